@@ -1,0 +1,59 @@
+//! The settings (ICVs) that each task has its own copy of.
+
+/// How a loop's iterations are shared out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ScheduleKind {
+    Static = 1,
+    Dynamic = 2,
+    Guided = 3,
+    Auto = 4,
+}
+
+/// Where a team's threads are placed. The values are those of `omp_proc_bind_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ProcBind {
+    /// Threads are not bound.
+    False = 0,
+    /// Threads are bound, and the runtime chooses how.
+    True = 1,
+    /// Every thread runs on the primary thread's place.
+    Primary = 2,
+    /// Threads take the places next to the primary thread's.
+    Close = 3,
+    /// Threads spread evenly over the places.
+    Spread = 4,
+}
+
+/// A task's data-environment ICVs. They fit half a cache line, so a new task simply copies them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Icvs {
+    /// `def-allocator-var`, as an `omp_allocator_handle_t`.
+    pub default_allocator: usize,
+    /// The first element of `nthreads-var`; the others follow from the nesting level.
+    pub num_threads: u32,
+    /// `thread-limit-var`.
+    pub thread_limit: u32,
+    /// `default-device-var`.
+    pub default_device: i32,
+    /// The chunk size of `run-sched-var`; zero when none was given.
+    pub schedule_chunk: u32,
+    /// `max-active-levels-var`.
+    pub max_active_levels: u32,
+    /// The kind of `run-sched-var`.
+    pub schedule_kind: ScheduleKind,
+    /// Whether `run-sched-var` has the `monotonic` modifier.
+    pub schedule_monotonic: bool,
+    /// `dyn-var`.
+    pub dynamic: bool,
+    /// The first element of `bind-var`; the others follow from the nesting level.
+    pub proc_bind: ProcBind,
+}
+
+/// The most threads that one team may have.
+pub const MAX_THREADS: u32 = 32_768;
+
+/// The most active regions that may nest.
+pub const MAX_ACTIVE_LEVELS: u32 = 255;

@@ -1,0 +1,22 @@
+//! Messages for the person running the program.
+
+use std::fmt::Display;
+use std::io::Write;
+
+/// Says what was wrong and what happens instead. The program goes on.
+#[cold]
+pub fn warn(text: impl Display) {
+    print("warning", &text);
+}
+
+/// Reports an error that the program cannot go on from, and ends it with status 1.
+#[cold]
+pub fn fatal(text: impl Display) -> ! {
+    print("error", &text);
+    std::process::exit(1)
+}
+
+fn print(severity: &str, text: &dyn Display) {
+    // One write keeps the line whole among other threads' output. A closed stream is not our error.
+    let _ = std::io::stderr().write_all(format!("omp: {severity}: {text}\n").as_bytes());
+}

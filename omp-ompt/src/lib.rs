@@ -1,0 +1,1 @@
+//! OpenMP's tool interface (OMPT) as a safe Rust trait.
