@@ -1,0 +1,95 @@
+//! Sets of flags, with the specification's values.
+
+use bitflags::bitflags;
+
+use crate::TaskKind;
+
+bitflags! {
+    /// A task's kind and properties (`ompt_task_flag_t`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct TaskFlags: u32 {
+        /// The task that a thread starts with.
+        const INITIAL = TaskKind::Initial as u32;
+        /// A member's part of a parallel region.
+        const IMPLICIT = TaskKind::Implicit as u32;
+        /// Made by `task` or `taskloop`.
+        const EXPLICIT = TaskKind::Explicit as u32;
+        /// Made by a target construct.
+        const TARGET = TaskKind::Target as u32;
+        /// Stands for a `taskwait` with dependences.
+        const TASKWAIT = TaskKind::Taskwait as u32;
+        /// Its creator waits for it.
+        const UNDEFERRED = 0x0800_0000;
+        /// It may move between threads.
+        const UNTIED = 0x1000_0000;
+        /// All its descendants run at once.
+        const FINAL = 0x2000_0000;
+        /// It may share its creator's data environment.
+        const MERGEABLE = 0x4000_0000;
+        /// It does share it.
+        const MERGED = 0x8000_0000;
+    }
+
+    /// A parallel region's properties (`ompt_parallel_flag_t`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ParallelFlags: u32 {
+        /// The program calls the primary thread's body itself.
+        const INVOKER_PROGRAM = 0x1;
+        /// The runtime calls it.
+        const INVOKER_RUNTIME = 0x2;
+        /// A `teams` region.
+        const LEAGUE = 0x4000_0000;
+        /// A `parallel` region.
+        const TEAM = 0x8000_0000;
+    }
+
+    /// What is cancelled, and what happened (`ompt_cancel_flag_t`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct CancelFlags: u32 {
+        /// A parallel region.
+        const PARALLEL = 0x01;
+        /// A `sections` region.
+        const SECTIONS = 0x02;
+        /// A worksharing loop.
+        const LOOP = 0x04;
+        /// A taskgroup.
+        const TASKGROUP = 0x08;
+        /// This task cancels it.
+        const ACTIVATED = 0x10;
+        /// This task finds it cancelled.
+        const DETECTED = 0x20;
+        /// This task is dropped before it starts.
+        const DISCARDED_TASK = 0x40;
+    }
+
+    /// The program's hint for a lock or critical section (`omp_sync_hint_t`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct SyncHint: u32 {
+        /// Threads seldom compete for it.
+        const UNCONTENDED = 0x1;
+        /// They often do.
+        const CONTENDED = 0x2;
+        /// Speculation would not pay.
+        const NONSPECULATIVE = 0x4;
+        /// Speculation would pay.
+        const SPECULATIVE = 0x8;
+    }
+}
+
+impl TaskFlags {
+    /// The kind that these flags name.
+    #[inline]
+    pub fn kind(self) -> TaskKind {
+        [TaskKind::Initial, TaskKind::Implicit, TaskKind::Target, TaskKind::Taskwait]
+            .into_iter()
+            .find(|&kind| self.contains(kind.into()))
+            .unwrap_or(TaskKind::Explicit)
+    }
+}
+
+impl From<TaskKind> for TaskFlags {
+    #[inline]
+    fn from(kind: TaskKind) -> Self {
+        Self::from_bits_retain(kind as u32)
+    }
+}

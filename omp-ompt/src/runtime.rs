@@ -1,0 +1,71 @@
+//! The runtime's side of the interface. Tools need nothing from here.
+//!
+//! A runtime calls a tool's `initialize`, then reads its `events`, delivers them, and at last calls `finalize`.
+
+use std::ops::Range;
+
+use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TaskInfo, ThreadState, WaitId};
+
+/// What all event structs share, so that a runtime can emit any of them with one function.
+pub trait Event {
+    /// The event's member of [`Events`].
+    const BIT: Events;
+
+    /// Calls the tool's method for this event.
+    fn deliver(&self, tool: &dyn OmptTool, rt: &Inquiry);
+}
+
+/// The answers behind [`Inquiry`] and the C inquiry routines. They concern the calling thread, which may be one
+/// that the runtime has never seen.
+///
+/// All but `set_events` and `finalize_tool` can be called from a signal handler at any instruction, so they must
+/// not allocate or lock. Borrowed results need only last for the callback or handler that asked.
+pub trait Runtime: Sync {
+    /// The thread's data word, if it is an OpenMP thread.
+    fn thread_data(&self) -> Option<&Data>;
+
+    /// What the thread is doing, and what it waits for.
+    fn state(&self) -> (ThreadState, WaitId);
+
+    /// The current task at level 0, its parent at level 1, and so on up to the initial task.
+    fn task_info(&self, level: usize) -> Option<TaskInfo<'_>>;
+
+    /// The innermost region at level 0, and so on up to the implicit region of the initial task.
+    fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>>;
+
+    /// The addresses of the block that holds the current task's private data.
+    fn task_memory(&self) -> Option<Range<usize>>;
+
+    /// The number of processors that the program may use.
+    fn num_procs(&self) -> usize;
+
+    /// The processor that the thread is on.
+    fn proc_id(&self) -> Option<usize>;
+
+    /// The length of the place list.
+    fn num_places(&self) -> usize;
+
+    /// Visits the processors of a place; none if there is no such place.
+    fn place_proc_ids(&self, place: usize, visit: &mut dyn FnMut(usize));
+
+    /// The place that the thread is bound to.
+    fn place_num(&self) -> Option<usize>;
+
+    /// Visits the places in the partition of the innermost implicit task.
+    fn partition_place_nums(&self, visit: &mut dyn FnMut(usize));
+
+    /// The number of devices, not counting the host. This is also the host's device number.
+    fn num_devices(&self) -> usize;
+
+    /// A number above zero that no other call returns.
+    fn unique_id(&self) -> u64;
+
+    /// How faithfully this one event is reported.
+    fn delivery(&self, event: Events) -> Delivery;
+
+    /// Replaces the set of events to report. It can be called during `initialize`, and from any callback.
+    fn set_events(&self, events: Events);
+
+    /// Sends the outstanding events, then calls the tool's `finalize`. The program goes on without the tool.
+    fn finalize_tool(&self);
+}
