@@ -1,0 +1,101 @@
+//! Sets of CPUs, of any size.
+
+use std::{fmt, io};
+
+use super::os;
+
+/// A set of CPUs, by the operating system's numbers. It prints as `0-3,8`.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct CpuSet {
+    /// A bit per CPU, in the kernel's layout. The last word is never zero, so equal sets have equal words.
+    words: Vec<usize>,
+}
+
+fn position(cpu: u32) -> (usize, usize) {
+    ((cpu / usize::BITS) as usize, 1 << (cpu % usize::BITS))
+}
+
+impl CpuSet {
+    /// The CPUs that the calling thread may run on; never empty.
+    pub fn of_current_thread() -> Self {
+        os::thread_mask().unwrap_or_else(|| (0..super::available_parallelism()).collect())
+    }
+
+    /// Lets the calling thread run on these CPUs only.
+    pub fn apply_to_current_thread(&self) -> io::Result<()> {
+        os::set_thread_mask(self)
+    }
+
+    /// The set with a bit per CPU in `words`, lowest first.
+    pub fn from_words(mut words: Vec<usize>) -> Self {
+        words.truncate(words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1));
+        Self { words }
+    }
+
+    /// A bit per CPU, lowest first.
+    pub fn words(&self) -> &[usize] {
+        &self.words
+    }
+
+    /// Adds a CPU.
+    pub fn insert(&mut self, cpu: u32) {
+        let (word, bit) = position(cpu);
+        self.words.resize(self.words.len().max(word + 1), 0);
+        self.words[word] |= bit;
+    }
+
+    /// Whether `cpu` is in the set.
+    pub fn contains(&self, cpu: u32) -> bool {
+        let (word, bit) = position(cpu);
+        self.words.get(word).is_some_and(|word| word & bit != 0)
+    }
+
+    /// The number of CPUs.
+    pub fn len(&self) -> u32 {
+        self.words.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// Whether there is no CPU.
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// The CPUs, in rising order.
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.words).filter(|(_, word)| **word != 0).flat_map(|(index, word)| {
+            (0..usize::BITS).filter(move |bit| word >> bit & 1 != 0).map(move |bit| index * usize::BITS + bit)
+        })
+    }
+
+    /// The CPUs that are in both sets.
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self::from_words(self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect())
+    }
+
+    /// The first and last CPU of each run of consecutive numbers.
+    pub fn runs(&self) -> Vec<(u32, u32)> {
+        let cpus: Vec<u32> = self.iter().collect();
+        cpus.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect()
+    }
+}
+
+impl FromIterator<u32> for CpuSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(cpus: I) -> Self {
+        let mut set = Self::default();
+        cpus.into_iter().for_each(|cpu| set.insert(cpu));
+        set
+    }
+}
+
+impl fmt::Display for CpuSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let run = |(first, last)| if first == last { format!("{first}") } else { format!("{first}-{last}") };
+        f.pad(&self.runs().into_iter().map(run).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl fmt::Debug for CpuSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{{{self}}}")
+    }
+}

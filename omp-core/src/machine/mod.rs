@@ -1,0 +1,56 @@
+//! What the operating system says about CPUs and limits.
+
+mod cpu_set;
+#[cfg_attr(any(not(target_os = "linux"), omp_portable), path = "portable.rs")]
+#[cfg_attr(all(target_os = "linux", not(omp_portable)), path = "linux.rs")]
+mod os;
+mod topology;
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub use cpu_set::CpuSet;
+pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id};
+pub use topology::{Level, Topology};
+
+/// The facts about a process that its default settings depend on.
+#[derive(Clone, Debug)]
+pub struct Host {
+    /// The CPUs that it may run on.
+    pub cpus: CpuSet,
+    /// How many of them its cgroup's CPU quota keeps busy; at least one.
+    pub usable_cpus: u32,
+    /// The main thread's stack limit in bytes; `None` when unlimited.
+    pub stack_limit: Option<usize>,
+    /// Reads how the given CPUs are arranged.
+    pub topology: fn(&CpuSet) -> Topology,
+}
+
+impl Host {
+    /// Asks the operating system, on behalf of the calling thread.
+    pub fn current() -> Self {
+        let cpus = CpuSet::of_current_thread();
+        let usable_cpus = if cpus.len() == 1 { 1 } else { cpus.len().min(available_parallelism()) };
+        Self { cpus, usable_cpus, stack_limit: os::stack_limit(), topology: Topology::of }
+    }
+}
+
+/// On Linux this honours the quotas of the process's cgroup and its ancestors, v1 or v2, rounded down.
+fn available_parallelism() -> u32 {
+    std::thread::available_parallelism().map_or(1, |count| count.get() as u32)
+}
+
+/// Zero until the runtime binds a thread. It guards no other data, so every access is Relaxed.
+static PROCS_BEFORE_BINDING: AtomicU32 = AtomicU32::new(0);
+
+/// How many CPUs the program may use. The runtime's own binding of threads does not lower this.
+pub fn num_procs() -> u32 {
+    match PROCS_BEFORE_BINDING.load(Relaxed) {
+        0 => CpuSet::of_current_thread().len(),
+        count => count,
+    }
+}
+
+/// Fixes [`num_procs`], since a bound thread's mask no longer tells it.
+pub(crate) fn fix_num_procs(count: u32) {
+    PROCS_BEFORE_BINDING.store(count, Relaxed);
+}

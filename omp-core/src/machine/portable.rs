@@ -1,0 +1,43 @@
+//! The answers that `std` alone can give: a count of CPUs, and no binding.
+
+use std::io;
+
+use super::CpuSet;
+
+/// Whether this system lets the runtime bind threads to CPUs.
+pub const CAN_BIND: bool = false;
+
+pub(super) const SYSFS: Option<&str> = None;
+
+pub(super) fn thread_mask() -> Option<CpuSet> {
+    None
+}
+
+pub(super) fn set_thread_mask(_: &CpuSet) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// The usual limit on Linux and macOS.
+pub(super) fn stack_limit() -> Option<usize> {
+    Some(8 << 20)
+}
+
+/// The CPU that the calling thread is running on, if the system tells.
+pub fn current_cpu() -> Option<u32> {
+    None
+}
+
+/// The system's number for the calling thread, if it tells.
+pub fn native_thread_id() -> Option<u64> {
+    None
+}
+
+/// The machine's name, if the system tells.
+pub fn host_name() -> Option<String> {
+    None
+}
+
+/// Whether the program is known to have more rights than whoever set its environment.
+pub fn is_privileged() -> bool {
+    false
+}

@@ -1,0 +1,253 @@
+//! The settings that come from environment variables. `docs/settings.md` is their manual.
+
+mod allocator;
+mod places;
+mod published;
+mod report;
+mod syntax;
+mod variables;
+
+use std::io::Write;
+use std::time::Duration;
+
+pub use allocator::{AllocatorSetting, MemorySpace};
+pub(crate) use published::Published;
+pub use report::{Origin, Report};
+
+use crate::affinity::{DEFAULT_FORMAT, PlaceList, Subset};
+use crate::icv::{Icvs, ProcBind, ScheduleKind};
+use crate::machine::{self, Host};
+use crate::message;
+use variables::{VARIABLES, Variable};
+
+/// The smallest stack that a worker gets.
+pub const MIN_STACK_SIZE: usize = 64 << 10;
+
+/// The largest stack that a worker gets.
+pub const MAX_STACK_SIZE: usize = if usize::BITS < 64 { 1 << 30 } else { (64u64 << 30) as usize };
+
+/// A worker's stack when the main thread's is unlimited. It costs address space only, until it is used.
+const UNLIMITED_STACK_SIZE: usize = if usize::BITS < 64 { 16 << 20 } else { 256 << 20 };
+
+/// What a thread does while it waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitPolicy {
+    /// Spins for as long as that has lately paid, then sleeps.
+    Adaptive,
+    /// Prefers spinning.
+    Active,
+    /// Prefers sleeping.
+    Passive,
+}
+
+/// `target-offload-var`. The values are those of `__kmpc_get_target_offload`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetOffload {
+    /// Target regions run on the host.
+    Disabled = 0,
+    /// They run on a device if there is one.
+    Default = 1,
+    /// It is an error if they cannot run on their device.
+    Mandatory = 2,
+}
+
+/// Where the search for a tool is logged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ToolLog {
+    /// Nowhere.
+    Disabled,
+    /// On standard output.
+    Stdout,
+    /// On standard error.
+    Stderr,
+    /// In this file.
+    File(String),
+}
+
+/// How much of the settings is printed at first use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum DisplayEnv {
+    Nothing,
+    Standard,
+    Verbose,
+}
+
+/// A variable that the environment sets.
+#[derive(Clone, Debug)]
+struct Assignment {
+    /// The index in `VARIABLES`.
+    row: usize,
+    name: String,
+    value: String,
+    complaint: Option<Complaint>,
+}
+
+/// Why a value gets a warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Complaint {
+    /// It is not what the variable accepts, and changed nothing.
+    Invalid,
+    /// It selects none of the allowed CPUs, and changed nothing.
+    NoCpus,
+    /// Its places that hold none of the allowed CPUs were left out.
+    EmptyPlaces,
+}
+
+/// The initial value of every setting.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The initial task's ICVs.
+    pub icvs: Icvs,
+    /// Team sizes by nesting level; empty when unset.
+    pub num_threads: Vec<u32>,
+    /// Binding policies by nesting level; empty when unset.
+    pub proc_bind: Vec<ProcBind>,
+    /// How many threads can run at once, given the CPU mask and the cgroup's quota.
+    pub usable_cpus: u32,
+    /// A worker's stack, in bytes.
+    pub stack_size: usize,
+    /// `wait-policy-var`.
+    pub wait_policy: WaitPolicy,
+    /// How long to spin before sleeping, whatever the policy; `Duration::MAX` for ever.
+    pub spin_time: Option<Duration>,
+    /// `cancel-var`.
+    pub cancellation: bool,
+    /// `max-task-priority-var`.
+    pub max_task_priority: u32,
+    /// `nteams-var`; zero when unset.
+    pub num_teams: u32,
+    /// `teams-thread-limit-var`; zero when unset.
+    pub teams_thread_limit: u32,
+    /// `display-affinity-var`.
+    pub display_affinity: bool,
+    /// The initial `affinity-format-var`.
+    pub affinity_format: String,
+    /// What [`crate::affinity::places`] is made from.
+    pub places: PlaceList,
+    /// The part of the machine that places are cut from.
+    pub subset: Subset,
+    /// `tool-var`.
+    pub tool: bool,
+    /// `tool-libraries-var`, in the order to try them.
+    pub tool_libraries: Vec<String>,
+    /// `tool-verbose-init-var`.
+    pub tool_verbose_init: ToolLog,
+    /// `debug-var`.
+    pub debug: bool,
+    /// `target-offload-var`.
+    pub target_offload: TargetOffload,
+    /// The default allocator. A predefined one is also in `icvs`; a custom one is still to be made.
+    pub allocator: AllocatorSetting,
+    /// What the defaults were worked out from.
+    pub host: Host,
+    display_env: DisplayEnv,
+    warn: bool,
+    /// In the order that they were applied.
+    assignments: Vec<Assignment>,
+}
+
+impl Settings {
+    /// The settings that the environment `vars` gives on `host`. Prints nothing; see [`Self::warnings`].
+    pub fn parse<N: AsRef<str>, V: AsRef<str>>(vars: impl IntoIterator<Item = (N, V)>, host: Host) -> Self {
+        let known = vars.into_iter().filter_map(|(name, value)| {
+            let (name, value) = (name.as_ref(), value.as_ref());
+            Some(Assignment { row: Variable::row(name)?, name: name.into(), value: value.into(), complaint: None })
+        });
+        let mut assignments: Vec<_> = known.collect();
+        // Later ones win, so `OMP_X_ALL` goes before `OMP_X`. Of two with one name the first counts, as for `getenv`.
+        assignments.sort_by_key(|assignment| (assignment.row, !assignment.name.ends_with("_ALL")));
+        assignments.dedup_by(|a, b| a.name == b.name);
+        let mut settings = Self::defaults(host);
+        assignments.into_iter().for_each(|assignment| settings.apply(assignment));
+        settings
+    }
+
+    fn apply(&mut self, assignment: Assignment) {
+        let complaint = VARIABLES[assignment.row].apply(self, &assignment.value).err();
+        self.assignments.push(Assignment { complaint, ..assignment });
+    }
+
+    fn defaults(host: Host) -> Self {
+        Self {
+            icvs: Icvs {
+                default_allocator: 1,
+                num_threads: host.usable_cpus,
+                thread_limit: i32::MAX as u32,
+                default_device: 0,
+                schedule_chunk: 0,
+                max_active_levels: 1,
+                schedule_kind: ScheduleKind::Static,
+                schedule_monotonic: false,
+                dynamic: false,
+                proc_bind: ProcBind::False,
+            },
+            num_threads: Vec::new(),
+            proc_bind: Vec::new(),
+            usable_cpus: host.usable_cpus,
+            stack_size: host.stack_limit.unwrap_or(UNLIMITED_STACK_SIZE).clamp(MIN_STACK_SIZE, MAX_STACK_SIZE),
+            wait_policy: WaitPolicy::Adaptive,
+            spin_time: None,
+            cancellation: false,
+            max_task_priority: 0,
+            num_teams: 0,
+            teams_thread_limit: 0,
+            display_affinity: false,
+            affinity_format: DEFAULT_FORMAT.into(),
+            places: PlaceList::default(),
+            subset: Subset::default(),
+            tool: true,
+            tool_libraries: Vec::new(),
+            tool_verbose_init: ToolLog::Disabled,
+            debug: false,
+            target_offload: TargetOffload::Default,
+            allocator: AllocatorSetting::Predefined(1),
+            host,
+            display_env: DisplayEnv::Nothing,
+            warn: true,
+            assignments: Vec::new(),
+        }
+    }
+
+    fn from_environment() -> Self {
+        // A privileged program must not load libraries or write files that its caller names.
+        let trusted = |name: &String| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
+        let vars = std::env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok().filter(|name| Variable::row(name).is_some() && trusted(name))?;
+            Some((name, value.to_string_lossy().into_owned()))
+        });
+        Self::parse(vars, Host::current())
+    }
+
+    /// Prints the warnings and the display, leaving out those that `earlier` settings have printed.
+    fn announce(&self, earlier: Option<&Self>) {
+        let known = earlier.map_or(Vec::new(), Self::warnings);
+        self.warnings().into_iter().filter(|warning| !known.contains(warning)).for_each(message::warn);
+        if self.display_env != earlier.map_or(DisplayEnv::Nothing, |earlier| earlier.display_env)
+            && self.display_env != DisplayEnv::Nothing
+        {
+            let _ = std::io::stderr().write_all(self.display(self.display_env == DisplayEnv::Verbose).as_bytes());
+        }
+    }
+}
+
+static SETTINGS: Published<Settings> = Published::new();
+
+/// The process's settings. The first call reads the environment, and prints any warnings and `OMP_DISPLAY_ENV`'s text.
+#[inline]
+pub fn get() -> &'static Settings {
+    SETTINGS.get_or_init(Settings::from_environment, |settings| settings.announce(None))
+}
+
+/// The text that `omp_display_env` prints on standard error.
+pub fn display(verbose: bool) -> String {
+    get().display(verbose)
+}
+
+/// For `kmp_set_defaults`: from now on [`get`] answers as if the environment also held `NAME=value|NAME=value...`.
+pub fn amend(text: &str) {
+    let old = get();
+    let added = text.split('|').filter_map(|pair| pair.split_once('=')).map(|(name, value)| (name.trim(), value));
+    let kept = old.assignments.iter().map(|assignment| (&*assignment.name, &*assignment.value));
+    SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
+    get().announce(Some(old));
+}
