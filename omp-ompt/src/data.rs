@@ -1,5 +1,6 @@
 //! Small values that events carry.
 
+use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -51,6 +52,17 @@ impl CodePtr {
     }
 }
 
+/// The source position if there is one, or else the address.
+impl fmt::Display for CodePtr {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.location, self.address) {
+            (Some(location), _) => write!(f, "{location}"),
+            (None, Some(address)) => write!(f, "{address:#x}"),
+            (None, None) => f.write_str("an unknown place"),
+        }
+    }
+}
+
 /// Identifies a lock, critical section or other object that threads wait for (`ompt_wait_id_t`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[repr(transparent)]
@@ -89,18 +101,17 @@ pub struct Chunk {
 
 /// The piece of work that a thread starts (`ompt_dispatch_t` and its instance).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
 pub enum WorkItem {
     /// One logical iteration.
-    Iteration(u64) = 1,
+    Iteration(u64),
     /// One section, with a code address that stands for it.
-    Section(usize) = 2,
+    Section(usize),
     /// A chunk of a worksharing loop.
-    LoopChunk(Chunk) = 3,
+    LoopChunk(Chunk),
     /// A chunk of a `taskloop`.
-    TaskloopChunk(Chunk) = 4,
+    TaskloopChunk(Chunk),
     /// A chunk of a `distribute`.
-    DistributeChunk(Chunk) = 5,
+    DistributeChunk(Chunk),
 }
 
 /// What the program asks for with `omp_control_tool`. Values from 64 up are the tool's own.

@@ -50,7 +50,8 @@ impl<'a> ParallelInfo<'a> {
     }
 }
 
-/// Answers questions about the calling thread, for the length of one callback. No method allocates or locks.
+/// Answers questions about the calling thread, for the length of one callback. Only `set_events` may lock, and
+/// none allocates.
 ///
 /// It is neither `Send` nor `Sync`, since the answers borrow from the thread's own tasks.
 pub struct Inquiry<'a> {

@@ -1,12 +1,19 @@
 //! OpenMP's tool interface (OMPT) as a safe Rust trait.
 //!
 //! A tool implements [`OmptTool`], names the [`Events`] that it wants, and asks about the running program through
-//! [`Inquiry`]. What a runtime needs in order to host a tool is in [`runtime`].
+//! [`Inquiry`]. [`export_tool!`] makes it loadable by any OpenMP runtime.
+//!
+//! What a runtime needs in order to host a tool is in [`runtime`].
 
+mod abi;
+mod c_tool;
 mod data;
 mod events;
+#[doc(hidden)]
+pub mod export;
 mod flags;
 mod frame;
+mod guard;
 mod inquiry;
 mod kinds;
 pub mod runtime;

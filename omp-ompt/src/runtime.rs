@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+pub use crate::c_tool::{CTool, Search, discover};
+pub use crate::guard::Guarded;
 use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TaskInfo, ThreadState, WaitId};
 
 /// What all event structs share, so that a runtime can emit any of them with one function.
