@@ -1,0 +1,34 @@
+//! The `omp` command.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `commands` | One file for each subcommand |
+//! | `launch` | Starts a program on this runtime |
+//! | `libraries` | The shared libraries that this binary carries |
+//! | `cache`, `private` | Unpack them, into a folder that only the user can reach |
+//! | `environment`, `forwarder` | Make the loader choose them |
+//! | `check` | Finds out beforehand what would go wrong |
+
+// Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
+#![no_main]
+
+mod cache;
+mod check;
+mod commands;
+mod elf;
+mod environment;
+mod failure;
+mod forwarder;
+mod launch;
+mod libraries;
+mod private;
+mod sys;
+
+// SAFETY: under `no_main` nothing else defines this symbol.
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    match commands::dispatch() {
+        Ok(()) => std::process::exit(0),
+        Err(failure) => failure.exit(),
+    }
+}

@@ -1,0 +1,8 @@
+//! Drives the built `omp` command as a user does.
+
+mod cache;
+mod checks;
+mod command_line;
+mod process;
+mod sandbox;
+mod swap;
