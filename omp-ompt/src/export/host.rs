@@ -141,6 +141,8 @@ impl Runtime for Host {
     }
 
     fn task_memory(&self) -> Option<Range<usize>> {
+        // libomp crashes if it is asked on a thread that has no task.
+        self.task_info(0)?;
         let (mut start, mut size) = (0, 0);
         call!(self.ompt_get_task_memory(&mut start, &mut size, 0))?;
         Some(start..start.checked_add(size)?).filter(|block| !block.is_empty())
