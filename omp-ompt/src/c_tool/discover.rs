@@ -1,6 +1,5 @@
 //! The order in which C tools are offered the runtime.
 
-use std::ffi::OsStr;
 use std::fmt::Arguments;
 use std::io::Write;
 use std::ptr::NonNull;
@@ -22,7 +21,7 @@ pub struct Search<'a> {
     /// `OMP_TOOL`.
     pub enabled: bool,
     /// The entries of `OMP_TOOL_LIBRARIES`.
-    pub libraries: &'a [&'a OsStr],
+    pub libraries: &'a [String],
     /// Where `OMP_TOOL_VERBOSE_INIT` sends an account of the search.
     pub log: Option<&'a mut dyn Write>,
     /// Is given a sentence about each listed library that cannot be used.
@@ -71,10 +70,10 @@ impl Finder<'_> {
     }
 
     fn archer(&mut self) -> Option<NonNull<StartResult>> {
-        loader::has_thread_sanitizer().then(|| self.in_library(ARCHER.as_ref()).ok()?)?
+        loader::has_thread_sanitizer().then(|| self.in_library(ARCHER).ok()?)?
     }
 
-    fn in_library(&mut self, library: &OsStr) -> Result<Option<NonNull<StartResult>>, String> {
+    fn in_library(&mut self, library: &str) -> Result<Option<NonNull<StartResult>>, String> {
         let start_tool = loader::load(library).inspect_err(|cause| self.log(format_args!("{library:?}: {cause}.")))?;
         let start = self.ask(start_tool);
         Ok(self.log_answer(format_args!("{library:?}"), start))

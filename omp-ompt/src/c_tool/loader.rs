@@ -1,8 +1,7 @@
 //! Finds `ompt_start_tool` functions with the dynamic loader. No library is ever unloaded.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::transmute;
-use std::os::unix::ffi::OsStrExt;
 
 use crate::abi::StartTool;
 
@@ -32,12 +31,12 @@ pub fn loaded_definitions(first: StartTool) -> Vec<StartTool> {
 }
 
 /// Loads a library and finds its definition, or says why not.
-pub fn load(library: &OsStr) -> Result<StartTool, String> {
+pub fn load(library: &str) -> Result<StartTool, String> {
     // SAFETY: reads a value that the kernel gave the process.
     if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
         return Err("the program runs with raised privileges".into());
     }
-    let name = CString::new(library.as_bytes()).map_err(|error| error.to_string())?;
+    let name = CString::new(library).map_err(|error| error.to_string())?;
     start_tool_in(open(&name, 0)?).ok_or_else(|| "it does not define ompt_start_tool".into())
 }
 
@@ -63,7 +62,9 @@ fn symbol(handle: *mut c_void, name: &CStr) -> *mut c_void {
     unsafe {
         let address = libc::dlsym(handle, name.as_ptr());
         if address.is_null() {
-            libc::dlerror(); // Or the program would take our miss for an error of its own.
+            // The program must not take our miss for an error of its own. In glibc a hit clears it, and saves the
+            // time that `dlerror` takes to translate the message, which is most of a search's.
+            libc::dlsym(libc::RTLD_DEFAULT, c"dlsym".as_ptr());
         }
         address
     }

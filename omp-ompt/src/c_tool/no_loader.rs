@@ -1,7 +1,5 @@
 //! Stands in for the loader on systems where C tools cannot be found.
 
-use std::ffi::OsStr;
-
 use crate::abi::StartTool;
 
 pub fn first_definition() -> Option<StartTool> {
@@ -12,7 +10,7 @@ pub fn loaded_definitions(_first: StartTool) -> Vec<StartTool> {
     Vec::new()
 }
 
-pub fn load(_library: &OsStr) -> Result<StartTool, String> {
+pub fn load(_library: &str) -> Result<StartTool, String> {
     Err("tool libraries are supported on Linux only".into())
 }
 
