@@ -18,6 +18,8 @@ mod inquiry;
 mod kinds;
 pub mod runtime;
 mod table;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 pub use data::*;
 pub use events::*;

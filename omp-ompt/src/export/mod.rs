@@ -1,6 +1,6 @@
 //! A Rust tool in any runtime: what [`export_tool!`](crate::export_tool) expands to.
 
-mod callbacks;
+pub(crate) mod callbacks;
 mod host;
 
 use std::ffi::c_int;
