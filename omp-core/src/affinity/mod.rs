@@ -3,6 +3,8 @@
 mod assign;
 mod format;
 mod place_list;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

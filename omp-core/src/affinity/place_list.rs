@@ -10,7 +10,7 @@ pub enum PlaceList {
     /// `KMP_AFFINITY`'s orders: for each CPU, a place that is its whole `granularity` unit.
     ///
     /// CPUs are sorted by socket, core and thread, except that the innermost `permute` of these come first.
-    /// The list starts `offset` cores into that order.
+    /// The list starts `offset` CPUs into that order.
     Permuted { granularity: Level, permute: u32, offset: u32 },
     /// Places given by CPU number.
     Explicit(Vec<CpuSet>),
@@ -52,8 +52,7 @@ fn permuted(topology: &Topology, granularity: Level, permute: u32, offset: u32) 
         1 => (threads[cpu], sockets[cpu], cores[cpu]),
         _ => (threads[cpu], cores[cpu], sockets[cpu]),
     });
-    let threads_per_core = threads.iter().max().map_or(1, |&last| u64::from(last) + 1);
-    order.rotate_left((u64::from(offset) * threads_per_core % threads.len().max(1) as u64) as usize);
+    order.rotate_left(offset as usize % threads.len().max(1));
     let (units, unit_of) = (topology.units(granularity), topology.ranks(None, granularity));
     order.into_iter().map(|cpu| units[unit_of[cpu] as usize].clone()).collect()
 }

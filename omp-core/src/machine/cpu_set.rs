@@ -18,7 +18,8 @@ fn position(cpu: u32) -> (usize, usize) {
 impl CpuSet {
     /// The CPUs that the calling thread may run on; never empty.
     pub fn of_current_thread() -> Self {
-        os::thread_mask().unwrap_or_else(|| (0..super::available_parallelism()).collect())
+        let count = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        os::thread_mask().unwrap_or_else(|| (0..count()).collect())
     }
 
     /// Lets the calling thread run on these CPUs only.

@@ -1,6 +1,6 @@
-//! Linux's answers. None of them needs a file descriptor.
+//! Linux's answers.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::io;
 
 use super::CpuSet;
@@ -26,6 +26,10 @@ pub(super) fn set_thread_mask(cpus: &CpuSet) -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
+}
+
+pub(super) fn cpu_quota() -> Option<u32> {
+    super::cgroup::cpu_quota("/".as_ref())
 }
 
 pub(super) fn stack_limit() -> Option<usize> {
@@ -60,4 +64,23 @@ pub fn host_name() -> Option<String> {
 pub fn is_privileged() -> bool {
     // SAFETY: the call has no preconditions.
     unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// The environment variables whose names are `wanted`. Unlike `std::env::vars_os`, this copies no others.
+pub fn variables(wanted: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+    unsafe extern "C" {
+        static mut environ: *const *const c_char;
+    }
+    // SAFETY: `environ` is null, or an array of C strings that ends with a null pointer. As for `getenv`, whoever
+    // changes it must see to it that no other thread reads it meanwhile.
+    let entries = (0..).map_while(|index| unsafe {
+        let entry = if environ.is_null() { None } else { Some(*environ.add(index)) };
+        entry.filter(|entry| !entry.is_null()).map(|entry| CStr::from_ptr(entry).to_bytes())
+    });
+    let variable = |entry: &[u8]| {
+        let equals = entry.iter().position(|&byte| byte == b'=')?;
+        let name = str::from_utf8(&entry[..equals]).ok().filter(|name| wanted(name))?;
+        Some((name.into(), String::from_utf8_lossy(&entry[equals + 1..]).into()))
+    };
+    entries.filter_map(variable).collect()
 }

@@ -1,15 +1,21 @@
 //! What the operating system says about CPUs and limits.
 
+#[cfg(all(target_os = "linux", not(omp_portable)))]
+mod cgroup;
 mod cpu_set;
 #[cfg_attr(any(not(target_os = "linux"), omp_portable), path = "portable.rs")]
 #[cfg_attr(all(target_os = "linux", not(omp_portable)), path = "linux.rs")]
 mod os;
+#[cfg(test)]
+pub(crate) mod synthetic;
+#[cfg(test)]
+mod tests;
 mod topology;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use cpu_set::CpuSet;
-pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id};
+pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id, variables};
 pub use topology::{Level, Topology};
 
 /// The facts about a process that its default settings depend on.
@@ -29,14 +35,9 @@ impl Host {
     /// Asks the operating system, on behalf of the calling thread.
     pub fn current() -> Self {
         let cpus = CpuSet::of_current_thread();
-        let usable_cpus = if cpus.len() == 1 { 1 } else { cpus.len().min(available_parallelism()) };
+        let usable_cpus = if cpus.len() == 1 { 1 } else { os::cpu_quota().unwrap_or(u32::MAX).min(cpus.len()) };
         Self { cpus, usable_cpus, stack_limit: os::stack_limit(), topology: Topology::of }
     }
-}
-
-/// On Linux this honours the quotas of the process's cgroup and its ancestors, v1 or v2, rounded down.
-fn available_parallelism() -> u32 {
-    std::thread::available_parallelism().map_or(1, |count| count.get() as u32)
 }
 
 /// Zero until the runtime binds a thread. It guards no other data, so every access is Relaxed.

@@ -1,5 +1,6 @@
 //! The answers that `std` alone can give: a count of CPUs, and no binding.
 
+use std::ffi::OsString;
 use std::io;
 
 use super::CpuSet;
@@ -15,6 +16,11 @@ pub(super) fn thread_mask() -> Option<CpuSet> {
 
 pub(super) fn set_thread_mask(_: &CpuSet) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+/// `std` already counts only the CPUs that a quota allows.
+pub(super) fn cpu_quota() -> Option<u32> {
+    None
 }
 
 /// The usual limit on Linux and macOS.
@@ -40,4 +46,12 @@ pub fn host_name() -> Option<String> {
 /// Whether the program is known to have more rights than whoever set its environment.
 pub fn is_privileged() -> bool {
     false
+}
+
+/// The environment variables whose names are `wanted`.
+pub fn variables(wanted: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+    let variable = |(name, value): (OsString, OsString)| {
+        Some((name.into_string().ok().filter(|name| wanted(name))?, value.to_string_lossy().into()))
+    };
+    std::env::vars_os().filter_map(variable).collect()
 }

@@ -5,6 +5,8 @@ mod places;
 mod published;
 mod report;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use std::io::Write;
@@ -16,7 +18,7 @@ pub use report::{Origin, Report};
 
 use crate::affinity::{DEFAULT_FORMAT, PlaceList, Subset};
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
-use crate::machine::{self, Host};
+use crate::machine::{self, CpuSet, Host};
 use crate::message;
 use variables::{VARIABLES, Variable};
 
@@ -140,6 +142,8 @@ pub struct Settings {
     pub allocator: AllocatorSetting,
     /// What the defaults were worked out from.
     pub host: Host,
+    /// The host's CPUs that are in `subset`.
+    cpus: CpuSet,
     display_env: DisplayEnv,
     warn: bool,
     /// In the order that they were applied.
@@ -201,6 +205,7 @@ impl Settings {
             debug: false,
             target_offload: TargetOffload::Default,
             allocator: AllocatorSetting::Predefined(1),
+            cpus: host.cpus.clone(),
             host,
             display_env: DisplayEnv::Nothing,
             warn: true,
@@ -210,12 +215,8 @@ impl Settings {
 
     fn from_environment() -> Self {
         // A privileged program must not load libraries or write files that its caller names.
-        let trusted = |name: &String| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
-        let vars = std::env::vars_os().filter_map(|(name, value)| {
-            let name = name.into_string().ok().filter(|name| Variable::row(name).is_some() && trusted(name))?;
-            Some((name, value.to_string_lossy().into_owned()))
-        });
-        Self::parse(vars, Host::current())
+        let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
+        Self::parse(machine::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::current())
     }
 
     /// Prints the warnings and the display, leaving out those that `earlier` settings have printed.

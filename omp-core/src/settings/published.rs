@@ -49,3 +49,28 @@ impl<T: Send + Sync + 'static> Published<T> {
         self.0.store(Box::into_raw(Box::new(value)), Release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    use std::sync::{Arc, Barrier, LazyLock};
+
+    use super::Published;
+
+    #[test]
+    fn racing_threads_agree_on_one_value_announce_it_once_and_drop_the_rest() {
+        static CELL: Published<Arc<()>> = Published::new();
+        static TOKEN: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+        static ALL_MAKING: Barrier = Barrier::new(4);
+        static ANNOUNCED: AtomicU32 = AtomicU32::new(0);
+        let make = || {
+            ALL_MAKING.wait();
+            Arc::clone(&TOKEN)
+        };
+        let racers = [(); 4]
+            .map(|()| std::thread::spawn(move || CELL.get_or_init(make, |_| _ = ANNOUNCED.fetch_add(1, Relaxed))));
+        let seen = racers.map(|racer| racer.join().unwrap());
+        assert!(seen.iter().all(|value| std::ptr::eq(*value, CELL.get().unwrap())));
+        assert_eq!((ANNOUNCED.load(Relaxed), Arc::strong_count(&TOKEN)), (1, 2));
+    }
+}

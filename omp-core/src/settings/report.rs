@@ -57,14 +57,16 @@ impl Settings {
         let variable = &VARIABLES[*row];
         let cause = match (*complaint)? {
             Complaint::Invalid => format!("is not {}", variable.accepts),
-            Complaint::NoCpus => format!("selects none of the CPUs that this process may use ({})", self.host.cpus),
+            Complaint::NoCpus => format!("selects none of the CPUs that this process may use ({})", self.cpus),
             Complaint::EmptyPlaces => {
-                format!("has places outside the CPUs that this process may use ({})", self.host.cpus)
+                format!("has places outside the CPUs that this process may use ({})", self.cpus)
             }
         };
         let setting = variable.setting();
         let used = match self.value(&VARIABLES[Variable::row(setting)?])? {
-            used if used.is_empty() => format!("the default, as if {setting} were unset"),
+            used if used.is_empty() || used == "0" && setting.contains("TEAMS") => {
+                format!("the default, as if {setting} were unset")
+            }
             _ if setting == "OMP_PLACES" && self.icvs.proc_bind == ProcBind::False => "OMP_PROC_BIND=FALSE".into(),
             used => format!("{setting}={}", shortened(&used)),
         };
@@ -78,7 +80,7 @@ impl Settings {
         }
     }
 
-    fn values(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn values(&self) -> impl Iterator<Item = (&'static str, String)> {
         VARIABLES.iter().filter_map(|variable| Some((variable.name, self.value(variable)?)))
     }
 

@@ -134,7 +134,7 @@ pub(super) static VARIABLES: &[Variable] = &[
         concat!(r#""threads", "cores", "ll_caches", "numa_domains", "sockets", "#,
             r#"or a list of up to 16384 places such as "{0,1},{2,3}" or "{0:4}:8:4""#),
         |s, v| set_places(s, places::omp(v).ok_or(Invalid)?, ProcBind::True),
-        |s| places::show(&s.places, || s.places.resolve(&s.host.cpus, s.host.topology))),
+        |s| places::show(&s.places, || s.places.resolve(&s.cpus, s.host.topology))),
     own("OMP_PROC_BIND", r#""true", "false", or a list of up to 255 of "primary", "close" and "spread""#,
         set_proc_bind, |s| by_level(&s.proc_bind, s.icvs.proc_bind, |bind| upper(bind, BINDINGS))),
     own("OMP_DISPLAY_AFFINITY", BOOLEAN,
@@ -170,7 +170,7 @@ pub(super) static VARIABLES: &[Variable] = &[
 
     own("KMP_WARNINGS", BOOLEAN, |s, v| put(&mut s.warn, boolean(v)), |s| truth(s.warn)),
     alias("KMP_SETTINGS", "OMP_DISPLAY_ENV", BOOLEAN,
-        |s, v| put(&mut s.display_env, boolean(v).map(|on| if on { DisplayEnv::Verbose } else { DisplayEnv::Nothing }))),
+        |s, v| boolean(v).ok_or(Invalid).map(|on| if on { s.display_env = DisplayEnv::Verbose })),
     own("OMP_DISPLAY_ENV", r#""true", "false" or "verbose""#, set_display_env, |s| upper(s.display_env, DISPLAYS)),
 ];
 
@@ -250,7 +250,7 @@ fn set_proc_bind(settings: &mut Settings, text: &str) -> Outcome {
 fn set_places(settings: &mut Settings, places: PlaceList, bind: ProcBind) -> Outcome {
     let mut outcome = Ok(());
     if let PlaceList::Explicit(places) = &places {
-        match places.iter().filter(|place| !place.intersection(&settings.host.cpus).is_empty()).count() {
+        match places.iter().filter(|place| !place.intersection(&settings.cpus).is_empty()).count() {
             0 => return Err(NoCpus),
             usable if usable < places.len() => outcome = Err(EmptyPlaces),
             _ => {}
@@ -271,10 +271,11 @@ fn set_kmp_affinity(settings: &mut Settings, text: &str) -> Outcome {
 /// Threads stay within the subset only if they are bound, so this asks for binding.
 fn set_subset(settings: &mut Settings, text: &str) -> Outcome {
     let subset = places::subset(text).ok_or(Invalid)?;
-    let cpus = subset.select(&settings.host.cpus, settings.host.topology).ok_or(NoCpus)?;
-    settings.usable_cpus = settings.usable_cpus.min(cpus.len());
-    (settings.subset, settings.icvs.num_threads, settings.icvs.proc_bind) =
-        (subset, settings.usable_cpus, ProcBind::True);
+    settings.cpus = subset.select(&settings.host.cpus, settings.host.topology).ok_or(NoCpus)?;
+    settings.subset = subset;
+    settings.usable_cpus = settings.usable_cpus.min(settings.cpus.len());
+    settings.icvs.num_threads = settings.usable_cpus;
+    settings.icvs.proc_bind = ProcBind::True;
     Ok(())
 }
 
