@@ -1,5 +1,6 @@
 //! The subcommands. Each is one file, and one row of [`ALL`].
 
+mod info;
 mod run;
 
 use clap::{ArgMatches, Command};
@@ -14,7 +15,7 @@ struct Subcommand {
     execute: fn(&ArgMatches) -> Result<(), Failure>,
 }
 
-const ALL: &[Subcommand] = &[run::SUBCOMMAND];
+const ALL: &[Subcommand] = &[run::SUBCOMMAND, info::SUBCOMMAND];
 
 /// Reads the command line and executes the subcommand that it names.
 pub fn dispatch() -> Result<(), Failure> {

@@ -3,6 +3,7 @@
 mod cache;
 mod checks;
 mod command_line;
+mod info;
 mod process;
 mod sandbox;
 mod swap;

@@ -1,0 +1,62 @@
+//! `omp info`: the machine, and the settings that a program started here would get.
+
+use std::io::{self, ErrorKind, Write};
+
+use clap::{ArgMatches, Command};
+use omp_core::affinity;
+use omp_core::machine::{CpuSet, Level, Topology};
+use omp_core::settings::{self, Report, Settings};
+
+use super::Subcommand;
+use crate::failure::{Failure, Status};
+
+pub(super) const SUBCOMMAND: Subcommand = Subcommand { name: "info", describe, execute };
+
+const LEVELS: [(&str, Level); 4] = [
+    ("Sockets", Level::Socket),
+    ("NUMA domains", Level::Numa),
+    ("Last-level caches", Level::LastCache),
+    ("Cores", Level::Core),
+];
+
+fn describe(command: Command) -> Command {
+    command.about("Shows the machine's topology, the settings in force, and where each came from")
+}
+
+fn execute(_: &ArgMatches) -> Result<(), Failure> {
+    let settings = settings::get();
+    let text = format!("{}\n{}", table(&machine(settings)), table(&values(settings)));
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Status::Internal.because(format!("cannot print: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+type Row = [String; 3];
+
+fn machine(settings: &Settings) -> Vec<Row> {
+    let cpus = &settings.host.cpus;
+    let topology = Topology::of(cpus);
+    let row = |name: &str, units: &[CpuSet]| {
+        let sets: Vec<String> = units.iter().map(|unit| format!("{{{unit}}}")).collect();
+        [name.into(), units.len().to_string(), sets.join(" ")]
+    };
+    let mut rows = vec![["Machine", "Count", "CPUs"].map(String::from)];
+    rows.extend(LEVELS.map(|(name, level)| row(name, &topology.units(level))));
+    rows.push(["Allowed CPUs".into(), cpus.len().to_string(), cpus.to_string()]);
+    rows.push(row("Places", affinity::places()));
+    rows
+}
+
+/// The value comes last, because it can be long.
+fn values(settings: &Settings) -> Vec<Row> {
+    let row = |Report { name, value, origin }| [name.into(), origin.to_string(), value.escape_debug().to_string()];
+    [["Setting", "From", "Value"].map(String::from)].into_iter().chain(settings.report().into_iter().map(row)).collect()
+}
+
+fn table(rows: &[Row]) -> String {
+    let [first, second] = [0, 1].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    rows.iter().map(|[a, b, c]| format!("{a:first$}  {b:second$}  {c}").trim_end().to_owned() + "\n").collect()
+}
