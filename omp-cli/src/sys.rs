@@ -10,6 +10,11 @@ use std::{io, ptr};
 
 use memmap2::Mmap;
 
+// A private unwinder spares every run the loading of libgcc_s.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 fn c_string(text: impl AsRef<OsStr>) -> CString {
     CString::new(text.as_ref().as_bytes()).expect("text from the command line or the environment has no NUL")
 }
