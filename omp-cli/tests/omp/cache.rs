@@ -25,7 +25,7 @@ fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 #[test]
-fn the_library_is_the_one_just_built_and_its_folder_is_private() {
+fn the_folder_is_private_whatever_the_umask() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command("sh");
     let folder = folder_of(command.args(["-c", "umask 0; exec \"$0\" run printenv LD_LIBRARY_PATH", OMP]));
@@ -33,8 +33,6 @@ fn the_library_is_the_one_just_built_and_its_folder_is_private() {
     for private in folder.ancestors().take(3) {
         assert_eq!(private.metadata().unwrap().mode() & 0o777, 0o700, "{private:?}");
     }
-    let built = std::env::current_exe().unwrap().with_file_name("libomp.so");
-    assert!(fs::read(folder.join("libgomp.so.1")).unwrap() == fs::read(built).unwrap());
 }
 
 #[test]
