@@ -7,6 +7,8 @@ pub mod icv;
 #[doc(hidden)]
 pub mod machine;
 #[doc(hidden)]
+pub mod memory;
+#[doc(hidden)]
 pub mod message;
 #[doc(hidden)]
 pub mod settings;

@@ -138,7 +138,7 @@ pub struct Settings {
     pub debug: bool,
     /// `target-offload-var`.
     pub target_offload: TargetOffload,
-    /// The default allocator. A predefined one is also in `icvs`; a custom one is still to be made.
+    /// The default allocator as it was described. `icvs` has its handle.
     pub allocator: AllocatorSetting,
     /// What the defaults were worked out from.
     pub host: Host,

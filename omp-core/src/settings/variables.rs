@@ -5,6 +5,7 @@ use super::syntax::{self, INT_MAX, SCHEDULES, Words, boolean, bound, joined, lev
 use super::{AllocatorSetting, DisplayEnv, Settings, TargetOffload, ToolLog, WaitPolicy, allocator, places};
 use crate::affinity::PlaceList;
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ProcBind};
+use crate::memory::Allocator;
 
 type Outcome = Result<(), Complaint>;
 
@@ -281,8 +282,11 @@ fn set_subset(settings: &mut Settings, text: &str) -> Outcome {
 
 fn set_allocator(settings: &mut Settings, text: &str) -> Outcome {
     settings.allocator = allocator::parse(text).ok_or(Invalid)?;
-    settings.icvs.default_allocator =
-        if let AllocatorSetting::Predefined(handle) = settings.allocator { handle } else { 1 };
+    settings.icvs.default_allocator = match &settings.allocator {
+        AllocatorSetting::Predefined(handle) => *handle,
+        // SAFETY: the variable can name only predefined allocators as `fb_data`.
+        AllocatorSetting::Custom { traits, .. } => unsafe { Allocator::new(traits.iter().copied()) }.ok_or(Invalid)?.0,
+    };
     Ok(())
 }
 

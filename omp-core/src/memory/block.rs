@@ -1,0 +1,161 @@
+//! A block of memory, with a header just before its data that says how to free it.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr::NonNull;
+
+use super::pool::Charge;
+use super::traits::Placement;
+use super::{Allocator, Request, pages};
+
+/// What `malloc` promises, and so the least that a block has.
+const LEAST_ALIGNMENT: usize = 16;
+/// The room kept for a header. It is a multiple of the least alignment.
+const HEADER_ROOM: usize = size_of::<Header>().next_multiple_of(LEAST_ALIGNMENT);
+
+struct Header {
+    shape: Shape,
+    is_in_pages: bool,
+    /// The allocator that was asked, even if its fallback served.
+    allocator: Allocator,
+    charge: Option<Charge>,
+}
+
+/// The sizes of an underlying allocation: padding, the header, then the data.
+#[derive(Clone, Copy)]
+struct Shape {
+    size: usize,
+    alignment: usize,
+}
+
+impl Shape {
+    #[inline]
+    fn of(request: Request) -> Self {
+        Self { size: request.size, alignment: request.alignment.max(LEAST_ALIGNMENT) }
+    }
+
+    #[inline]
+    fn data_offset(self) -> usize {
+        (HEADER_ROOM + self.alignment - 1) & !(self.alignment - 1)
+    }
+
+    /// `None` if the alignment is no power of two, or the whole is too large.
+    #[inline]
+    fn layout(self) -> Option<Layout> {
+        let alignment = Some(self.alignment).filter(|alignment| alignment.is_power_of_two())?;
+        Layout::from_size_align(self.data_offset().checked_add(self.size)?, alignment).ok()
+    }
+}
+
+/// What a block of `size` bytes takes from a pool. Programs count on some overhead, and on no more than libgomp's.
+pub(super) fn cost(size: usize) -> usize {
+    size.saturating_add(32)
+}
+
+/// The sole right to a live block. Dropping it leaves the block with the program.
+pub(super) struct Block {
+    data: NonNull<u8>,
+}
+
+impl Block {
+    #[inline]
+    pub fn on_heap(request: Request, allocator: Allocator, charge: Option<Charge>) -> Option<Self> {
+        let shape = Shape::of(request);
+        let layout = shape.layout()?;
+        // SAFETY: the layout has room for a header, so it is not empty.
+        let base = unsafe { if request.zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
+        // SAFETY: `base` is a fresh allocation of this shape.
+        Some(unsafe { Self::start(NonNull::new(base)?, Header { shape, is_in_pages: false, allocator, charge }) })
+    }
+
+    pub fn in_pages(request: Request, allocator: Allocator, charge: Option<Charge>, place: Placement) -> Option<Self> {
+        let shape = Shape::of(request);
+        let base = pages::map(shape.layout()?, place)?;
+        // SAFETY: `base` is a fresh allocation of this shape.
+        Some(unsafe { Self::start(base, Header { shape, is_in_pages: true, allocator, charge }) })
+    }
+
+    /// # Safety
+    /// `base` is an allocation with the layout of the header's shape, which the block now owns.
+    #[inline]
+    unsafe fn start(base: NonNull<u8>, header: Header) -> Self {
+        // SAFETY: the data's offset is within the allocation, and leaves aligned room for the header before it.
+        unsafe {
+            let block = Self { data: base.add(header.shape.data_offset()) };
+            block.header_address().write(header);
+            block
+        }
+    }
+
+    /// # Safety
+    /// `data` came from [`Self::into_data`], has not been freed, and nothing else is using it.
+    #[inline]
+    pub unsafe fn from_data(data: NonNull<u8>) -> Self {
+        Self { data }
+    }
+
+    #[inline]
+    pub fn into_data(self) -> NonNull<u8> {
+        self.data
+    }
+
+    pub fn allocator(&self) -> Allocator {
+        self.header().allocator
+    }
+
+    pub fn charge(&self) -> Option<&Charge> {
+        self.header().charge.as_ref()
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        let size = self.header().shape.size.min(other.header().shape.size);
+        // SAFETY: they are different blocks, and each has at least that many bytes.
+        unsafe { self.data.copy_from_nonoverlapping(other.data, size) }
+    }
+
+    /// Resizes with `realloc`, which often need not copy. Declines if the block is in pages or in a pool.
+    pub fn resize_on_heap(&mut self, size: usize, allocator: Allocator) -> bool {
+        let old = self.header();
+        let shape = Shape { size, ..old.shape };
+        let Some(new_layout) = shape.layout().filter(|_| !old.is_in_pages && old.charge.is_none()) else {
+            return false;
+        };
+        let (base, layout) = self.allocation();
+        // SAFETY: the block came from `System` with that layout, and the new size is valid for its alignment.
+        let Some(base) = NonNull::new(unsafe { System.realloc(base.as_ptr(), layout, new_layout.size()) }) else {
+            return false;
+        };
+        // SAFETY: `base` has the new shape. The header that this overwrites owned nothing.
+        *self = unsafe { Self::start(base, Header { shape, is_in_pages: false, allocator, charge: None }) };
+        true
+    }
+
+    #[inline]
+    pub fn free(self) {
+        let (base, layout) = self.allocation();
+        // SAFETY: the header is moved out once, and the memory goes back the way that it came.
+        unsafe {
+            let header = self.header_address().read();
+            if header.is_in_pages { pages::unmap(base, layout) } else { System.dealloc(base.as_ptr(), layout) }
+        }
+    }
+
+    #[inline]
+    fn allocation(&self) -> (NonNull<u8>, Layout) {
+        let shape = self.header().shape;
+        let offset = shape.data_offset();
+        // SAFETY: this undoes `start`, and `Shape::layout` accepted these numbers when the block was made.
+        unsafe { (self.data.sub(offset), Layout::from_size_align_unchecked(offset + shape.size, shape.alignment)) }
+    }
+
+    #[inline]
+    fn header(&self) -> &Header {
+        // SAFETY: `start` wrote it, and the block is live.
+        unsafe { self.header_address().as_ref() }
+    }
+
+    #[inline]
+    fn header_address(&self) -> NonNull<Header> {
+        // SAFETY: the allocation has this much room before the data.
+        unsafe { self.data.sub(HEADER_ROOM).cast() }
+    }
+}

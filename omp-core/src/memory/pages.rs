@@ -1,0 +1,100 @@
+//! Whole pages from Linux, for blocks that are pinned or spread over NUMA nodes.
+
+use std::alloc::Layout;
+use std::ffi::{c_int, c_ulong};
+use std::ptr::{self, NonNull};
+use std::sync::LazyLock;
+
+use super::traits::{Partition, Placement};
+
+/// The most nodes that the kernel can be built for.
+const MAX_NODES: usize = 1024;
+const WORD_BITS: usize = c_ulong::BITS as usize;
+const MPOL_F_MEMS_ALLOWED: c_ulong = 4;
+
+type NodeMask = [c_ulong; MAX_NODES / WORD_BITS];
+
+/// The nodes that the process may use; none if the kernel will not say.
+static NODES: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    let mut mask = NodeMask::default();
+    // SAFETY: the mask has as many bits as the kernel is told.
+    unsafe { libc::syscall(libc::SYS_get_mempolicy, 0usize, &raw mut mask, MAX_NODES, 0usize, MPOL_F_MEMS_ALLOWED) };
+    (0..MAX_NODES).filter(|node| mask[node / WORD_BITS] >> (node % WORD_BITS) & 1 == 1).collect()
+});
+
+/// Whether a block needs pages of its own. Unlocking a shared page would unpin the block's neighbours.
+pub(super) fn are_needed(placement: Placement, size: usize) -> bool {
+    placement.pinned || (placement.partition != Partition::Environment && size >= page_size() && NODES.len() > 1)
+}
+
+/// Zeroed memory; `None` if the system refuses to provide or pin it.
+pub(super) fn map(layout: Layout, placement: Placement) -> Option<NonNull<u8>> {
+    let length = layout.size().next_multiple_of(page_size());
+    let slack = layout.align().saturating_sub(page_size());
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping disturbs nothing, and the other calls stay within it.
+    unsafe {
+        let mapping = libc::mmap(ptr::null_mut(), length.checked_add(slack)?, access, kind, -1, 0);
+        if mapping == libc::MAP_FAILED {
+            return None;
+        }
+        let before = mapping.addr().next_multiple_of(layout.align()) - mapping.addr();
+        let start = mapping.byte_add(before);
+        for (unused, length) in [(mapping, before), (start.byte_add(length), slack - before)] {
+            if length > 0 {
+                libc::munmap(unused, length);
+            }
+        }
+        // Pinning touches the pages, so their nodes must be chosen first.
+        spread(start.cast(), length, placement.partition);
+        if placement.pinned && libc::mlock(start, length) != 0 {
+            libc::munmap(start, length);
+            return None;
+        }
+        NonNull::new(start.cast())
+    }
+}
+
+/// # Safety
+/// [`map`] returned `start` for this layout, and this is the last use of the memory.
+pub(super) unsafe fn unmap(start: NonNull<u8>, layout: Layout) {
+    // SAFETY: the caller gives up exactly these pages.
+    unsafe { libc::munmap(start.as_ptr().cast(), layout.size()) };
+}
+
+fn spread(start: *mut u8, length: usize, partition: Partition) {
+    match partition {
+        Partition::Environment => {}
+        Partition::Nearest => prefer(start, length, libc::MPOL_PREFERRED, &[current_node()]),
+        Partition::Interleaved => prefer(start, length, libc::MPOL_INTERLEAVE, &NODES),
+        Partition::Blocked => {
+            let boundary = |part| length / page_size() * part / NODES.len() * page_size();
+            for (part, &node) in NODES.iter().enumerate() {
+                let (from, to) = (boundary(part), boundary(part + 1));
+                prefer(start.wrapping_add(from), to - from, libc::MPOL_PREFERRED, &[node]);
+            }
+        }
+    }
+}
+
+/// If the kernel refuses, the memory is as usable as before, so there is nothing to report.
+fn prefer(start: *mut u8, length: usize, policy: c_int, nodes: &[usize]) {
+    let mut mask = NodeMask::default();
+    for node in nodes {
+        mask[node / WORD_BITS] |= 1 << (node % WORD_BITS);
+    }
+    // SAFETY: a policy changes no contents. The kernel reads one bit fewer than it is told.
+    unsafe { libc::syscall(libc::SYS_mbind, start, length, policy as usize, &raw const mask, MAX_NODES + 1, 0usize) };
+}
+
+fn current_node() -> usize {
+    let mut node = 0u32;
+    // SAFETY: the kernel writes only the node's number.
+    unsafe { libc::syscall(libc::SYS_getcpu, 0usize, &raw mut node, 0usize) };
+    node as usize
+}
+
+fn page_size() -> usize {
+    // SAFETY: this only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
