@@ -10,6 +10,13 @@ pub enum ScheduleKind {
     Auto = 4,
 }
 
+impl ScheduleKind {
+    /// From an `omp_sched_t` without modifiers.
+    pub fn from_raw(raw: u32) -> Option<Self> {
+        [Self::Static, Self::Dynamic, Self::Guided, Self::Auto].into_iter().find(|&kind| kind as u32 == raw)
+    }
+}
+
 /// Where a team's threads are placed. The values are those of `omp_proc_bind_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

@@ -1,5 +1,20 @@
 //! An OpenMP runtime with a safe Rust API.
 
+// First, so that the other modules see `emit!`.
+#[macro_use]
+mod tool;
+
+mod lifecycle;
+mod lock;
+mod mode;
+mod shim;
+mod sync;
+mod sys;
+mod task;
+mod team;
+mod thread;
+mod workshare;
+
 #[doc(hidden)]
 pub mod affinity;
 #[doc(hidden)]
@@ -11,8 +26,11 @@ pub mod memory;
 #[doc(hidden)]
 pub mod message;
 #[doc(hidden)]
+pub mod raw;
+#[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
 pub mod site;
 
 pub use omp_ompt as ompt;
+pub use tool::{TooLate, set_tool};

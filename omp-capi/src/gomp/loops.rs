@@ -1,0 +1,248 @@
+//! Worksharing loops and `sections`. Upper bounds are exclusive.
+//!
+//! A loop's variable is a `long` or an `unsigned long long`. Both are passed around as `u64` once the loop is counted.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+
+use omp_core::icv::ScheduleKind;
+use omp_core::ompt::SyncKind;
+use omp_core::raw::{Dimension, Loop, Schedule, Thread};
+use omp_core::site::Site;
+
+use super::reduce::Reductions;
+use crate::abi::{list, thread, trips};
+use crate::entry::stack_arguments;
+
+/// The schedule that an entry point's name gives.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Static,
+    Dynamic,
+    NonmonotonicDynamic,
+    Guided,
+    Runtime,
+    NonmonotonicRuntime,
+}
+
+impl Kind {
+    /// From `enum gomp_schedule_type`, in which "auto" stands for `nonmonotonic: runtime`.
+    fn decode(code: u64) -> Self {
+        const MONOTONIC: u32 = 1 << 31;
+        match (code as u32 & !MONOTONIC, code as u32 & MONOTONIC != 0) {
+            (1, _) => Self::Static,
+            (2, true) => Self::Dynamic,
+            (2, false) => Self::NonmonotonicDynamic,
+            (3, _) => Self::Guided,
+            (_, true) => Self::Runtime,
+            (_, false) => Self::NonmonotonicRuntime,
+        }
+    }
+
+    #[inline(always)]
+    pub fn schedule(self, chunk: u64) -> Schedule {
+        let monotonic = !matches!(self, Self::NonmonotonicDynamic | Self::NonmonotonicRuntime);
+        let kind = match self {
+            Self::Static => ScheduleKind::Static,
+            Self::Dynamic | Self::NonmonotonicDynamic => ScheduleKind::Dynamic,
+            Self::Guided => ScheduleKind::Guided,
+            Self::Runtime | Self::NonmonotonicRuntime => return Schedule::runtime(&thread().icvs(), monotonic),
+        };
+        Schedule { kind, chunk, monotonic }
+    }
+}
+
+#[inline(always)]
+pub(super) fn signed_loop(start: i64, end: i64, step: i64, schedule: Schedule, ordered: bool) -> Loop {
+    let trips = trips(start, end, false, step > 0, step as u64);
+    Loop { start: start as u64, step: step as u64, trips, schedule, ordered }
+}
+
+#[inline(always)]
+fn unsigned_loop(counts_up: bool, start: u64, end: u64, step: u64, schedule: Schedule, ordered: bool) -> Loop {
+    Loop { start, step, trips: trips(start, end, false, counts_up, step), schedule, ordered }
+}
+
+/// Announces a doacross nest, and returns its worksharing loop.
+///
+/// # Safety
+/// `counts` has `depth` elements, and `depth` is not zero.
+unsafe fn doacross_loop(depth: u32, counts: *const u64, schedule: Schedule) -> Loop {
+    // SAFETY: the caller's promise.
+    let counts = unsafe { list(counts, depth) };
+    thread().begin_doacross(counts.iter().map(|&trips| Dimension { start: 0, step: 1, trips }));
+    Loop { start: 0, step: 1, trips: counts[0], schedule, ordered: false }
+}
+
+#[inline(always)]
+fn store(thread: &Thread, iterations: Range<u64>, from: &mut u64, to: &mut u64) -> bool {
+    (*from, *to) = (thread.loop_value(iterations.start), thread.loop_value(iterations.end));
+    true
+}
+
+/// Apart from the entry point, so that a chunk at hand needs no stack frame.
+#[inline(never)]
+fn find_chunk(from: &mut u64, to: &mut u64, site: Site) -> bool {
+    let thread = thread();
+    thread.next_chunk(site).is_some_and(|iterations| store(thread, iterations, from, to))
+}
+
+#[inline(never)]
+fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
+    thread().begin_loop(spec, site);
+    find_chunk(from, to, site)
+}
+
+/// What the constructs of OpenMP 5.0 may need besides: task reductions, and zeroed memory that all members share.
+/// `memory` holds the number of bytes at first.
+fn share(reductions: Option<Reductions>, memory: Option<&mut usize>, site: Site) {
+    let thread = thread();
+    if let Some(reductions) = reductions {
+        reductions.begin_workshare(thread, site);
+    }
+    if let Some(memory) = memory {
+        let words = thread.shared_state(|| (0..memory.div_ceil(8)).map(|_| AtomicU64::new(0)).collect::<Box<[_]>>());
+        *memory = words.as_ptr() as usize;
+        thread.keep(words);
+    }
+}
+
+fn next_section(site: Site) -> u32 {
+    thread().next_chunk(site).map_or(0, |sections| sections.end as u32)
+}
+
+#[inline(always)]
+fn end_nowait(site: Site) -> &'static Thread {
+    let thread = thread();
+    thread.end_work(site);
+    thread.end_doacross();
+    thread
+}
+
+/// The `runtime` forms have no chunk size.
+macro_rules! starts {
+    ($($name:tt $ordered:literal: $kind:ident $(, $chunk:ident)?;)+) => {$(entry! {
+        fn [GOMP_loop_ $name _start](site; first: i64, end: i64, step: i64, $($chunk: i64,)? from: &mut u64, to: &mut u64) -> bool {
+            let schedule = Kind::$kind.schedule(0 $(| $chunk.max(0) as u64)?);
+            start(signed_loop(first, end, step, schedule, $ordered), from, to, site)
+        }
+
+        fn [GOMP_loop_ull_ $name _start](site; up: bool, first: u64, end: u64, step: u64, $($chunk: u64,)? from: &mut u64,
+                to: &mut u64) -> bool {
+            start(unsigned_loop(up, first, end, step, Kind::$kind.schedule(0 $(| $chunk)?), $ordered), from, to, site)
+        }
+
+        fn [GOMP_loop_ $name _next] | [GOMP_loop_ull_ $name _next](site; from: &mut u64, to: &mut u64) -> bool {
+            let thread = thread();
+            match thread.next_chunk_at_hand() {
+                Some(iterations) => store(thread, iterations, from, to),
+                None => find_chunk(from, to, site),
+            }
+        }
+    })+};
+}
+
+starts! {
+    static false: Static, chunk;
+    dynamic false: Dynamic, chunk;
+    guided false: Guided, chunk;
+    runtime false: Runtime;
+    nonmonotonic_dynamic false: NonmonotonicDynamic, chunk;
+    nonmonotonic_guided false: Guided, chunk;
+    nonmonotonic_runtime false: NonmonotonicRuntime;
+    maybe_nonmonotonic_runtime false: NonmonotonicRuntime;
+    ordered_static true: Static, chunk;
+    ordered_dynamic true: Dynamic, chunk;
+    ordered_guided true: Guided, chunk;
+    ordered_runtime true: Runtime;
+}
+
+/// With no place for a chunk, the program shares the loop out itself and wants only what [`share`] gives.
+macro_rules! general_starts {
+    ($($name:tt $ull_name:tt $ordered:literal;)+) => {$(entry! {
+        fn $name(site; first: i64, end: i64, step: i64, kind: u64, chunk: i64, from: Option<&mut u64>, to: Option<&mut u64>,
+                reductions: Option<Reductions>, memory: Option<&mut usize>) -> bool {
+            share(reductions, memory, site);
+            let spec = signed_loop(first, end, step, Kind::decode(kind).schedule(chunk.max(0) as u64), $ordered);
+            from.zip(to).is_none_or(|(from, to)| start(spec, from, to, site))
+        }
+
+        fn $ull_name(site; up: bool, first: u64, end: u64, step: u64, kind: u64, chunk: u64, from: Option<&mut u64>,
+                to: Option<&mut u64>, reductions: Option<Reductions>, memory: Option<&mut usize>) -> bool {
+            share(reductions, memory, site);
+            let spec = unsigned_loop(up, first, end, step, Kind::decode(kind).schedule(chunk), $ordered);
+            from.zip(to).is_none_or(|(from, to)| start(spec, from, to, site))
+        }
+    })+};
+}
+
+general_starts! {
+    GOMP_loop_start GOMP_loop_ull_start false;
+    GOMP_loop_ordered_start GOMP_loop_ull_ordered_start true;
+}
+
+macro_rules! doacross_starts {
+    ($($name:tt: $kind:ident $(, $chunk:ident)?;)+) => {$(entry! {
+        fn [GOMP_loop_doacross_ $name _start] | [GOMP_loop_ull_doacross_ $name _start](site; depth: u32, counts: *const u64,
+                $($chunk: u64,)? from: &mut u64, to: &mut u64) -> bool {
+            // SAFETY: the compiler passes a count for each loop.
+            start(unsafe { doacross_loop(depth, counts, Kind::$kind.schedule(0 $(| $chunk)?)) }, from, to, site)
+        }
+    })+};
+}
+
+doacross_starts! {
+    static: Static, chunk;
+    dynamic: Dynamic, chunk;
+    guided: Guided, chunk;
+    runtime: Runtime;
+}
+
+entry! {
+    fn GOMP_loop_doacross_start | GOMP_loop_ull_doacross_start(site; depth: u32, counts: *const u64, kind: u64, chunk: u64,
+            from: &mut u64, to: &mut u64, reductions: Option<Reductions>, memory: Option<&mut usize>) -> bool {
+        share(reductions, memory, site);
+        // SAFETY: the compiler passes a count for each loop.
+        start(unsafe { doacross_loop(depth, counts, Kind::decode(kind).schedule(chunk)) }, from, to, site)
+    }
+
+    fn GOMP_doacross_post | GOMP_doacross_ull_post(iteration: *const i64) {
+        // SAFETY: the vector has an index for each loop.
+        thread().doacross_post(|depth| unsafe { *iteration.add(depth) });
+    }
+
+    fn GOMP_doacross_wait | GOMP_doacross_ull_wait(site, variadic; a: i64, b: i64, c: i64, d: i64, e: i64, f: i64) {
+        let first = [a, b, c, d, e, f];
+        // SAFETY: the compiler passes an index for each loop.
+        let later = |depth: usize| unsafe { *stack_arguments(site).add(depth - first.len()) as i64 };
+        thread().doacross_wait(|depth| first.get(depth).copied().unwrap_or_else(|| later(depth)));
+    }
+
+    fn GOMP_sections_start(site; count: u32) -> u32 {
+        thread().begin_sections(count.into(), site);
+        next_section(site)
+    }
+
+    fn GOMP_sections2_start(site; count: u32, reductions: Option<Reductions>, memory: Option<&mut usize>) -> u32 {
+        share(reductions, memory, site);
+        thread().begin_sections(count.into(), site);
+        next_section(site)
+    }
+
+    fn GOMP_sections_next(site;) -> u32 {
+        next_section(site)
+    }
+
+    fn GOMP_scope_start(site; reductions: Option<Reductions>) {
+        share(reductions, None, site);
+    }
+
+    fn GOMP_loop_end_nowait | GOMP_sections_end_nowait(site;) {
+        end_nowait(site);
+    }
+
+    /// Returns whether the region is cancelled.
+    fn GOMP_loop_end | GOMP_loop_end_cancel | GOMP_sections_end | GOMP_sections_end_cancel(site;) -> bool {
+        !end_nowait(site).barrier(SyncKind::BarrierImplicitWorkshare, site)
+    }
+}

@@ -1,0 +1,9 @@
+//! The `GOMP_*` entry points that gcc, g++ and gfortran call.
+
+mod depend;
+mod loops;
+mod parallel;
+mod reduce;
+mod sync;
+mod task;
+mod taskloop;

@@ -1,0 +1,104 @@
+//! `taskloop`. Each task's block starts with its two bounds, and then the address of any reductions' description.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use omp_core::raw::{Division, TaskPtr, Taskloop, TaskloopBody, Thread};
+use omp_core::site::Site;
+use smallvec::SmallVec;
+
+use super::reduce::Reductions;
+use super::task::{Construct, Outline, clauses};
+use crate::abi::{Index, list, thread, trips};
+
+// `GOMP_TASK_FLAG_*`.
+const UP: u32 = 1 << 8;
+const GRAINSIZE: u32 = 1 << 9;
+const IF: u32 = 1 << 10;
+const NOGROUP: u32 = 1 << 11;
+const REDUCTION: u32 = 1 << 12;
+const STRICT: u32 = 1 << 14;
+
+enum Block {
+    /// The creator's own, while it waits.
+    Borrowed(usize),
+    Copied(SmallVec<[MaybeUninit<u8>; 64]>),
+}
+
+struct Pattern {
+    outline: Outline,
+    block: Block,
+    first: u64,
+    step: u64,
+}
+
+impl TaskloopBody for Pattern {
+    #[inline(always)]
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
+        let data = match &self.block {
+            Block::Borrowed(address) => *address as *const u8,
+            Block::Copied(bytes) => bytes.as_ptr().cast(),
+        };
+        let bounds = [iterations.start, iterations.end].map(|at| self.first.wrapping_add(at.wrapping_mul(self.step)));
+        // SAFETY: the block is the compiler's, and starts with the bounds.
+        unsafe {
+            let (task, copy) = self.outline.instantiate(thread, data);
+            copy.cast::<[u64; 2]>().write(bounds);
+            task
+        }
+    }
+}
+
+/// # Safety
+/// The arguments are those of `GOMP_taskloop`.
+unsafe fn taskloop<T: Index>(
+    outline: Outline,
+    data: *mut u8,
+    flags: u32,
+    amount: u64,
+    range: Range<T>,
+    step: u64,
+    site: Site,
+) {
+    let thread = thread();
+    let division = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
+        (true, true) => Division::StrictGrainsize(amount),
+        (true, false) => Division::Grainsize(amount),
+        (false, _) => Division::Tasks(amount),
+    };
+    // `construct` copies from the original variables, which may have changed by the time a lazy task is made.
+    let can_be_lazy = flags & IF != 0 && outline.construct.is_none() && outline.priority <= 0;
+    if flags & NOGROUP == 0 {
+        thread.begin_taskgroup(site);
+        if flags & REDUCTION != 0 {
+            // SAFETY: the flag says that the address is there.
+            unsafe { data.cast::<u64>().add(2).cast::<Reductions>().read() }.register(thread);
+        }
+    }
+    // SAFETY: without `construct`, the block has this size.
+    let copy = || Block::Copied(unsafe { list(data.cast(), outline.size) }.into());
+    let block = if can_be_lazy && flags & NOGROUP != 0 { copy() } else { Block::Borrowed(data as usize) };
+    let trips = trips(range.start, range.end, false, flags & UP != 0, step);
+    let pattern = Pattern { outline, block, first: range.start.widen(), step };
+    thread.taskloop(Taskloop { trips, division, can_be_lazy }, pattern, site);
+    if flags & NOGROUP == 0 {
+        thread.end_taskgroup(site);
+    }
+}
+
+macro_rules! taskloops {
+    ($($name:ident $index:ty, |$flags:ident, $step:ident| $counts_up:expr;)+) => {$(entry! {
+        fn $name(site; function: usize, data: *mut u8, construct: Option<Construct>, size: usize, align: usize, $flags: u32,
+                amount: u64, priority: i32, first: $index, end: $index, $step: $index) {
+            let outline = Outline { function, construct, size, align, clauses: clauses($flags, $flags & IF != 0), priority };
+            let flags = if $counts_up { $flags | UP } else { $flags & !UP };
+            // SAFETY: these are the compiler's arguments.
+            unsafe { taskloop(outline, data, flags, amount, first..end, $step.widen(), site) }
+        }
+    })+};
+}
+
+taskloops! {
+    GOMP_taskloop i64, |flags, step| step > 0;
+    GOMP_taskloop_ull u64, |flags, step| flags & UP != 0;
+}

@@ -1,0 +1,74 @@
+//! Task dependences.
+
+use omp_core::ompt::{Dependence, DependenceKind};
+use omp_core::site::Site;
+use smallvec::SmallVec;
+
+use super::Loc;
+use super::task::KmpTask;
+use crate::abi::{list, thread};
+
+/// `kmp_depend_info_t`.
+#[repr(C)]
+struct Info {
+    address: usize,
+    len: usize,
+    flags: u8,
+}
+
+impl Info {
+    #[inline(always)]
+    fn decode(&self) -> Dependence {
+        let kind = match self.flags {
+            // Compilers have named `omp_all_memory` in both ways.
+            flags if flags & 0x80 != 0 || self.address == usize::MAX => DependenceKind::InoutAllMemory,
+            flags if flags & 0x03 == 0x03 => DependenceKind::Inout,
+            flags if flags & 0x02 != 0 => DependenceKind::Out,
+            flags if flags & 0x04 != 0 => DependenceKind::Mutexinoutset,
+            flags if flags & 0x08 != 0 => DependenceKind::Inoutset,
+            _ => DependenceKind::In,
+        };
+        Dependence { variable: self.address as u64, kind }
+    }
+}
+
+/// The two arrays that compilers pass: items that may alias, and items that do not.
+#[derive(Clone, Copy)]
+struct Lists([(i32, *const Info); 2]);
+
+impl Lists {
+    #[inline(always)]
+    fn with(self, call: impl FnOnce(&[Dependence])) {
+        let mut dependences = SmallVec::<[_; 8]>::new();
+        for (count, infos) in self.0 {
+            // SAFETY: the compiler passes arrays of these lengths.
+            dependences.extend(unsafe { list(infos, count) }.iter().map(Info::decode));
+        }
+        call(&dependences);
+    }
+
+    fn wait(self, site: Site) {
+        self.with(|dependences| thread().taskwait_for(dependences, site));
+    }
+}
+
+entry! {
+    fn __kmpc_omp_task_with_deps(site; _loc: Loc, _id: i32, task: KmpTask, count: i32, infos: *const Info,
+            more_count: i32, more: *const Info) -> i32 {
+        Lists([(count, infos), (more_count, more)]).with(|list| thread().submit(task.prepared(), list, site));
+        0
+    }
+
+    fn __kmpc_omp_wait_deps(site; _loc: Loc, _id: i32, count: i32, infos: *const Info, more_count: i32, more: *const Info) {
+        Lists([(count, infos), (more_count, more)]).wait(site);
+    }
+
+    fn __kmpc_omp_taskwait_deps_51(site; _loc: Loc, _id: i32, count: i32, infos: *const Info, more_count: i32,
+            more: *const Info, nowait: i32) {
+        let (thread, lists) = (thread(), Lists([(count, infos), (more_count, more)]));
+        match nowait {
+            0 => lists.wait(site),
+            _ => lists.with(|list| thread.submit_empty(list, site)),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Parallel regions.
+
+use omp_core::ompt::ParallelFlags;
+use omp_core::raw::{Clauses, Job, Thread};
+use omp_core::site::Site;
+
+use super::Loc;
+use crate::abi::{list, thread};
+use crate::entry::stack_arguments;
+use crate::omp::proc_bind_clause;
+
+/// The words are a microtask and its arguments.
+unsafe fn run_microtask(thread: &'static Thread, words: &[usize]) {
+    // SAFETY: the caller's promise.
+    unsafe { call_microtask(thread, words[0], &words[1..]) }
+}
+
+/// The words are a microtask, the address of its arguments, and their number.
+unsafe fn run_long_microtask(thread: &'static Thread, words: &[usize]) {
+    // SAFETY: the primary thread keeps the arguments until the region ends.
+    unsafe { call_microtask(thread, words[0], list(words[1] as *const usize, words[2])) }
+}
+
+#[inline(always)]
+unsafe fn call_microtask(thread: &'static Thread, microtask: usize, arguments: &[usize]) {
+    let (mut id, mut num) = (thread.id(), thread.member().num);
+    // SAFETY: a microtask takes pointers to its thread's two numbers, and then what was passed with it.
+    unsafe { thread.call_body(microtask, [&raw mut id as usize, &raw mut num as usize], arguments) }
+}
+
+/// Gives `start` the job for a variadic call whose first three arguments came in registers.
+///
+/// # Safety
+/// `site` is that of a variadic entry point, which was passed `count` arguments for `microtask`.
+#[inline(always)]
+pub(super) unsafe fn with_job(site: Site, microtask: usize, count: i32, first: [usize; 3], start: impl FnOnce(Job)) {
+    // SAFETY: the caller's promise.
+    let (count, rest) = (count.max(0) as usize, unsafe { list(stack_arguments(site), count - 3) });
+    let (mut words, all): ([usize; Job::MAX_WORDS], Vec<usize>);
+    words = [0; Job::MAX_WORDS];
+    words[0] = microtask;
+    start(if count < Job::MAX_WORDS {
+        words[1..4].copy_from_slice(&first);
+        words[4..].iter_mut().zip(rest).for_each(|(word, &argument)| *word = argument);
+        Job { run: run_microtask, words: &words[..=count] }
+    } else {
+        all = [&first, rest].concat();
+        (words[1], words[2]) = (all.as_ptr() as usize, count);
+        Job { run: run_long_microtask, words: &words[..3] }
+    });
+}
+
+fn push_num_threads(count: i32) {
+    let clauses = &thread().next_clauses;
+    clauses.set(Clauses { num_threads: count.max(0) as u32, ..clauses.get() });
+}
+
+entry! {
+    fn __kmpc_global_thread_num(_loc: Loc) -> u32 {
+        thread().id()
+    }
+
+    fn __kmpc_push_num_threads(_loc: Loc, _id: i32, count: i32) {
+        push_num_threads(count);
+    }
+
+    fn __kmpc_push_proc_bind(_loc: Loc, _id: i32, policy: u32) {
+        let clauses = &thread().next_clauses;
+        clauses.set(Clauses { proc_bind: proc_bind_clause(policy), ..clauses.get() });
+    }
+
+    fn __kmpc_fork_call(site, variadic; _loc: Loc, count: i32, microtask: usize, a: usize, b: usize, c: usize) {
+        let thread = thread();
+        // SAFETY: the compiler passes `count` arguments for a microtask that every member can run.
+        unsafe { with_job(site, microtask, count, [a, b, c], |job| thread.parallel(thread.next_clauses.take(), job, site)) }
+    }
+
+    fn __kmpc_fork_call_if(site; _loc: Loc, _count: i32, microtask: usize, condition: i32, argument: usize) {
+        let thread = thread();
+        let pushed = thread.next_clauses.take();
+        let clauses = if condition == 0 { Clauses { num_threads: 1, ..pushed } } else { pushed };
+        // SAFETY: the microtask takes this one argument, or none.
+        unsafe { thread.parallel(clauses, Job { run: run_microtask, words: &[microtask, argument] }, site) }
+    }
+
+    fn __kmpc_serialized_parallel(site; _loc: Loc, _id: i32) {
+        let thread = thread();
+        thread.next_clauses.take();
+        thread.fork_serial(1, ParallelFlags::INVOKER_PROGRAM, site);
+        thread.program_calls_body(site);
+    }
+
+    fn __kmpc_end_serialized_parallel(_loc: Loc, _id: i32) {
+        thread().join();
+    }
+}

@@ -1,0 +1,215 @@
+//! Worksharing loops. Bounds are inclusive.
+
+use std::ops::Range;
+
+use omp_core::icv::ScheduleKind;
+use omp_core::ompt::{Chunk, WorkItem, WorkKind};
+use omp_core::raw::{Loop, Schedule, Thread, partition};
+use omp_core::site::Site;
+
+use super::Loc;
+use crate::abi::{self, Index, list, thread};
+
+const MONOTONIC: u32 = 1 << 29;
+const NONMONOTONIC: u32 = 1 << 30;
+
+// `sched_type`. The ordered kinds are 32 above these, and the "no merge" kinds 128 above both.
+const STATIC_CHUNKED: u32 = 33;
+const STATIC: u32 = 34;
+const DYNAMIC: u32 = 35;
+const RUNTIME: u32 = 37;
+const AUTO: u32 = 38;
+const STATIC_GREEDY: u32 = 40;
+const STATIC_BALANCED: u32 = 41;
+const STATIC_STEAL: u32 = 44;
+const STATIC_SIMD: u32 = 45;
+const RUNTIME_SIMD: u32 = 47;
+const ORDERED: Range<u32> = 65..72;
+const DISTRIBUTE_CHUNKED: u32 = 91;
+const DISTRIBUTE: u32 = 92;
+
+#[inline(always)]
+fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
+    abi::trips(lower, upper, true, step > 0, step as u64)
+}
+
+/// Where a static loop's results go. The bounds hold the whole loop's at first.
+struct StaticBounds<'a, T> {
+    is_last: Option<&'a mut i32>,
+    lower: &'a mut T,
+    upper: &'a mut T,
+    /// The distance from one of the member's chunks to its next.
+    stride: &'a mut T,
+}
+
+#[inline(always)]
+fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step: i64, chunk: i64, site: Site) {
+    let (thread, schedule) = (thread(), schedule & !(MONOTONIC | NONMONOTONIC));
+    let (first, trips) = (bounds.lower.widen(), trips(*bounds.lower, *bounds.upper, step));
+    let (num, members) = match schedule {
+        DISTRIBUTE | DISTRIBUTE_CHUNKED => (0, 1),
+        _ => (thread.member().num, thread.team().size()),
+    };
+    let chunk = match schedule {
+        _ if members == 1 && schedule != DISTRIBUTE_CHUNKED => 0,
+        STATIC_CHUNKED | DISTRIBUTE_CHUNKED => (chunk.max(1) as u64).min(trips),
+        STATIC_SIMD => trips.div_ceil(members.into()).next_multiple_of(chunk.max(1) as u64).min(trips),
+        _ => 0,
+    };
+    let (own, stride, is_last) = if chunk == 0 {
+        let share = partition::static_share(trips, members, num);
+        (share.clone(), trips.max(1), !share.is_empty() && share.end == trips)
+    } else {
+        let (chunks, num, members) = (partition::chunk_count(trips, chunk), u64::from(num), u64::from(members));
+        let own = if num < chunks { num * chunk..(num + 1) * chunk } else { trips..trips };
+        (own, chunk * members.min(chunks), (chunks - 1) % members == num)
+    };
+    let kind = loc.static_work_kind();
+    thread.begin_static_loop(kind, trips, site);
+    thread.report_static_chunks(trips, own.clone(), stride, |iterations| {
+        let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
+        match kind {
+            WorkKind::Sections => WorkItem::Section(site.return_address),
+            WorkKind::Distribute => WorkItem::DistributeChunk(chunk),
+            _ => WorkItem::LoopChunk(chunk),
+        }
+    });
+    let value = |iteration: u64| T::narrow(first.wrapping_add(iteration.wrapping_mul(step as u64)));
+    if trips > 0 {
+        // A member with no share gets bounds the wrong way round, from values that are known not to overflow.
+        let beyond_first = if trips > 1 { (trips - 1, trips - 2) } else { (1, 0) };
+        let (lower, upper) = if own.is_empty() { beyond_first } else { (own.start, own.end - 1) };
+        (*bounds.lower, *bounds.upper) = (value(lower), value(upper));
+    }
+    *bounds.stride = T::narrow(stride.wrapping_mul(step as u64));
+    if let Some(flag) = bounds.is_last {
+        *flag = is_last.into();
+    }
+}
+
+fn decode_schedule(thread: &Thread, code: u32, chunk: i64) -> (Schedule, bool) {
+    let base = code & !(MONOTONIC | NONMONOTONIC | 128);
+    let ordered = ORDERED.contains(&base);
+    // Compilers that know OpenMP 5.0 say when a loop is nonmonotonic.
+    let monotonic = code & NONMONOTONIC == 0 && base != STATIC_STEAL;
+    let (kind, chunk) = match if ordered { base - 32 } else { base } {
+        STATIC_CHUNKED => (ScheduleKind::Static, chunk.max(1)),
+        STATIC | STATIC_GREEDY | STATIC_BALANCED | STATIC_SIMD => (ScheduleKind::Static, 0),
+        DYNAMIC | STATIC_STEAL => (ScheduleKind::Dynamic, chunk),
+        RUNTIME | RUNTIME_SIMD => return (Schedule::runtime(&thread.icvs(), monotonic), ordered),
+        AUTO => (ScheduleKind::Auto, 0),
+        _ => (ScheduleKind::Guided, chunk),
+    };
+    (Schedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)
+}
+
+/// Where a dispatched chunk goes.
+struct ChunkBounds<'a, T> {
+    is_last: Option<&'a mut i32>,
+    lower: &'a mut T,
+    upper: &'a mut T,
+    step: Option<&'a mut T>,
+}
+
+impl<T: Index> ChunkBounds<'_, T> {
+    #[inline(always)]
+    fn set(self, thread: &Thread, iterations: Range<u64>) -> i32 {
+        let (step, trips) = thread.loop_step_and_trips();
+        let (lower, upper) = (thread.loop_value(iterations.start), thread.loop_value(iterations.end - 1));
+        (*self.lower, *self.upper) = (T::narrow(lower), T::narrow(upper));
+        if let Some(flag) = self.is_last {
+            *flag = (iterations.end == trips).into();
+        }
+        if let Some(slot) = self.step {
+            *slot = T::narrow(step);
+        }
+        1
+    }
+}
+
+/// Apart from the entry point, so that a chunk at hand needs no stack frame.
+#[inline(never)]
+fn find_chunk<T: Index>(
+    is_last: Option<&mut i32>,
+    lower: &mut T,
+    upper: &mut T,
+    step: Option<&mut T>,
+    site: Site,
+) -> i32 {
+    let thread = thread();
+    thread.next_chunk(site).map_or(0, |iterations| ChunkBounds { is_last, lower, upper, step }.set(thread, iterations))
+}
+
+macro_rules! loop_entries {
+    ($($suffix:tt $index:ty, $signed:ty;)+) => {$(entry! {
+        fn [__kmpc_for_static_init_ $suffix](site; loc: Loc, _id: i32, schedule: u32, is_last: Option<&mut i32>,
+                lower: &mut $index, upper: &mut $index, stride: &mut $index, step: $signed, chunk: $signed) {
+            static_init(loc, schedule, StaticBounds { is_last, lower, upper, stride }, step.into(), chunk.into(), site);
+        }
+
+        fn [__kmpc_dispatch_init_ $suffix](site; _loc: Loc, _id: i32, schedule: u32, lower: $index, upper: $index,
+                step: $signed, chunk: $signed) {
+            let (thread, step) = (thread(), i64::from(step));
+            let (schedule, ordered) = decode_schedule(thread, schedule, chunk.into());
+            let trips = trips(lower, upper, step);
+            thread.begin_loop(Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
+        }
+
+        fn [__kmpc_dispatch_next_ $suffix](site; _loc: Loc, _id: i32, is_last: Option<&mut i32>, lower: &mut $index,
+                upper: &mut $index, step: Option<&mut $index>) -> i32 {
+            let thread = thread();
+            match thread.next_chunk_at_hand() {
+                Some(iterations) => ChunkBounds { is_last, lower, upper, step }.set(thread, iterations),
+                None => find_chunk(is_last, lower, upper, step, site),
+            }
+        }
+
+        /// Ends an iteration of an ordered loop. The engine passes the turn on by chunks, so there is nothing to do.
+        fn [__kmpc_dispatch_fini_ $suffix](_loc: Loc, _id: i32) {}
+    })+};
+}
+
+loop_entries! {
+    4 i32, i32;
+    4u u32, i32;
+    8 i64, i64;
+    8u u64, i64;
+}
+
+/// `kmp_dim`: one loop of a doacross nest.
+#[repr(C)]
+struct Dimension {
+    lower: i64,
+    upper: i64,
+    step: i64,
+}
+
+entry! {
+    fn __kmpc_for_static_fini | __kmpc_dispatch_deinit(site; _loc: Loc, _id: i32) {
+        thread().end_work(site);
+    }
+
+    fn __kmpc_doacross_init(loc: Loc, _id: i32, depth: i32, dimensions: *const Dimension) {
+        // SAFETY: the compiler passes `depth` of them.
+        let dimensions = unsafe { list(dimensions, depth) };
+        thread().begin_doacross(dimensions.iter().map(|&Dimension { lower, upper, step }| {
+            // clang numbers iterations from zero, and gives their number where others give the last one.
+            let includes_upper = !(loc.is_from_llvm() && (lower, step) == (0, 1));
+            omp_core::raw::Dimension { start: lower, step, trips: abi::trips(lower, upper, includes_upper, step > 0, step as u64) }
+        }));
+    }
+
+    fn __kmpc_doacross_wait(_loc: Loc, _id: i32, iteration: *const i64) {
+        // SAFETY: the vector has a value for each loop.
+        thread().doacross_wait(|depth| unsafe { *iteration.add(depth) });
+    }
+
+    fn __kmpc_doacross_post(_loc: Loc, _id: i32, iteration: *const i64) {
+        // SAFETY: the vector has a value for each loop.
+        thread().doacross_post(|depth| unsafe { *iteration.add(depth) });
+    }
+
+    fn __kmpc_doacross_fini(_loc: Loc, _id: i32) {
+        thread().end_doacross();
+    }
+}

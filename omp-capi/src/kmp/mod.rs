@@ -1,0 +1,70 @@
+//! The `__kmpc_*` entry points that clang, flang and Intel's compilers call.
+
+mod depend;
+mod fork;
+mod loops;
+mod reduce;
+mod sync;
+mod task;
+mod taskloop;
+
+use std::ffi::c_char;
+
+use omp_core::ompt::{SyncKind, WorkKind};
+
+/// `ident_t`: the compiler's description of a call.
+#[repr(C)]
+pub struct Ident {
+    reserved: i32,
+    flags: u32,
+    reserved_too: i32,
+    /// Zero unless LLVM 14 or later made the call.
+    source_len: i32,
+    source: *const c_char,
+}
+
+/// Compilers pass null or the address of a constant.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Loc(Option<&'static Ident>);
+
+impl Loc {
+    #[inline(always)]
+    fn flags(self) -> u32 {
+        self.0.map_or(0, |ident| ident.flags)
+    }
+
+    #[inline(always)]
+    fn barrier_kind(self) -> SyncKind {
+        const EXPLICIT: u32 = 0x20;
+        const IMPLICIT: u32 = 0x1c0;
+        match self.flags() {
+            flags if flags & EXPLICIT != 0 => SyncKind::BarrierExplicit,
+            flags if flags & IMPLICIT != 0 => SyncKind::BarrierImplicitWorkshare,
+            _ => SyncKind::BarrierImplementation,
+        }
+    }
+
+    #[inline(always)]
+    fn static_work_kind(self) -> WorkKind {
+        const SECTIONS: u32 = 0x400;
+        const DISTRIBUTE: u32 = 0x800;
+        match self.flags() {
+            flags if flags & SECTIONS != 0 => WorkKind::Sections,
+            flags if flags & DISTRIBUTE != 0 => WorkKind::Distribute,
+            _ => WorkKind::LoopStatic,
+        }
+    }
+
+    /// Whether a compiler other than Intel's made the call. Intel's put the version of OpenMP in the top byte.
+    #[inline(always)]
+    fn is_from_llvm(self) -> bool {
+        self.0.is_some_and(|ident| ident.flags >> 24 == 0)
+    }
+
+    /// Whether the compiler is known to end a worksharing construct with a call of its own to the barrier.
+    #[inline(always)]
+    fn has_own_barrier(self) -> bool {
+        self.is_from_llvm() && self.0.is_some_and(|ident| ident.source_len != 0)
+    }
+}

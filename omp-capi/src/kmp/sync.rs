@@ -1,0 +1,89 @@
+//! Barriers, `single`, `masked`, `ordered`, critical sections and cancellation.
+
+use std::ffi::c_void;
+
+use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
+use omp_core::raw::{Cancellable, Combine, Lock};
+use omp_core::settings;
+
+use super::Loc;
+use crate::abi::thread;
+
+/// The construct that a `kmp_cancel_kind_t` names, if cancellation is on.
+fn cancellable(kind: i32) -> Option<Cancellable> {
+    let kinds = [Cancellable::Parallel, Cancellable::Loop, Cancellable::Sections, Cancellable::Taskgroup];
+    kinds.get((kind - 1) as usize).copied().filter(|_| settings::get().cancellation)
+}
+
+entry! {
+    fn __kmpc_barrier(site; loc: Loc, _id: i32) {
+        thread().barrier(loc.barrier_kind(), site);
+    }
+
+    fn __kmpc_flush(site; _loc: Loc) {
+        thread().flush(site);
+    }
+
+    fn __kmpc_single(site; _loc: Loc, _id: i32) -> i32 {
+        thread().begin_single(site).into()
+    }
+
+    fn __kmpc_end_single(site; _loc: Loc, _id: i32) {
+        thread().end_work(site);
+    }
+
+    fn __kmpc_copyprivate(site; _loc: Loc, _id: i32, _size: usize, data: *mut c_void, copy: Combine, ran_block: i32) {
+        let thread = thread();
+        let source = thread.broadcast((ran_block != 0).then_some(data as usize), site);
+        if let Some(source) = source.filter(|_| ran_block == 0) {
+            // SAFETY: the source lasts until the barrier below, and `copy` takes two such lists.
+            unsafe { copy(data, source as *mut c_void) };
+        }
+        thread.barrier(SyncKind::BarrierImplementation, site);
+    }
+
+    fn __kmpc_master(site; _loc: Loc, _id: i32) -> i32 {
+        thread().begin_masked(0, site).into()
+    }
+
+    fn __kmpc_masked(site; _loc: Loc, _id: i32, filter: u32) -> i32 {
+        thread().begin_masked(filter, site).into()
+    }
+
+    fn __kmpc_end_master | __kmpc_end_masked(site; _loc: Loc, _id: i32) {
+        thread().end_masked(site);
+    }
+
+    fn __kmpc_ordered(site; _loc: Loc, _id: i32) {
+        thread().begin_ordered(site);
+    }
+
+    fn __kmpc_end_ordered(site; _loc: Loc, _id: i32) {
+        thread().end_ordered(site);
+    }
+
+    /// The name is 32 zeroed bytes, of which the lock takes the first.
+    fn __kmpc_critical(site; _loc: Loc, _id: i32, name: &Lock) {
+        thread().lock(name, MutexKind::Critical, SyncHint::empty(), site);
+    }
+
+    fn __kmpc_critical_with_hint(site; _loc: Loc, _id: i32, name: &Lock, hint: u32) {
+        thread().lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site);
+    }
+
+    fn __kmpc_end_critical(site; _loc: Loc, _id: i32, name: &Lock) {
+        thread().unlock(name, MutexKind::Critical, site);
+    }
+
+    fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
+        cancellable(kind).map(|construct| thread().cancel(construct, site)).is_some().into()
+    }
+
+    fn __kmpc_cancellationpoint(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
+        cancellable(kind).is_some_and(|construct| thread().is_cancelled(construct, site)).into()
+    }
+
+    fn __kmpc_cancel_barrier(site; loc: Loc, _id: i32) -> i32 {
+        (!thread().barrier(loc.barrier_kind(), site)).into()
+    }
+}

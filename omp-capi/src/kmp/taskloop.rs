@@ -1,0 +1,114 @@
+//! `taskloop`. The compiler makes one task as a pattern, and each real task is a copy with its own bounds.
+
+use std::ops::Range;
+
+use omp_core::ompt::TaskFlags;
+use omp_core::raw::{Division, TaskPtr, Taskloop, TaskloopBody, Thread, partition};
+use omp_core::site::Site;
+
+use super::Loc;
+use super::task::{KmpTask, run};
+use crate::abi::{copy_bytes, thread};
+
+/// Constructs a copy's private variables, and tells it whether it has the last iteration.
+type Duplicate = unsafe extern "C" fn(KmpTask, KmpTask, i32);
+
+struct Pattern {
+    task: TaskPtr,
+    clauses: TaskFlags,
+    /// Where in the payload the inclusive bounds lie.
+    offsets: [usize; 2],
+    first: u64,
+    step: u64,
+    duplicate: Option<Duplicate>,
+}
+
+impl TaskloopBody for Pattern {
+    #[inline(always)]
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr {
+        let task = thread.new_task(self.clauses, self.task.payload_len(), run);
+        task.tag.set(self.task.tag.get());
+        let (copy, pattern) = (KmpTask::of(task), KmpTask::of(self.task));
+        // SAFETY: the two payloads have one size and layout, and `duplicate` is the compiler's for it.
+        unsafe {
+            copy_bytes(self.task.payload(), task.payload(), self.task.payload_len());
+            let shareds = (*pattern.0).shareds;
+            if !shareds.is_null() {
+                (*copy.0).shareds = task.payload().offset(shareds.offset_from(self.task.payload()));
+            }
+            for (offset, iteration) in self.offsets.into_iter().zip([iterations.start, iterations.end - 1]) {
+                task.payload()
+                    .add(offset)
+                    .cast::<u64>()
+                    .write(self.first.wrapping_add(iteration.wrapping_mul(self.step)));
+            }
+            if let Some(duplicate) = self.duplicate {
+                duplicate(copy, pattern, is_last.into());
+            }
+        }
+        copy.prepared()
+    }
+}
+
+impl Drop for Pattern {
+    fn drop(&mut self) {
+        KmpTask::of(self.task).destroy(thread());
+        thread().abandon(self.task);
+    }
+}
+
+struct Call {
+    task: KmpTask,
+    is_deferred: bool,
+    /// These point into the task.
+    bounds: [*const u64; 2],
+    step: i64,
+    is_grouped: bool,
+    division: Division,
+    duplicate: Option<Duplicate>,
+}
+
+fn division(clause: i32, amount: u64, is_strict: bool) -> Division {
+    match clause {
+        1 if is_strict => Division::StrictGrainsize(amount),
+        1 => Division::Grainsize(amount),
+        2 => Division::Tasks(amount),
+        _ => Division::Default,
+    }
+}
+
+fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, division, duplicate }: Call, site: Site) {
+    let thread = thread();
+    // SAFETY: the compiler has stored both bounds.
+    let [first, last] = bounds.map(|bound| unsafe { *bound });
+    // The bounds' type is unknown, but an empty loop's last lies one step before its first.
+    let distance = if step > 0 { last.wrapping_sub(first) } else { first.wrapping_sub(last) };
+    let trips = if (distance as i64) < 0 { 0 } else { partition::trips_within(distance, step.unsigned_abs()) };
+    let mut clauses = task.record().flags();
+    clauses.set(TaskFlags::UNDEFERRED, !is_deferred || clauses.contains(TaskFlags::UNDEFERRED));
+    let offsets = bounds.map(|bound| bound.addr() - task.0.addr());
+    // `duplicate` copies from the original variables, which may have changed by the time a lazy task is made.
+    let can_be_lazy = is_deferred && duplicate.is_none() && !task.has_destructors_or_priority();
+    if is_grouped {
+        thread.begin_taskgroup(site);
+    }
+    let pattern = Pattern { task: task.record(), clauses, offsets, first, step: step as u64, duplicate };
+    thread.taskloop(Taskloop { trips, division, can_be_lazy }, pattern, site);
+    if is_grouped {
+        thread.end_taskgroup(site);
+    }
+}
+
+entry! {
+    fn __kmpc_taskloop(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
+            step: i64, nogroup: i32, clause: i32, amount: u64, duplicate: Option<Duplicate>) {
+        let (is_deferred, is_grouped, division) = (condition != 0, nogroup == 0, division(clause, amount, false));
+        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, division, duplicate }, site);
+    }
+
+    fn __kmpc_taskloop_5(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
+            step: i64, nogroup: i32, clause: i32, amount: u64, strict: i32, duplicate: Option<Duplicate>) {
+        let (is_deferred, is_grouped, division) = (condition != 0, nogroup == 0, division(clause, amount, strict != 0));
+        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, division, duplicate }, site);
+    }
+}

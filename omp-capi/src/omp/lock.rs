@@ -1,0 +1,69 @@
+//! The lock routines. A lock lives in the program's own variable, so there is nothing to allocate or free.
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+use omp_core::ompt::{MutexKind, SyncHint};
+use omp_core::raw::{Lock, NestLock};
+use omp_core::site::Site;
+
+use crate::abi::thread;
+
+fn init(lock: &mut MaybeUninit<Lock>, hint: u32, site: Site) {
+    thread().report_new_lock(lock.write(Lock::new()), MutexKind::Lock, SyncHint::from_bits_retain(hint), site);
+}
+
+fn init_nested(lock: &mut MaybeUninit<NestLock>, hint: u32, site: Site) {
+    let lock = lock.write(NestLock::default()).as_lock();
+    thread().report_new_lock(lock, MutexKind::NestLock, SyncHint::from_bits_retain(hint), site);
+}
+
+entry! {
+    fn omp_init_lock(site; lock: &mut MaybeUninit<Lock>) {
+        init(lock, 0, site);
+    }
+
+    fn omp_init_lock_with_hint(site; lock: &mut MaybeUninit<Lock>, hint: u32) {
+        init(lock, hint, site);
+    }
+
+    fn omp_destroy_lock(site; lock: &Lock) {
+        thread().report_lock_end(lock, MutexKind::Lock, site);
+    }
+
+    fn omp_set_lock(site; lock: &Lock) {
+        thread().lock(lock, MutexKind::Lock, SyncHint::empty(), site);
+    }
+
+    fn omp_unset_lock(site; lock: &Lock) {
+        thread().unlock(lock, MutexKind::Lock, site);
+    }
+
+    fn omp_test_lock(site; lock: &Lock) -> c_int {
+        thread().try_lock(lock, MutexKind::TestLock, site).into()
+    }
+
+    fn omp_init_nest_lock(site; lock: &mut MaybeUninit<NestLock>) {
+        init_nested(lock, 0, site);
+    }
+
+    fn omp_init_nest_lock_with_hint(site; lock: &mut MaybeUninit<NestLock>, hint: u32) {
+        init_nested(lock, hint, site);
+    }
+
+    fn omp_destroy_nest_lock(site; lock: &NestLock) {
+        thread().report_lock_end(lock.as_lock(), MutexKind::NestLock, site);
+    }
+
+    fn omp_set_nest_lock(site; lock: &NestLock) {
+        thread().lock_nested(lock, true, site);
+    }
+
+    fn omp_unset_nest_lock(site; lock: &NestLock) {
+        thread().unlock_nested(lock, site);
+    }
+
+    fn omp_test_nest_lock(site; lock: &NestLock) -> u32 {
+        thread().lock_nested(lock, false, site)
+    }
+}

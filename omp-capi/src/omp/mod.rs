@@ -1,0 +1,14 @@
+//! The `omp_*` routines that programs call by name.
+
+mod lock;
+mod task;
+mod team;
+mod time;
+
+use omp_core::icv::ProcBind;
+
+/// The policy of a `proc_bind` clause, which both ABIs give as an `omp_proc_bind_t`.
+#[inline(always)]
+pub fn proc_bind_clause(policy: u32) -> Option<ProcBind> {
+    [ProcBind::Primary, ProcBind::Close, ProcBind::Spread].into_iter().find(|&known| known as u32 == policy)
+}

@@ -1,0 +1,27 @@
+//! Routines about tasks.
+
+use std::ffi::c_int;
+
+use omp_core::ompt::TaskFlags;
+use omp_core::raw::TaskPtr;
+use omp_core::settings;
+
+use crate::abi::thread;
+
+entry! {
+    fn omp_in_final() -> c_int {
+        thread().task().flags().contains(TaskFlags::FINAL).into()
+    }
+
+    fn omp_in_explicit_task() -> c_int {
+        thread().task().is_explicit().into()
+    }
+
+    fn omp_get_max_task_priority() -> u32 {
+        settings::get().max_task_priority
+    }
+
+    fn omp_fulfill_event(event: Option<TaskPtr>) {
+        event.into_iter().for_each(TaskPtr::fulfill);
+    }
+}

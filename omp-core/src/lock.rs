@@ -1,0 +1,187 @@
+//! Locks, critical sections, and the lock behind atomics that the processor cannot do.
+
+use std::cell::Cell;
+
+use omp_ompt::{Endpoint, MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
+
+use crate::site::Site;
+use crate::sync::parker::Appetite;
+use crate::sync::word_lock::WordLock;
+use crate::thread::wait::{Wait, Waker};
+use crate::thread::{Patience, Thread};
+
+/// A waiter looks at the lock ever less often, up to once in this many spins. That leaves its cache line, and the
+/// data's, with the holder, which can then take the lock many times at full speed.
+const LONGEST_BACKOFF: u32 = 64;
+
+/// A simple lock in four bytes, as gcc allots. All-zero memory is an unlocked one.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Lock(WordLock);
+
+/// A lock that its owning task may set again, in eight bytes, as gfortran allots. All-zero memory is an unlocked one.
+#[derive(Default)]
+#[repr(C)]
+pub struct NestLock {
+    lock: Lock,
+    depth: Cell<u32>,
+}
+
+// SAFETY: only the lock's holder uses `depth`.
+unsafe impl Sync for NestLock {}
+
+impl Lock {
+    /// An unlocked lock.
+    pub const fn new() -> Self {
+        Self(WordLock(std::sync::atomic::AtomicU32::new(0)))
+    }
+
+    /// Whether `thread`'s current task holds it.
+    pub fn is_held_by(&self, thread: &Thread) -> bool {
+        self.0.holder() == thread.task().id
+    }
+
+    fn id(&self) -> WaitId {
+        WaitId::of(self)
+    }
+}
+
+impl NestLock {
+    /// The lock that tools know it by.
+    pub fn as_lock(&self) -> &Lock {
+        &self.lock
+    }
+}
+
+static ATOMIC_LOCK: Lock = Lock::new();
+
+impl Thread {
+    /// Takes a lock without telling tools.
+    #[inline(always)]
+    pub(crate) fn acquire(&self, lock: &WordLock, state: ThreadState) {
+        if !lock.try_lock(self.task().id, false) {
+            self.contend(lock, state);
+        }
+    }
+
+    #[inline(never)]
+    fn contend(&self, lock: &WordLock, state: ThreadState) {
+        let id = std::ptr::from_ref(lock).addr();
+        let outer = self.waiting.replace(Some(Wait { state, id, waker: Waker::Exact(Appetite::None) }));
+        let mut patience = Patience::new(&self.habits);
+        let mut backoff = 4;
+        loop {
+            if !(0..backoff).all(|_| patience.spin()) {
+                lock.sleep(patience.nap());
+            }
+            if lock.holder() == 0 && lock.try_lock(self.task().id, patience.has_slept()) {
+                break;
+            }
+            backoff = if self.habits.is_crowded() { 1 } else { (2 * backoff).min(LONGEST_BACKOFF) };
+        }
+        patience.finish();
+        self.waiting.set(outer);
+    }
+
+    #[inline(always)]
+    fn report_attempt(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
+        emit!(MutexAcquire(kind, hint, MutexImpl::Spin, lock.id(), self.codeptr(site)));
+    }
+
+    #[inline(always)]
+    fn note_acquired(&self, lock: &Lock, kind: MutexKind, site: Site) {
+        self.member().tally.locks_held.update(|held| held + 1);
+        emit!(MutexAcquired(kind, lock.id(), self.codeptr(site)));
+    }
+
+    /// Tells tools of a lock that the program has initialized.
+    #[inline]
+    pub fn report_new_lock(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
+        emit!(LockInit(kind, hint, MutexImpl::Spin, lock.id(), self.codeptr(site)));
+    }
+
+    /// Tells tools of a lock that the program is destroying.
+    #[inline]
+    pub fn report_lock_end(&self, lock: &Lock, kind: MutexKind, site: Site) {
+        emit!(LockDestroy(kind, lock.id(), self.codeptr(site)));
+    }
+
+    /// Sets a lock, or enters a critical section.
+    #[inline(always)]
+    pub fn lock(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
+        self.report_attempt(lock, kind, hint, site);
+        let state = match kind {
+            MutexKind::Critical => ThreadState::WaitCritical,
+            MutexKind::Atomic => ThreadState::WaitAtomic,
+            _ => ThreadState::WaitLock,
+        };
+        self.acquire(&lock.0, state);
+        self.note_acquired(lock, kind, site);
+    }
+
+    /// Sets a lock if it is free.
+    #[inline]
+    pub fn try_lock(&self, lock: &Lock, kind: MutexKind, site: Site) -> bool {
+        self.report_attempt(lock, kind, SyncHint::empty(), site);
+        let acquired = lock.0.holder() == 0 && lock.0.try_lock(self.task().id, false);
+        if acquired {
+            self.note_acquired(lock, kind, site);
+        }
+        acquired
+    }
+
+    /// Unsets a lock, or leaves a critical section.
+    #[inline(always)]
+    pub fn unlock(&self, lock: &Lock, kind: MutexKind, site: Site) {
+        let id = lock.id();
+        lock.0.unlock();
+        // Programs do unset locks that another thread has set.
+        self.member().tally.locks_held.update(|held| held.saturating_sub(1));
+        emit!(MutexReleased(kind, id, self.codeptr(site)));
+    }
+
+    /// Sets a nestable lock, waiting for it if `block`. Returns the new depth, or zero if it is another task's.
+    #[inline]
+    pub fn lock_nested(&self, NestLock { lock, depth }: &NestLock, block: bool, site: Site) -> u32 {
+        let kind = if block { MutexKind::NestLock } else { MutexKind::TestNestLock };
+        if lock.is_held_by(self) {
+            self.report_attempt(lock, kind, SyncHint::empty(), site);
+            emit!(NestLock(Endpoint::Begin, lock.id(), self.codeptr(site)));
+        } else if block {
+            self.lock(lock, kind, SyncHint::empty(), site);
+        } else if !self.try_lock(lock, kind, site) {
+            return 0;
+        }
+        depth.set(depth.get() + 1);
+        depth.get()
+    }
+
+    /// Unsets a nestable lock once.
+    #[inline]
+    pub fn unlock_nested(&self, NestLock { lock, depth }: &NestLock, site: Site) {
+        depth.set(depth.get().saturating_sub(1));
+        if depth.get() == 0 {
+            self.unlock(lock, MutexKind::NestLock, site);
+        } else {
+            emit!(NestLock(Endpoint::End, lock.id(), self.codeptr(site)));
+        }
+    }
+
+    /// Starts an atomic operation that the processor cannot do.
+    #[inline]
+    pub fn atomic_lock(&self, site: Site) {
+        self.lock(&ATOMIC_LOCK, MutexKind::Atomic, SyncHint::empty(), site);
+    }
+
+    /// Ends it.
+    #[inline]
+    pub fn atomic_unlock(&self, site: Site) {
+        self.unlock(&ATOMIC_LOCK, MutexKind::Atomic, site);
+    }
+
+    /// The `flush` construct.
+    pub fn flush(&self, site: Site) {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        emit!(Flush(&self.data, self.codeptr(site)));
+    }
+}

@@ -1,0 +1,34 @@
+//! Process-wide switches that the fast paths test. They are hints to take the general path, so all access is Relaxed.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// A tool or debugger is watching: keep frames, and take no shortcut that would hide a task or a chunk.
+pub const TRACED: u32 = 1;
+/// `cancel-var`.
+pub const CANCELLATION: u32 = 2;
+/// `display-affinity-var`.
+pub const DISPLAY_AFFINITY: u32 = 4;
+
+static MODE: AtomicU32 = AtomicU32::new(0);
+
+pub fn set(switch: u32, on: bool) {
+    match on {
+        true => MODE.fetch_or(switch, Relaxed),
+        false => MODE.fetch_and(!switch, Relaxed),
+    };
+}
+
+/// Whether any of the switches is on. The code for that case is laid out as cold.
+#[inline(always)]
+pub fn any(switches: u32) -> bool {
+    let on = MODE.load(Relaxed) & switches != 0;
+    if on {
+        std::hint::cold_path();
+    }
+    on
+}
+
+#[inline(always)]
+pub fn is_traced() -> bool {
+    any(TRACED)
+}

@@ -1,0 +1,38 @@
+//! A lock for critical sections of a few instructions: one RMW to take, a plain store to release.
+//!
+//! Taking it is Acquire and releasing it is Release. A waiter yields but never sleeps, so nobody has to be woken.
+
+use crate::shim::atomic::{AtomicBool, Ordering::*};
+use crate::shim::{UnsafeCell, relax};
+
+#[derive(Default)]
+pub struct SpinLock<T> {
+    locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: `with` gives the value to one thread at a time.
+unsafe impl<T: Send> Sync for SpinLock<T> {}
+
+impl<T> SpinLock<T> {
+    /// Runs `access`, which must not panic, under the lock.
+    #[inline]
+    pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
+        if self.locked.swap(true, Acquire) {
+            self.contend();
+        }
+        // SAFETY: this thread holds the lock.
+        let result = self.value.with_mut(|value| access(unsafe { &mut *value }));
+        self.locked.store(false, Release);
+        result
+    }
+
+    #[cold]
+    fn contend(&self) {
+        let mut attempt = 0u32;
+        while self.locked.load(Relaxed) || self.locked.compare_exchange(false, true, Acquire, Relaxed).is_err() {
+            relax(attempt);
+            attempt = attempt.saturating_add(1);
+        }
+    }
+}

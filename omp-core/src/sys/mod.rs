@@ -1,0 +1,40 @@
+//! What the engine needs from the operating system and the CPU. `--cfg omp_portable` selects the forms built on `std`.
+
+cfg_select! {
+    all(target_os = "linux", not(omp_portable)) => {
+        mod linux;
+        pub use linux::{futex, on_fork, on_process_exit, on_thread_exit};
+    }
+    _ => {
+        mod portable_os;
+        pub use portable_os::{futex, on_fork, on_process_exit, on_thread_exit};
+    }
+}
+
+cfg_select! {
+    all(target_os = "linux", target_arch = "x86_64", not(omp_portable)) => {
+        mod x86_64;
+        use x86_64 as cpu;
+    }
+    all(target_os = "linux", target_arch = "aarch64", not(omp_portable)) => {
+        mod aarch64;
+        mod portable_tls;
+        use aarch64 as cpu;
+    }
+    _ => {
+        mod portable_cpu;
+        mod portable_tls;
+        use portable_cpu as cpu;
+    }
+}
+
+pub mod clock;
+
+pub use cpu::{FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, trampoline};
+
+/// An address in the caller's stack frame.
+#[inline(always)]
+pub fn stack_position() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}

@@ -1,0 +1,57 @@
+//! The operating system's services, from `std` alone.
+
+use std::cell::Cell;
+
+pub mod futex {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    use std::time::Duration;
+
+    use parking_lot::{Condvar, Mutex};
+
+    static BUCKETS: [(Mutex<()>, Condvar); 61] = [const { (Mutex::new(()), Condvar::new()) }; 61];
+
+    fn bucket(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
+        &BUCKETS[word.addr() % BUCKETS.len()]
+    }
+
+    /// Sleeps while `word` holds `expected`. It may return early.
+    pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        let (lock, sleepers) = bucket(word);
+        let mut guard = lock.lock();
+        if word.load(Relaxed) == expected {
+            match timeout {
+                Some(timeout) => drop(sleepers.wait_for(&mut guard, timeout)),
+                None => sleepers.wait(&mut guard),
+            }
+        }
+    }
+
+    /// Wakes at least one thread that sleeps on `word`, which may have been freed meanwhile.
+    pub fn wake_one(word: *const AtomicU32) {
+        let (lock, sleepers) = bucket(word);
+        drop(lock.lock());
+        sleepers.notify_all();
+    }
+}
+
+/// Calls `hook` when this thread ends, unless its thread-local destructors are already running.
+pub fn on_thread_exit(hook: fn()) {
+    struct Guard(Cell<fn()>);
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            self.0.get()();
+        }
+    }
+    thread_local!(static GUARD: Guard = const { Guard(Cell::new(|| ())) });
+    let _ = GUARD.try_with(|guard| guard.0.set(hook));
+}
+
+pub fn on_process_exit(hook: extern "C" fn()) {
+    unsafe extern "C" {
+        safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(hook);
+}
+
+/// `std` knows nothing of `fork`, so a child that does not `exec` cannot use the runtime.
+pub fn on_fork(_in_child: extern "C" fn()) {}

@@ -1,0 +1,127 @@
+//! Thread-local access and calls into user code, on x86-64 Linux.
+
+use std::arch::{asm, global_asm, naked_asm};
+
+macro_rules! slot {
+    () => {
+        concat!("omp_thread_", env!("CARGO_PKG_VERSION_MAJOR"), "_", env!("CARGO_PKG_VERSION_MINOR"))
+    };
+}
+
+global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".p2align 3",
+    concat!(".globl ", slot!()),
+    concat!(".hidden ", slot!()),
+    concat!(slot!(), ": .zero 8"),
+    ".popsection",
+);
+
+/// The slot's offset from the thread's base. A TLS descriptor is nearly as quick as static storage, and unlike it
+/// cannot make a late `dlopen` fail.
+#[inline(always)]
+fn slot_offset() -> usize {
+    let offset;
+    // SAFETY: this is the ABI's sequence. Older glibc's slow path does not keep the vector registers.
+    unsafe {
+        asm!(
+            concat!("leaq ", slot!(), "@TLSDESC(%rip), %rax"),
+            concat!("call *", slot!(), "@TLSCALL(%rax)"),
+            out("rax") offset,
+            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
+            out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _, out("xmm16") _, out("xmm17") _,
+            out("xmm18") _, out("xmm19") _, out("xmm20") _, out("xmm21") _, out("xmm22") _, out("xmm23") _,
+            out("xmm24") _, out("xmm25") _, out("xmm26") _, out("xmm27") _, out("xmm28") _, out("xmm29") _,
+            out("xmm30") _, out("xmm31") _, out("k1") _, out("k2") _, out("k3") _, out("k4") _,
+            out("k5") _, out("k6") _, out("k7") _,
+            options(att_syntax, pure, nomem),
+        );
+    }
+    offset
+}
+
+#[inline(always)]
+pub fn thread_pointer() -> *const () {
+    let pointer;
+    // SAFETY: the offset is that of this thread's slot.
+    unsafe { asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) slot_offset(), options(pure, readonly, nostack)) };
+    pointer
+}
+
+pub fn set_thread_pointer(pointer: *const ()) {
+    // SAFETY: the offset is that of this thread's slot.
+    unsafe { asm!("mov fs:[{}], {}", in(reg) slot_offset(), in(reg) pointer, options(nostack)) };
+}
+
+/// The rounding, flush-to-zero and trap settings that user code inherits from the thread that starts its region.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct FloatMode {
+    sse: u32,
+    x87: u16,
+}
+
+impl FloatMode {
+    const SSE_STATUS_BITS: u32 = 0x3f;
+
+    #[inline(always)]
+    pub fn current() -> Self {
+        let (mut sse, mut x87) = (0u32, 0u16);
+        // SAFETY: both instructions store to the variables given.
+        unsafe { asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &mut sse, in(reg) &mut x87, options(nostack)) };
+        Self { sse: sse & !Self::SSE_STATUS_BITS, x87 }
+    }
+
+    #[cold]
+    pub fn apply(self) {
+        // SAFETY: the values were read from these registers. The engine itself does no floating-point arithmetic.
+        unsafe { asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &self.sse, in(reg) &self.x87, options(nostack)) };
+    }
+}
+
+pub const REGISTER_ARGUMENTS: usize = 6;
+
+/// Calls `function` with `count` arguments, and first stores its canonical frame address in `cfa`. With no stack
+/// arguments that is also this function's frame pointer.
+///
+/// # Safety
+/// `function` takes those arguments, `arguments` has at least [`REGISTER_ARGUMENTS`] words, and `cfa` is writable.
+#[unsafe(naked)]
+pub unsafe extern "C" fn trampoline(function: usize, arguments: *const usize, count: usize, cfa: *mut usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "cmp rdx, 6",
+        "jbe 3f",
+        "test dl, 1", // An odd number of stack arguments needs padding.
+        "jz 2f",
+        "push rax",
+        "2: push qword ptr [rsi + 8 * rdx - 8]",
+        "dec rdx",
+        "cmp rdx, 6",
+        "ja 2b",
+        "3: mov [rcx], rsp",
+        "mov r11, rdi",
+        "mov rdi, [rsi]",
+        "mov rdx, [rsi + 16]",
+        "mov rcx, [rsi + 24]",
+        "mov r8, [rsi + 32]",
+        "mov r9, [rsi + 40]",
+        "mov rsi, [rsi + 8]",
+        "call r11",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// Whether this is the return address of a body that ended by jumping into the runtime.
+pub fn is_in_trampoline(address: usize) -> bool {
+    const LENGTH: usize = 64;
+    address.wrapping_sub(trampoline as *const () as usize) < LENGTH
+}

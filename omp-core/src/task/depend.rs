@@ -1,0 +1,365 @@
+//! Dependences among sibling tasks.
+//!
+//! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
+//! Only the parent's thread uses this table; other threads see only the nodes.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use omp_ompt::{Dependence, DependenceKind, TaskFlags, TaskStatus};
+use smallvec::SmallVec;
+
+use super::exclusion::{Claim, Exclusions};
+use super::grain::{Grain, Stopwatch};
+use super::{Task, TaskPtr};
+use crate::mode;
+use crate::site::Site;
+use crate::sync::node::Node;
+use crate::thread::Thread;
+
+/// A creator with this many unfinished children helps with them before it creates more.
+const WINDOW: u32 = 8192;
+const LEAST_PRUNE_SIZE: usize = 1024;
+
+pub(super) type NodeRef = Arc<Node<Work>>;
+
+#[derive(Default)]
+pub(super) struct Work {
+    /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
+    pub task: Option<TaskPtr>,
+    pub claim: Option<Box<Claim>>,
+    pub stopwatch: Stopwatch,
+}
+
+/// Tasks with the same access to an address form a set, except writers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Write,
+    Read,
+    Set,
+    Exclusive,
+    WriteEverything,
+}
+
+impl Access {
+    #[inline]
+    fn of(dependence: &Dependence) -> Self {
+        match dependence.kind {
+            DependenceKind::In => Self::Read,
+            DependenceKind::Inoutset => Self::Set,
+            DependenceKind::Mutexinoutset => Self::Exclusive,
+            DependenceKind::OutAllMemory | DependenceKind::InoutAllMemory => Self::WriteEverything,
+            _ => Self::Write,
+        }
+    }
+}
+
+struct History {
+    access: Access,
+    latest: SmallVec<[NodeRef; 2]>,
+    before: Option<NodeRef>,
+}
+
+impl History {
+    fn is_over(&self) -> bool {
+        self.latest.iter().all(|node| node.is_done())
+    }
+
+    fn add(&mut self, node: &NodeRef, mut access: Access) {
+        if self.latest.last().is_some_and(|last| Arc::ptr_eq(last, node)) {
+            if access == self.access {
+                return;
+            }
+            // The task names the address in two ways, and writing covers both.
+            access = Access::Write;
+        }
+        if access == Access::Write {
+            self.latest.drain(..).for_each(|earlier| link(&earlier, node));
+            self.before = None;
+        } else {
+            if access != self.access {
+                self.before = self.close_set();
+            } else if self.latest.len() == self.latest.capacity() {
+                self.latest.retain(|node| !node.is_done());
+                self.latest.reserve(self.latest.len());
+            }
+            self.before.take_if(|before| before.is_done());
+            self.before.iter().for_each(|before| link(before, node));
+        }
+        self.access = access;
+        self.latest.push(node.clone());
+    }
+
+    /// Empties the latest set, and returns a node that finishes with it.
+    fn close_set(&mut self) -> Option<NodeRef> {
+        self.latest.retain(|node| !node.is_done());
+        if self.latest.len() <= 1 {
+            return self.latest.pop();
+        }
+        let whole = Node::new(Work::default());
+        self.latest.drain(..).for_each(|earlier| link(&earlier, &whole));
+        (!whole.unblock()).then_some(whole)
+    }
+}
+
+#[inline]
+fn link(earlier: &NodeRef, later: &NodeRef) {
+    earlier.precede(later, || {
+        if let (Some(source), Some(sink)) = (earlier.value.task, later.value.task) {
+            emit!(TaskDependence(&source.data, &sink.data));
+        }
+    });
+}
+
+/// Addresses need only be spread, and a hash that resists attack would cost more than the rest of a task.
+#[derive(Default)]
+pub(super) struct AddressHasher(u64);
+
+pub(super) type AddressMap<T> = HashMap<u64, T, BuildHasherDefault<AddressHasher>>;
+
+impl Hasher for AddressHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(self.0 ^ u64::from(byte)));
+    }
+
+    #[inline]
+    fn write_u64(&mut self, address: u64) {
+        let product = u128::from(address) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    histories: AddressMap<History>,
+    /// The latest task that depends on all memory. It is the first writer of every address not in the table.
+    everything: Option<NodeRef>,
+    prune_at: usize,
+    exclusions: Option<Arc<Exclusions>>,
+    grain: Grain,
+}
+
+impl Graph {
+    /// Visits the nodes that a task which no later sibling can overlap has to wait for, until `visit` returns false.
+    /// For such a task, `mutexinoutset` is simply `inout`.
+    #[inline]
+    fn all_before(&self, dependences: &[Dependence], mut visit: impl FnMut(&NodeRef) -> bool) -> bool {
+        let no_task_has_all_memory = self.everything.iter().all(&mut visit);
+        no_task_has_all_memory
+            && dependences.iter().all(|dependence| {
+                match (Access::of(dependence), self.histories.get(&dependence.variable)) {
+                    (Access::WriteEverything, _) => {
+                        self.histories.values().flat_map(|past| &past.latest).all(&mut visit)
+                    }
+                    (_, None) => true,
+                    (access @ (Access::Read | Access::Set), Some(past)) if access == past.access => {
+                        past.before.iter().all(&mut visit)
+                    }
+                    (_, Some(past)) => past.latest.iter().all(&mut visit),
+                }
+            })
+    }
+
+    /// Returns a node for `task` that is still blocked by its creator.
+    fn add(&mut self, task: TaskPtr, dependences: &[Dependence]) -> NodeRef {
+        let has = |access| dependences.iter().filter(move |dependence| Access::of(dependence) == access);
+        let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
+            Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
+        });
+        let node = Node::new(Work { task: Some(task), claim, stopwatch: self.grain.next_stopwatch() });
+        self.grain.watch(&node);
+        self.everything.take_if(|everything| everything.is_done());
+        if has(Access::WriteEverything).next().is_some() {
+            let earlier = self.histories.drain().flat_map(|(_, past)| past.latest);
+            earlier.chain(self.everything.replace(node.clone())).for_each(|earlier| link(&earlier, &node));
+            return node;
+        }
+        if self.histories.len() >= self.prune_at {
+            self.histories.retain(|_, past| !past.is_over());
+            self.prune_at = (2 * self.histories.len()).max(LEAST_PRUNE_SIZE);
+        }
+        for dependence in dependences {
+            let first =
+                || History { access: Access::Write, latest: self.everything.iter().cloned().collect(), before: None };
+            let access = match Access::of(dependence) {
+                Access::Exclusive if task.is_undeferred() => Access::Write,
+                access => access,
+            };
+            self.histories.entry(dependence.variable).or_insert_with(first).add(&node, access);
+        }
+        node
+    }
+
+    /// All tasks so far have completed.
+    #[inline]
+    fn forget(&mut self) {
+        if !self.histories.is_empty() {
+            // Clearing takes time in proportion to the capacity, which an earlier flood may have left large.
+            let used = self.histories.len();
+            self.histories.clear();
+            self.histories.shrink_to(4 * used.max(64));
+        }
+    }
+}
+
+impl Task {
+    #[inline(always)]
+    pub(crate) fn drop_graph(&self) {
+        #[inline(never)]
+        fn free(graph: NonNull<Graph>) {
+            // SAFETY: `graph` boxed it, and the task has just given up the only pointer.
+            drop(unsafe { Box::from_raw(graph.as_ptr()) });
+        }
+        if let Some(graph) = self.graph.get() {
+            self.graph.set(None);
+            free(graph);
+        }
+    }
+
+    /// # Safety
+    /// The caller is the task itself, and uses one such reference at a time.
+    #[inline]
+    #[allow(clippy::mut_from_ref)]
+    unsafe fn graph(&self) -> &mut Graph {
+        let graph = self.graph.get().unwrap_or_else(|| NonNull::from(Box::leak(Box::default())));
+        self.graph.set(Some(graph));
+        // SAFETY: no other task or thread uses this task's graph.
+        unsafe { &mut *graph.as_ptr() }
+    }
+
+    /// Runs the task's body, and times it if its creator has asked.
+    #[inline(always)]
+    pub(super) fn timed(&self, body: impl FnOnce()) {
+        // SAFETY: the node is set before the task starts, and taken only once its body has returned.
+        match unsafe { &*self.node.as_ptr() } {
+            Some(node) if node.value.stopwatch.is_wanted() => node.value.stopwatch.time(body),
+            _ => body(),
+        }
+    }
+
+    /// The task has completed. `thread` is the member that ran it, if that is the caller.
+    #[inline(always)]
+    pub(super) fn release_successors(&self, thread: Option<&Thread>) {
+        if let Some(node) = self.node.take() {
+            finish_node(&node, thread);
+        }
+    }
+}
+
+#[inline(never)]
+fn finish_node(node: &NodeRef, thread: Option<&Thread>) {
+    if let Some(claim) = &node.value.claim {
+        claim.release().into_iter().for_each(|task| make_runnable(task, thread));
+    }
+    for successor in node.finish().into_iter().filter(|successor| successor.unblock()) {
+        start_node(&successor, thread);
+    }
+}
+
+/// The node has no blocker left.
+fn start_node(node: &NodeRef, thread: Option<&Thread>) {
+    match (node.value.task, &node.value.claim) {
+        (None, _) => finish_node(node, thread),
+        (Some(_), Some(claim)) if !claim.acquire_or_wait(node) => {}
+        (Some(task), _) => make_runnable(task, thread),
+    }
+}
+
+fn make_runnable(task: TaskPtr, thread: Option<&Thread>) {
+    let Some(thread) = thread else {
+        let team = task.member.get().team;
+        team.expect_tasks();
+        team.shared_tasks.push(task);
+        return team.wake_all();
+    };
+    thread.enqueue(task);
+}
+
+impl Thread {
+    pub(super) fn submit_dependent(&'static self, task: TaskPtr, dependences: &[Dependence]) {
+        let parent = self.task();
+        if task.is_undeferred() {
+            self.wait_for_earlier(dependences);
+        }
+        let is_alone = parent.children.incomplete() == 0;
+        let can_skip_node = !task.is_detached() && (self.team().size() == 1 || !mode::is_traced());
+        if (task.is_undeferred() && !task.is_detached()) || (is_alone && can_skip_node && self.prefers_at_once(task)) {
+            return self.run_unqueued(task);
+        }
+        // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
+        let graph = unsafe { parent.graph() };
+        if is_alone {
+            graph.forget();
+        }
+        // A task that completes before its next sibling is created needs no node.
+        if can_skip_node {
+            let is_met = |graph: &Graph| is_alone || graph.all_before(dependences, |node| node.is_done());
+            let runs_at_once = if self.may_run_child() && graph.grain.is_fine() {
+                is_met(graph) || graph.grain.resume(self.help_briefly(|| is_met(graph)))
+            } else {
+                self.prefers_at_once(task) && is_met(graph)
+            };
+            if runs_at_once {
+                return self.run_unqueued(task);
+            }
+        }
+        let node = graph.add(task, dependences);
+        task.node.set(Some(node.clone()));
+        if task.is_undeferred() {
+            return self.run_unqueued(task);
+        }
+        self.adopt(task);
+        if node.unblock() {
+            start_node(&node, Some(self));
+        }
+        self.drain_if_outside_regions();
+        self.hold_back();
+    }
+
+    /// Keeps a flood of dependent tasks in bounded memory, unless they may be waiting for the creator itself.
+    fn hold_back(&'static self) {
+        let (parent, open_events) = (self.task(), &self.team().open_events);
+        if parent.children.incomplete() >= WINDOW && self.member().tally.locks_held.get() == 0 {
+            self.help_until(|| parent.children.incomplete() < WINDOW - WINDOW / 8 || open_events.load(Relaxed) > 0);
+        }
+    }
+
+    fn wait_for_earlier(&'static self, dependences: &[Dependence]) {
+        let parent = self.task();
+        if parent.children.incomplete() == 0 {
+            return;
+        }
+        // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
+        unsafe { parent.graph() }.all_before(dependences, |node| {
+            self.help_until(|| node.is_done());
+            true
+        });
+    }
+
+    /// `taskwait nowait` with dependences: a task that only orders others.
+    pub fn submit_empty(&'static self, dependences: &[Dependence], site: Site) {
+        self.submit(self.new_task(TaskFlags::empty(), 0, |_, _, _| ()), dependences, site);
+    }
+
+    /// `taskwait` with dependences: waits for the children that a task with these would wait for.
+    pub fn taskwait_for(&'static self, dependences: &[Dependence], site: Site) {
+        if !mode::is_traced() {
+            return self.wait_for_earlier(dependences);
+        }
+        let _entered = self.enter(site);
+        let flags = TaskFlags::TASKWAIT | TaskFlags::UNDEFERRED | TaskFlags::MERGEABLE;
+        let stand_in = self.new_task(flags, 0, |_, _, _| ());
+        self.report_creation(stand_in, dependences, site);
+        self.wait_for_earlier(dependences);
+        emit!(TaskSchedule(&stand_in.data, TaskStatus::TaskwaitComplete, None));
+        self.abandon(stand_in);
+    }
+}

@@ -1,0 +1,66 @@
+//! `mutexinoutset`: a ready task takes all of its addresses or none, under one lock, so no two can deadlock.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::TaskPtr;
+use super::depend::{AddressMap, NodeRef};
+
+/// The addresses that are taken, each with the ready tasks that wait for it.
+type Taken = AddressMap<VecDeque<NodeRef>>;
+
+#[derive(Default)]
+pub(super) struct Exclusions(Mutex<Taken>);
+
+/// The addresses that one task needs to itself.
+pub(super) struct Claim {
+    exclusions: Arc<Exclusions>,
+    addresses: SmallVec<[u64; 4]>,
+}
+
+impl Claim {
+    pub fn new(exclusions: &Arc<Exclusions>, addresses: impl Iterator<Item = u64>) -> Box<Self> {
+        let mut addresses: SmallVec<_> = addresses.collect();
+        addresses.sort_unstable();
+        addresses.dedup();
+        Box::new(Self { exclusions: exclusions.clone(), addresses })
+    }
+
+    /// Returns whether the task of `node`, whose claim this is, may run now. Otherwise a `release` will return it.
+    pub fn acquire_or_wait(&self, node: &NodeRef) -> bool {
+        self.acquire_in(&mut self.exclusions.0.lock(), node)
+    }
+
+    fn acquire_in(&self, taken: &mut Taken, node: &NodeRef) -> bool {
+        if let Some(address) = self.addresses.iter().find(|address| taken.contains_key(address)) {
+            taken.entry(*address).or_default().push_back(node.clone());
+            return false;
+        }
+        taken.extend(self.addresses.iter().map(|&address| (address, VecDeque::new())));
+        true
+    }
+
+    /// Returns the tasks that may run now.
+    pub fn release(&self) -> SmallVec<[TaskPtr; 2]> {
+        let taken = &mut *self.exclusions.0.lock();
+        let freed: SmallVec<[_; 4]> = self.addresses.iter().filter_map(|address| taken.remove_entry(address)).collect();
+        let mut runnable = SmallVec::new();
+        for (address, mut waiting) in freed {
+            while !taken.contains_key(&address)
+                && let Some(node) = waiting.pop_front()
+            {
+                if node.value.claim.as_ref().is_some_and(|claim| claim.acquire_in(taken, &node)) {
+                    runnable.extend(node.value.task);
+                }
+            }
+            if let Some(newcomers) = taken.get_mut(&address) {
+                waiting.append(newcomers);
+                *newcomers = waiting;
+            }
+        }
+        runnable
+    }
+}

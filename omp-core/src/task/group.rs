@@ -1,0 +1,90 @@
+//! Taskgroups. A group counts only its owner's children, since each of those counts until its whole subtree has ended.
+
+use std::cell::OnceCell;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::*};
+
+use omp_ompt::{Endpoint, SyncKind, ThreadState};
+
+use super::{Copies, Task, TaskPtr};
+use crate::site::Site;
+use crate::sync::children::Children;
+use crate::thread::Thread;
+use crate::thread::wait::Wait;
+
+#[repr(C)]
+pub(super) struct Group {
+    owner: TaskPtr,
+    outer: Option<NonNull<Group>>,
+    cancelled: AtomicBool,
+    /// Set before the group's first task is created.
+    pub copies: OnceCell<Arc<Copies>>,
+    pub children: Children,
+}
+
+impl Task {
+    /// Its taskgroups, from the innermost outwards.
+    #[inline]
+    pub(super) fn groups(&self) -> impl Iterator<Item = &Group> {
+        // SAFETY: a group ends only after all tasks within it.
+        let follow = |group: Option<NonNull<Group>>| group.map(|group| unsafe { group.as_ref() });
+        std::iter::successors(follow(self.group.get()), move |group| follow(group.outer))
+    }
+
+    /// The group, if any, that counts this task.
+    #[inline]
+    pub(super) fn counting_group(&self) -> Option<&Group> {
+        self.groups().next().filter(|group| Some(group.owner) == self.parent.get())
+    }
+
+    #[inline]
+    pub(super) fn is_in_cancelled_group(&self) -> bool {
+        self.groups().next().is_some_and(|group| group.cancelled.load(Acquire))
+    }
+
+    /// Whether its innermost taskgroup or its region has been cancelled.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.is_in_cancelled_group() || self.member.get().team.is_cancelled()
+    }
+
+    pub(crate) fn cancel_group(&self) {
+        if let Some(group) = self.groups().next() {
+            group.cancelled.store(true, Release);
+        }
+    }
+}
+
+impl Thread {
+    /// Starts a taskgroup in the current task.
+    pub fn begin_taskgroup(&self, site: Site) {
+        let task = self.task();
+        let group = Group {
+            owner: task,
+            outer: task.group.get(),
+            cancelled: AtomicBool::new(false),
+            copies: OnceCell::new(),
+            children: Children::default(),
+        };
+        task.group.set(Some(NonNull::from(Box::leak(Box::new(group)))));
+        self.report_sync(SyncKind::Taskgroup, Endpoint::Begin, site);
+    }
+
+    /// Waits for all tasks of the current task's innermost taskgroup, completes its reductions, and ends it.
+    pub fn end_taskgroup(&'static self, site: Site) {
+        let (_entered, task) = (self.enter(site), self.task());
+        let Some(group) = task.groups().next().filter(|group| group.owner == task) else { return };
+        self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
+        self.wait(Wait::for_descendants(ThreadState::WaitTaskgroup), || group.children.is_settled());
+        self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
+        if let Some(copies) = group.copies.get() {
+            copies.combine();
+        }
+        if let Some(group) = task.group.replace(group.outer) {
+            // SAFETY: `begin_taskgroup` boxed it, and no task is left that refers to it.
+            drop(unsafe { Box::from_raw(group.as_ptr()) });
+        }
+        self.report_sync(SyncKind::Taskgroup, Endpoint::End, site);
+    }
+}

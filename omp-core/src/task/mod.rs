@@ -1,0 +1,222 @@
+//! Tasks: their records, and how they are created, scheduled and completed.
+//!
+//! Every task is tied: it stays on the thread that starts it. Its record lives until its whole subtree has completed,
+//! so the chain of parents can always be followed.
+
+mod complete;
+mod depend;
+mod exclusion;
+mod grain;
+mod group;
+mod records;
+mod reduction;
+mod schedule;
+mod shared;
+mod spawn;
+mod taskloop;
+
+use std::cell::Cell;
+use std::ops::{Deref, Range};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use omp_ompt::{Data, FrameCell, TaskFlags};
+pub(crate) use records::Records;
+pub use reduction::{Copies, CopyLayout, Item, Operations};
+pub(crate) use schedule::{Diet, Thief};
+pub(crate) use shared::SharedTasks;
+pub use taskloop::{Division, Taskloop, TaskloopBody};
+
+use crate::icv::Icvs;
+use crate::settings;
+use crate::sync::children::Children;
+use crate::team::Member;
+use crate::thread::Thread;
+
+/// The alignment of a task's payload.
+pub const PAYLOAD_ALIGN: usize = 64;
+
+/// What is to become of a task's body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It runs.
+    Run,
+    /// It has been cancelled, and only frees what its payload owns.
+    Discard,
+}
+
+/// Runs or discards the task, which is the thread's current one. It must not unwind.
+pub type Body = unsafe fn(&'static Thread, TaskPtr, Fate);
+
+/// An initial, implicit or explicit task. An explicit task's payload follows its record in memory.
+///
+/// The cells belong to one thread at a time: the creator, then the thread that runs it, then the one that frees it.
+/// Descendants on other threads read only what is fixed before the task starts.
+#[repr(C, align(64))]
+pub struct Task {
+    /// The task that created it, or that started its region.
+    pub(crate) parent: Cell<Option<TaskPtr>>,
+    /// The member that runs it; until then, its creator's.
+    pub(crate) member: Cell<&'static Member>,
+    /// Its innermost taskgroup.
+    group: Cell<Option<NonNull<group::Group>>>,
+    /// Its children may run at once only above this stack address.
+    stack_limit: Cell<usize>,
+    pub(crate) icvs: Cell<Icvs>,
+
+    pub(crate) flags: Cell<TaskFlags>,
+    /// Zero for an implicit task, and otherwise more than its parent's.
+    depth: Cell<u32>,
+    body: Cell<Body>,
+    /// The next free record, or the task that the thread left to run this one from a queue.
+    link: Cell<Option<TaskPtr>>,
+    /// The thread whose free lists the record returns to; none if it is too large for them.
+    home: Option<&'static Thread>,
+    /// The phase of its team in which it was queued.
+    phase: Cell<u64>,
+    /// The address of the program's code for it. Under a tool or debugger it is always set.
+    pub code: Cell<usize>,
+    /// Tells it from other live tasks, as the holder of a lock.
+    pub(crate) id: u32,
+    priority: Cell<u32>,
+    payload_len: Cell<u32>,
+    size_class: u8,
+    /// For its creator to use.
+    pub tag: Cell<u8>,
+    event: AtomicU8,
+    /// Whether its parent's `taskwait` waits for it. A task that replaces a finished parent in the chain is no child.
+    is_child: Cell<bool>,
+
+    pub(crate) children: Children,
+    node: Cell<Option<depend::NodeRef>>,
+    /// The dependences among its children.
+    graph: Cell<Option<NonNull<depend::Graph>>>,
+    pub(crate) data: Data,
+    pub(crate) frame: FrameCell,
+}
+
+impl Task {
+    fn blank(member: &'static Member, home: Option<&'static Thread>, size_class: u8) -> Self {
+        static LAST_ID: AtomicU32 = AtomicU32::new(0);
+        Self {
+            parent: Cell::new(None),
+            member: Cell::new(member),
+            group: Cell::new(None),
+            stack_limit: Cell::new(0),
+            icvs: Cell::new(settings::get().icvs),
+            flags: Cell::default(),
+            depth: Cell::new(0),
+            body: Cell::new(|_, _, _| ()),
+            link: Cell::new(None),
+            home,
+            phase: Cell::new(0),
+            code: Cell::new(0),
+            id: LAST_ID.fetch_add(1, Relaxed) % (u32::MAX >> 1) + 1,
+            priority: Cell::new(0),
+            payload_len: Cell::new(0),
+            size_class,
+            tag: Cell::new(0),
+            event: AtomicU8::new(complete::NOT_DETACHED),
+            is_child: Cell::new(true),
+            children: Children::default(),
+            node: Cell::new(None),
+            graph: Cell::new(None),
+            data: Data::new(),
+            frame: FrameCell::new(),
+        }
+    }
+
+    pub(crate) fn implicit(member: &'static Member, flags: TaskFlags) -> Self {
+        Self { flags: Cell::new(flags), ..Self::blank(member, None, 0) }
+    }
+
+    /// Its kind and clauses.
+    #[inline]
+    pub fn flags(&self) -> TaskFlags {
+        self.flags.get()
+    }
+
+    /// Whether it was made by a `task` or `taskloop` construct.
+    #[inline]
+    pub fn is_explicit(&self) -> bool {
+        self.depth.get() > 0
+    }
+
+    /// The size of its payload.
+    #[inline]
+    pub fn payload_len(&self) -> usize {
+        self.payload_len.get() as usize
+    }
+
+    /// The addresses of its payload, if it has one.
+    pub(crate) fn memory(&self) -> Option<Range<usize>> {
+        let start = std::ptr::from_ref(self).addr() + size_of::<Self>();
+        (self.payload_len() > 0).then(|| start..start + self.payload_len())
+    }
+
+    /// Sets the priority of a task that has not been submitted.
+    pub fn set_priority(&self, priority: u32) {
+        self.priority.set(priority.min(settings::get().max_task_priority));
+    }
+}
+
+/// A pointer to a live task's record. See [`Thread::current`] for the promise that makes it safe to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct TaskPtr(NonNull<Task>);
+
+// SAFETY: a task changes threads only through a queue's lock, a node, or its event, each of which orders the handover.
+unsafe impl Send for TaskPtr {}
+// SAFETY: as above.
+unsafe impl Sync for TaskPtr {}
+
+impl Deref for TaskPtr {
+    type Target = Task;
+
+    #[inline(always)]
+    fn deref(&self) -> &Task {
+        // SAFETY: the engine uses a task only while it runs, is queued, or has a live descendant.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl TaskPtr {
+    #[inline(always)]
+    pub(crate) fn from(task: &Task) -> Self {
+        Self(NonNull::from(task))
+    }
+
+    /// The memory that its creator asked for, aligned to [`PAYLOAD_ALIGN`].
+    #[inline(always)]
+    pub fn payload(self) -> *mut u8 {
+        self.0.as_ptr().wrapping_add(1).cast()
+    }
+
+    /// The task that owns this payload.
+    ///
+    /// # Safety
+    /// `payload` came from [`Self::payload`], and the task is alive.
+    #[inline(always)]
+    pub unsafe fn from_payload(payload: *mut u8) -> Self {
+        // SAFETY: the record lies just before its payload.
+        Self(unsafe { NonNull::new_unchecked(payload.cast::<Task>().sub(1)) })
+    }
+
+    /// Whether `ancestor`, which is of the same team, is among its parents.
+    #[inline]
+    fn descends_from(self, ancestor: Self) -> bool {
+        let mut task = self;
+        while task.depth.get() > ancestor.depth.get() {
+            task = task.creator();
+        }
+        task == ancestor
+    }
+
+    /// The parent of an explicit task.
+    #[inline(always)]
+    fn creator(self) -> Self {
+        debug_assert!(self.is_explicit());
+        // SAFETY: `new_task` gives every explicit task a parent.
+        unsafe { self.parent.get().unwrap_unchecked() }
+    }
+}

@@ -1,0 +1,144 @@
+//! Memory for explicit tasks: per-thread free lists, one for each power of two in size.
+//!
+//! A record freed on another thread is pushed on its home's `returned` stack (Release). The home takes that whole stack
+//! at once (Acquire), so there is no ABA. A free record is as new, but for the fields that `new_task` always sets.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering::*};
+
+use crossbeam_utils::CachePadded;
+
+use super::{Task, TaskPtr};
+use crate::message;
+use crate::thread::Thread;
+
+const SMALLEST: usize = 256;
+const CLASSES: usize = 6;
+/// A thread that holds more than this gives its free records back at the end of a region.
+const MOST_BYTES_KEPT: usize = 4 << 20;
+/// The largest payload.
+const MAX_PAYLOAD: usize = u32::MAX as usize;
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Records {
+    free: [Cell<Option<TaskPtr>>; CLASSES],
+    bytes: Cell<usize>,
+    returned: Box<CachePadded<AtomicPtr<Task>>>,
+}
+
+fn layout(bytes: usize) -> Layout {
+    Layout::from_size_align(bytes, align_of::<Task>()).expect("payloads are limited")
+}
+
+impl Records {
+    #[inline(always)]
+    fn push(&self, task: TaskPtr) {
+        let list = &self.free[usize::from(task.size_class).min(CLASSES - 1)];
+        task.link.set(list.replace(Some(task)));
+    }
+
+    fn give_back(&self, task: TaskPtr) {
+        self.returned.update(Release, Relaxed, |head| {
+            task.link.set(NonNull::new(head).map(TaskPtr));
+            task.0.as_ptr()
+        });
+    }
+
+    fn collect_returned(&self) {
+        if self.returned.load(Relaxed).is_null() {
+            return;
+        }
+        let mut next = NonNull::new(self.returned.swap(null_mut(), Acquire)).map(TaskPtr);
+        while let Some(task) = next {
+            next = task.link.get();
+            self.push(task);
+        }
+    }
+
+    #[inline(always)]
+    pub fn trim(&self) {
+        if self.bytes.get() > MOST_BYTES_KEPT {
+            self.free_all();
+        }
+    }
+
+    #[cold]
+    fn free_all(&self) {
+        self.collect_returned();
+        for (class, list) in self.free.iter().enumerate() {
+            while let Some(task) = list.get() {
+                list.set(task.link.get());
+                self.bytes.update(|bytes| bytes - (SMALLEST << class));
+                // SAFETY: `allocate` made it with this layout, and nothing refers to a free record.
+                unsafe { alloc::dealloc(task.0.as_ptr().cast(), layout(SMALLEST << class)) };
+            }
+        }
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    pub(super) fn take_record(&'static self, payload_len: usize) -> TaskPtr {
+        let last_byte = payload_len.saturating_add(size_of::<Task>() - 1);
+        let class = if last_byte < SMALLEST { 0 } else { (last_byte / SMALLEST).ilog2() as usize + 1 };
+        match self.records.free.get(class).and_then(|list| Some((list, list.get()?))) {
+            Some((list, task)) => {
+                list.set(task.link.get());
+                task
+            }
+            None => self.allocate(payload_len, class),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn allocate(&'static self, payload_len: usize, class: usize) -> TaskPtr {
+        let records = &self.records;
+        let is_pooled = class < CLASSES;
+        if is_pooled {
+            records.collect_returned();
+            if records.free[class].get().is_some() {
+                return self.take_record(payload_len);
+            }
+            records.bytes.update(|bytes| bytes + (SMALLEST << class));
+        } else if payload_len > MAX_PAYLOAD {
+            message::fatal(format_args!("a task's private data has {payload_len} bytes; the limit is {MAX_PAYLOAD}."));
+        }
+        let layout = layout(if is_pooled { SMALLEST << class } else { size_of::<Task>() + payload_len });
+        // SAFETY: the layout is not empty, and the record is written only if the allocation succeeded.
+        unsafe {
+            let record = NonNull::new(alloc::alloc(layout)).unwrap_or_else(|| alloc::handle_alloc_error(layout)).cast();
+            record.write(Task::blank(self.member(), is_pooled.then_some(self), class as u8));
+            TaskPtr(record)
+        }
+    }
+}
+
+impl TaskPtr {
+    /// Whether the record is so large that few of its kind should be queued.
+    #[inline]
+    pub(super) fn is_bulky(self) -> bool {
+        self.home.is_none()
+    }
+
+    /// Frees a record whose `children`, `node` and `graph` are as new. `thread` is the caller's, if it has one.
+    #[inline(always)]
+    pub(super) fn free(self, thread: Option<&Thread>) {
+        match (self.home, thread) {
+            (Some(home), Some(thread)) if std::ptr::eq(home, thread) => thread.records.push(self),
+            _ => self.free_elsewhere(),
+        }
+    }
+
+    #[inline(never)]
+    fn free_elsewhere(self) {
+        match self.home {
+            Some(home) => home.records.give_back(self),
+            // SAFETY: `allocate` made it with this layout, and its task is gone.
+            None => unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(size_of::<Task>() + self.payload_len())) },
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! `taskloop`: dividing a loop into tasks, and creating them.
+//!
+//! Where it can, a thread creates and runs one task after another, and queues the later half of those that remain
+//! whenever its queue is empty. So no single thread has to feed the team, and small tasks cost no queueing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use omp_ompt::{Endpoint, TaskFlags, WorkKind};
+
+use super::{Fate, TaskPtr};
+use crate::mode;
+use crate::site::Site;
+use crate::sync::queue::Stock;
+use crate::thread::Thread;
+use crate::workshare::partition::block;
+
+/// Without a clause, a loop is cut into this many tasks for each thread.
+const TASKS_PER_THREAD: u64 = 16;
+/// Up to this many tasks are simply created one after another.
+const MOST_EAGER_TASKS: u64 = 8;
+
+/// The `grainsize` or `num_tasks` clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Division {
+    /// Neither.
+    Default,
+    /// At least this many iterations a task, and fewer than twice as many.
+    Grainsize(u64),
+    /// Exactly this many, except in the last task.
+    StrictGrainsize(u64),
+    /// This many tasks.
+    Tasks(u64),
+}
+
+/// A `taskloop` construct.
+#[derive(Clone, Copy, Debug)]
+pub struct Taskloop {
+    /// The number of iterations.
+    pub trips: u64,
+    /// How they are divided.
+    pub division: Division,
+    /// Whether its tasks have no priority and no false `if`, and may be made later, on any thread.
+    pub can_be_lazy: bool,
+}
+
+/// Makes the tasks of one `taskloop`.
+pub trait TaskloopBody: Send + Sync {
+    /// Returns a new task for these iterations.
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr;
+}
+
+#[derive(Clone, Copy)]
+struct Plan {
+    trips: u64,
+    tasks: u64,
+    /// The iterations of each task, of which the first `longer` have one more.
+    grain: u64,
+    longer: u64,
+}
+
+impl Plan {
+    fn new(trips: u64, division: Division, threads: u32) -> Self {
+        let tasks = match division {
+            _ if trips == 0 => 0,
+            Division::StrictGrainsize(grain @ 1..) => {
+                return Self { trips, tasks: trips.div_ceil(grain), grain, longer: 0 };
+            }
+            Division::Grainsize(grain @ 1..) => (trips / grain).max(1),
+            Division::Tasks(tasks @ 1..) => tasks.min(trips),
+            _ if threads == 1 => 1,
+            _ => (TASKS_PER_THREAD * u64::from(threads)).min(trips),
+        };
+        Self { trips, tasks, grain: trips / tasks.max(1), longer: trips % tasks.max(1) }
+    }
+
+    #[inline]
+    fn instantiate(&self, body: &impl TaskloopBody, thread: &'static Thread, index: u64) -> TaskPtr {
+        let is_last = index + 1 == self.tasks;
+        let Range { start, end } = block(self.grain, self.longer, index);
+        body.instantiate(thread, start..if is_last { self.trips } else { end }, is_last)
+    }
+}
+
+/// The payload of a task that creates some of a loop's tasks.
+struct Portion<B> {
+    body: Arc<B>,
+    plan: Plan,
+    tasks: Range<u64>,
+}
+
+impl Thread {
+    /// Creates a loop's tasks. Any taskgroup around them is the caller's concern.
+    pub fn taskloop<B: TaskloopBody>(&'static self, taskloop: Taskloop, body: B, site: Site) {
+        let _entered = self.enter(site);
+        let threads = self.team().size();
+        let plan = Plan::new(taskloop.trips, taskloop.division, threads);
+        self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
+        let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
+        if taskloop.can_be_lazy && is_plain && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
+            self.queue_portion(Portion { body: Arc::new(body), plan, tasks: 0..plan.tasks });
+        } else {
+            (0..plan.tasks).for_each(|index| self.submit(plan.instantiate(&body, self, index), &[], site));
+        }
+        self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);
+    }
+
+    fn run_portion<B: TaskloopBody>(&'static self, Portion { body, plan, mut tasks }: Portion<B>) {
+        // Until a task has run, they may all be long ones, so there must be enough in the queue for every thief.
+        let mut wanted = Stock::Enough;
+        while tasks.start < tasks.end {
+            if !self.member().queue.has(wanted) && tasks.end - tasks.start > 1 {
+                let middle = tasks.start.midpoint(tasks.end);
+                let later = middle..std::mem::replace(&mut tasks.end, middle);
+                self.queue_portion(Portion { body: body.clone(), plan, tasks: later });
+                continue;
+            }
+            let task = plan.instantiate(&*body, self, tasks.start);
+            // SAFETY: whoever made the task vouches for its body.
+            self.run_at_once(task, || unsafe { task.body.get()(self, task, Fate::Run) });
+            (tasks.start, wanted) = (tasks.start + 1, Stock::Low);
+        }
+        // A `taskwait` after the loop sees only the first portion, which must therefore outlast all the loop's tasks.
+        self.help_until(|| self.task().children.incomplete() == 0);
+    }
+
+    #[inline(never)]
+    fn queue_portion<B: TaskloopBody>(&'static self, portion: Portion<B>) {
+        let task = self.new_task(TaskFlags::empty(), size_of::<Portion<B>>(), |thread, task, fate| {
+            // SAFETY: the payload is the portion written below.
+            let portion = unsafe { task.payload().cast::<Portion<B>>().read() };
+            if fate == Fate::Run {
+                thread.run_portion(portion);
+            }
+        });
+        // SAFETY: the payload has the room and the alignment.
+        unsafe { task.payload().cast::<Portion<B>>().write(portion) };
+        self.adopt(task);
+        self.enqueue(task);
+    }
+}

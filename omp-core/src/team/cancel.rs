@@ -1,0 +1,84 @@
+//! Cancellation. Whether `cancel-var` allows it is the caller's concern, since Rust's early exits ignore that.
+
+use std::sync::atomic::Ordering::*;
+
+use omp_ompt::CancelFlags;
+
+use super::Team;
+use crate::site::Site;
+use crate::thread::Thread;
+
+/// The innermost construct of a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cancellable {
+    /// A parallel region.
+    Parallel,
+    /// A worksharing loop.
+    Loop,
+    /// `sections`.
+    Sections,
+    /// A taskgroup.
+    Taskgroup,
+}
+
+impl Cancellable {
+    fn flag(self) -> CancelFlags {
+        match self {
+            Self::Parallel => CancelFlags::PARALLEL,
+            Self::Loop => CancelFlags::LOOP,
+            Self::Sections => CancelFlags::SECTIONS,
+            Self::Taskgroup => CancelFlags::TASKGROUP,
+        }
+    }
+}
+
+impl Thread {
+    /// Cancels a construct. The caller then goes to its end.
+    pub fn cancel(&self, construct: Cancellable, site: Site) {
+        let team = self.team();
+        match construct {
+            Cancellable::Parallel => {
+                team.cancelled.store(true, Release);
+                team.wake_all();
+            }
+            Cancellable::Loop | Cancellable::Sections => {
+                self.exhaust_loop();
+                // The construct ends in a barrier, which starts a new phase. So this needs no reset.
+                team.cancelled_phase.store(self.member().phase(), Release);
+            }
+            Cancellable::Taskgroup => self.task().cancel_group(),
+        }
+        emit!(Cancel(&self.task().data, construct.flag() | CancelFlags::ACTIVATED, self.codeptr(site)));
+    }
+
+    /// A cancellation point: whether the caller must go to the end of the construct.
+    #[inline]
+    pub fn is_cancelled(&self, construct: Cancellable, site: Site) -> bool {
+        let team = self.team();
+        let cancelled = match construct {
+            Cancellable::Parallel => team.is_cancelled(),
+            Cancellable::Loop | Cancellable::Sections => team.cancelled_phase.load(Acquire) == self.member().phase(),
+            Cancellable::Taskgroup => self.task().is_cancelled(),
+        };
+        if cancelled {
+            emit!(Cancel(&self.task().data, construct.flag() | CancelFlags::DETECTED, self.codeptr(site)));
+        }
+        cancelled
+    }
+}
+
+impl Team {
+    /// Whether the region has been cancelled. From then on no construct waits for other members.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Acquire)
+    }
+
+    /// The members of a cancelled region have stopped at different points.
+    #[cold]
+    pub(super) fn recover_from_cancellation(&self) {
+        self.reset_gates();
+        self.shared_states.clear();
+        self.cancelled.store(false, Relaxed);
+    }
+}

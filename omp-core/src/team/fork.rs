@@ -1,0 +1,315 @@
+//! Parallel regions: fork and join.
+
+use std::sync::atomic::{Ordering::*, fence};
+
+use omp_ompt::{Endpoint, FrameOwner, ParallelFlags, SyncKind, TaskFlags, ThreadState};
+
+use super::shape::Shape;
+use super::{Member, Setup, Team, TeamKind};
+use crate::icv::ProcBind;
+use crate::mode;
+use crate::site::Site;
+use crate::sync::mailbox::CAPACITY;
+use crate::sys::FloatMode;
+use crate::thread::Thread;
+use crate::thread::wait::Wait;
+
+const JOIN: Wait = Wait::in_barrier(ThreadState::WaitBarrierImplicitParallel);
+
+/// The clauses of a `parallel` construct.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clauses {
+    /// Zero if there is no such clause. A false `if` clause is one thread.
+    pub num_threads: u32,
+    /// The `proc_bind` clause.
+    pub proc_bind: Option<ProcBind>,
+}
+
+/// What each member of a team runs. It is copied to each worker, and up to five words arrive with the signal itself.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// It must not unwind.
+    pub run: unsafe fn(&'static Thread, &[usize]),
+    /// At most [`Job::MAX_WORDS`].
+    pub words: &'a [usize],
+}
+
+impl Job<'_> {
+    /// The most words that a job can carry.
+    pub const MAX_WORDS: usize = CAPACITY - 1;
+}
+
+impl Thread {
+    /// Runs a parallel region.
+    ///
+    /// # Safety
+    /// `job.run` can be called with `job.words` on any thread, by several at once, until this returns.
+    #[inline(always)]
+    pub unsafe fn parallel(&'static self, clauses: Clauses, job: Job, site: Site) {
+        // SAFETY: the caller's promise. `join` waits for every worker.
+        unsafe {
+            self.fork(clauses, job, ParallelFlags::INVOKER_RUNTIME, site);
+            (job.run)(self, job.words);
+        }
+        self.join();
+    }
+
+    /// Starts a region. The caller then does the primary thread's part, and calls [`Self::join`].
+    ///
+    /// # Safety
+    /// As for [`Self::parallel`], until `join` returns.
+    #[inline(always)]
+    pub unsafe fn fork(&'static self, clauses: Clauses, job: Job, invoker: ParallelFlags, site: Site) {
+        let task = self.task();
+        let icvs = task.icvs.get();
+        let wanted = if clauses.num_threads == 0 { icvs.num_threads } else { clauses.num_threads };
+        let is_active = wanted > 1 && self.team().active_level < icvs.max_active_levels;
+        if !(is_active && self.fork_active(wanted, clauses.proc_bind, job, invoker, site)) {
+            self.fork_serial(wanted, invoker, site);
+        }
+    }
+
+    /// Starts a region that only this thread runs. `requested` is the team size that tools are told was asked for.
+    #[inline(always)]
+    pub fn fork_serial(&'static self, requested: u32, invoker: ParallelFlags, site: Site) {
+        let (member, task) = (self.member(), self.task());
+        let primary = member.serial_team.get().unwrap_or_else(|| member.create_serial_team());
+        let team = primary.team;
+        if mode::is_traced() {
+            self.report_fork(team, requested, invoker, site);
+        }
+        primary.seat(Some(self));
+        primary.start_region(primary.region() + 1, Some(task), team.inherit(task.icvs.get()));
+        self.begin_implicit_task(primary);
+    }
+
+    /// Returns false if no second thread is to be had.
+    #[inline(never)]
+    fn fork_active(
+        &'static self,
+        wanted: u32,
+        bind: Option<ProcBind>,
+        job: Job,
+        invoker: ParallelFlags,
+        site: Site,
+    ) -> bool {
+        let (member, task) = (self.member(), self.task());
+        let icvs = task.icvs.get();
+        let Some(primary) = member.staff_team(wanted, &icvs) else { return false };
+        let team = primary.team;
+        let setup = Setup {
+            icvs: team.inherit(icvs),
+            encountering: task,
+            float_mode: FloatMode::current(),
+            placement: member.placement(),
+            bind: bind.filter(|_| icvs.proc_bind != ProcBind::False).unwrap_or(icvs.proc_bind),
+            traced: mode::is_traced(),
+        };
+        if team.setup.get() != Some(setup) {
+            team.setup.set(Some(setup));
+        }
+        if setup.traced {
+            self.report_fork(team, wanted, invoker, site);
+        }
+        primary.seat(Some(self));
+        let region = team.own.region.get() + 1;
+        team.own.region.set(region);
+
+        let mut letter = [job.run as usize; CAPACITY];
+        letter[1..].iter_mut().zip(job.words).for_each(|(slot, &word)| *slot = word);
+        team.post_to_children(0, region, &letter[..=job.words.len()]);
+        self.take_seat(primary, region, &setup);
+        true
+    }
+
+    /// A worker's part of a region. Returns the phase in which it ended.
+    #[inline]
+    pub(crate) fn serve(&'static self, member: &'static Member, region: u64, letter: &[usize], mode: FloatMode) -> u64 {
+        let team = member.team;
+        team.post_to_children(member.num, region, letter);
+        let setup = team.setup.get().expect("the primary thread sets a region up before it posts it");
+        if setup.float_mode != mode {
+            setup.float_mode.apply();
+        }
+        self.take_seat(member, region, &setup);
+        let idle = self.waiting.take();
+        // SAFETY: `fork_active` wrote the job's function first, and its caller vouches for the job.
+        unsafe { std::mem::transmute::<usize, unsafe fn(&'static Thread, &[usize])>(letter[0])(self, &letter[1..]) };
+        self.end_implicit_task(setup.traced);
+        self.join_children();
+        let (phase, parent) = (member.phase(), team.member(Shape::of(team.size()).parent(member.num)).thread());
+        self.waiting.set(idle);
+        if setup.traced {
+            self.go_home();
+        }
+        self.mailbox.finish(region);
+        fence(SeqCst);
+        parent.bell.parker.wake();
+        phase
+    }
+
+    #[inline(always)]
+    fn take_seat(&'static self, member: &'static Member, region: u64, setup: &Setup) {
+        member.start_region(region, Some(setup.encountering), setup.icvs);
+        if setup.bind != ProcBind::False || self.place.get().is_some() {
+            self.take_place(member, setup);
+        }
+        self.begin_implicit_task(member);
+    }
+
+    #[inline(always)]
+    fn begin_implicit_task(&'static self, member: &'static Member) {
+        let task = member.implicit_task();
+        let is_watched = mode::any(mode::TRACED | mode::DISPLAY_AFFINITY);
+        if is_watched {
+            task.data.set(0);
+        }
+        self.member.set(member);
+        self.switch_to(task);
+        if is_watched {
+            self.report_implicit_task();
+        }
+    }
+
+    #[inline(never)]
+    fn report_implicit_task(&self) {
+        let (member, team, task) = (self.member(), self.team(), self.task());
+        let (size, num) = (team.size() as usize, member.num as usize);
+        let idle = self.waiting.take();
+        emit!(ImplicitTask(Endpoint::Begin, Some(&team.data), &task.data, size, num, TaskFlags::IMPLICIT));
+        self.waiting.set(idle);
+        if mode::any(mode::DISPLAY_AFFINITY) {
+            self.display_affinity_if_changed();
+        }
+    }
+
+    /// Waits for the descendants of the implicit task, and frees what its constructs have left.
+    #[inline(always)]
+    pub(crate) fn settle_implicit_task(&'static self) {
+        let task = self.task();
+        self.wait(JOIN, || task.children.is_settled());
+        task.drop_graph();
+        self.member().workshare.clear();
+        self.records.trim();
+    }
+
+    #[inline(always)]
+    fn end_implicit_task(&'static self, traced: bool) {
+        if traced {
+            self.close_traced_region();
+        }
+        self.settle_implicit_task();
+    }
+
+    /// Under a tool a region ends in a full barrier, so that each worker reports its end now and not at the next fork.
+    #[inline(never)]
+    fn close_traced_region(&'static self) {
+        let (member, task) = (self.member(), self.task());
+        let site = if member.num == 0 { Site { cfa: 0, ..member.team.own.site.get() } } else { Site::default() };
+        task.frame.clear_exit();
+        self.barrier(SyncKind::BarrierImplicitParallel, site);
+        emit!(ImplicitTask(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
+    }
+
+    #[inline(always)]
+    fn join_children(&'static self) {
+        let (member, team) = (self.member(), self.team());
+        Shape::of(team.size()).for_each_child(member.num, true, |child| {
+            let mailbox = &team.member(child).thread().mailbox;
+            self.wait(JOIN, || !mailbox.is_busy());
+        });
+    }
+
+    /// Ends the region that this thread has started, once all its members and tasks have finished.
+    #[inline(always)]
+    pub fn join(&'static self) {
+        let (team, task) = (self.team(), self.task());
+        let (Some(outer), Some(encountering)) = (team.parent, task.parent.get()) else { return };
+        let traced = mode::is_traced();
+        if team.kind == TeamKind::Active {
+            self.join_active();
+        } else {
+            self.end_implicit_task(traced);
+            team.reset_if_used();
+        }
+        self.switch_to(encountering);
+        self.member.set(outer);
+        if traced {
+            self.report_join(team);
+        }
+    }
+
+    #[inline(never)]
+    fn join_active(&'static self) {
+        let team = self.team();
+        self.end_implicit_task(team.setup.get().is_some_and(|setup| setup.traced));
+        self.join_children();
+        team.hub.cursor.reset();
+        if team.ordered.load(Relaxed) != 0 {
+            team.ordered.store(0, Relaxed);
+        }
+        team.reset_if_used();
+        team.stand_down();
+    }
+
+    #[inline(never)]
+    fn report_fork(&self, team: &Team, requested: u32, invoker: ParallelFlags, site: Site) {
+        let (task, flags, codeptr) = (self.task(), invoker | ParallelFlags::TEAM, self.codeptr(site));
+        team.own.site.set(Site { return_address: codeptr.address.unwrap_or(0), ..site });
+        team.own.flags.set(flags);
+        team.data.set(0);
+        task.frame.set_enter(site.cfa, FrameOwner::Runtime);
+        emit!(ParallelBegin(&task.data, &task.frame, &team.data, requested as usize, flags, codeptr));
+    }
+
+    #[inline(never)]
+    fn report_join(&self, team: &Team) {
+        let task = self.task();
+        emit!(ParallelEnd(&team.data, &task.data, team.own.flags.get(), self.codeptr(team.own.site.get())));
+        task.frame.clear_enter();
+    }
+
+    /// Says that the program itself calls the body of the current task, from the frame that made the call at `site`.
+    #[inline(always)]
+    pub fn program_calls_body(&self, site: Site) {
+        if mode::is_traced() {
+            self.task().frame.set_exit(site.cfa, FrameOwner::Application);
+        }
+    }
+}
+
+impl Member {
+    #[cold]
+    fn create_serial_team(&'static self) -> &'static Member {
+        let primary = Team::create(TeamKind::Serial, Some(self));
+        self.serial_team.set(Some(primary));
+        primary
+    }
+}
+
+impl Team {
+    #[inline(always)]
+    fn post_to_children(&self, num: u32, region: u64, letter: &[usize]) {
+        let shape = Shape::of(self.size());
+        let mut posted = false;
+        shape.for_each_child(num, false, |child| {
+            self.member(child).thread().mailbox.post(region, letter);
+            posted = true;
+        });
+        if posted {
+            fence(SeqCst);
+            shape.for_each_child(num, false, |child| self.member(child).thread().bell.parker.wake());
+        }
+    }
+
+    /// Clears the flags that the region has raised. All its members have finished.
+    #[inline(always)]
+    fn reset_if_used(&self) {
+        if self.has_tasks() {
+            self.has_tasks.store(false, Relaxed);
+        }
+        if self.is_cancelled() {
+            self.recover_from_cancellation();
+        }
+    }
+}

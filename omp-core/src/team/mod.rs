@@ -1,0 +1,237 @@
+//! Teams, and the constructs that concern a whole team.
+//!
+//! A team belongs to the member that starts it, and is used again for that member's next region. Teams and members are
+//! never freed, so a worker that is late to notice the end of a region reads nothing but valid memory.
+
+mod barrier;
+mod cancel;
+mod fork;
+mod member;
+mod placement;
+mod reduce;
+pub mod shape;
+mod staff;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+
+pub use cancel::Cancellable;
+use crossbeam_utils::CachePadded;
+pub use fork::{Clauses, Job};
+pub use member::Member;
+use omp_ompt::{Data, ParallelFlags};
+pub use reduce::Combine;
+
+use crate::affinity::Placement;
+use crate::icv::{Icvs, ProcBind};
+use crate::settings;
+use crate::site::Site;
+use crate::sync::cursor::Cursor;
+use crate::sync::parker::SleeperFlag;
+use crate::sync::word_lock::WordLock;
+use crate::sys::FloatMode;
+use crate::task::{SharedTasks, TaskPtr};
+use crate::thread::Bell;
+use crate::workshare::SharedStates;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TeamKind {
+    /// The team of one around an initial task.
+    Initial,
+    /// The team of one in a serialized region.
+    Serial,
+    /// Two threads or more.
+    Active,
+}
+
+/// The threads that run one region.
+#[repr(C)]
+pub struct Team {
+    // Fixed by its position in the tree of teams.
+    pub(crate) kind: TeamKind,
+    /// The number of enclosing regions, this one included.
+    pub level: u32,
+    /// How many of those have more than one thread.
+    pub active_level: u32,
+    /// The member that starts it.
+    pub parent: Option<&'static Member>,
+    /// What `OMP_NUM_THREADS` and `OMP_PROC_BIND` list for regions inside this one.
+    listed: (Option<u32>, Option<ProcBind>),
+
+    // Written only when they change, so that they stay in every member's cache.
+    size: AtomicU32,
+    roster: AtomicPtr<Roster>,
+    setup: Cell<Option<Setup>>,
+    /// Whether a task has been queued in this region.
+    has_tasks: AtomicBool,
+    cancelled: AtomicBool,
+    /// The phase whose worksharing construct is cancelled.
+    cancelled_phase: AtomicU64,
+    /// Raised by members that sleep until there is a task.
+    pub(crate) hungry: SleeperFlag,
+    /// Raised by members that sleep until a [`Team::signal`].
+    pub(crate) napping: SleeperFlag,
+
+    own: CachePadded<PrimaryOnly>,
+    pub(crate) hub: CachePadded<Hub>,
+    /// How many iterations of the region's ordered loops have passed their `ordered` block.
+    pub(crate) ordered: CachePadded<AtomicU64>,
+    pub(crate) shared_tasks: SharedTasks,
+    /// Detached tasks whose events have yet to be fulfilled.
+    pub(crate) open_events: CachePadded<AtomicU32>,
+    pub(crate) shared_states: SharedStates,
+    /// In an initial team: the workers in its contention group, counted only under a thread limit.
+    busy_workers: AtomicU32,
+    reduction_lock: WordLock,
+    pub(crate) data: Data,
+}
+
+// SAFETY: `own` is used by the primary thread alone, or under its `claimed` flag. `setup` is written between regions
+// and read during them, and the mailboxes order the two.
+unsafe impl Sync for Team {}
+
+/// What the workers take over from the primary thread.
+#[derive(Clone, Copy, PartialEq)]
+struct Setup {
+    icvs: Icvs,
+    encountering: TaskPtr,
+    float_mode: FloatMode,
+    placement: Placement,
+    bind: ProcBind,
+    traced: bool,
+}
+
+#[derive(Default)]
+struct PrimaryOnly {
+    /// The number of regions so far.
+    region: Cell<u64>,
+    /// How many workers it has; the current region may use fewer.
+    workers: Cell<u32>,
+    /// How many it has added to `busy_workers`.
+    reserved: Cell<u32>,
+    /// Set while a nested team is in use, or is giving its workers up.
+    claimed: AtomicBool,
+    /// Kept for the events at the region's end.
+    site: Cell<Site>,
+    flags: Cell<ParallelFlags>,
+}
+
+/// What members use one after another, in one cache line so that it crosses between them once.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Hub {
+    root: barrier::Station,
+    pub cursor: Cursor,
+    /// The data that `single` passes to the other members.
+    pub broadcast: AtomicUsize,
+}
+
+/// Replaced by a longer one when the team grows.
+struct Roster(Box<[&'static Member]>);
+
+impl Team {
+    /// Makes a team and returns its primary member.
+    fn create(kind: TeamKind, parent: Option<&'static Member>) -> &'static Member {
+        let (level, active_level) = match (kind, parent) {
+            (TeamKind::Initial, _) | (_, None) => (0, 0),
+            (_, Some(Member { team, .. })) => (team.level + 1, team.active_level + u32::from(kind == TeamKind::Active)),
+        };
+        let settings = settings::get();
+        let team: &Self = Box::leak(Box::new(Self {
+            kind,
+            level,
+            active_level,
+            parent,
+            listed: (
+                settings.num_threads.get(level as usize).copied(),
+                settings.proc_bind.get(level as usize).copied(),
+            ),
+            size: AtomicU32::new(1),
+            roster: AtomicPtr::default(),
+            setup: Cell::new(None),
+            has_tasks: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            cancelled_phase: AtomicU64::new(u64::MAX),
+            hungry: SleeperFlag::default(),
+            napping: SleeperFlag::default(),
+            own: CachePadded::default(),
+            hub: CachePadded::default(),
+            ordered: CachePadded::default(),
+            shared_tasks: SharedTasks::default(),
+            open_events: CachePadded::default(),
+            shared_states: SharedStates::default(),
+            busy_workers: AtomicU32::new(0),
+            reduction_lock: WordLock::default(),
+            data: Data::new(),
+        }));
+        let primary = Member::new(team, 0);
+        team.set_roster(Box::new([primary]));
+        primary
+    }
+
+    pub(crate) fn initial() -> &'static Member {
+        Self::create(TeamKind::Initial, None)
+    }
+
+    fn set_roster(&self, members: Box<[&'static Member]>) {
+        self.roster.store(Box::leak(Box::new(Roster(members))), Release);
+    }
+
+    #[inline]
+    fn roster(&self) -> &'static [&'static Member] {
+        // SAFETY: `create` sets a roster, and none is ever freed.
+        unsafe { &(*self.roster.load(Acquire)).0 }
+    }
+
+    /// The number of threads.
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.size.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn member(&self, num: u32) -> &'static Member {
+        self.roster()[num as usize]
+    }
+
+    /// The members of the current region. It is safe to ask while a later one is starting.
+    #[inline]
+    pub(crate) fn members(&self) -> &'static [&'static Member] {
+        let roster = self.roster();
+        &roster[..roster.len().min(self.size() as usize)]
+    }
+
+    pub(crate) fn bells(&self) -> impl Iterator<Item = &'static Bell> {
+        self.members().iter().filter_map(|member| Some(&*member.occupant()?.bell))
+    }
+
+    /// The team around the initial task that this one descends from.
+    pub(crate) fn contention_group(&'static self) -> &'static Self {
+        let outer = |team: &&Self| team.parent.filter(|_| team.kind != TeamKind::Initial).map(|member| member.team);
+        std::iter::successors(Some(self), outer).last().unwrap_or(self)
+    }
+
+    #[inline]
+    pub(crate) fn has_tasks(&self) -> bool {
+        self.has_tasks.load(Relaxed)
+    }
+
+    /// Called before a task is queued. The fence pairs with a sleeper's, who would not search the queues otherwise.
+    #[inline]
+    pub(crate) fn expect_tasks(&self) {
+        if !self.has_tasks() {
+            self.has_tasks.swap(true, AcqRel);
+            crate::shim::fence_after_rmw();
+        }
+    }
+
+    /// Gives a task that starts a region the ICVs of the region's implicit tasks.
+    #[inline]
+    fn inherit(&self, mut icvs: Icvs) -> Icvs {
+        if self.listed != (None, None) {
+            icvs.num_threads = self.listed.0.unwrap_or(icvs.num_threads);
+            icvs.proc_bind = self.listed.1.unwrap_or(icvs.proc_bind);
+        }
+        icvs
+    }
+}

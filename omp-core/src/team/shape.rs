@@ -1,0 +1,103 @@
+//! The tree over a team's members that fork, join, barriers and reductions use.
+//!
+//! A small team is one flat group. In a larger one, each four neighbours form a group, each four of those groups form
+//! one on the next level, and so on. Neighbours in number are usually neighbours in the machine.
+
+/// The largest team that is one flat group.
+pub const FLAT: u32 = 8;
+
+/// The tree for a team of one size.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    size: u32,
+    /// Each level's groups have up to `1 << bits` children.
+    bits: u32,
+}
+
+/// One group of the tree, as seen from a member within it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// Its lowest member.
+    pub first: u32,
+    /// The distance between the lowest members of two neighbouring children.
+    pub span: u32,
+    /// How many children it has.
+    pub children: u32,
+    /// The child that holds the member.
+    pub child: u32,
+    /// Whether it holds the whole team.
+    pub is_root: bool,
+}
+
+impl Shape {
+    /// The tree for `size` members.
+    #[inline]
+    pub fn of(size: u32) -> Self {
+        Self { size, bits: if size <= FLAT { FLAT.ilog2() } else { 2 } }
+    }
+
+    /// The group at `level`, counted from the leaves, that holds member `num`.
+    #[inline]
+    pub fn group(self, num: u32, level: u32) -> Group {
+        let (shift, width) = (level * self.bits, 1 << ((level + 1) * self.bits));
+        let first = num & !(width - 1);
+        let children = (((self.size - first).min(width) - 1) >> shift) + 1;
+        Group { first, span: 1 << shift, children, child: (num - first) >> shift, is_root: width >= self.size }
+    }
+
+    /// The member that forks and joins worker `num`: the lowest of the first group in which `num` is not the lowest.
+    #[inline]
+    pub fn parent(self, num: u32) -> u32 {
+        let level = num.trailing_zeros() / self.bits;
+        self.group(num, level).first
+    }
+
+    /// Visits the members whose parent is `num`: in ascending order, or else with the largest subtrees first.
+    #[inline(always)]
+    pub fn for_each_child(self, num: u32, ascending: bool, mut visit: impl FnMut(u32)) {
+        if self.size <= FLAT {
+            return (1..if num == 0 { self.size } else { 1 }).for_each(visit);
+        }
+        let levels = (num.trailing_zeros() / self.bits).min((self.size - 1).ilog2() / self.bits + 1);
+        for step in 0..levels {
+            let group = self.group(num, if ascending { step } else { levels - 1 - step });
+            (1..group.children).for_each(|child| visit(num + child * group.span));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subtree(shape: Shape, num: u32, members: &mut Vec<u32>) {
+        members.push(num);
+        shape.for_each_child(num, true, |child| {
+            assert_eq!(shape.parent(child), num);
+            subtree(shape, child, members);
+        });
+    }
+
+    #[test]
+    fn the_tree_reaches_every_member_once_in_thread_order() {
+        for size in (1..=300).chain([1024, 1025, crate::icv::MAX_THREADS]) {
+            let mut members = Vec::new();
+            subtree(Shape::of(size), 0, &mut members);
+            assert!(members.into_iter().eq(0..size), "{size} members");
+        }
+    }
+
+    #[test]
+    fn no_two_groups_below_the_root_share_a_second_child() {
+        for size in 9..=300 {
+            let shape = Shape::of(size);
+            let mut hosts = std::collections::HashMap::new();
+            for num in 0..size {
+                let groups = (0..).map(|level| shape.group(num, level)).take_while(|group| !group.is_root);
+                for group in groups.filter(|group| group.children > 1) {
+                    assert_eq!(*hosts.entry(group.first + group.span).or_insert(group.span), group.span);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! How many threads a region gets, and which.
+
+use std::sync::atomic::{AtomicBool, Ordering::*};
+
+use super::{Member, Team, TeamKind};
+use crate::icv::{Icvs, MAX_THREADS};
+use crate::thread::{Thread, pool};
+use crate::{message, settings};
+
+/// The value of `thread-limit-var` that sets no limit.
+const UNLIMITED: u32 = i32::MAX as u32;
+
+impl Member {
+    /// Readies this member's active team with up to `wanted` threads. Returns its primary member, unless only one
+    /// thread is to be had.
+    #[inline]
+    pub(super) fn staff_team(&'static self, wanted: u32, icvs: &Icvs) -> Option<&'static Member> {
+        let primary = self.active_team.get().unwrap_or_else(|| self.create_active_team());
+        let team = primary.team;
+        if team.is_nested() {
+            team.claim();
+        }
+        let mut size = wanted;
+        if icvs.dynamic || icvs.thread_limit < UNLIMITED || size > team.own.workers.get() + 1 {
+            size = team.negotiate(wanted, icvs);
+        }
+        if size == 1 {
+            team.stand_down();
+            return None;
+        }
+        if team.size() != size {
+            team.size.store(size, Relaxed);
+        }
+        Some(primary)
+    }
+
+    #[cold]
+    fn create_active_team(&'static self) -> &'static Member {
+        let primary = Team::create(TeamKind::Active, Some(self));
+        if primary.team.is_nested() {
+            pool::register_nested(primary.team);
+        }
+        self.active_team.set(Some(primary));
+        primary
+    }
+}
+
+impl Team {
+    #[inline]
+    fn is_nested(&self) -> bool {
+        self.active_level > 1
+    }
+
+    /// Applies `dyn-var` and the thread limit, and finds workers.
+    #[inline(never)]
+    fn negotiate(&'static self, wanted: u32, icvs: &Icvs) -> u32 {
+        let mut size = wanted.min(MAX_THREADS);
+        if icvs.dynamic {
+            let outer = self.parent.into_iter().flat_map(Member::enclosing);
+            size = size.min(outer.fold(settings::get().usable_cpus, |cpus, member| cpus / member.team.size()).max(1));
+        }
+        if icvs.thread_limit < UNLIMITED {
+            let granted = |busy: u32| (size - 1).min(icvs.thread_limit.saturating_sub(busy + 1));
+            let busy = self.contention_group().busy_workers.update(Relaxed, Relaxed, |busy| busy + granted(busy));
+            self.own.reserved.set(granted(busy));
+            size = self.own.reserved.get() + 1;
+        }
+        if size > self.own.workers.get() + 1 {
+            self.hire(size);
+        }
+        size.min(self.own.workers.get() + 1)
+    }
+
+    #[cold]
+    fn hire(&'static self, size: u32) {
+        let roster = self.roster();
+        if roster.len() < size as usize {
+            // Old rosters stay readable. Growing by a quarter at least keeps their sum in proportion.
+            let added = (roster.len() as u32..size.max(roster.len() as u32 * 5 / 4)).map(|num| Member::new(self, num));
+            self.set_roster(roster.iter().copied().chain(added).collect());
+        }
+        let workers = &self.own.workers;
+        let hired = pool::recruit((size - 1 - workers.get()) as usize, |worker| {
+            workers.set(workers.get() + 1);
+            let member = self.member(workers.get());
+            member.seat(Some(worker));
+            worker.bell.seat.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
+        });
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        if let Err(error) = hired
+            && !WARNED.swap(true, Relaxed)
+        {
+            let got = workers.get() + 1;
+            message::warn(format_args!(
+                "cannot create a thread: {error}. Using {got} of the {size} threads asked for."
+            ));
+        }
+    }
+
+    /// Undoes [`Member::staff_team`] at the region's end. The workers stay.
+    #[inline]
+    pub(super) fn stand_down(&'static self) {
+        if self.own.reserved.get() > 0 {
+            self.contention_group().busy_workers.fetch_sub(self.own.reserved.take(), Relaxed);
+        }
+        if self.is_nested() {
+            self.release_claim();
+        }
+    }
+
+    /// Gives up all workers. The team is not in use.
+    pub(crate) fn unseat_workers(&self, idle: &mut Vec<&'static Thread>) {
+        for member in &self.roster()[1..=self.own.workers.take() as usize] {
+            idle.extend(member.occupant());
+            member.seat(None);
+        }
+    }
+
+    pub(crate) fn try_claim(&self) -> bool {
+        !self.own.claimed.swap(true, Acquire)
+    }
+
+    fn claim(&self) {
+        while !self.try_claim() {
+            std::thread::yield_now();
+        }
+    }
+
+    pub(crate) fn release_claim(&self) {
+        self.own.claimed.store(false, Release);
+    }
+}

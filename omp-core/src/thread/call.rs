@@ -1,0 +1,57 @@
+//! Calls from the runtime into the program.
+
+use omp_ompt::FrameOwner;
+use smallvec::SmallVec;
+
+use super::Thread;
+use crate::mode;
+use crate::sys::{self, REGISTER_ARGUMENTS};
+
+macro_rules! word_type {
+    ($index:literal) => {
+        usize
+    };
+}
+
+impl Thread {
+    /// Calls the body of the current task. Under a tool, that sets the task's exit frame.
+    ///
+    /// # Safety
+    /// `function` is a C function that takes `leading` and then `rest`, each an integer or a pointer. Its result, if it
+    /// has one, fits a register.
+    #[inline(always)]
+    pub unsafe fn call_body<const N: usize>(&self, function: usize, leading: [usize; N], rest: &[usize]) {
+        let count = N + rest.len();
+        if mode::is_traced() || count > 14 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.call_through_trampoline(function, &leading, rest) };
+        }
+        let word = |index: usize| if index < N { leading[index] } else { rest.get(index - N).copied().unwrap_or(0) };
+        macro_rules! call {
+            ($($index:literal)+) => {{
+                type Function = unsafe extern "C" fn($(word_type!($index)),+);
+                // SAFETY: the caller's promise. A C function ignores arguments beyond its own.
+                unsafe { std::mem::transmute::<usize, Function>(function)($(word($index)),+) }
+            }};
+        }
+        match count {
+            ..=1 => call!(0),
+            2 => call!(0 1),
+            3..=6 => call!(0 1 2 3 4 5),
+            _ => call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13),
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn call_through_trampoline(&self, function: usize, leading: &[usize], rest: &[usize]) {
+        let count = leading.len() + rest.len();
+        let mut arguments: SmallVec<[usize; 64]> = leading.iter().chain(rest).copied().collect();
+        arguments.resize(count.max(REGISTER_ARGUMENTS), 0);
+        let task = self.task();
+        task.code.set(function);
+        task.frame.set_exit(0, FrameOwner::Runtime);
+        // SAFETY: the promise of `call_body`'s caller. The exit address is the first word of a frame, and atomic.
+        unsafe { sys::trampoline(function, arguments.as_ptr(), count, (&raw const task.frame).cast_mut().cast()) };
+        task.frame.clear_exit();
+    }
+}

@@ -1,0 +1,148 @@
+//! The engine's record of an OS thread. Every construct is a method on it.
+
+mod call;
+mod patience;
+pub(crate) mod pool;
+pub(crate) mod wait;
+mod worker;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering, compiler_fence};
+
+use crossbeam_utils::CachePadded;
+use omp_ompt::Data;
+pub(crate) use patience::Patience;
+
+use crate::icv::Icvs;
+use crate::sync::mailbox::Mailbox;
+use crate::sync::parker::Parker;
+use crate::task::{Records, TaskPtr, Thief};
+use crate::team::{Clauses, Member, Team};
+use crate::{lifecycle, sys};
+
+/// A worker, or a thread of the program's own that has used OpenMP.
+///
+/// Records are reused and never freed, so a late wake-up can do no harm.
+#[repr(C)]
+pub struct Thread {
+    pub(crate) task: Cell<TaskPtr>,
+    /// Its place in its innermost team.
+    pub(crate) member: Cell<&'static Member>,
+    pub(crate) records: Records,
+    pub(crate) thief: Thief,
+    pub(crate) habits: patience::Habits,
+    pub(crate) waiting: Cell<Option<wait::Wait>>,
+    /// Clauses that a compiler passes ahead of the region that they belong to.
+    pub next_clauses: Cell<Clauses>,
+    pub(crate) place: Cell<Option<u32>>,
+    /// Its place in the team of one that it is in outside any region.
+    pub(crate) home: &'static Member,
+    pub(crate) id: u32,
+    pub(crate) data: Data,
+    pub(crate) mailbox: Mailbox,
+    pub(crate) bell: CachePadded<Bell>,
+}
+
+/// The rarely written part of a thread that others read.
+#[derive(Default)]
+pub(crate) struct Bell {
+    pub parker: Parker,
+    /// What it sleeps for, when that is a [`Team::signal`].
+    pub awaited: AtomicU64,
+    /// The member that a worker is to be in the next region posted to it; null asks it to stop.
+    pub seat: AtomicPtr<Member>,
+}
+
+// SAFETY: other threads use only `mailbox`, `bell` and `Records::give_back`, which are atomic. A record changes hands
+// only through the pool's lock or `spawn`.
+unsafe impl Sync for Thread {}
+
+impl Thread {
+    pub(crate) fn new(id: u32) -> &'static Self {
+        let home = Team::initial();
+        let thread = Box::leak(Box::new(Self {
+            task: Cell::new(home.implicit_task()),
+            member: Cell::new(home),
+            records: Records::default(),
+            thief: Thief::default(),
+            habits: patience::Habits::new(),
+            waiting: Cell::new(None),
+            next_clauses: Cell::default(),
+            place: Cell::new(None),
+            home,
+            id,
+            data: Data::new(),
+            mailbox: Mailbox::default(),
+            bell: CachePadded::default(),
+        }));
+        home.seat(Some(thread));
+        thread
+    }
+
+    /// The calling thread, if the runtime has met it.
+    #[inline(always)]
+    pub(crate) fn known() -> Option<&'static Self> {
+        // SAFETY: the slot is null or was set by `attach`, and records are never freed.
+        unsafe { sys::thread_pointer().cast::<Self>().as_ref() }
+    }
+
+    /// The calling thread. The first call on each thread makes it an initial thread.
+    ///
+    /// # Safety
+    /// The record may be used on this thread only, and as OpenMP allows: begin and end calls nest, all members of a
+    /// team meet the same constructs, and a [`TaskPtr`] is not used after it has been handed back.
+    #[inline(always)]
+    pub unsafe fn current() -> &'static Self {
+        Self::known().unwrap_or_else(lifecycle::adopt_thread)
+    }
+
+    pub(crate) fn attach(&'static self) {
+        sys::set_thread_pointer(std::ptr::from_ref(self).cast());
+    }
+
+    /// A signal handler may follow `task` at any moment, so all that it leads to is written first.
+    #[inline(always)]
+    pub(crate) fn switch_to(&self, task: TaskPtr) {
+        compiler_fence(Ordering::Release);
+        self.task.set(task);
+        compiler_fence(Ordering::SeqCst);
+    }
+
+    /// A small number that no other live thread has.
+    #[inline]
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// The task that it is running.
+    #[inline]
+    pub fn task(&self) -> TaskPtr {
+        self.task.get()
+    }
+
+    /// Its place in its innermost team.
+    #[inline]
+    pub fn member(&self) -> &'static Member {
+        self.member.get()
+    }
+
+    /// Its innermost team.
+    #[inline]
+    pub fn team(&self) -> &'static Team {
+        self.member.get().team
+    }
+
+    /// The current task's settings.
+    #[inline]
+    pub fn icvs(&self) -> Icvs {
+        self.task().icvs.get()
+    }
+
+    /// Changes the current task's settings.
+    #[inline]
+    pub fn update_icvs(&self, change: impl FnOnce(&mut Icvs)) {
+        let mut icvs = self.icvs();
+        change(&mut icvs);
+        self.task().icvs.set(icvs);
+    }
+}

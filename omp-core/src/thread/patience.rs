@@ -1,0 +1,142 @@
+//! How long a waiting thread spins, when it yields, and when it gives up and sleeps.
+
+use std::cell::Cell;
+use std::hint::spin_loop;
+use std::time::Duration;
+
+use crate::settings::{self, WaitPolicy};
+use crate::sys::clock::{self, Ticks, micros, nanos};
+
+/// Spins before the clock is first read.
+const QUICK_SPINS: u32 = 32;
+/// The kernel can leave two spinners on one CPU, so none spins for longer without yielding.
+const YIELD_GAP: Ticks = micros(4);
+/// A yield that takes longer has let another thread run.
+const BUSY_YIELD: Ticks = nanos(1500);
+/// A yield that takes longer has given a whole time slice to a thread that does not yield back.
+const COSTLY_YIELD: Ticks = micros(600);
+/// How long to sleep instead of yielding after that. The kernel favours a thread that has slept.
+const HOG_MEMORY: Ticks = micros(20_000);
+/// After a busy yield, this many idle ones show that the CPU is no longer shared.
+const CROWD_MEMORY: u32 = 4;
+const LEAST_BUDGET: Ticks = micros(100);
+/// A wake-up adds about one percent to a wait this long, so spinning through it gains nothing.
+const LONG_WAIT: Ticks = micros(3000);
+const ACTIVE_BUDGET: Ticks = micros(60_000_000);
+
+/// What a thread has learnt from its recent waits.
+pub(crate) struct Habits {
+    /// How long to spin and yield before sleeping.
+    budget: Cell<Ticks>,
+    adapts: bool,
+    /// Above zero while other threads want this CPU.
+    crowding: Cell<u32>,
+    no_yield_before: Cell<Ticks>,
+}
+
+impl Habits {
+    pub fn new() -> Self {
+        let settings = settings::get();
+        let fixed = match (settings.spin_time, settings.wait_policy) {
+            (Some(time), _) => Some(nanos(time.as_nanos().try_into().unwrap_or(u64::MAX))),
+            (None, WaitPolicy::Active) => Some(ACTIVE_BUDGET),
+            (None, WaitPolicy::Passive) => Some(0),
+            (None, WaitPolicy::Adaptive) => None,
+        };
+        Self {
+            budget: Cell::new(fixed.unwrap_or(LEAST_BUDGET)),
+            adapts: fixed.is_none(),
+            crowding: Cell::new(0),
+            no_yield_before: Cell::new(0),
+        }
+    }
+
+    /// Whether other threads have lately wanted this CPU.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.crowding.get() > 0
+    }
+}
+
+/// The progress of one wait.
+pub(crate) struct Patience<'a> {
+    habits: &'a Habits,
+    spins: u32,
+    start: Option<Ticks>,
+    next_yield: Ticks,
+    naps: u32,
+}
+
+impl<'a> Patience<'a> {
+    #[inline]
+    pub fn new(habits: &'a Habits) -> Self {
+        Self { habits, spins: 0, start: None, next_yield: 0, naps: 0 }
+    }
+
+    /// Passes a moment. Returns false, at once, when it is time to sleep instead.
+    #[inline]
+    pub fn spin(&mut self) -> bool {
+        if self.spins < QUICK_SPINS && !self.habits.is_crowded() {
+            self.spins += 1;
+            spin_loop();
+            return true;
+        }
+        self.spin_by_the_clock()
+    }
+
+    fn spin_by_the_clock(&mut self) -> bool {
+        let habits = self.habits;
+        let gap = || if habits.is_crowded() { 0 } else { YIELD_GAP };
+        let now = clock::now();
+        let start = *self.start.get_or_insert_with(|| {
+            self.next_yield = now + gap();
+            now
+        });
+        if self.naps > 0 || clock::between(start, now) >= habits.budget.get() {
+            return false;
+        }
+        if now < self.next_yield {
+            spin_loop();
+            return true;
+        }
+        if now < habits.no_yield_before.get() {
+            habits.crowding.set(0);
+            return false;
+        }
+        std::thread::yield_now();
+        let after = clock::now();
+        match clock::between(now, after) {
+            COSTLY_YIELD.. => habits.no_yield_before.set(after + HOG_MEMORY),
+            BUSY_YIELD.. => habits.crowding.set(CROWD_MEMORY),
+            _ => habits.crowding.set(habits.crowding.get().saturating_sub(1)),
+        }
+        self.next_yield = after + gap();
+        true
+    }
+
+    /// Notes a sleep, and returns its limit if its wake-up could be lost. That grows with the time already waited.
+    pub fn nap(&mut self) -> Duration {
+        self.naps += 1;
+        Duration::from_micros(100 << self.naps.min(10))
+    }
+
+    pub fn has_slept(&self) -> bool {
+        self.naps > 0
+    }
+
+    /// Ends this wait, so that another may begin.
+    #[inline]
+    pub fn finish(&mut self) {
+        if self.naps > 0 && self.habits.adapts {
+            self.learn();
+        }
+        *self = Self::new(self.habits);
+    }
+
+    #[cold]
+    fn learn(&self) {
+        let waited = self.start.map_or(0, |start| clock::between(start, clock::now()));
+        let budget = &self.habits.budget;
+        budget.set(if waited < LONG_WAIT { budget.get().max(2 * waited) } else { LEAST_BUDGET.max(budget.get() / 2) });
+    }
+}

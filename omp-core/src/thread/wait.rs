@@ -1,0 +1,142 @@
+//! The one wait routine: run tasks where that is allowed, else spin, yield, and at last sleep.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omp_ompt::ThreadState;
+
+use super::{Patience, Thread};
+use crate::sync::parker::Appetite;
+use crate::task::Diet;
+use crate::team::Team;
+
+/// What a thread waits for.
+#[derive(Clone, Copy)]
+pub(crate) struct Wait {
+    pub state: ThreadState,
+    /// The object, for tools and debuggers; zero if there is none.
+    pub id: usize,
+    pub waker: Waker,
+}
+
+/// What the thread does meanwhile, and who ends its sleep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Waker {
+    /// A thread that fences and then wakes this one. Meanwhile this one runs tasks.
+    Exact(Appetite),
+    /// [`Team::signal`] with this key. That saves the fence and so may miss a sleeper, who therefore only naps.
+    Signal(u64),
+}
+
+impl Wait {
+    pub const fn in_barrier(state: ThreadState) -> Self {
+        Self { state, id: 0, waker: Waker::Exact(Appetite::Any) }
+    }
+
+    pub const fn for_descendants(state: ThreadState) -> Self {
+        Self { state, id: 0, waker: Waker::Exact(Appetite::Descendants) }
+    }
+
+    pub const fn for_signal(state: ThreadState, id: usize, key: u64) -> Self {
+        Self { state, id, waker: Waker::Signal(key) }
+    }
+}
+
+impl Thread {
+    /// Returns once `done`.
+    #[inline(always)]
+    pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
+        if !done() {
+            self.wait_in_phase(wait, self.member().phase(), done);
+        }
+    }
+
+    /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be
+    /// another thread's; so it reads none of that member's cells unless it finds a task, which shows the region alive.
+    #[inline(never)]
+    pub(crate) fn wait_in_phase(&'static self, wait: Wait, phase: u64, done: impl Fn() -> bool) {
+        let team = self.team();
+        let diet = match wait.waker {
+            Waker::Exact(Appetite::Any) => Some(Diet { phase, ancestor: None }),
+            Waker::Exact(Appetite::Descendants) => Some(Diet { phase, ancestor: Some(self.task()) }),
+            _ => None,
+        };
+        let outer = self.waiting.replace(Some(wait));
+        let mut patience = Patience::new(&self.habits);
+        while !done() {
+            let thorough = patience.has_slept();
+            if team.has_tasks() && diet.is_some_and(|diet| self.run_a_task(diet, thorough)) {
+                patience.finish();
+            } else if !patience.spin() {
+                self.sleep(wait, diet, &mut patience, &done);
+            }
+        }
+        patience.finish();
+        self.waiting.set(outer);
+    }
+
+    #[cold]
+    fn sleep(&self, wait: Wait, diet: Option<Diet>, patience: &mut Patience, done: &dyn Fn() -> bool) {
+        let team = self.team();
+        let nap = patience.nap();
+        match wait.waker {
+            Waker::Exact(appetite) => self.bell.parker.sleep_unless(appetite, None, || {
+                let finds_a_task = |diet| {
+                    team.hungry.raise();
+                    team.has_tasks() && team.holds_a_task_for(diet)
+                };
+                done() || diet.is_some_and(finds_a_task)
+            }),
+            Waker::Signal(key) => {
+                self.bell.awaited.store(key, Relaxed);
+                self.bell.parker.sleep_unless(Appetite::None, Some(nap), || {
+                    team.napping.raise();
+                    done()
+                });
+            }
+        }
+    }
+}
+
+impl Team {
+    /// Wakes the members that nap on `key`. With none asleep it costs one load.
+    #[inline]
+    pub(crate) fn signal(&self, key: u64) {
+        self.napping.if_raised(|| self.wake_nappers(key));
+    }
+
+    #[cold]
+    fn wake_nappers(&self, key: u64) -> bool {
+        let mut others = false;
+        for bell in self.bells().filter(|bell| bell.parker.sleeps_with(Appetite::None)) {
+            if bell.awaited.load(Relaxed) == key { bell.parker.wake() } else { others = true }
+        }
+        others
+    }
+
+    /// Wakes a member that can run a task that has just been queued.
+    #[inline]
+    pub(crate) fn announce_task(&self) {
+        self.hungry.if_raised(|| self.wake_hungry());
+    }
+
+    /// One idle member is enough, since a thief that leaves tasks behind wakes the next. The choosy ones must each look.
+    #[cold]
+    fn wake_hungry(&self) -> bool {
+        let mut idle = 0;
+        for parker in self.bells().map(|bell| &bell.parker) {
+            let is_idle = parker.sleeps_with(Appetite::Any);
+            if (is_idle && idle == 0) || parker.sleeps_with(Appetite::Descendants) {
+                parker.wake();
+            }
+            idle += u32::from(is_idle);
+        }
+        idle > 1
+    }
+
+    /// Wakes every member, for a rare change that any of them may be waiting for.
+    #[cold]
+    pub(crate) fn wake_all(&self) {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        self.bells().for_each(|bell| bell.parker.wake());
+    }
+}

@@ -1,0 +1,40 @@
+//! A worker's life.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omp_ompt::{ThreadKind, ThreadState};
+
+use super::Thread;
+use super::wait::Wait;
+use crate::sync::mailbox::CAPACITY;
+use crate::sys::FloatMode;
+
+impl Thread {
+    /// Serves the regions posted to this worker, until it is told to stop.
+    pub(super) fn work(&'static self) {
+        self.attach();
+        self.waiting.set(Some(Wait::in_barrier(ThreadState::Idle)));
+        emit!(ThreadBegin(ThreadKind::Worker, &self.data));
+        let mut buffer = [0; CAPACITY];
+        let mut phase = 0;
+        loop {
+            // Read ahead of the post, where it costs no time.
+            let float_mode = FloatMode::current();
+            // A join has no release step: a worker that has finished waits for the next region at once, and until
+            // then helps with the tasks that the last one has left.
+            self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
+            let (region, letter) = self.mailbox.read(&mut buffer);
+            // SAFETY: a seat is null or a member, and members are never freed.
+            let Some(member) = (unsafe { self.bell.seat.load(Relaxed).as_ref() }) else { break };
+            phase = self.serve(member, region, letter, float_mode);
+        }
+        self.go_home();
+        emit!(ThreadEnd(&self.data));
+    }
+
+    /// Returns to the thread's own team of one.
+    pub(crate) fn go_home(&self) {
+        self.switch_to(self.home.implicit_task());
+        self.member.set(self.home);
+    }
+}

@@ -1,0 +1,107 @@
+//! The attached tool: finding it, sending it events, and letting it go.
+
+/// Sends an event, given the arguments of its `new`. Unless the tool wants it, that is one untaken branch.
+macro_rules! emit {
+    ($event:ident($($argument:expr),* $(,)?)) => {
+        if $crate::tool::wants(<omp_ompt::$event as omp_ompt::runtime::Event>::BIT) {
+            $crate::tool::deliver(&omp_ompt::$event::new($($argument),*));
+        }
+    };
+}
+
+mod inquiry;
+mod scopes;
+
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+
+use inquiry::Engine;
+use omp_ompt::runtime::{self, Event, Guarded, Search};
+use omp_ompt::{Events, Inquiry, OmptTool};
+
+use crate::settings::{self, ToolLog};
+use crate::thread::Thread;
+use crate::{lifecycle, message, mode, sys};
+
+/// Set once, by [`set_tool`] or at start-up, whichever comes first.
+static TOOL: OnceLock<Option<&'static dyn OmptTool>> = OnceLock::new();
+static WANTED: AtomicU64 = AtomicU64::new(0);
+static ATTACHED: AtomicBool = AtomicBool::new(false);
+
+/// The error of [`set_tool`]: the runtime has started, or has a tool already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLate;
+
+impl std::fmt::Display for TooLate {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a tool must be set once, before the first OpenMP construct")
+    }
+}
+
+impl std::error::Error for TooLate {}
+
+/// Registers the tool that is to receive this program's events, in place of any in `OMP_TOOL_LIBRARIES`.
+pub fn set_tool<T: OmptTool>(tool: T) -> Result<&'static T, TooLate> {
+    let mut accepted = Err(TooLate);
+    TOOL.get_or_init(|| {
+        let guarded = Box::leak(Box::new(Guarded::new(tool, |text| message::warn(text))));
+        accepted = Ok(guarded.tool());
+        Some(guarded)
+    });
+    accepted
+}
+
+#[inline(always)]
+pub(crate) fn wants(event: Events) -> bool {
+    let wanted = WANTED.load(Relaxed) & event.bits() != 0;
+    if wanted {
+        std::hint::cold_path();
+    }
+    wanted
+}
+
+#[inline(never)]
+pub(crate) fn deliver(event: &impl Event) {
+    if let Some(&Some(tool)) = TOOL.get() {
+        event.deliver(tool, &Inquiry::new(&Engine));
+    }
+}
+
+pub(crate) fn start() {
+    let settings = settings::get();
+    let Some(tool) = TOOL.get_or_init(find_c_tool).filter(|_| settings.tool) else { return };
+    if tool.initialize(&Inquiry::new(&Engine)) {
+        ATTACHED.store(true, Relaxed);
+        mode::set(mode::TRACED, true);
+        WANTED.store(tool.events().bits(), Relaxed);
+        sys::on_process_exit(finalize);
+    }
+}
+
+fn find_c_tool() -> Option<&'static dyn OmptTool> {
+    let settings = settings::get();
+    let mut log: Option<Box<dyn Write>> = match &settings.tool_verbose_init {
+        ToolLog::Disabled => None,
+        ToolLog::Stdout => Some(Box::new(std::io::stdout())),
+        ToolLog::Stderr => Some(Box::new(std::io::stderr())),
+        ToolLog::File(path) => std::fs::File::create(path)
+            .inspect_err(|error| message::warn(format_args!("cannot write OMP_TOOL_VERBOSE_INIT={path:?}: {error}.")))
+            .map_or(None, |file| Some(Box::new(file))),
+    };
+    let log = log.as_mut().map(|log| log as &mut dyn Write);
+    let search =
+        Search { enabled: settings.tool, libraries: &settings.tool_libraries, log, warn: &|text| message::warn(text) };
+    Some(Box::leak(Box::new(runtime::discover(search, &Engine)?)))
+}
+
+/// Sends the closing events that can be sent, and calls the tool's finalizer, once.
+extern "C" fn finalize() {
+    let Some(&Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
+    if let Some(thread) = Thread::known().filter(|thread| thread.is_at_top_level()) {
+        thread.dismiss_idle_workers();
+        lifecycle::report_thread_end(thread);
+    }
+    WANTED.store(0, Relaxed);
+    tool.finalize();
+}

@@ -1,0 +1,93 @@
+//! Worksharing constructs: loops, `sections`, `single` and `masked`.
+
+mod dispatch;
+mod doacross;
+mod ordered;
+pub mod partition;
+mod shared;
+mod single;
+mod steal;
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+
+pub use dispatch::{Loop, Schedule};
+pub use doacross::Dimension;
+use omp_ompt::{Endpoint, WorkKind};
+pub(crate) use shared::SharedStates;
+
+use crate::mode;
+use crate::site::Site;
+use crate::thread::Thread;
+
+/// A member's state in its current worksharing construct.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Workshare {
+    dispatch: dispatch::Dispatch,
+    ordered: ordered::Ordered,
+    doacross: doacross::Doacross,
+    /// The construct that a tool has yet to hear the end of.
+    open: Cell<Option<(WorkKind, u64, Site)>>,
+    kept: Cell<Option<Arc<dyn Any + Send + Sync>>>,
+    /// Whether `doacross` or `kept` may hold memory.
+    holds_memory: Cell<bool>,
+}
+
+impl Workshare {
+    /// The region ends.
+    #[inline(always)]
+    pub fn clear(&self) {
+        if self.holds_memory.get() {
+            self.free_memory();
+        }
+    }
+
+    #[cold]
+    fn free_memory(&self) {
+        self.doacross.end();
+        self.kept.take();
+        self.holds_memory.set(false);
+    }
+}
+
+impl Thread {
+    /// Tells a tool that a worksharing construct begins, with `count` iterations or sections.
+    #[inline(always)]
+    pub fn begin_work(&self, kind: WorkKind, count: u64, site: Site) {
+        if mode::is_traced() {
+            self.open_work(kind, count, site);
+        }
+    }
+
+    #[inline(never)]
+    fn open_work(&self, kind: WorkKind, count: u64, site: Site) {
+        self.close_work(None);
+        self.member().workshare.open.set(Some((kind, count, site)));
+        self.report_work(kind, Endpoint::Begin, count, site);
+    }
+
+    /// Tells a tool that this member's part of the construct has ended, unless it knows.
+    #[inline(always)]
+    pub fn end_work(&self, site: Site) {
+        if mode::is_traced() {
+            self.close_work(Some(site));
+        }
+    }
+
+    /// Ends a construct whose end the compiler does not mark, as gcc's `single`, or that was cancelled.
+    #[inline(always)]
+    pub(crate) fn close_open_work(&self) {
+        if mode::is_traced() {
+            self.close_work(None);
+        }
+    }
+
+    #[inline(never)]
+    fn close_work(&self, end: Option<Site>) {
+        if let Some((kind, count, begin)) = self.member().workshare.open.take() {
+            self.report_work(kind, Endpoint::End, count, end.unwrap_or(begin));
+        }
+    }
+}
