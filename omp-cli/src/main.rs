@@ -8,6 +8,7 @@
 //! | `cache`, `private` | Unpack them, into a folder that only the user can reach |
 //! | `environment`, `forwarder` | Make the loader choose them |
 //! | `check` | Finds out beforehand what would go wrong |
+//! | `symbols` | Turns a code address into a function and a source line |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
 #![no_main]
@@ -22,6 +23,8 @@ mod forwarder;
 mod launch;
 mod libraries;
 mod private;
+#[allow(dead_code)]
+mod symbols;
 mod sys;
 
 // SAFETY: under `no_main` nothing else defines this symbol.
