@@ -43,7 +43,7 @@ macro_rules! entry {
 }
 
 macro_rules! symbol {
-    ([$($piece:tt)+]) => { concat!($(stringify!($piece)),+) };
+    ([$($piece:tt)+]) => { concat!($($crate::entry::symbol!($piece)),+) };
     ($name:tt) => { stringify!($name) };
 }
 

@@ -1,10 +1,14 @@
 //! The C symbols of libomp and libgomp. An entry point decodes its arguments and calls the engine.
 
-// These two come first, so that the other modules see their macros.
+// These come first, so that the other modules see their macros.
 #[macro_use]
 mod versions;
 #[macro_use]
 mod entry;
+#[macro_use]
+mod routine;
+#[macro_use]
+mod offload;
 
 mod abi;
 mod atomic;

@@ -7,3 +7,4 @@ mod reduce;
 mod sync;
 mod task;
 mod taskloop;
+mod teams;

@@ -29,7 +29,7 @@ fn clauses(num_threads: u32, flags: u32) -> Clauses {
     Clauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
 }
 
-fn run_body(thread: &'static Thread, words: &[usize]) {
+pub(super) fn run_body(thread: &'static Thread, words: &[usize]) {
     Body(words[0], words[1]).call(thread);
 }
 

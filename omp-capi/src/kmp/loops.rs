@@ -47,7 +47,7 @@ fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step:
     let (thread, schedule) = (thread(), schedule & !(MONOTONIC | NONMONOTONIC));
     let (first, trips) = (bounds.lower.widen(), trips(*bounds.lower, *bounds.upper, step));
     let (num, members) = match schedule {
-        DISTRIBUTE | DISTRIBUTE_CHUNKED => (0, 1),
+        DISTRIBUTE | DISTRIBUTE_CHUNKED => (thread.rank().num, thread.rank().of),
         _ => (thread.member().num, thread.team().size()),
     };
     let chunk = match schedule {

@@ -7,6 +7,7 @@ mod reduce;
 mod sync;
 mod task;
 mod taskloop;
+mod teams;
 
 use std::ffi::c_char;
 

@@ -18,7 +18,7 @@ fn init_nested(lock: &mut MaybeUninit<NestLock>, hint: u32, site: Site) {
     thread().report_new_lock(lock, MutexKind::NestLock, SyncHint::from_bits_retain(hint), site);
 }
 
-entry! {
+routines! {
     fn omp_init_lock(site; lock: &mut MaybeUninit<Lock>) {
         init(lock, 0, site);
     }

@@ -1,5 +1,6 @@
 //! The `omp_*` routines that programs call by name.
 
+mod device;
 mod lock;
 mod task;
 mod team;

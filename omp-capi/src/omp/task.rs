@@ -8,7 +8,7 @@ use omp_core::settings;
 
 use crate::abi::thread;
 
-entry! {
+routines! {
     fn omp_in_final() -> c_int {
         thread().task().flags().contains(TaskFlags::FINAL).into()
     }
@@ -20,8 +20,11 @@ entry! {
     fn omp_get_max_task_priority() -> u32 {
         settings::get().max_task_priority
     }
+}
 
-    fn omp_fulfill_event(event: Option<TaskPtr>) {
+entry! {
+    /// Fortran passes the event by value too.
+    fn omp_fulfill_event | omp_fulfill_event_(event: Option<TaskPtr>) {
         event.into_iter().for_each(TaskPtr::fulfill);
     }
 }

@@ -15,7 +15,7 @@ fn ancestor(level: c_int) -> Option<&'static Member> {
     thread().member().ancestor(level.try_into().ok()?)
 }
 
-entry! {
+routines! {
     fn omp_get_thread_num() -> u32 {
         thread().member().num
     }
@@ -28,7 +28,7 @@ entry! {
         thread().icvs().num_threads
     }
 
-    fn omp_set_num_threads(count: c_int) {
+    fn omp_set_num_threads | ompc_set_num_threads + _8_(count: c_int) {
         thread().update_icvs(|icvs| icvs.num_threads = (count.max(1) as u32).min(MAX_THREADS));
     }
 
@@ -48,11 +48,11 @@ entry! {
         thread().team().active_level
     }
 
-    fn omp_get_ancestor_thread_num(level: c_int) -> c_int {
+    fn omp_get_ancestor_thread_num | ompc_get_ancestor_thread_num + _8_(level: c_int) -> c_int {
         ancestor(level).map_or(-1, |member| member.num as c_int)
     }
 
-    fn omp_get_team_size(level: c_int) -> c_int {
+    fn omp_get_team_size | ompc_get_team_size + _8_(level: c_int) -> c_int {
         ancestor(level).map_or(-1, |member| member.team.size() as c_int)
     }
 
@@ -60,7 +60,7 @@ entry! {
         thread().icvs().dynamic.into()
     }
 
-    fn omp_set_dynamic(on: c_int) {
+    fn omp_set_dynamic | ompc_set_dynamic + _8_(on: c_int) {
         thread().update_icvs(|icvs| icvs.dynamic = on != 0);
     }
 
@@ -69,7 +69,7 @@ entry! {
         (thread.icvs().max_active_levels > thread.team().active_level.max(1)).into()
     }
 
-    fn omp_set_nested(on: c_int) {
+    fn omp_set_nested | ompc_set_nested + _8_(on: c_int) {
         let levels = |now: u32| if on != 0 { MAX_ACTIVE_LEVELS } else { now.min(1) };
         thread().update_icvs(|icvs| icvs.max_active_levels = levels(icvs.max_active_levels));
     }
@@ -78,7 +78,7 @@ entry! {
         thread().icvs().max_active_levels
     }
 
-    fn omp_set_max_active_levels(levels: c_int) {
+    fn omp_set_max_active_levels | ompc_set_max_active_levels + _8_(levels: c_int) {
         if let Ok(levels) = u32::try_from(levels) {
             thread().update_icvs(|icvs| icvs.max_active_levels = levels.min(MAX_ACTIVE_LEVELS));
         }
@@ -100,19 +100,34 @@ entry! {
         settings::get().cancellation.into()
     }
 
-    fn omp_get_schedule(kind: &mut u32, chunk: &mut u32) {
-        let icvs = thread().icvs();
-        *kind = icvs.schedule_kind as u32 | if icvs.schedule_monotonic { MONOTONIC } else { 0 };
-        let is_chunked = matches!(icvs.schedule_kind, ScheduleKind::Dynamic | ScheduleKind::Guided);
-        *chunk = icvs.schedule_chunk.max(is_chunked.into());
-    }
-
-    fn omp_set_schedule(kind: u32, chunk: c_int) {
+    fn omp_set_schedule | ompc_set_schedule + _8_(kind: u32, chunk: c_int) {
         let Some(known) = ScheduleKind::from_raw(kind & !MONOTONIC) else { return };
         thread().update_icvs(|icvs| {
             icvs.schedule_kind = known;
             icvs.schedule_monotonic = kind & MONOTONIC != 0;
             icvs.schedule_chunk = if known == ScheduleKind::Auto { 0 } else { chunk.max(0) as u32 };
         });
+    }
+}
+
+fn schedule() -> (u32, u32) {
+    let icvs = thread().icvs();
+    let is_chunked = matches!(icvs.schedule_kind, ScheduleKind::Dynamic | ScheduleKind::Guided);
+    let kind = icvs.schedule_kind as u32 | if icvs.schedule_monotonic { MONOTONIC } else { 0 };
+    (kind, icvs.schedule_chunk.max(is_chunked.into()))
+}
+
+entry! {
+    fn omp_get_schedule(kind: &mut u32, chunk: &mut u32) {
+        (*kind, *chunk) = schedule();
+    }
+
+    /// gfortran's module has no name for the modifier, so its programs compare the kind without it.
+    fn omp_get_schedule_(kind: &mut u32, chunk: &mut u32) {
+        (*kind, *chunk) = (schedule().0 & !MONOTONIC, schedule().1);
+    }
+
+    fn omp_get_schedule_8_(kind: &mut u32, chunk: &mut u64) {
+        (*kind, *chunk) = (schedule().0 & !MONOTONIC, schedule().1.into());
     }
 }

@@ -7,7 +7,7 @@ fn seconds(read: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> l
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
-entry! {
+routines! {
     fn omp_get_wtime() -> f64 {
         seconds(libc::clock_gettime)
     }

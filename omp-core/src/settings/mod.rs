@@ -120,6 +120,8 @@ pub struct Settings {
     pub num_teams: u32,
     /// `teams-thread-limit-var`; zero when unset.
     pub teams_thread_limit: u32,
+    /// How many threads the teams of a league share; zero to follow `nthreads-var`.
+    pub league_threads: u32,
     /// `display-affinity-var`.
     pub display_affinity: bool,
     /// The initial `affinity-format-var`.
@@ -195,6 +197,7 @@ impl Settings {
             max_task_priority: 0,
             num_teams: 0,
             teams_thread_limit: 0,
+            league_threads: 0,
             display_affinity: false,
             affinity_format: DEFAULT_FORMAT.into(),
             places: PlaceList::default(),

@@ -120,6 +120,8 @@ pub(super) static VARIABLES: &[Variable] = &[
         |s, v| put(&mut s.num_teams, number(v, 1..=MAX_THREADS)), |s| s.num_teams.to_string()),
     own("OMP_TEAMS_THREAD_LIMIT", POSITIVE,
         |s, v| put(&mut s.teams_thread_limit, bound(v, 1..=INT_MAX)), |s| s.teams_thread_limit.to_string()),
+    own("KMP_TEAMS_THREAD_LIMIT", POSITIVE,
+        |s, v| put(&mut s.league_threads, bound(v, 1..=MAX_THREADS)), |s| s.league_threads.to_string()),
 
     alias("GOMP_STACKSIZE", "OMP_STACKSIZE", SIZE, |s, v| put(&mut s.stack_size, syntax::stack_size(v, 1024))),
     alias("KMP_STACKSIZE", "OMP_STACKSIZE", SIZE, |s, v| put(&mut s.stack_size, syntax::stack_size(v, 1))),

@@ -174,6 +174,9 @@ impl Thread {
     #[inline(never)]
     fn report_implicit_task(&self) {
         let (member, team, task) = (self.member(), self.team(), self.task());
+        if team.league().is_some() {
+            return;
+        }
         let (size, num) = (team.size() as usize, member.num as usize);
         let idle = self.waiting.take();
         emit!(ImplicitTask(Endpoint::Begin, Some(&team.data), &task.data, size, num, TaskFlags::IMPLICIT));
@@ -207,6 +210,9 @@ impl Thread {
         let (member, task) = (self.member(), self.task());
         let site = if member.num == 0 { Site { cfa: 0, ..member.team.own.site.get() } } else { Site::default() };
         task.frame.clear_exit();
+        if member.team.league().is_some() {
+            return self.close_traced_league(site);
+        }
         self.barrier(SyncKind::BarrierImplicitParallel, site);
         emit!(ImplicitTask(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
     }
@@ -254,7 +260,9 @@ impl Thread {
 
     #[inline(never)]
     fn report_fork(&self, team: &Team, requested: u32, invoker: ParallelFlags, site: Site) {
-        let (task, flags, codeptr) = (self.task(), invoker | ParallelFlags::TEAM, self.codeptr(site));
+        let (requested, kind) =
+            team.league().map_or((requested, ParallelFlags::TEAM), |league| (league.size, ParallelFlags::LEAGUE));
+        let (task, flags, codeptr) = (self.task(), invoker | kind, self.codeptr(site));
         team.own.site.set(Site { return_address: codeptr.address.unwrap_or(0), ..site });
         team.own.flags.set(flags);
         team.data.set(0);
@@ -304,7 +312,7 @@ impl Team {
 
     /// Clears the flags that the region has raised. All its members have finished.
     #[inline(always)]
-    fn reset_if_used(&self) {
+    pub(super) fn reset_if_used(&self) {
         if self.has_tasks() {
             self.has_tasks.store(false, Relaxed);
         }

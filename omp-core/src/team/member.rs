@@ -7,6 +7,7 @@ use crossbeam_utils::CachePadded;
 use omp_ompt::TaskFlags;
 
 use super::barrier::Station;
+use super::league::League;
 use super::{Team, TeamKind};
 use crate::affinity::Placement;
 use crate::icv::Icvs;
@@ -42,6 +43,9 @@ pub struct Member {
     /// The primary members of the teams that it starts.
     pub(super) serial_team: Cell<Option<&'static Member>>,
     pub(super) active_team: Cell<Option<&'static Member>>,
+    pub(super) initial_team: Cell<Option<&'static Member>>,
+    /// Set while the region that it has started is a `teams` region, whose members read it.
+    pub(super) league: Cell<Option<League>>,
     implicit: std::cell::OnceCell<Task>,
 }
 
@@ -79,6 +83,8 @@ impl Member {
             placement: Cell::default(),
             serial_team: Cell::new(None),
             active_team: Cell::new(None),
+            initial_team: Cell::new(None),
+            league: Cell::new(None),
             implicit: std::cell::OnceCell::new(),
         }));
         let flags = if team.kind == TeamKind::Initial { TaskFlags::INITIAL } else { TaskFlags::IMPLICIT };
@@ -173,5 +179,6 @@ impl Member {
     pub(crate) fn forget_teams(&self) {
         self.serial_team.set(None);
         self.active_team.set(None);
+        self.initial_team.set(None);
     }
 }

@@ -6,7 +6,9 @@
 mod barrier;
 mod cancel;
 mod fork;
+mod league;
 mod member;
+mod pause;
 mod placement;
 mod reduce;
 pub mod shape;
@@ -18,8 +20,10 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize
 pub use cancel::Cancellable;
 use crossbeam_utils::CachePadded;
 pub use fork::{Clauses, Job};
+pub use league::{NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
 pub use member::Member;
 use omp_ompt::{Data, ParallelFlags};
+pub use pause::Pause;
 pub use reduce::Combine;
 
 use crate::affinity::Placement;
@@ -57,11 +61,15 @@ pub struct Team {
     pub parent: Option<&'static Member>,
     /// What `OMP_NUM_THREADS` and `OMP_PROC_BIND` list for regions inside this one.
     listed: (Option<u32>, Option<ProcBind>),
+    /// Whether it is inside an active region, a league or a target region. It then keeps its workers only on loan.
+    is_nested: bool,
 
     // Written only when they change, so that they stay in every member's cache.
     size: AtomicU32,
     roster: AtomicPtr<Roster>,
     setup: Cell<Option<Setup>>,
+    /// Only an initial team has a position in a league.
+    rank: Cell<Rank>,
     /// Whether a task has been queued in this region.
     has_tasks: AtomicBool,
     cancelled: AtomicBool,
@@ -86,8 +94,8 @@ pub struct Team {
     pub(crate) data: Data,
 }
 
-// SAFETY: `own` is used by the primary thread alone, or under its `claimed` flag. `setup` is written between regions
-// and read during them, and the mailboxes order the two.
+// SAFETY: `own` is used by the primary thread alone, or under its `claimed` flag. `setup` and `rank` are written between
+// regions and read during them, and the mailboxes order the two.
 unsafe impl Sync for Team {}
 
 /// What the workers take over from the primary thread.
@@ -146,7 +154,11 @@ impl Team {
                 settings.num_threads.get(level as usize).copied(),
                 settings.proc_bind.get(level as usize).copied(),
             ),
+            is_nested: parent.is_some_and(|Member { team, .. }| {
+                kind == TeamKind::Initial || team.kind == TeamKind::Active || team.is_nested
+            }),
             size: AtomicU32::new(1),
+            rank: Cell::new(Rank::ALONE),
             roster: AtomicPtr::default(),
             setup: Cell::new(None),
             has_tasks: AtomicBool::new(false),

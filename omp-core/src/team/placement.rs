@@ -24,10 +24,10 @@ impl Thread {
 
     /// Expands an affinity format for this thread.
     pub fn describe_affinity(&self, format: &str) -> String {
-        let (member, team) = (self.member(), self.team());
+        let (member, team, rank) = (self.member(), self.team(), self.rank());
         let facts = ThreadFacts {
-            team_num: 0,
-            num_teams: 1,
+            team_num: rank.num,
+            num_teams: rank.of,
             level: team.level,
             thread_num: member.num,
             num_threads: team.size(),

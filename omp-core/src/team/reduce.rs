@@ -27,6 +27,8 @@ enum Method {
     Alone,
     /// Members that cancel may skip the reduction, so none can wait for another.
     Lock,
+    /// The teams of a league need not run at the same time.
+    League,
     Turns,
     Tree,
 }
@@ -35,6 +37,7 @@ impl Team {
     #[inline]
     fn reduction_method(&self) -> Method {
         match self.size() {
+            1 if self.has_rivals() => Method::League,
             1 => Method::Alone,
             _ if mode::any(mode::CANCELLATION) => Method::Lock,
             ..=FLAT => Method::Turns,
@@ -60,6 +63,7 @@ impl Thread {
         match team.reduction_method() {
             Method::Alone => {}
             Method::Lock => self.acquire(&team.reduction_lock, ThreadState::WaitMutex),
+            Method::League => self.acquire(team.league_lock(), ThreadState::WaitMutex),
             Method::Turns => {
                 let (turn, mine) = (team.turn(), member.tally.reduction_turns.get().wrapping_add(member.num));
                 self.wait(Wait::for_signal(IN_TREE.state, 0, mine.into()), || turn.load(Acquire) == mine);
@@ -83,6 +87,7 @@ impl Thread {
         match team.reduction_method() {
             Method::Alone | Method::Tree => {}
             Method::Lock => team.reduction_lock.unlock(),
+            Method::League => team.league_lock().unlock(),
             Method::Turns => {
                 let first = member.tally.reduction_turns.get();
                 member.tally.reduction_turns.set(first.wrapping_add(team.size()));

@@ -17,7 +17,7 @@ impl Member {
     pub(super) fn staff_team(&'static self, wanted: u32, icvs: &Icvs) -> Option<&'static Member> {
         let primary = self.active_team.get().unwrap_or_else(|| self.create_active_team());
         let team = primary.team;
-        if team.is_nested() {
+        if team.is_nested {
             team.claim();
         }
         let mut size = wanted;
@@ -37,7 +37,7 @@ impl Member {
     #[cold]
     fn create_active_team(&'static self) -> &'static Member {
         let primary = Team::create(TeamKind::Active, Some(self));
-        if primary.team.is_nested() {
+        if primary.team.is_nested {
             pool::register_nested(primary.team);
         }
         self.active_team.set(Some(primary));
@@ -46,11 +46,6 @@ impl Member {
 }
 
 impl Team {
-    #[inline]
-    fn is_nested(&self) -> bool {
-        self.active_level > 1
-    }
-
     /// Applies `dyn-var` and the thread limit, and finds workers.
     #[inline(never)]
     fn negotiate(&'static self, wanted: u32, icvs: &Icvs) -> u32 {
@@ -103,7 +98,7 @@ impl Team {
         if self.own.reserved.get() > 0 {
             self.contention_group().busy_workers.fetch_sub(self.own.reserved.take(), Relaxed);
         }
-        if self.is_nested() {
+        if self.is_nested {
             self.release_claim();
         }
     }

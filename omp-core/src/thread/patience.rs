@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::hint::spin_loop;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::settings::{self, WaitPolicy};
@@ -23,6 +24,9 @@ const LEAST_BUDGET: Ticks = micros(100);
 /// A wake-up adds about one percent to a wait this long, so spinning through it gains nothing.
 const LONG_WAIT: Ticks = micros(3000);
 const ACTIVE_BUDGET: Ticks = micros(60_000_000);
+
+/// Waits that began before this time sleep, whatever the policy. It is only a hint, so access is Relaxed.
+static PAUSED_AT: AtomicU64 = AtomicU64::new(0);
 
 /// What a thread has learnt from its recent waits.
 pub(crate) struct Habits {
@@ -73,6 +77,11 @@ impl<'a> Patience<'a> {
         Self { habits, spins: 0, start: None, next_yield: 0, naps: 0 }
     }
 
+    /// Sends the threads that are waiting now, or are about to, to sleep.
+    pub fn end_current_spins() {
+        PAUSED_AT.store(clock::now() + LONG_WAIT, Relaxed);
+    }
+
     /// Passes a moment. Returns false, at once, when it is time to sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
@@ -99,7 +108,7 @@ impl<'a> Patience<'a> {
             spin_loop();
             return true;
         }
-        if now < habits.no_yield_before.get() {
+        if now < habits.no_yield_before.get() || start < PAUSED_AT.load(Relaxed) {
             habits.crowding.set(0);
             return false;
         }

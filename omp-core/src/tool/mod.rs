@@ -96,7 +96,7 @@ fn find_c_tool() -> Option<&'static dyn OmptTool> {
 }
 
 /// Sends the closing events that can be sent, and calls the tool's finalizer, once.
-extern "C" fn finalize() {
+pub(crate) extern "C" fn finalize() {
     let Some(&Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
     if let Some(thread) = Thread::known().filter(|thread| thread.is_at_top_level()) {
         thread.dismiss_idle_workers();

@@ -1,0 +1,69 @@
+//! `teams`, and what target constructs and an offload library need of the host.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use omp_core::ompt::TaskFlags;
+use omp_core::raw::TeamsClauses;
+use omp_core::settings;
+
+use super::Loc;
+use super::fork::with_job;
+use super::task::{KmpTask, allocate};
+use crate::abi::thread;
+
+thread_local! {
+    /// The clauses that the compiler passes ahead of their region.
+    static PUSHED: Cell<TeamsClauses> = Cell::default();
+}
+
+fn push(fewest: i32, most: i32, thread_limit: i32) {
+    let [fewest, most, thread_limit] = [fewest, most, thread_limit].map(|value| value.max(0) as u32);
+    PUSHED.set(TeamsClauses { fewest, most, thread_limit });
+}
+
+entry! {
+    fn __kmpc_push_num_teams(_loc: Loc, _id: i32, count: i32, thread_limit: i32) {
+        push(count, count, thread_limit);
+    }
+
+    fn __kmpc_push_num_teams_51(_loc: Loc, _id: i32, fewest: i32, most: i32, thread_limit: i32) {
+        push(fewest, most, thread_limit);
+    }
+
+    fn __kmpc_fork_teams(site, variadic; _loc: Loc, count: i32, microtask: usize, a: usize, b: usize, c: usize) {
+        // SAFETY: the compiler passes `count` arguments for a microtask that every team can run.
+        unsafe { with_job(site, microtask, count, [a, b, c], |job| thread().teams(PUSHED.take(), job, site)) }
+    }
+
+    /// The `thread_limit` clause of a target construct, for the task that the compiler has wrapped its region in.
+    fn __kmpc_set_thread_limit(_loc: Loc, _id: i32, limit: i32) {
+        thread().limit_threads(limit.max(0) as u32);
+    }
+
+    fn __kmpc_omp_target_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize,
+            routine: usize, _device: i64) -> KmpTask {
+        allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine)
+    }
+
+    fn __kmpc_get_target_offload() -> i32 {
+        settings::get().target_offload as i32
+    }
+
+    /// Whether a target task may return early, and be resumed when its device has finished. Here it waits instead.
+    fn __kmpc_omp_has_task_team(_id: i32) -> bool {
+        false
+    }
+
+    /// Where a task that returns early would keep its device's queue.
+    fn __kmpc_omp_get_target_async_handle_ptr(_id: i32) -> *mut *mut c_void {
+        std::ptr::null_mut()
+    }
+
+    /// Our own, for an offload library: calls `body(data)` on this thread, as the initial task of a target region.
+    fn ompx_run_initial_task(body: usize, data: usize) {
+        let thread = thread();
+        // SAFETY: the function takes this argument.
+        thread.run_initial_task(|| unsafe { thread.call_body(body, [data], &[]) });
+    }
+}

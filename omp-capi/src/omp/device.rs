@@ -1,0 +1,73 @@
+//! Routines about devices and leagues, and pausing.
+
+use std::ffi::c_int;
+
+use omp_core::raw::{NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT};
+
+use crate::abi::thread;
+use crate::offload::{is_host, num_devices};
+
+/// Returns zero on success.
+fn pause(kind: u32) -> c_int {
+    let kind = [Pause::Soft, Pause::Hard, Pause::StopTool].get(kind.wrapping_sub(1) as usize);
+    if kind.is_some_and(|&kind| thread().pause(kind)) { 0 } else { -1 }
+}
+
+routines! {
+    fn omp_get_num_devices() -> c_int {
+        num_devices()
+    }
+
+    fn omp_get_initial_device() -> c_int {
+        num_devices()
+    }
+
+    fn omp_get_device_num() -> c_int {
+        ask!(omp_get_device_num() -> c_int).unwrap_or_else(num_devices)
+    }
+
+    fn omp_is_initial_device() -> c_int {
+        ask!(omp_is_initial_device() -> c_int).unwrap_or(1)
+    }
+
+    fn omp_get_default_device() -> c_int {
+        thread().icvs().default_device
+    }
+
+    fn omp_set_default_device + _8_(device: c_int) {
+        thread().update_icvs(|icvs| icvs.default_device = device);
+    }
+
+    fn omp_get_team_num() -> u32 {
+        thread().rank().num
+    }
+
+    fn omp_get_num_teams() -> u32 {
+        thread().rank().of
+    }
+
+    fn omp_get_max_teams() -> u32 {
+        NUM_TEAMS.get()
+    }
+
+    fn omp_set_num_teams + _8_(count: c_int) {
+        NUM_TEAMS.set(count.max(0) as u32);
+    }
+
+    fn omp_get_teams_thread_limit() -> u32 {
+        TEAMS_THREAD_LIMIT.get()
+    }
+
+    fn omp_set_teams_thread_limit + _8_(limit: c_int) {
+        TEAMS_THREAD_LIMIT.set(limit.max(0) as u32);
+    }
+
+    /// A tool can be stopped only for all devices at once.
+    fn omp_pause_resource(kind: u32, device: c_int) -> c_int {
+        if is_host(device) && kind <= 2 { pause(kind) } else { -1 }
+    }
+
+    fn omp_pause_resource_all | __kmpc_pause_resource(kind: u32) -> c_int {
+        pause(kind)
+    }
+}
