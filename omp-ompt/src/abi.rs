@@ -86,7 +86,7 @@ pub mod signature {
             $(#[$doc:meta])* $number:literal $bit:ident $method:ident $name:ident $(<$life:lifetime>)? {
                 $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
             }
-        )*} custom $custom:tt) => {
+        )*} custom $custom:tt device $device:tt) => {
             $(pub type $name $(<$life>)? = unsafe extern "C" fn($(<$type as ToC>::Raw),*);)*
         };
     }

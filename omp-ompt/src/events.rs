@@ -1,6 +1,7 @@
 //! The tool trait, the event structs and the set of events, generated from the table.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 
 use crate::runtime::Event;
 use crate::table::event_table;

@@ -62,6 +62,31 @@ bitflags! {
         const DISCARDED_TASK = 0x40;
     }
 
+    /// A map item's type and modifiers (`ompt_target_map_flag_t`).
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct MapFlags: u32 {
+        /// `to`, or half of `tofrom`.
+        const TO = 0x01;
+        /// `from`, or the other half.
+        const FROM = 0x02;
+        /// `alloc`.
+        const ALLOC = 0x04;
+        /// `release`.
+        const RELEASE = 0x08;
+        /// `delete`.
+        const DELETE = 0x10;
+        /// No clause names the item.
+        const IMPLICIT = 0x20;
+        /// `always`.
+        const ALWAYS = 0x40;
+        /// `present`.
+        const PRESENT = 0x80;
+        /// `close`.
+        const CLOSE = 0x100;
+        /// The device uses the host's own memory for it.
+        const SHARED = 0x200;
+    }
+
     /// The program's hint for a lock or critical section (`omp_sync_hint_t`).
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct SyncHint: u32 {

@@ -183,6 +183,38 @@ enums! {
         Speculative = 3,
     }
 
+    /// A target construct, apart from its `nowait` clause (`ompt_target_t`).
+    TargetKind {
+        /// `target`.
+        Target = 1,
+        /// `target enter data`, or the start of `target data`.
+        EnterData = 2,
+        /// `target exit data`, or the end of `target data`.
+        ExitData = 3,
+        /// `target update`.
+        Update = 4,
+    }
+
+    /// What is done to device memory (`ompt_target_data_op_t`).
+    DataOpKind {
+        /// It is allocated.
+        Alloc = 1,
+        /// It is written from the host.
+        TransferToDevice = 2,
+        /// It is copied to the host or to another device.
+        TransferFromDevice = 3,
+        /// It is freed.
+        Delete = 4,
+        /// It is paired with host memory.
+        Associate = 5,
+        /// That pairing ends.
+        Disassociate = 6,
+        /// A copy in either direction, as OpenMP 6.0 runtimes report it.
+        Transfer = 7,
+        /// It is filled with one byte.
+        Memset = 8,
+    }
+
     /// The severity of an `error` directive (`ompt_severity_t`).
     Severity {
         /// The program goes on.

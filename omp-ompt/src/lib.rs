@@ -8,6 +8,7 @@
 mod abi;
 mod c_tool;
 mod data;
+mod device;
 mod events;
 #[doc(hidden)]
 pub mod export;
@@ -22,6 +23,7 @@ mod table;
 mod tests;
 
 pub use data::*;
+pub use device::{DataOp, Device, DeviceAddress, MapItem, TargetConstruct, TraceRecord, Traced};
 pub use events::*;
 pub use flags::*;
 pub use frame::*;

@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
+pub use crate::abi::StartResult;
 pub use crate::c_tool::{CTool, Search, discover};
+pub use crate::device::{Connect, OffloadHost, Receiver, SendToC, ToolLink, Tracer, accept_offload_library};
 pub use crate::guard::Guarded;
 use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TaskInfo, ThreadState, WaitId};
 

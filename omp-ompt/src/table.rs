@@ -2,7 +2,8 @@
 //!
 //! A row is `number BIT method Struct { fields }`, where the number is the event's `ompt_callbacks_t`.
 //! The fields of a `direct` event are its C callback's arguments, one for one and in order, so both C adapters are
-//! generated as well. A `custom` event needs a conversion of its own in each direction.
+//! generated as well. A `custom` event needs a conversion of its own in each direction. Those of the
+//! `device` events are in [`crate::device`].
 
 /// Calls `$then!` with the table.
 macro_rules! event_table {
@@ -275,6 +276,109 @@ macro_rules! event_table {
                     message: &'a str,
                     /// Where the program asked for it.
                     codeptr: CodePtr,
+                }
+            }
+            device {
+                /// A device is about to be used for the first time.
+                12 DEVICE_INITIALIZE device_initialize DeviceInitialize<'a> {
+                    /// The device's number.
+                    device_num: i32,
+                    /// What kind of device it is.
+                    kind: &'a CStr,
+                    /// Its clock and its trace.
+                    device: Device,
+                    /// How to use its routines.
+                    documentation: Option<&'a CStr>,
+                }
+                /// A device's last event.
+                13 DEVICE_FINALIZE device_finalize DeviceFinalize {
+                    /// The device's number.
+                    device_num: i32,
+                }
+                /// Code has been loaded onto a device.
+                14 DEVICE_LOAD device_load DeviceLoad<'a> {
+                    /// The device's number.
+                    device_num: i32,
+                    /// The file that holds the code.
+                    file: Option<&'a CStr>,
+                    /// Where in the file.
+                    offset_in_file: Option<u64>,
+                    /// The virtual address that the file gives it.
+                    address_in_file: Option<usize>,
+                    /// Its size.
+                    bytes: usize,
+                    /// Where a copy lies on the host, or zero.
+                    host_address: usize,
+                    /// Where it lies on the device, or zero.
+                    device_address: usize,
+                    /// Identifies it when it is unloaded.
+                    module: u64,
+                }
+                /// Code is about to be unloaded from a device.
+                15 DEVICE_UNLOAD device_unload DeviceUnload {
+                    /// The device's number.
+                    device_num: i32,
+                    /// What its load event called it.
+                    module: u64,
+                }
+                /// A target construct begins or ends. `target data` shows as an `EnterData` and an `ExitData`.
+                33 TARGET target Target<'a> {
+                    /// Which construct.
+                    construct: TargetConstruct,
+                    /// Begin or end.
+                    endpoint: Endpoint,
+                    /// The device's number.
+                    device_num: i32,
+                    /// The task that met the construct.
+                    task: &'a Data,
+                    /// The target task that carries the construct out.
+                    target_task: &'a Data,
+                    /// The construct.
+                    target: &'a Data,
+                    /// Where the program asked for it.
+                    codeptr: CodePtr,
+                }
+                /// An operation on device memory begins or ends, for a construct or for a routine.
+                34 TARGET_DATA_OP target_data_op TargetDataOp<'a> {
+                    /// Begin or end.
+                    endpoint: Endpoint,
+                    /// The target task that carries the construct out.
+                    target_task: &'a Data,
+                    /// The construct; for a routine, a word that holds zero.
+                    target: &'a Data,
+                    /// The operation.
+                    operation: &'a Data,
+                    /// What is done.
+                    op: DataOp,
+                    /// Where the program asked for it.
+                    codeptr: CodePtr,
+                }
+                /// The launch of a kernel begins or ends.
+                35 TARGET_SUBMIT target_submit TargetSubmit<'a> {
+                    /// Begin or end.
+                    endpoint: Endpoint,
+                    /// The construct.
+                    target: &'a Data,
+                    /// The operation.
+                    operation: &'a Data,
+                    /// How many teams it asks for; zero leaves that to the device.
+                    requested_teams: u32,
+                }
+                /// A construct has mapped its items, or is about to unmap them.
+                36 TARGET_MAP target_map TargetMap<'a> {
+                    /// The construct.
+                    target: &'a Data,
+                    /// The items, with user-defined mappers applied.
+                    items: &'a [MapItem],
+                    /// Where the program asked for it.
+                    codeptr: CodePtr,
+                }
+                /// A batch of the records that [`Device::start_trace`] asked for. C has no number for it.
+                63 DEVICE_TRACE device_trace DeviceTrace<'a> {
+                    /// The device's number.
+                    device_num: i32,
+                    /// The records, in the order in which they were completed.
+                    records: &'a [TraceRecord],
                 }
             }
         }

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 
 use super::{entry_points, registry};
 use crate::abi::{StartResult, ToC, callback_number, signature};
+use crate::device::send::{Callbacks, SendToC};
 use crate::runtime::Event;
 use crate::table::event_table;
 use crate::*;
@@ -36,17 +37,27 @@ macro_rules! call {
     };
 }
 
-macro_rules! forward_direct_events {
+macro_rules! forward_events {
     (direct {$(
         $(#[$doc:meta])* $number:literal $bit:ident $method:ident $name:ident $(<$life:lifetime>)? {
             $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
         }
-    )*} custom $custom:tt) => {$(
-        #[inline]
-        fn $method(&self, _: &Inquiry, e: &$name) {
-            call!($name($(e.$field.to_c()),*));
-        }
-    )*};
+    )*} custom $custom:tt device {$(
+        $(#[$device_doc:meta])* $_number:literal $_bit:ident $device_method:ident $device_event:ident $(<$_life:lifetime>)?
+        { $($_fields:tt)* }
+    )*}) => {
+        $(
+            #[inline]
+            fn $method(&self, _: &Inquiry, e: &$name) {
+                call!($name($(e.$field.to_c()),*));
+            }
+        )*
+        $(
+            fn $device_method(&self, rt: &Inquiry, e: &$device_event) {
+                e.send(Callbacks { get: &registry::callback, unique_id: &|| rt.unique_id() });
+            }
+        )*
+    };
 }
 
 impl OmptTool for CTool {
@@ -77,7 +88,7 @@ impl OmptTool for CTool {
         registry::detach();
     }
 
-    event_table!(forward_direct_events);
+    event_table!(forward_events);
 
     fn control_tool(&self, _: &Inquiry, e: &ControlTool) {
         if let Some(reply) = call!(ControlTool(e.command.0, e.modifier, e.arg, e.codeptr.to_c())) {

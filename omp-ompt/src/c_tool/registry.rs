@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::abi::{FnAddress, callback_number};
-use crate::{Delivery, Events, Runtime};
+use crate::{Delivery, Events, Runtime, device};
 
 /// The highest number in OpenMP 5.2's `ompt_callbacks_t`.
 const LAST_CALLBACK: usize = 37;
@@ -63,7 +63,9 @@ pub fn callback(number: usize) -> Option<NonNull<c_void>> {
 
 /// The events that have a callback.
 pub fn events() -> Events {
-    Events::all().iter().filter(|&event| callback(callback_number(event)).is_some()).collect()
+    let is_set = |number| callback(number).is_some();
+    let own: Events = Events::all().iter().filter(|&event| is_set(callback_number(event))).collect();
+    own | device::needed_by_older_callbacks(is_set)
 }
 
 /// Sets or, with null, unsets a callback.
@@ -74,5 +76,5 @@ pub fn set_callback(number: usize, callback: FnAddress) -> Delivery {
     if *reporting {
         runtime.set_events(events());
     }
-    Events::from_bits(1 << number).map_or(Delivery::Never, |event| runtime.delivery(event))
+    device::event_numbered(number).map_or(Delivery::Never, |event| runtime.delivery(event))
 }

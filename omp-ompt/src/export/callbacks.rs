@@ -5,12 +5,12 @@
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint};
-use std::ptr::null;
 
 use smallvec::SmallVec;
 
 use super::{HOST, TOOL};
 use crate::abi::{FnAddress, FromC, Instance, RawDependence, Spare, ToC, signature};
+use crate::device::receive::{self, Receiver};
 use crate::runtime::Event;
 use crate::table::event_table;
 use crate::*;
@@ -25,12 +25,21 @@ fn deliver<E: Event>(event: impl FnOnce() -> Option<E>) {
     }
 }
 
+/// Leads device events to the exported tool.
+struct Exported;
+
+impl Receiver for Exported {
+    fn deliver<E: Event>(event: impl FnOnce() -> Option<E>) {
+        deliver(event);
+    }
+}
+
 macro_rules! define_direct_callbacks {
     (direct {$(
         $(#[$doc:meta])* $number:literal $bit:ident $method:ident $name:ident $(<$life:lifetime>)? {
             $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
         }
-    )*} custom $custom:tt) => {$(
+    )*} custom $custom:tt device $device:tt) => {$(
         unsafe extern "C" fn $method $(<$life>)? ($($field: <$type as ToC>::Raw),*) {
             let spare = Spare::default();
             // SAFETY: the runtime's pointers are null or last for the callback.
@@ -42,14 +51,17 @@ macro_rules! define_direct_callbacks {
 event_table!(define_direct_callbacks);
 
 macro_rules! define_callback_for {
-    ($($section:ident {$(
+    (direct $direct:tt custom $custom:tt device $device:tt) => {
+        define_callback_for!($direct $custom);
+    };
+    ($({$(
         $(#[$doc:meta])* $number:literal $bit:ident $method:ident $name:ident $(<$life:lifetime>)? { $($fields:tt)* }
     )*})*) => {
         /// The C callback for a single event.
         pub fn callback_for(event: Events) -> FnAddress {
             match event {
                 $($(Events::$bit => $method as signature::$name as FnAddress,)*)*
-                _ => null(),
+                _ => receive::callback_for::<Exported>(event),
             }
         }
     };

@@ -99,7 +99,7 @@ fn a_c_tool_gets_its_events_and_answers_with_no_allocation() {
         let Outcome { mock, tool, .. } = search(true, &[&library.path]);
         let (tool, task) = (tool.unwrap(), Data::new());
         assert!(mock.attach(&tool));
-        assert_eq!(mock.wanted(), Events::TASK_CREATE | Events::ERROR | Events::WORK);
+        assert_eq!(mock.wanted(), Events::TASK_CREATE | Events::ERROR | Events::TARGET | Events::WORK);
 
         let at = CodePtr::new(0x42, None);
         let create = TaskCreate::new(&mock.tasks[1], &mock.frames[0], &task, TaskFlags::EXPLICIT, false, at);
@@ -108,7 +108,7 @@ fn a_c_tool_gets_its_events_and_answers_with_no_allocation() {
         assert_eq!((ALLOCATIONS.get(), task.get()), (before, 77));
 
         // The tool has unset the callback, but another thread may already have tested the event's bit.
-        assert_eq!(mock.wanted(), Events::ERROR | Events::WORK);
+        assert_eq!(mock.wanted(), Events::ERROR | Events::TARGET | Events::WORK);
         tool.task_create(&Inquiry::new(mock), &create);
 
         mock.emit(&tool, &Error::new(Severity::Warning, &"low memory"[..3], CodePtr::NONE));

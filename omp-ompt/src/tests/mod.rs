@@ -4,6 +4,7 @@ mod c_tools;
 mod guard;
 mod mock;
 mod round_trip;
+mod tracing;
 
 use std::process::Command;
 

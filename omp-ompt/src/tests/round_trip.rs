@@ -69,6 +69,9 @@ fn every_event_arrives_with_every_field() {
         let (at, id, chunk) = (CodePtr::new(0x4321, None), WaitId(u64::MAX), Chunk { start: 1 << 40, iterations: 7 });
         let (begin, end) = (Endpoint::Begin, Endpoint::End);
         let sink = Dependence { variable: u64::MAX, kind: DependenceKind::Sink };
+        let [from, to] = [1, 2].map(|device| DeviceAddress { device, address: device as usize * 64 });
+        let op = DataOp { asynchronous: true, ..DataOp::new(DataOpKind::TransferToDevice, from, to, 1 << 35) };
+        let tracer = super::tracing::tracer(2);
         macro_rules! check_all {
             ($($event:expr,)*) => { $(check(mock, &tool, $event))|* };
         }
@@ -103,8 +106,17 @@ fn every_event_arrives_with_every_field() {
             Cancel::new(task, CancelFlags::LOOP | CancelFlags::DETECTED, at),
             Error::new(Severity::Fatal, "größer %s", at),
             ControlTool::new(ControlCommand(70), 8, 0x55, at, &Cell::new(ControlReply::NO_CALLBACK)),
+            DeviceInitialize::new(2, c"cpu", tracer.device(), Some(c"text")),
+            DeviceFinalize::new(2),
+            DeviceLoad::new(2, Some(c"file"), Some(9), None, 1 << 33, 4, 5, 6),
+            DeviceLoad::new(2, None, None, Some(8), 1, 0, 0, 0),
+            DeviceUnload::new(2, 6),
+            Target::new(TargetConstruct { kind: TargetKind::Update, nowait: true }, end, 2, parent, task, region, at),
+            TargetDataOp::new(begin, task, region, parent, op, at),
+            TargetSubmit::new(end, region, parent, 12),
+            TargetMap::new(region, &[MapItem { host: 1, device: 2, bytes: 3, flags: MapFlags::TO }; 20], at),
         ];
-        assert_eq!(checked, Events::all());
+        assert_eq!(checked, Events::all() - Events::DEVICE_TRACE);
         tool.finalize();
         mock.emit(&tool, &ThreadEnd::new(task));
         assert_eq!(take_seen(), ["finalize"]);

@@ -69,7 +69,7 @@ static int initialize(lookup_fn given, int host_device, data *tool_data) {
   tool_data->value += 1;
   CHECK(host_device == 6 && !lookup("ompt_no_such_routine") && !lookup(0));
   CHECK(SET(TASK_CREATE, task_create) == 5 && SET(ERROR, error) == 5 && SET(WORK, never_called) == 4);
-  CHECK(SET(TARGET, never_called) == 1);
+  CHECK(SET(TARGET, never_called) == 5);
   CHECK(SET(0, never_called) == 0 && SET(38, never_called) == 0 && SET(-1, never_called) == 0);
   CHECK(ROUTINE(get_callback, int, int, void **)(ERROR, &callback) == 1 && callback == error);
   CHECK(ROUTINE(get_callback, int, int, void **)(THREAD_END, &callback) == 0);
