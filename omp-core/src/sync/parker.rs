@@ -56,18 +56,23 @@ impl Parker {
         }
     }
 
+    /// Returns false if another waker came first.
     #[cold]
-    fn wake_sleeper(&self) {
-        if self.state.swap(AWAKE, Relaxed) != AWAKE {
+    fn wake_sleeper(&self) -> bool {
+        let was_asleep = self.state.swap(AWAKE, Relaxed) != AWAKE;
+        if was_asleep {
             futex::wake_one(&self.state);
         }
+        was_asleep
     }
 }
 
 /// Says that some thread of a team may be asleep, so that the usual case costs a waker one load.
 ///
-/// A sleeper raises it after storing its parker's state. A waker lowers it before it looks at the parkers (both
-/// `AcqRel`), so it sees every thread that had raised it, and raises it again if it leaves any asleep.
+/// Invariant: while it is down, each thread that has raised it is awake, or about to be woken.
+/// 1. A sleeper raises it after storing its parker's state (`AcqRel`).
+/// 2. A waker that leaves any asleep leaves it up. To lower it even for a moment would hide them from other wakers.
+/// 3. A waker that lowers it (`AcqRel`) then sees every thread that had raised it, and wakes them all.
 #[derive(Default)]
 pub struct SleeperFlag(AtomicBool);
 
@@ -77,14 +82,30 @@ impl SleeperFlag {
         fence(SeqCst);
     }
 
-    /// If the flag is up, calls `wake`, which says whether sleepers remain.
-    #[inline]
-    pub fn if_raised(&self, wake: impl FnOnce() -> bool) {
-        if self.0.load(Relaxed) {
-            std::hint::cold_path();
-            if self.0.swap(false, AcqRel) && wake() {
-                self.raise();
+    #[inline(always)]
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    /// `parkers` are those of all threads that may have raised it.
+    pub fn lower<'a>(&self, parkers: impl Iterator<Item = &'a Parker>) {
+        self.0.swap(false, AcqRel);
+        parkers.for_each(Parker::wake);
+    }
+
+    /// One idle thread is enough, since a thief that leaves tasks behind wakes the next. The choosy ones must each look.
+    pub fn wake_for_a_task<'a>(&self, parkers: impl Iterator<Item = &'a Parker> + Clone) {
+        let (mut has_woken_one, mut leaves_any) = (false, false);
+        for parker in parkers.clone() {
+            if parker.sleeps_with(Appetite::Descendants) {
+                parker.wake();
+            } else if parker.sleeps_with(Appetite::Any) {
+                leaves_any = has_woken_one;
+                has_woken_one = has_woken_one || parker.wake_sleeper();
             }
+        }
+        if !leaves_any {
+            self.lower(parkers.filter(|parker| !parker.sleeps_with(Appetite::None)));
         }
     }
 }

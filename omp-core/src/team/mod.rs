@@ -213,7 +213,7 @@ impl Team {
         &roster[..roster.len().min(self.size() as usize)]
     }
 
-    pub(crate) fn bells(&self) -> impl Iterator<Item = &'static Bell> {
+    pub(crate) fn bells(&self) -> impl Iterator<Item = &'static Bell> + Clone {
         self.members().iter().filter_map(|member| Some(&*member.occupant()?.bell))
     }
 

@@ -101,36 +101,34 @@ impl Team {
     /// Wakes the members that nap on `key`. With none asleep it costs one load.
     #[inline]
     pub(crate) fn signal(&self, key: u64) {
-        self.napping.if_raised(|| self.wake_nappers(key));
+        if self.napping.is_raised() {
+            self.wake_nappers(key);
+        }
     }
 
     #[cold]
-    fn wake_nappers(&self, key: u64) -> bool {
-        let mut others = false;
-        for bell in self.bells().filter(|bell| bell.parker.sleeps_with(Appetite::None)) {
-            if bell.awaited.load(Relaxed) == key { bell.parker.wake() } else { others = true }
+    fn wake_nappers(&self, key: u64) {
+        let nappers = || self.bells().filter(|bell| bell.parker.sleeps_with(Appetite::None));
+        let mut leaves_any = false;
+        for bell in nappers() {
+            if bell.awaited.load(Relaxed) == key { bell.parker.wake() } else { leaves_any = true }
         }
-        others
+        if !leaves_any {
+            self.napping.lower(nappers().map(|bell| &bell.parker));
+        }
     }
 
     /// Wakes a member that can run a task that has just been queued.
     #[inline]
     pub(crate) fn announce_task(&self) {
-        self.hungry.if_raised(|| self.wake_hungry());
+        if self.hungry.is_raised() {
+            self.wake_hungry();
+        }
     }
 
-    /// One idle member is enough, since a thief that leaves tasks behind wakes the next. The choosy ones must each look.
     #[cold]
-    fn wake_hungry(&self) -> bool {
-        let mut idle = 0;
-        for parker in self.bells().map(|bell| &bell.parker) {
-            let is_idle = parker.sleeps_with(Appetite::Any);
-            if (is_idle && idle == 0) || parker.sleeps_with(Appetite::Descendants) {
-                parker.wake();
-            }
-            idle += u32::from(is_idle);
-        }
-        idle > 1
+    fn wake_hungry(&self) {
+        self.hungry.wake_for_a_task(self.bells().map(|bell| &bell.parker));
     }
 
     /// Wakes every member, for a rare change that any of them may be waiting for.
