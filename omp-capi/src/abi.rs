@@ -9,6 +9,13 @@ pub fn thread() -> &'static Thread {
     unsafe { Thread::current() }
 }
 
+/// The same, if finding it takes no call.
+#[inline(always)]
+pub fn thread_at_hand() -> Option<&'static Thread> {
+    // SAFETY: as above.
+    unsafe { Thread::at_hand() }
+}
+
 /// A C array.
 ///
 /// # Safety

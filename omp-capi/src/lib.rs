@@ -6,6 +6,8 @@ mod versions;
 #[macro_use]
 mod entry;
 #[macro_use]
+mod quick;
+#[macro_use]
 mod routine;
 #[macro_use]
 mod offload;

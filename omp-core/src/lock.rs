@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use omp_ompt::{Endpoint, MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
+use crate::mode;
 use crate::site::Site;
 use crate::sync::parker::Appetite;
 use crate::sync::word_lock::WordLock;
@@ -59,7 +60,7 @@ impl Thread {
     /// Takes a lock without telling tools.
     #[inline(always)]
     pub(crate) fn acquire(&self, lock: &WordLock, state: ThreadState) {
-        if !lock.try_lock(self.task().id, false) {
+        if !lock.try_lock(self.recorded_task().id, false) {
             self.contend(lock, state);
         }
     }
@@ -89,8 +90,13 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn note_acquired(&self, lock: &Lock, kind: MutexKind, site: Site) {
+    fn count_lock(&self) {
         self.member().tally.locks_held.update(|held| held + 1);
+    }
+
+    #[inline(always)]
+    fn note_acquired(&self, lock: &Lock, kind: MutexKind, site: Site) {
+        self.count_lock();
         emit!(MutexAcquired(kind, lock.id(), self.codeptr(site)));
     }
 
@@ -119,6 +125,12 @@ impl Thread {
         self.note_acquired(lock, kind, site);
     }
 
+    /// Does the same if the lock is free and no tool is attached.
+    #[inline(always)]
+    pub fn lock_quickly(&self, lock: &Lock) -> Option<()> {
+        (!mode::is_traced() && lock.0.try_lock(self.recorded_task().id, false)).then(|| self.count_lock())
+    }
+
     /// Sets a lock if it is free.
     #[inline]
     pub fn try_lock(&self, lock: &Lock, kind: MutexKind, site: Site) -> bool {
@@ -134,10 +146,21 @@ impl Thread {
     #[inline(always)]
     pub fn unlock(&self, lock: &Lock, kind: MutexKind, site: Site) {
         let id = lock.id();
-        lock.0.unlock();
+        self.release(lock);
+        emit!(MutexReleased(kind, id, self.codeptr(site)));
+    }
+
+    /// Does the same if no tool is attached.
+    #[inline(always)]
+    pub fn unlock_quickly(&self, lock: &Lock) -> Option<()> {
+        (!mode::is_traced()).then(|| self.release(lock))
+    }
+
+    #[inline(always)]
+    fn release(&self, lock: &Lock) {
         // Programs do unset locks that another thread has set.
         self.member().tally.locks_held.update(|held| held.saturating_sub(1));
-        emit!(MutexReleased(kind, id, self.codeptr(site)));
+        lock.0.unlock();
     }
 
     /// Sets a nestable lock, waiting for it if `block`. Returns the new depth, or zero if it is another task's.

@@ -45,20 +45,20 @@ entry! {
     }
 
     fn GOMP_critical_start(site;) {
-        thread().lock(&UNNAMED_CRITICAL, MutexKind::Critical, SyncHint::empty(), site);
+        quickly!(thread => thread.lock_quickly(&UNNAMED_CRITICAL); otherwise thread.lock(&UNNAMED_CRITICAL, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_end(site;) {
-        thread().unlock(&UNNAMED_CRITICAL, MutexKind::Critical, site);
+        quickly!(thread => thread.unlock_quickly(&UNNAMED_CRITICAL); otherwise thread.unlock(&UNNAMED_CRITICAL, MutexKind::Critical, site))
     }
 
     /// The name is a zeroed pointer, which has room for the lock.
     fn GOMP_critical_name_start(site; name: &Lock) {
-        thread().lock(name, MutexKind::Critical, SyncHint::empty(), site);
+        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_name_end(site; name: &Lock) {
-        thread().unlock(name, MutexKind::Critical, site);
+        quickly!(thread => thread.unlock_quickly(name); otherwise thread.unlock(name, MutexKind::Critical, site))
     }
 
     fn GOMP_atomic_start(site;) {

@@ -82,9 +82,15 @@ unsafe fn run(thread: &'static Thread, task: TaskPtr, fate: Fate) {
 
 /// # Safety
 /// The arguments are those of `GOMP_task`.
-#[inline(never)]
-unsafe fn submit(outline: &Outline, data: *mut u8, depend: *const usize, event: Option<&mut TaskPtr>, site: Site) {
-    let thread = thread();
+#[inline(always)]
+unsafe fn submit(
+    thread: &'static Thread,
+    outline: &Outline,
+    data: *mut u8,
+    depend: *const usize,
+    event: Option<&mut TaskPtr>,
+    site: Site,
+) {
     // SAFETY: the caller's promise. A detached task's block starts with its copy of the event.
     unsafe {
         let (task, copy) = outline.instantiate(thread, data);
@@ -99,27 +105,35 @@ unsafe fn submit(outline: &Outline, data: *mut u8, depend: *const usize, event: 
     }
 }
 
+/// # Safety
+/// `function` is a task's, and takes this block.
+#[inline(always)]
+pub(super) unsafe fn call_untraced(function: usize, data: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*mut u8)>(function)(data) }
+}
+
 entry! {
     /// Each of the last three arguments came with its flag, so an older compiler may not have passed it.
     fn GOMP_task(site; function: usize, data: *mut u8, construct: Option<Construct>, size: usize, align: usize,
             is_deferred: bool, flags: u32, depend: *const usize, priority: i32, event: *mut TaskPtr) {
-        let (thread, clauses) = (thread(), clauses(flags, is_deferred));
-        if flags & (DEPEND | PRIORITY | DETACH) == 0 && construct.is_none() && thread.has_shortcut(!is_deferred) {
-            // SAFETY: the function takes this block, which the creator has made for this task alone.
-            let body = || unsafe { thread.call_body(function, [data as usize], &[]) };
-            return thread.run_at_once(thread.new_task(clauses, 0, run), body);
-        }
-        let priority = if flags & PRIORITY != 0 { priority } else { 0 };
-        let depend = if flags & DEPEND != 0 { depend } else { std::ptr::null() };
-        // SAFETY: these are the compiler's arguments.
-        unsafe {
-            let event = (flags & DETACH != 0).then(|| &mut *event);
-            submit(&Outline { function, construct, size, align, clauses, priority }, data, depend, event, site);
-        }
+        let is_plain = flags & (DEPEND | PRIORITY | DETACH) == 0 && construct.is_none();
+        // SAFETY: the function takes this block, which the creator has made for this task alone.
+        let body = || unsafe { call_untraced(function, data) };
+        quickly!(
+            thread => (is_plain && thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0)).then(|| thread.run_unrecorded(body));
+            otherwise {
+                let priority = if flags & PRIORITY != 0 { priority } else { 0 };
+                let depend = if flags & DEPEND != 0 { depend } else { std::ptr::null() };
+                let outline = Outline { function, construct, size, align, clauses: clauses(flags, is_deferred), priority };
+                // SAFETY: these are the compiler's arguments.
+                unsafe { submit(thread, &outline, data, depend, (flags & DETACH != 0).then(|| &mut *event), site) }
+            }
+        )
     }
 
     fn GOMP_taskwait(site;) {
-        thread().taskwait(site);
+        quickly!(thread => thread.can_skip_taskwait().then_some(()); otherwise thread.taskwait(site))
     }
 
     fn GOMP_taskwait_depend(site; depend: *const usize) {

@@ -3,13 +3,14 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use omp_core::ompt::TaskFlags;
 use omp_core::raw::{Division, TaskPtr, Taskloop, TaskloopBody, Thread};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
 use super::reduce::Reductions;
-use super::task::{Construct, Outline, clauses};
-use crate::abi::{Index, list, thread, trips};
+use super::task::{Construct, Outline, call_untraced, clauses};
+use crate::abi::{Index, copy_bytes, list, thread, trips};
 
 // `GOMP_TASK_FLAG_*`.
 const UP: u32 = 1 << 8;
@@ -32,19 +33,51 @@ struct Pattern {
     step: u64,
 }
 
+/// Room on the stack for the block of a task that runs at once.
+#[repr(align(64))]
+struct Scratch {
+    _bytes: [u8; 128],
+}
+
+impl Pattern {
+    #[inline(always)]
+    fn data(&self) -> *const u8 {
+        match &self.block {
+            Block::Borrowed(address) => *address as *const u8,
+            Block::Copied(bytes) => bytes.as_ptr().cast(),
+        }
+    }
+
+    #[inline(always)]
+    fn bounds(&self, iterations: Range<u64>) -> [u64; 2] {
+        [iterations.start, iterations.end].map(|at| self.first.wrapping_add(at.wrapping_mul(self.step)))
+    }
+}
+
 impl TaskloopBody for Pattern {
     #[inline(always)]
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
-        let data = match &self.block {
-            Block::Borrowed(address) => *address as *const u8,
-            Block::Copied(bytes) => bytes.as_ptr().cast(),
-        };
-        let bounds = [iterations.start, iterations.end].map(|at| self.first.wrapping_add(at.wrapping_mul(self.step)));
         // SAFETY: the block is the compiler's, and starts with the bounds.
         unsafe {
-            let (task, copy) = self.outline.instantiate(thread, data);
-            copy.cast::<[u64; 2]>().write(bounds);
+            let (task, copy) = self.outline.instantiate(thread, self.data());
+            copy.cast::<[u64; 2]>().write(self.bounds(iterations));
             task
+        }
+    }
+
+    #[inline(always)]
+    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
+        let Outline { function, size, align, clauses, .. } = self.outline;
+        if size > size_of::<Scratch>() || align > align_of::<Scratch>() || clauses.contains(TaskFlags::FINAL) {
+            return thread.run_unqueued(self.instantiate(thread, iterations, is_last));
+        }
+        let mut scratch = MaybeUninit::<Scratch>::uninit();
+        let copy = scratch.as_mut_ptr().cast::<u8>();
+        // SAFETY: the block fits, and a lazy loop's needs no constructor.
+        unsafe {
+            copy_bytes(self.data().add(16), copy.add(16), size - 16);
+            copy.cast::<[u64; 2]>().write(self.bounds(iterations));
+            thread.run_unrecorded(|| call_untraced(function, copy));
         }
     }
 }

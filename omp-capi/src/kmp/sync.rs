@@ -64,15 +64,15 @@ entry! {
 
     /// The name is 32 zeroed bytes, of which the lock takes the first.
     fn __kmpc_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        thread().lock(name, MutexKind::Critical, SyncHint::empty(), site);
+        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn __kmpc_critical_with_hint(site; _loc: Loc, _id: i32, name: &Lock, hint: u32) {
-        thread().lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site);
+        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
     }
 
     fn __kmpc_end_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        thread().unlock(name, MutexKind::Critical, site);
+        quickly!(thread => thread.unlock_quickly(name); otherwise thread.unlock(name, MutexKind::Critical, site))
     }
 
     fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {

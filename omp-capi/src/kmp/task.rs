@@ -26,6 +26,8 @@ pub(super) struct Header {
     priority: i32,
 }
 
+type Routine = unsafe extern "C" fn(u32, KmpTask);
+
 /// A task as the compiler knows it.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -45,18 +47,25 @@ impl KmpTask {
 
     /// Whether it needs nothing but a call of its routine.
     #[inline(always)]
-    pub fn is_plain(self) -> bool {
+    fn is_plain(self) -> bool {
         self.record().tag.get() & !(FINAL | MERGEABLE) == TIED
+    }
+
+    /// Whether it can run at once and unbound.
+    #[inline(always)]
+    fn has_shortcut(self, thread: &Thread) -> bool {
+        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0)
     }
 
     pub fn has_destructors_or_priority(self) -> bool {
         self.record().tag.get() & (HAS_DESTRUCTORS | HAS_PRIORITY) != 0
     }
 
-    /// The record, with the priority that the compiler has stored since it was made.
+    /// The record, bound to the current task, and with the priority that the compiler has stored since it was made.
     #[inline(always)]
     pub fn prepared(self) -> TaskPtr {
         let task = self.record();
+        thread().bind(task);
         if task.tag.get() & HAS_PRIORITY != 0 {
             // SAFETY: the flag says that the field is there.
             task.set_priority(unsafe { (*self.0).priority }.max(0) as u32);
@@ -70,8 +79,26 @@ impl KmpTask {
         unsafe { thread.call_body((*self.0).routine, [thread.id() as usize, self.0 as usize], &[]) }
     }
 
+    #[inline(always)]
+    fn call_untraced(self, thread: &Thread) {
+        // SAFETY: as above.
+        unsafe { std::mem::transmute::<usize, Routine>((*self.0).routine)(thread.id(), self) }
+    }
+
+    /// Runs it at once and unbound, and frees it.
+    #[inline(always)]
+    pub fn run_unrecorded(self, thread: &Thread) {
+        thread.run_unrecorded(|| {
+            self.call_untraced(thread);
+            if !self.is_plain() {
+                self.finish(thread);
+            }
+        });
+        thread.free_unbound(self.record());
+    }
+
     /// Runs the further parts of an untied task, one after another on this thread, and destroys its private variables.
-    #[inline]
+    #[inline(never)]
     fn finish(self, thread: &Thread) {
         // SAFETY: only this thread uses the header now.
         unsafe {
@@ -87,9 +114,7 @@ impl KmpTask {
     pub fn destroy(self, thread: &Thread) {
         if self.record().tag.get() & HAS_DESTRUCTORS != 0 {
             // SAFETY: the flag says that the field is there; it is a function like the routine.
-            unsafe {
-                std::mem::transmute::<usize, unsafe extern "C" fn(u32, Self)>((*self.0).destructors)(thread.id(), self)
-            }
+            unsafe { std::mem::transmute::<usize, Routine>((*self.0).destructors)(thread.id(), self) }
         }
     }
 }
@@ -99,35 +124,75 @@ pub(super) unsafe fn run(thread: &'static Thread, task: TaskPtr, fate: Fate) {
     if fate == Fate::Run {
         task.call(thread);
     }
-    task.finish(thread);
+    if !task.is_plain() {
+        task.finish(thread);
+    }
+}
+
+/// The arguments of `__kmpc_omp_task_alloc`.
+#[derive(Clone, Copy)]
+struct Request {
+    flags: u8,
+    shareds_at: usize,
+    shareds_size: usize,
+    routine: usize,
+}
+
+impl Request {
+    #[inline(always)]
+    fn new(flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> Self {
+        Self { flags, shareds_at: task_size.next_multiple_of(align_of::<usize>()), shareds_size, routine }
+    }
+
+    #[inline(always)]
+    fn clauses(self) -> TaskFlags {
+        let mut clauses = TaskFlags::empty();
+        clauses.set(TaskFlags::UNTIED, self.flags & TIED == 0);
+        clauses.set(TaskFlags::FINAL, self.flags & FINAL != 0);
+        clauses.set(TaskFlags::MERGEABLE, self.flags & MERGEABLE != 0);
+        clauses
+    }
+
+    #[inline(always)]
+    fn payload_len(self) -> usize {
+        self.shareds_at + self.shareds_size
+    }
+
+    #[inline(always)]
+    fn fill(self, record: TaskPtr) -> KmpTask {
+        record.tag.set(self.flags);
+        let task = KmpTask::of(record);
+        // SAFETY: the payload starts with these three fields, and has room for the shared variables.
+        unsafe {
+            (*task.0).shareds = record.payload().add(self.shareds_at);
+            (*task.0).routine = self.routine;
+            (*task.0).part = 0;
+        }
+        task
+    }
+}
+
+/// Returns a task that is not yet bound: see [`KmpTask::prepared`].
+#[inline(always)]
+pub(super) fn allocate(kind: TaskFlags, flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> KmpTask {
+    let request = Request::new(flags, task_size, shareds_size, routine);
+    let (clauses, len) = (kind | request.clauses(), request.payload_len());
+    quickly!(
+        thread => thread.unbound_task_at_hand(clauses, len, run).map(|record| request.fill(record));
+        otherwise request.fill(thread.new_unbound_task(clauses, len, run))
+    )
 }
 
 #[inline(always)]
-pub(super) fn allocate(kind: TaskFlags, flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> KmpTask {
-    let shareds_at = task_size.next_multiple_of(align_of::<usize>());
-    let mut clauses = kind;
-    clauses.set(TaskFlags::UNTIED, flags & TIED == 0);
-    clauses.set(TaskFlags::FINAL, flags & FINAL != 0);
-    clauses.set(TaskFlags::MERGEABLE, flags & MERGEABLE != 0);
-    let record = thread().new_task(clauses, shareds_at + shareds_size, run);
-    record.tag.set(flags);
-    let task = KmpTask::of(record);
-    // SAFETY: the payload starts with these three fields, and has room for the shared variables.
-    unsafe {
-        (*task.0).shareds = if shareds_size == 0 { std::ptr::null_mut() } else { record.payload().add(shareds_at) };
-        (*task.0).routine = routine;
-        (*task.0).part = 0;
-    }
-    task
-}
-
-#[inline(never)]
-fn submit(task: KmpTask, site: Site) {
-    let thread = thread();
-    if task.record() == thread.task() {
+fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
+    // SAFETY: the task is new, or is running on this thread.
+    let part = unsafe { &mut (*task.0).part };
+    if task.record().tag.get() & TIED == 0 && *part != 0 {
         // An untied task submits itself at each scheduling point, and then returns.
-        // SAFETY: it is running on this thread.
-        unsafe { (*task.0).part = !(*task.0).part };
+        *part = !*part;
+    } else if task.record().tag.get() & !(TIED | FINAL | MERGEABLE | HAS_DESTRUCTORS) == 0 && task.has_shortcut(thread)
+    {
+        task.run_unrecorded(thread);
     } else {
         thread.submit(task.prepared(), &[], site);
     }
@@ -139,25 +204,31 @@ entry! {
     }
 
     fn __kmpc_omp_task(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
-        let thread = thread();
-        if task.is_plain() && thread.has_shortcut(task.record().flags().contains(TaskFlags::UNDEFERRED)) {
-            thread.run_at_once(task.record(), || task.call(thread));
-        } else {
-            submit(task, site);
-        }
+        quickly!(
+            thread => (task.is_plain() && task.has_shortcut(thread)).then(|| task.run_unrecorded(thread));
+            otherwise submit(thread, task, site)
+        );
         0
     }
 
     fn __kmpc_omp_task_begin_if0(site; _loc: Loc, _id: i32, task: KmpTask) {
-        thread().begin_undeferred(task.record(), site);
+        quickly!(
+            thread => thread.try_begin_unrecorded(task.record());
+            otherwise {
+                thread.bind(task.record());
+                thread.begin_undeferred(task.record(), site);
+            }
+        )
     }
 
     fn __kmpc_omp_task_complete_if0(_loc: Loc, _id: i32, task: KmpTask) {
-        let thread = thread();
-        if !task.is_plain() {
-            task.finish(thread);
-        }
-        thread.end_undeferred();
+        quickly!(
+            thread => task.is_plain().then(|| thread.end_undeferred(task.record()));
+            otherwise {
+                task.finish(thread);
+                thread.end_undeferred(task.record());
+            }
+        )
     }
 
     fn __kmpc_task_allow_completion_event(_loc: Loc, _id: i32, task: KmpTask) -> TaskPtr {
@@ -172,7 +243,7 @@ entry! {
     }
 
     fn __kmpc_omp_taskwait(site; _loc: Loc, _id: i32) -> i32 {
-        thread().taskwait(site);
+        quickly!(thread => thread.can_skip_taskwait().then_some(()); otherwise thread.taskwait(site));
         0
     }
 

@@ -23,30 +23,41 @@ struct Pattern {
     duplicate: Option<Duplicate>,
 }
 
-impl TaskloopBody for Pattern {
+impl Pattern {
     #[inline(always)]
-    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr {
-        let task = thread.new_task(self.clauses, self.task.payload_len(), run);
+    fn copy(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> KmpTask {
+        let task = thread.new_unbound_task(self.clauses, self.task.payload_len(), run);
         task.tag.set(self.task.tag.get());
         let (copy, pattern) = (KmpTask::of(task), KmpTask::of(self.task));
         // SAFETY: the two payloads have one size and layout, and `duplicate` is the compiler's for it.
         unsafe {
             copy_bytes(self.task.payload(), task.payload(), self.task.payload_len());
-            let shareds = (*pattern.0).shareds;
-            if !shareds.is_null() {
-                (*copy.0).shareds = task.payload().offset(shareds.offset_from(self.task.payload()));
-            }
+            (*copy.0).shareds = task.payload().offset((*pattern.0).shareds.offset_from(self.task.payload()));
             for (offset, iteration) in self.offsets.into_iter().zip([iterations.start, iterations.end - 1]) {
-                task.payload()
-                    .add(offset)
-                    .cast::<u64>()
-                    .write(self.first.wrapping_add(iteration.wrapping_mul(self.step)));
+                let value = self.first.wrapping_add(iteration.wrapping_mul(self.step));
+                task.payload().add(offset).cast::<u64>().write(value);
             }
             if let Some(duplicate) = self.duplicate {
                 duplicate(copy, pattern, is_last.into());
             }
         }
-        copy.prepared()
+        copy
+    }
+}
+
+impl TaskloopBody for Pattern {
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr {
+        self.copy(thread, iterations, is_last).prepared()
+    }
+
+    #[inline(always)]
+    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
+        let task = self.copy(thread, iterations, is_last);
+        if self.clauses.contains(TaskFlags::FINAL) {
+            thread.run_unqueued(task.prepared());
+        } else {
+            task.run_unrecorded(thread);
+        }
     }
 }
 

@@ -32,11 +32,11 @@ routines! {
     }
 
     fn omp_set_lock(site; lock: &Lock) {
-        thread().lock(lock, MutexKind::Lock, SyncHint::empty(), site);
+        quickly!(thread => thread.lock_quickly(lock); otherwise thread.lock(lock, MutexKind::Lock, SyncHint::empty(), site))
     }
 
     fn omp_unset_lock(site; lock: &Lock) {
-        thread().unlock(lock, MutexKind::Lock, site);
+        quickly!(thread => thread.unlock_quickly(lock); otherwise thread.unlock(lock, MutexKind::Lock, site))
     }
 
     fn omp_test_lock(site; lock: &Lock) -> c_int {

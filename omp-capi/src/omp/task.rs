@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 
-use omp_core::ompt::TaskFlags;
 use omp_core::raw::TaskPtr;
 use omp_core::settings;
 
@@ -10,7 +9,7 @@ use crate::abi::thread;
 
 routines! {
     fn omp_in_final() -> c_int {
-        thread().task().flags().contains(TaskFlags::FINAL).into()
+        thread().is_in_final().into()
     }
 
     fn omp_in_explicit_task() -> c_int {

@@ -30,7 +30,10 @@ cfg_select! {
 
 pub mod clock;
 
-pub use cpu::{FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, trampoline};
+pub use cpu::{
+    FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, thread_pointer_at_hand,
+    trampoline,
+};
 
 /// An address in the caller's stack frame.
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! Thread-local access and calls into user code, on x86-64 Linux.
 
 use std::arch::{asm, global_asm, naked_asm};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 macro_rules! slot {
     () => {
@@ -17,17 +18,23 @@ global_asm!(
     ".popsection",
 );
 
-/// The slot's offset from the thread's base. A TLS descriptor is nearly as quick as static storage, and unlike it
-/// cannot make a late `dlopen` fail.
+/// The slot's offset if that is the same in every thread, and otherwise zero. It is the same unless the library was
+/// loaded so late that no static thread-local storage was left.
+static FIXED_OFFSET: AtomicUsize = AtomicUsize::new(0);
+
+/// The slot's TLS descriptor, and its offset from the thread's base. Unlike static storage, a descriptor cannot make a
+/// late `dlopen` fail. In an executable the linker puts the offset in the descriptor's place.
 #[inline(always)]
-fn slot_offset() -> usize {
-    let offset;
+fn find_slot() -> (*const usize, usize) {
+    let (descriptor, offset);
     // SAFETY: this is the ABI's sequence. Older glibc's slow path does not keep the vector registers.
     unsafe {
         asm!(
             concat!("leaq ", slot!(), "@TLSDESC(%rip), %rax"),
+            "movq %rax, %rcx",
             concat!("call *", slot!(), "@TLSCALL(%rax)"),
             out("rax") offset,
+            out("rcx") descriptor,
             out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
             out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
             out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _, out("xmm16") _, out("xmm17") _,
@@ -38,20 +45,38 @@ fn slot_offset() -> usize {
             options(att_syntax, pure, nomem),
         );
     }
-    offset
+    (descriptor, offset)
 }
 
 #[inline(always)]
-pub fn thread_pointer() -> *const () {
+fn read_slot(offset: usize) -> *const () {
     let pointer;
     // SAFETY: the offset is that of this thread's slot.
-    unsafe { asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) slot_offset(), options(pure, readonly, nostack)) };
+    unsafe { asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) offset, options(pure, readonly, nostack)) };
     pointer
 }
 
+pub fn thread_pointer() -> *const () {
+    read_slot(find_slot().1)
+}
+
+/// The same, or null if that would take a call.
+#[inline(always)]
+pub fn thread_pointer_at_hand() -> *const () {
+    match FIXED_OFFSET.load(Relaxed) {
+        0 => std::ptr::null(),
+        offset => read_slot(offset),
+    }
+}
+
 pub fn set_thread_pointer(pointer: *const ()) {
+    let (descriptor, offset) = find_slot();
+    // SAFETY: a descriptor's second word is its function's argument. For static storage that is the offset itself.
+    if descriptor.addr() == offset || unsafe { *descriptor.add(1) } == offset {
+        FIXED_OFFSET.store(offset, Relaxed);
+    }
     // SAFETY: the offset is that of this thread's slot.
-    unsafe { asm!("mov fs:[{}], {}", in(reg) slot_offset(), in(reg) pointer, options(nostack)) };
+    unsafe { asm!("mov fs:[{}], {}", in(reg) offset, in(reg) pointer, options(nostack)) };
 }
 
 /// The rounding, flush-to-zero and trap settings that user code inherits from the thread that starts its region.

@@ -3,6 +3,7 @@
 //! Every task is tied: it stays on the thread that starts it. Its record lives until its whole subtree has completed,
 //! so the chain of parents can always be followed.
 
+mod at_once;
 mod complete;
 mod depend;
 mod exclusion;
@@ -20,6 +21,7 @@ use std::ops::{Deref, Range};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
+pub(crate) use at_once::Chain;
 use omp_ompt::{Data, FrameCell, TaskFlags};
 pub(crate) use records::Records;
 pub use reduction::{Copies, CopyLayout, Item, Operations};
@@ -60,8 +62,8 @@ pub struct Task {
     pub(crate) member: Cell<&'static Member>,
     /// Its innermost taskgroup.
     group: Cell<Option<NonNull<group::Group>>>,
-    /// Its children may run at once only above this stack address.
-    stack_limit: Cell<usize>,
+    /// What to go back to after an undeferred task that the program calls itself.
+    outer_chain: Cell<Chain>,
     pub(crate) icvs: Cell<Icvs>,
 
     pub(crate) flags: Cell<TaskFlags>,
@@ -102,7 +104,7 @@ impl Task {
             parent: Cell::new(None),
             member: Cell::new(member),
             group: Cell::new(None),
-            stack_limit: Cell::new(0),
+            outer_chain: Cell::default(),
             icvs: Cell::new(settings::get().icvs),
             flags: Cell::default(),
             depth: Cell::new(0),

@@ -33,7 +33,24 @@ fn layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes, align_of::<Task>()).expect("payloads are limited")
 }
 
+#[inline(always)]
+fn size_class(payload_len: usize) -> usize {
+    const FITS_SMALLEST: usize = SMALLEST - size_of::<Task>();
+    match payload_len {
+        ..=FITS_SMALLEST => 0,
+        _ => (payload_len.saturating_add(size_of::<Task>() - 1) / SMALLEST).ilog2() as usize + 1,
+    }
+}
+
 impl Records {
+    #[inline(always)]
+    pub(super) fn pop(&self, payload_len: usize) -> Option<TaskPtr> {
+        let list = self.free.get(size_class(payload_len))?;
+        let task = list.get()?;
+        list.set(task.link.get());
+        Some(task)
+    }
+
     #[inline(always)]
     fn push(&self, task: TaskPtr) {
         let list = &self.free[usize::from(task.size_class).min(CLASSES - 1)];
@@ -82,26 +99,18 @@ impl Records {
 impl Thread {
     #[inline(always)]
     pub(super) fn take_record(&'static self, payload_len: usize) -> TaskPtr {
-        let last_byte = payload_len.saturating_add(size_of::<Task>() - 1);
-        let class = if last_byte < SMALLEST { 0 } else { (last_byte / SMALLEST).ilog2() as usize + 1 };
-        match self.records.free.get(class).and_then(|list| Some((list, list.get()?))) {
-            Some((list, task)) => {
-                list.set(task.link.get());
-                task
-            }
-            None => self.allocate(payload_len, class),
-        }
+        self.records.pop(payload_len).unwrap_or_else(|| self.allocate(payload_len))
     }
 
     #[cold]
     #[inline(never)]
-    fn allocate(&'static self, payload_len: usize, class: usize) -> TaskPtr {
-        let records = &self.records;
+    fn allocate(&'static self, payload_len: usize) -> TaskPtr {
+        let (records, class) = (&self.records, size_class(payload_len));
         let is_pooled = class < CLASSES;
         if is_pooled {
             records.collect_returned();
-            if records.free[class].get().is_some() {
-                return self.take_record(payload_len);
+            if let Some(task) = records.pop(payload_len) {
+                return task;
             }
             records.bytes.update(|bytes| bytes + (SMALLEST << class));
         } else if payload_len > MAX_PAYLOAD {

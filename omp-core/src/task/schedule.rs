@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use omp_ompt::{SyncKind, TaskStatus, ThreadState};
 
-use super::TaskPtr;
+use super::{Chain, TaskPtr};
 use crate::mode;
 use crate::site::Site;
 use crate::sync::queue::{Advice, Stock};
@@ -154,8 +154,14 @@ impl Thread {
 
     /// Runs a counted task to the end of its body.
     #[inline]
-    pub(super) fn execute(&'static self, task: TaskPtr, why: TaskStatus) {
+    fn execute(&'static self, task: TaskPtr, why: TaskStatus) {
+        self.execute_in(Chain::default(), task, why);
+    }
+
+    #[inline]
+    pub(super) fn execute_in(&'static self, chain: Chain, task: TaskPtr, why: TaskStatus) {
         let suspended = self.task();
+        let outer = self.chain.replace(chain);
         if !mode::is_traced() {
             task.shorten_ancestry(self);
         }
@@ -167,6 +173,7 @@ impl Thread {
         // SAFETY: whoever made the task vouches for its body.
         task.timed(|| unsafe { task.body.get()(self, task, self.fate_of(task)) });
         self.finish(task, suspended);
+        self.chain.set(outer);
         self.waiting.set(waiting);
     }
 
@@ -178,13 +185,22 @@ impl Thread {
     /// No barrier will come for tasks queued outside any region, so the outermost task runs them as it ends.
     pub(super) fn drain_if_outside_regions(&'static self) {
         if self.team().level == 0 && !self.task().is_explicit() {
-            while self.run_a_task(self.own_diet(), true) {}
+            while !self.task().children.is_settled() && self.run_a_task(self.own_diet(), true) {}
         }
+    }
+
+    /// Whether a `taskwait` would have nothing to do.
+    #[inline(always)]
+    pub fn can_skip_taskwait(&self) -> bool {
+        self.chain.get().is_unrecorded() || (!mode::is_traced() && self.recorded_task().children.incomplete() == 0)
     }
 
     /// Waits for the children of the current task.
     #[inline(always)]
     pub fn taskwait(&'static self, site: Site) {
+        if self.can_skip_taskwait() {
+            return;
+        }
         let task = self.task();
         self.synchronize(SyncKind::Taskwait, site, || self.help_until(|| task.children.incomplete() == 0));
     }

@@ -1,20 +1,18 @@
 //! Creating a task, and choosing between running it at once and queueing it.
 //!
-//! Running at once costs little more than a call, and is right while the thread's queue holds enough for any thief.
-//! It must not change what the program means. So a task is queued all the same while its creator holds a lock, and
-//! when a chain of such tasks has used up its share of the stack.
+//! Running at once is right while the thread's queue holds enough for any thief. It must not change what the program
+//! means. So a task is queued all the same while its creator holds a lock, and when a chain of such tasks has used up
+//! its share of the stack.
 
 use omp_ompt::{Dependence, TaskFlags, TaskStatus};
 
 use super::{Body, Fate, TaskPtr};
+use crate::mode;
 use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
-use crate::sync::queue::{FLOOD, Stock};
+use crate::sync::queue::FLOOD;
 use crate::thread::Thread;
-use crate::{mode, sys};
 
-/// How much stack a chain of tasks that run at once may use.
-const STACK_SHARE: usize = 32 << 10;
 /// How many unfinished children make a creator run one with a very large payload at once.
 const MOST_BULKY_CHILDREN: u32 = 64;
 
@@ -24,83 +22,35 @@ impl Thread {
     /// `MERGEABLE` and a kind.
     #[inline(always)]
     pub fn new_task(&'static self, clauses: TaskFlags, payload_len: usize, body: Body) -> TaskPtr {
-        let (parent, task) = (self.task(), self.take_record(payload_len));
-        let included = TaskFlags::FINAL | TaskFlags::UNDEFERRED;
-        let inherited = if parent.flags().contains(TaskFlags::FINAL) { included } else { TaskFlags::empty() };
+        let task = self.new_unbound_task(clauses, payload_len, body);
+        self.bind(task);
+        task
+    }
+
+    /// The first half of [`Self::new_task`], for a task that may turn out to need only its payload.
+    #[inline(always)]
+    pub fn new_unbound_task(&'static self, clauses: TaskFlags, payload_len: usize, body: Body) -> TaskPtr {
+        self.take_record(payload_len).prepare(clauses, payload_len, body)
+    }
+
+    /// The same, if that takes no call.
+    #[inline(always)]
+    pub fn unbound_task_at_hand(&self, clauses: TaskFlags, payload_len: usize, body: Body) -> Option<TaskPtr> {
+        Some(self.records.pop(payload_len)?.prepare(clauses, payload_len, body))
+    }
+
+    /// The second half: makes it a child of the current task.
+    #[inline(always)]
+    pub fn bind(&self, task: TaskPtr) {
+        let parent = self.task();
         task.parent.set(Some(parent));
         task.member.set(self.member());
         task.group.set(parent.group.get());
         task.icvs.set(parent.icvs.get());
-        task.flags.set(clauses | inherited);
         task.depth.set(parent.depth.get() + 1);
-        task.body.set(body);
-        task.payload_len.set(payload_len as u32);
-        task
-    }
-
-    /// Whether this thread's queue holds enough work that new work is best done at once.
-    #[inline(always)]
-    pub fn is_stocked(&self) -> bool {
-        self.member().queue.has(Stock::Enough)
-    }
-
-    /// Whether running a child at once keeps the program's meaning.
-    #[inline(always)]
-    pub(super) fn may_run_child(&self) -> bool {
-        self.member().tally.locks_held.get() == 0 && self.has_stack_for_child()
-    }
-
-    /// An implicit task is the usual producer of a whole computation, so it queues generously.
-    #[inline(always)]
-    fn is_stocked_for_child(&self) -> bool {
-        self.member().queue.has(if self.task().is_explicit() { Stock::Enough } else { Stock::Flooded })
-    }
-
-    /// Whether a new task with no dependences, event or priority can take the shortcut of [`Self::run_at_once`].
-    #[inline(always)]
-    pub fn has_shortcut(&self, undeferred: bool) -> bool {
-        !mode::any(mode::TRACED | mode::CANCELLATION)
-            && (undeferred || (self.is_stocked_for_child() && self.may_run_child()))
-    }
-
-    /// Runs `body`, which must not unwind, as the new `task`, and frees that.
-    #[inline(always)]
-    pub fn run_at_once(&'static self, task: TaskPtr, body: impl FnOnce()) {
-        self.enter_at_once(task);
-        body();
-        self.leave_at_once(task);
-    }
-
-    #[inline(always)]
-    fn enter_at_once(&self, task: TaskPtr) {
-        self.limit_stack(task);
-        self.switch_to(task);
-    }
-
-    #[inline(always)]
-    fn limit_stack(&self, task: TaskPtr) {
-        task.stack_limit.set(self.task().stack_limit.get().max(sys::stack_position().wrapping_sub(STACK_SHARE)));
-    }
-
-    /// A task that runs at once is counted nowhere, unless it leaves children behind.
-    #[inline(always)]
-    fn leave_at_once(&'static self, task: TaskPtr) {
-        self.switch_to(task.creator());
-        if task.children.is_untouched() && task.graph.get().is_none() {
-            task.free(Some(self));
-        } else {
-            self.leave_children_behind(task);
+        if parent.flags().contains(TaskFlags::FINAL) {
+            task.flags.update(|flags| flags | TaskFlags::FINAL | TaskFlags::UNDEFERRED);
         }
-    }
-
-    #[inline(never)]
-    fn leave_children_behind(&'static self, task: TaskPtr) {
-        task.drop_graph();
-        task.count_in_parent(ALIVE);
-        if task.children.retire() {
-            task.release(0, Some(self));
-        }
-        self.drain_if_outside_regions();
     }
 
     /// Starts a new task at the time and place that suit it best, once its `dependences` are met.
@@ -124,7 +74,7 @@ impl Thread {
         let (member, siblings) = (self.member(), || self.task().children.incomplete());
         if member.tally.locks_held.get() > 0 {
             // Outside any region no barrier would come to run a queued task.
-            return member.team.level == 0 && self.has_stack_for_child();
+            return member.team.level == 0 && self.chain.get().has_room();
         }
         let is_stocked = if task.priority.get() > 0 && member.team.size() > 1 {
             member.team.shared_tasks.len() >= FLOOD as usize
@@ -132,20 +82,14 @@ impl Thread {
             self.is_stocked_for_child() || (task.is_bulky() && siblings() >= MOST_BULKY_CHILDREN)
         };
         // A task deep in the stack that creates a flood is no link of a chain, and must not queue without bound.
-        is_stocked && (self.has_stack_for_child() || siblings() >= FLOOD)
-    }
-
-    #[inline(always)]
-    fn has_stack_for_child(&self) -> bool {
-        sys::stack_position() >= self.task().stack_limit.get()
+        is_stocked && (self.chain.get().has_room() || siblings() >= FLOOD)
     }
 
     /// Runs a new task at once, with all that a tool, a cancellation or an event needs.
-    pub(super) fn run_unqueued(&'static self, task: TaskPtr) {
+    pub fn run_unqueued(&'static self, task: TaskPtr) {
         if task.is_detached() {
             self.adopt(task);
-            self.limit_stack(task);
-            self.execute(task, TaskStatus::Switch);
+            self.execute_in(self.chain.get().with_link(), task, TaskStatus::Switch);
             return self.drain_if_outside_regions();
         }
         emit!(TaskSchedule(&self.task().data, TaskStatus::Switch, Some(&task.data)));
@@ -162,7 +106,6 @@ impl Thread {
     pub(super) fn adopt(&self, task: TaskPtr) {
         task.count_in_parent(INCOMPLETE + ALIVE);
         task.phase.set(self.member().phase());
-        task.stack_limit.set(0);
     }
 
     #[inline]
@@ -200,50 +143,10 @@ impl Thread {
         }
     }
 
-    /// Starts an undeferred task whose body the program calls itself, before it calls [`Self::end_undeferred`].
+    /// Frees a task that has only lent its payload to one that ran unrecorded.
     #[inline(always)]
-    pub fn begin_undeferred(&'static self, task: TaskPtr, site: Site) {
-        if mode::is_traced() {
-            self.report_undeferred(task, site);
-        }
-        if task.is_detached() {
-            self.adopt(task);
-        }
-        self.enter_at_once(task);
-    }
-
-    #[inline(never)]
-    fn report_undeferred(&self, task: TaskPtr, site: Site) {
-        use omp_ompt::FrameOwner::Application;
-        task.flags.update(|flags| flags | TaskFlags::UNDEFERRED);
-        self.task().frame.set_enter(site.cfa, Application);
-        task.frame.set_exit(site.cfa, Application);
-        task.code.set(site.return_address);
-        self.report_creation(task, &[], site);
-        emit!(TaskSchedule(&self.task().data, TaskStatus::Switch, Some(&task.data)));
-    }
-
-    /// Ends the current task, which [`Self::begin_undeferred`] started.
-    #[inline(always)]
-    pub fn end_undeferred(&'static self) {
-        let task = self.task();
-        if mode::is_traced() || task.is_detached() {
-            return self.end_undeferred_slowly(task);
-        }
-        self.leave_at_once(task);
-    }
-
-    #[inline(never)]
-    fn end_undeferred_slowly(&'static self, task: TaskPtr) {
-        let parent = task.creator();
-        task.frame.clear_exit();
-        if task.is_detached() {
-            self.finish(task, parent);
-        } else {
-            emit!(TaskSchedule(&task.data, task.final_status(), Some(&parent.data)));
-            self.leave_at_once(task);
-        }
-        parent.frame.clear_enter();
+    pub fn free_unbound(&self, task: TaskPtr) {
+        task.free(Some(self));
     }
 
     /// Frees a new task that is not to be submitted after all.
@@ -254,6 +157,14 @@ impl Thread {
 }
 
 impl TaskPtr {
+    #[inline(always)]
+    fn prepare(self, clauses: TaskFlags, payload_len: usize, body: Body) -> Self {
+        self.flags.set(clauses);
+        self.body.set(body);
+        self.payload_len.set(payload_len as u32);
+        self
+    }
+
     #[inline]
     pub(super) fn is_undeferred(self) -> bool {
         self.flags().contains(TaskFlags::UNDEFERRED)
@@ -264,7 +175,7 @@ impl TaskPtr {
     }
 
     #[inline]
-    fn count_in_parent(self, amount: u64) {
+    pub(super) fn count_in_parent(self, amount: u64) {
         self.creator().children.add(amount);
         if let Some(group) = self.counting_group() {
             group.children.add(ALIVE);

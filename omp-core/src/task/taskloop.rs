@@ -48,6 +48,12 @@ pub struct Taskloop {
 pub trait TaskloopBody: Send + Sync {
     /// Returns a new task for these iterations.
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr;
+
+    /// Runs these iterations as a task, at once. No tool is attached, and nothing is cancelled.
+    #[inline(always)]
+    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
+        thread.run_unqueued(self.instantiate(thread, iterations, is_last));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -75,10 +81,10 @@ impl Plan {
     }
 
     #[inline]
-    fn instantiate(&self, body: &impl TaskloopBody, thread: &'static Thread, index: u64) -> TaskPtr {
+    fn task(&self, index: u64) -> (Range<u64>, bool) {
         let is_last = index + 1 == self.tasks;
         let Range { start, end } = block(self.grain, self.longer, index);
-        body.instantiate(thread, start..if is_last { self.trips } else { end }, is_last)
+        (start..if is_last { self.trips } else { end }, is_last)
     }
 }
 
@@ -100,7 +106,9 @@ impl Thread {
         if taskloop.can_be_lazy && is_plain && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
             self.queue_portion(Portion { body: Arc::new(body), plan, tasks: 0..plan.tasks });
         } else {
-            (0..plan.tasks).for_each(|index| self.submit(plan.instantiate(&body, self, index), &[], site));
+            for (iterations, is_last) in (0..plan.tasks).map(|index| plan.task(index)) {
+                self.submit(body.instantiate(self, iterations, is_last), &[], site);
+            }
         }
         self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);
     }
@@ -115,9 +123,8 @@ impl Thread {
                 self.queue_portion(Portion { body: body.clone(), plan, tasks: later });
                 continue;
             }
-            let task = plan.instantiate(&*body, self, tasks.start);
-            // SAFETY: whoever made the task vouches for its body.
-            self.run_at_once(task, || unsafe { task.body.get()(self, task, Fate::Run) });
+            let (iterations, is_last) = plan.task(tasks.start);
+            body.run(self, iterations, is_last);
             (tasks.start, wanted) = (tasks.start + 1, Stock::Low);
         }
         // A `taskwait` after the loop sees only the first portion, which must therefore outlast all the loop's tasks.

@@ -16,7 +16,7 @@ pub(crate) use patience::Patience;
 use crate::icv::Icvs;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
-use crate::task::{Records, TaskPtr, Thief};
+use crate::task::{Chain, Records, TaskPtr, Thief};
 use crate::team::{Clauses, Member, Team};
 use crate::{lifecycle, sys};
 
@@ -25,7 +25,9 @@ use crate::{lifecycle, sys};
 /// Records are reused and never freed, so a late wake-up can do no harm.
 #[repr(C)]
 pub struct Thread {
+    /// The innermost of its tasks that has a record.
     pub(crate) task: Cell<TaskPtr>,
+    pub(crate) chain: Cell<Chain>,
     /// Its place in its innermost team.
     pub(crate) member: Cell<&'static Member>,
     pub(crate) records: Records,
@@ -62,6 +64,7 @@ impl Thread {
         let home = Team::initial();
         let thread = Box::leak(Box::new(Self {
             task: Cell::new(home.implicit_task()),
+            chain: Cell::default(),
             member: Cell::new(home),
             records: Records::default(),
             thief: Thief::default(),
@@ -93,7 +96,23 @@ impl Thread {
     /// team meet the same constructs, and a [`TaskPtr`] is not used after it has been handed back.
     #[inline(always)]
     pub unsafe fn current() -> &'static Self {
-        Self::known().unwrap_or_else(lifecycle::adopt_thread)
+        #[cold]
+        #[inline(never)]
+        fn find() -> &'static Thread {
+            Thread::known().unwrap_or_else(lifecycle::adopt_thread)
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Self::at_hand() }.unwrap_or_else(find)
+    }
+
+    /// The calling thread, if finding it takes no call.
+    ///
+    /// # Safety
+    /// As for [`Self::current`].
+    #[inline(always)]
+    pub unsafe fn at_hand() -> Option<&'static Self> {
+        // SAFETY: as in `known`.
+        unsafe { sys::thread_pointer_at_hand().cast::<Self>().as_ref() }
     }
 
     pub(crate) fn attach(&'static self) {
@@ -117,6 +136,15 @@ impl Thread {
     /// The task that it is running.
     #[inline]
     pub fn task(&self) -> TaskPtr {
+        if self.chain.get().is_unrecorded() {
+            self.record_current_task();
+        }
+        self.task.get()
+    }
+
+    /// That task, or the ancestor that stands for it as long as it has no record of its own.
+    #[inline(always)]
+    pub(crate) fn recorded_task(&self) -> TaskPtr {
         self.task.get()
     }
 
@@ -135,7 +163,7 @@ impl Thread {
     /// The current task's settings.
     #[inline]
     pub fn icvs(&self) -> Icvs {
-        self.task().icvs.get()
+        self.recorded_task().icvs.get()
     }
 
     /// Changes the current task's settings.
