@@ -15,7 +15,7 @@ mod topology;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use cpu_set::CpuSet;
-pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id, variables};
+pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, move_current_thread, native_thread_id, variables};
 pub use topology::{Level, Topology};
 
 /// The facts about a process that its default settings depend on.

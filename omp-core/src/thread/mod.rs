@@ -1,6 +1,7 @@
 //! The engine's record of an OS thread. Every construct is a method on it.
 
 mod call;
+mod crowding;
 mod patience;
 pub(crate) mod pool;
 pub(crate) mod wait;

@@ -5,21 +5,21 @@ use std::hint::spin_loop;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::crowding::Crowding;
 use crate::settings::{self, WaitPolicy};
 use crate::sys::clock::{self, Ticks, micros, nanos};
 
 /// Spins before the clock is first read.
 const QUICK_SPINS: u32 = 32;
-/// The kernel can leave two spinners on one CPU, so none spins for longer without yielding.
-const YIELD_GAP: Ticks = micros(4);
+/// A thread of another process may want this CPU, so none spins for much longer without yielding. Yielding sooner would
+/// part the threads of two programs that could each have had all CPUs in turn.
+const YIELD_GAP: Ticks = micros(16);
 /// A yield that takes longer has let another thread run.
 const BUSY_YIELD: Ticks = nanos(1500);
 /// A yield that takes longer has given a whole time slice to a thread that does not yield back.
 const COSTLY_YIELD: Ticks = micros(600);
-/// How long to sleep instead of yielding after that. The kernel favours a thread that has slept.
+/// How long not to yield after that. The kernel favours a thread that has slept.
 const HOG_MEMORY: Ticks = micros(20_000);
-/// After a busy yield, this many idle ones show that the CPU is no longer shared.
-const CROWD_MEMORY: u32 = 4;
 const LEAST_BUDGET: Ticks = micros(100);
 /// A wake-up adds about one percent to a wait this long, so spinning through it gains nothing.
 const LONG_WAIT: Ticks = micros(3000);
@@ -33,8 +33,7 @@ pub(crate) struct Habits {
     /// How long to spin and yield before sleeping.
     budget: Cell<Ticks>,
     adapts: bool,
-    /// Above zero while other threads want this CPU.
-    crowding: Cell<u32>,
+    pub crowding: Crowding,
     no_yield_before: Cell<Ticks>,
 }
 
@@ -50,15 +49,20 @@ impl Habits {
         Self {
             budget: Cell::new(fixed.unwrap_or(LEAST_BUDGET)),
             adapts: fixed.is_none(),
-            crowding: Cell::new(0),
+            crowding: Crowding::default(),
             no_yield_before: Cell::new(0),
         }
     }
 
-    /// Whether other threads have lately wanted this CPU.
+    /// Whether other threads of the runtime have lately wanted this CPU.
     #[inline]
     pub fn is_crowded(&self) -> bool {
-        self.crowding.get() > 0
+        self.crowding.is_crowded()
+    }
+
+    /// The gap varies, or two programs that wait for each other's CPUs would yield in step for ever.
+    fn next_yield(&self, now: Ticks) -> Ticks {
+        if self.is_crowded() { now } else { now + YIELD_GAP + now.wrapping_mul(0x9e37_79b9) % (2 * YIELD_GAP) }
     }
 }
 
@@ -94,32 +98,34 @@ impl<'a> Patience<'a> {
     }
 
     fn spin_by_the_clock(&mut self) -> bool {
-        let habits = self.habits;
-        let gap = || if habits.is_crowded() { 0 } else { YIELD_GAP };
-        let now = clock::now();
+        let (habits, now) = (self.habits, clock::now());
         let start = *self.start.get_or_insert_with(|| {
-            self.next_yield = now + gap();
+            habits.crowding.sign_in(now, false);
+            self.next_yield = habits.next_yield(now);
             now
         });
-        if self.naps > 0 || clock::between(start, now) >= habits.budget.get() {
+        let waited = clock::between(start, now);
+        if self.naps > 0 || waited >= habits.budget.get() {
             return false;
         }
         if now < self.next_yield {
             spin_loop();
             return true;
         }
-        if now < habits.no_yield_before.get() || start < PAUSED_AT.load(Relaxed) {
-            habits.crowding.set(0);
+        if start < PAUSED_AT.load(Relaxed) {
             return false;
+        }
+        if now < habits.no_yield_before.get() {
+            spin_loop();
+            return !habits.is_crowded() && waited < LEAST_BUDGET;
         }
         std::thread::yield_now();
         let after = clock::now();
-        match clock::between(now, after) {
-            COSTLY_YIELD.. => habits.no_yield_before.set(after + HOG_MEMORY),
-            BUSY_YIELD.. => habits.crowding.set(CROWD_MEMORY),
-            _ => habits.crowding.set(habits.crowding.get().saturating_sub(1)),
+        if clock::between(now, after) >= COSTLY_YIELD {
+            habits.no_yield_before.set(after + HOG_MEMORY);
         }
-        self.next_yield = after + gap();
+        habits.crowding.sign_in(after, clock::between(now, after) >= BUSY_YIELD);
+        self.next_yield = habits.next_yield(after);
         true
     }
 

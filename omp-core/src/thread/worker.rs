@@ -13,6 +13,7 @@ impl Thread {
     /// Serves the regions posted to this worker, until it is told to stop.
     pub(super) fn work(&'static self) {
         self.attach();
+        self.habits.crowding.may_move.set(true);
         self.waiting.set(Some(Wait::in_barrier(ThreadState::Idle)));
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
         let mut buffer = [0; CAPACITY];
@@ -29,6 +30,7 @@ impl Thread {
             phase = self.serve(member, region, letter, float_mode);
         }
         self.go_home();
+        self.habits.crowding.may_move.set(false);
         emit!(ThreadEnd(&self.data));
     }
 
