@@ -20,8 +20,8 @@ impl Info {
     #[inline(always)]
     fn decode(&self) -> Dependence {
         let kind = match self.flags {
-            // Compilers have named `omp_all_memory` in both ways.
-            flags if flags & 0x80 != 0 || self.address == usize::MAX => DependenceKind::InoutAllMemory,
+            // Compilers have named `omp_all_memory` in both ways, and neither tells `out` from `inout`.
+            flags if flags & 0x80 != 0 || self.address == usize::MAX => DependenceKind::OutAllMemory,
             flags if flags & 0x03 == 0x03 => DependenceKind::Inout,
             flags if flags & 0x02 != 0 => DependenceKind::Out,
             flags if flags & 0x04 != 0 => DependenceKind::Mutexinoutset,

@@ -5,6 +5,7 @@ mod lock;
 mod task;
 mod team;
 mod time;
+mod tool;
 
 use omp_core::icv::ProcBind;
 

@@ -12,6 +12,7 @@ use crate::site::Site;
 use crate::sync::children::Children;
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
+use crate::workshare::OpenWork;
 
 #[repr(C)]
 pub(super) struct Group {
@@ -21,6 +22,8 @@ pub(super) struct Group {
     /// Set before the group's first task is created.
     pub copies: OnceCell<Arc<Copies>>,
     pub children: Children,
+    /// Under a tool, the worksharing construct that was open when it began.
+    outer_work: Option<OpenWork>,
 }
 
 impl Task {
@@ -66,6 +69,7 @@ impl Thread {
             cancelled: AtomicBool::new(false),
             copies: OnceCell::new(),
             children: Children::default(),
+            outer_work: self.suspend_work(),
         };
         task.group.set(Some(NonNull::from(Box::leak(Box::new(group)))));
         self.report_sync(SyncKind::Taskgroup, Endpoint::Begin, site);
@@ -75,16 +79,25 @@ impl Thread {
     pub fn end_taskgroup(&'static self, site: Site) {
         let (_entered, task) = (self.enter(site), self.task());
         let Some(group) = task.groups().next().filter(|group| group.owner == task) else { return };
+        let outer_work = group.outer_work;
+        if !task.is_explicit() {
+            self.close_open_work();
+        }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
         self.wait(Wait::for_descendants(ThreadState::WaitTaskgroup), || group.children.is_settled());
         self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(copies) = group.copies.get() {
+            self.report_reduction(Endpoint::Begin, site);
             copies.combine();
+            self.report_reduction(Endpoint::End, site);
         }
         if let Some(group) = task.group.replace(group.outer) {
             // SAFETY: `begin_taskgroup` boxed it, and no task is left that refers to it.
             drop(unsafe { Box::from_raw(group.as_ptr()) });
         }
         self.report_sync(SyncKind::Taskgroup, Endpoint::End, site);
+        if let Some(work) = outer_work {
+            self.resume_work(work);
+        }
     }
 }

@@ -35,6 +35,8 @@ impl Cancellable {
 impl Thread {
     /// Cancels a construct. The caller then goes to its end.
     pub fn cancel(&self, construct: Cancellable, site: Site) {
+        // First, so that no other thread can report that it has detected it.
+        emit_at!(self, site, Cancel(&self.task().data, construct.flag() | CancelFlags::ACTIVATED));
         let team = self.team();
         match construct {
             Cancellable::Parallel => {
@@ -48,7 +50,6 @@ impl Thread {
             }
             Cancellable::Taskgroup => self.task().cancel_group(),
         }
-        emit!(Cancel(&self.task().data, construct.flag() | CancelFlags::ACTIVATED, self.codeptr(site)));
     }
 
     /// A cancellation point: whether the caller must go to the end of the construct.
@@ -61,7 +62,7 @@ impl Thread {
             Cancellable::Taskgroup => self.task().is_cancelled(),
         };
         if cancelled {
-            emit!(Cancel(&self.task().data, construct.flag() | CancelFlags::DETECTED, self.codeptr(site)));
+            emit_at!(self, site, Cancel(&self.task().data, construct.flag() | CancelFlags::DETECTED));
         }
         cancelled
     }

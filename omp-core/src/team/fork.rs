@@ -208,13 +208,23 @@ impl Thread {
     #[inline(never)]
     fn close_traced_region(&'static self) {
         let (member, task) = (self.member(), self.task());
-        let site = if member.num == 0 { Site { cfa: 0, ..member.team.own.site.get() } } else { Site::default() };
+        let site = if member.num == 0 { member.team.own.site.get() } else { Site::default() };
         task.frame.clear_exit();
+        self.close_open_work();
         if member.team.league().is_some() {
             return self.close_traced_league(site);
         }
-        self.barrier(SyncKind::BarrierImplicitParallel, site);
+        self.closing_barrier(SyncKind::BarrierImplicitParallel, site);
         emit!(ImplicitTask(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
+    }
+
+    /// A member's closing events follow those of its children in the team's tree, so the primary thread's come last.
+    #[inline(always)]
+    pub(super) fn closing_barrier(&'static self, kind: SyncKind, site: Site) {
+        self.synchronize(kind, site, || {
+            self.meet_at_end(kind);
+            self.join_children();
+        });
     }
 
     #[inline(always)]
@@ -263,10 +273,12 @@ impl Thread {
         let (requested, kind) =
             team.league().map_or((requested, ParallelFlags::TEAM), |league| (league.size, ParallelFlags::LEAGUE));
         let (task, flags, codeptr) = (self.task(), invoker | kind, self.codeptr(site));
-        team.own.site.set(Site { return_address: codeptr.address.unwrap_or(0), ..site });
+        team.own.site.set(self.lasting(site));
         team.own.flags.set(flags);
         team.data.set(0);
-        task.frame.set_enter(site.cfa, FrameOwner::Runtime);
+        // Where the program calls the body, the runtime has no frame between the two tasks.
+        let is_split = invoker == ParallelFlags::INVOKER_PROGRAM;
+        task.frame.set_enter(site.cfa, if is_split { FrameOwner::Application } else { FrameOwner::Runtime });
         emit!(ParallelBegin(&task.data, &task.frame, &team.data, requested as usize, flags, codeptr));
     }
 

@@ -86,6 +86,11 @@ impl Team {
         self.parent?.league.get().filter(|_| self.kind != TeamKind::Initial)
     }
 
+    /// The number of threads, or of teams if it is a carrier.
+    pub(crate) fn size_for_tools(&self) -> usize {
+        self.league().map_or(self.size(), |league| league.size) as usize
+    }
+
     /// Whether it is the initial team of one of several teams, which reduce into the same variables.
     #[inline]
     pub(super) fn has_rivals(&self) -> bool {
@@ -196,14 +201,14 @@ impl Thread {
     /// Under a tool, a carrier's members end with this, and not as a parallel region's do.
     pub(super) fn close_traced_league(&'static self, site: Site) {
         if self.team().size() > 1 {
-            self.barrier(SyncKind::BarrierTeams, site);
+            self.closing_barrier(SyncKind::BarrierTeams, site);
         }
         self.report_team_end();
         self.task().flags.set(TaskFlags::IMPLICIT);
     }
 
     fn report_team_end(&self) {
-        let num = || self.member().initial_team.get().map_or(0, |member| member.team.rank.get().num as usize);
+        let num = || self.member().num_for_tools();
         emit!(ImplicitTask(Endpoint::End, Some(&self.team().data), &self.task().data, 0, num(), TaskFlags::INITIAL));
     }
 
@@ -258,6 +263,12 @@ impl Thread {
 const TEAM_REGION: ParallelFlags = ParallelFlags::INVOKER_RUNTIME.union(ParallelFlags::TEAM);
 
 impl Member {
+    /// Its thread number, or in a carrier the number of the team that it is running.
+    pub(crate) fn num_for_tools(&self) -> usize {
+        let running = self.initial_team.get().filter(|_| self.team.league().is_some());
+        running.map_or(self.num, |member| member.team.rank.get().num) as usize
+    }
+
     /// The member of the initial team that this one starts, with no tool data.
     fn initial_team(&'static self) -> &'static Member {
         let member = self.initial_team.get().unwrap_or_else(|| Team::create(TeamKind::Initial, Some(self)));

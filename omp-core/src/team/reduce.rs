@@ -7,7 +7,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, Ordering::*, fence};
 
-use omp_ompt::{Endpoint, SyncKind, ThreadState};
+use omp_ompt::{Endpoint, ThreadState};
 
 use super::Team;
 use super::shape::{FLAT, Shape};
@@ -59,7 +59,7 @@ impl Thread {
     /// `combine` can be called with any two members' parts.
     #[inline]
     pub unsafe fn begin_reduction(&'static self, part: *mut c_void, combine: Combine, site: Site) -> bool {
-        let (member, team) = (self.member(), self.team());
+        let (_entered, member, team) = (self.enter(site), self.member(), self.team());
         match team.reduction_method() {
             Method::Alone => {}
             Method::Lock => self.acquire(&team.reduction_lock, ThreadState::WaitMutex),
@@ -120,10 +120,5 @@ impl Thread {
             self.wait(IN_TREE, || member.offer.load(Acquire) == 0);
         }
         member.num == 0
-    }
-
-    #[inline(always)]
-    fn report_reduction(&self, endpoint: Endpoint, site: Site) {
-        emit!(Reduction(SyncKind::Reduction, endpoint, Some(&self.team().data), &self.task().data, self.codeptr(site)));
     }
 }

@@ -1,9 +1,9 @@
 //! Answers a tool's questions. All of it starts from the thread's current task, so it holds at any instruction.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TaskInfo, ThreadState, WaitId};
+use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TaskFlags, TaskInfo, ThreadState, WaitId};
 
 use crate::task::{Task, TaskPtr};
 use crate::team::Member;
@@ -11,6 +11,8 @@ use crate::thread::Thread;
 use crate::{affinity, machine};
 
 pub(super) struct Engine;
+
+pub(super) static SERVES_COMPILED_CODE: AtomicBool = AtomicBool::new(false);
 
 /// The current task, unless the thread is an idle worker or none of ours.
 fn current_task<'a>() -> Option<&'a Task> {
@@ -26,6 +28,14 @@ fn lend<'a>(task: TaskPtr) -> &'a Task {
 
 fn current_member() -> Option<&'static Member> {
     current_task().map(|task| task.member.get())
+}
+
+impl Task {
+    /// Tools expect a task in a team of one to say that it is undeferred, though it may wait for an event or a lock.
+    pub(crate) fn flags_for_tools(&self) -> TaskFlags {
+        let is_alone = self.member.get().team.size() == 1 && !self.flags().contains(TaskFlags::INITIAL);
+        if is_alone { self.flags() | TaskFlags::UNDEFERRED } else { self.flags() }
+    }
 }
 
 impl Runtime for Engine {
@@ -45,12 +55,12 @@ impl Runtime for Engine {
     fn task_info(&self, level: usize) -> Option<TaskInfo<'_>> {
         let task = std::iter::successors(current_task(), |task| task.parent.get().map(lend)).nth(level)?;
         let member = task.member.get();
-        Some(TaskInfo::new(task.flags.get(), &task.data, &task.frame, &member.team.data, member.num as usize))
+        Some(TaskInfo::new(task.flags_for_tools(), &task.data, &task.frame, &member.team.data, member.num_for_tools()))
     }
 
     fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>> {
         let team = current_member()?.enclosing().nth(level)?.team;
-        Some(ParallelInfo::new(&team.data, team.size() as usize))
+        Some(ParallelInfo::new(&team.data, team.size_for_tools()))
     }
 
     fn task_memory(&self) -> Option<Range<usize>> {
@@ -62,7 +72,7 @@ impl Runtime for Engine {
     }
 
     fn proc_id(&self) -> Option<usize> {
-        machine::current_cpu().map(|cpu| cpu as usize)
+        Thread::known().and(machine::current_cpu()).map(|cpu| cpu as usize)
     }
 
     fn num_places(&self) -> usize {
@@ -92,7 +102,8 @@ impl Runtime for Engine {
 
     fn delivery(&self, event: Events) -> Delivery {
         // gcc's code passes static loops and `masked` without calling the runtime.
-        if Events::WORKSHARE.contains(event) { Delivery::SometimesPaired } else { Delivery::Always }
+        let may_miss = Events::WORKSHARE.contains(event) && SERVES_COMPILED_CODE.load(Relaxed);
+        if may_miss { Delivery::SometimesPaired } else { Delivery::Always }
     }
 
     fn set_events(&self, events: Events) {

@@ -9,18 +9,30 @@ macro_rules! emit {
     };
 }
 
+/// The same for an event whose last field is the code address of the program's call at `site`.
+macro_rules! emit_at {
+    ($thread:expr, $site:expr, $event:ident($($argument:expr),* $(,)?)) => {
+        if $crate::tool::wants(<omp_ompt::$event as omp_ompt::runtime::Event>::BIT) {
+            let _entered = $thread.enter($site);
+            $crate::tool::deliver(&omp_ompt::$event::new($($argument,)* $thread.codeptr($site)));
+        }
+    };
+}
+
 mod inquiry;
 mod scopes;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
 use inquiry::Engine;
 use omp_ompt::runtime::{self, Event, Guarded, Search};
-use omp_ompt::{Events, Inquiry, OmptTool};
+use omp_ompt::{ControlCommand, ControlReply, Events, Inquiry, OmptTool};
 
 use crate::settings::{self, ToolLog};
+use crate::site::Site;
 use crate::thread::Thread;
 use crate::{lifecycle, message, mode, sys};
 
@@ -104,4 +116,21 @@ pub(crate) extern "C" fn finalize() {
     }
     WANTED.store(0, Relaxed);
     tool.finalize();
+}
+
+impl Thread {
+    /// Passes a command from the program to the tool.
+    pub fn control_tool(&self, command: ControlCommand, modifier: u64, arg: usize, site: Site) -> ControlReply {
+        let (_entered, reply) = (self.enter(site), Cell::new(ControlReply::NO_CALLBACK));
+        if !ATTACHED.load(Relaxed) {
+            return ControlReply::NO_TOOL;
+        }
+        emit!(ControlTool(command, modifier, arg, self.codeptr(site), &reply));
+        reply.get()
+    }
+
+    /// Says that code from a C or Fortran compiler can call this runtime.
+    pub fn expect_compiled_code() {
+        inquiry::SERVES_COMPILED_CODE.store(true, Relaxed);
+    }
 }

@@ -1,10 +1,11 @@
 //! The frames and paired events that most constructs share.
 
-use omp_ompt::{CodePtr, Endpoint, FrameOwner, SyncKind, WorkKind};
+use omp_ompt::{CodePtr, Endpoint, FrameOwner, SyncKind, ThreadState, WorkKind};
 
 use crate::site::Site;
 use crate::task::TaskPtr;
 use crate::thread::Thread;
+use crate::thread::wait::Wait;
 use crate::{mode, sys};
 
 /// Clears a task's enter frame when the runtime returns to it.
@@ -32,53 +33,63 @@ impl Thread {
 
     /// What tools are told of `site`. A body that ends by jumping into the runtime stands for its own last call.
     #[inline]
-    pub(crate) fn codeptr(&self, site: Site) -> CodePtr {
+    pub fn codeptr(&self, site: Site) -> CodePtr {
         let jumped = sys::is_in_trampoline(site.return_address);
         CodePtr::new(if jumped { self.task().code.get() } else { site.return_address }, site.location)
     }
 
+    /// A site that can be kept for later events, when its frame is gone and another task may be the current one.
+    #[inline(always)]
+    pub fn lasting(&self, site: Site) -> Site {
+        let return_address = if mode::is_traced() { self.codeptr(site).address } else { None };
+        Site { return_address: return_address.unwrap_or(site.return_address), cfa: 0, ..site }
+    }
+
     #[inline(always)]
     pub(crate) fn report_work(&self, kind: WorkKind, endpoint: Endpoint, count: u64, site: Site) {
-        emit!(Work(kind, endpoint, &self.team().data, &self.task().data, count, self.codeptr(site)));
+        emit_at!(self, site, Work(kind, endpoint, &self.team().data, &self.task().data, count));
     }
 
     #[inline(always)]
     pub(crate) fn report_sync(&self, kind: SyncKind, endpoint: Endpoint, site: Site) {
-        emit!(SyncRegion(kind, endpoint, self.region_of(kind, endpoint), &self.task().data, self.codeptr(site)));
+        emit_at!(self, site, SyncRegion(kind, endpoint, Some(&self.team().data), &self.task().data));
     }
 
     #[inline(always)]
     pub(crate) fn report_wait(&self, kind: SyncKind, endpoint: Endpoint, site: Site) {
-        emit!(SyncRegionWait(kind, endpoint, self.region_of(kind, endpoint), &self.task().data, self.codeptr(site)));
+        emit_at!(self, site, SyncRegionWait(kind, endpoint, Some(&self.team().data), &self.task().data));
     }
 
-    fn region_of(&self, kind: SyncKind, endpoint: Endpoint) -> Option<&omp_ompt::Data> {
-        ((kind, endpoint) != (SyncKind::BarrierImplicitParallel, Endpoint::End)).then_some(&self.team().data)
+    /// The thread starts or stops combining the parts of a reduction.
+    #[inline(always)]
+    pub(crate) fn report_reduction(&self, endpoint: Endpoint, site: Site) {
+        if mode::is_traced() {
+            self.report_traced_reduction(endpoint, site);
+        }
+    }
+
+    #[inline(never)]
+    fn report_traced_reduction(&self, endpoint: Endpoint, site: Site) {
+        self.waiting.set((endpoint == Endpoint::Begin).then_some(Wait::in_barrier(ThreadState::WorkReduction)));
+        emit_at!(self, site, Reduction(SyncKind::Reduction, endpoint, Some(&self.team().data), &self.task().data));
     }
 
     /// Runs `wait` as a synchronization region that is all waiting.
     #[inline(always)]
     pub(crate) fn synchronize<R>(&self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
-        let traced = mode::is_traced();
-        let entered = traced.then(|| self.begin_synchronizing(kind, site));
+        if mode::is_traced() { self.synchronize_traced(kind, site, wait) } else { wait() }
+    }
+
+    #[inline(never)]
+    fn synchronize_traced<R>(&self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
+        let (_entered, codeptr, task) = (self.enter(site), self.codeptr(site), self.task());
+        let region = Some(&self.team().data);
+        emit!(SyncRegion(kind, Endpoint::Begin, region, &task.data, codeptr));
+        emit!(SyncRegionWait(kind, Endpoint::Begin, region, &task.data, codeptr));
         let result = wait();
-        if let Some(entered) = entered {
-            self.end_synchronizing(kind, site, entered);
-        }
+        let region = region.filter(|_| kind != SyncKind::BarrierImplicitParallel);
+        emit!(SyncRegionWait(kind, Endpoint::End, region, &task.data, codeptr));
+        emit!(SyncRegion(kind, Endpoint::End, region, &task.data, codeptr));
         result
-    }
-
-    #[inline(never)]
-    fn begin_synchronizing(&self, kind: SyncKind, site: Site) -> Entered {
-        let entered = self.enter(site);
-        self.report_sync(kind, Endpoint::Begin, site);
-        self.report_wait(kind, Endpoint::Begin, site);
-        entered
-    }
-
-    #[inline(never)]
-    fn end_synchronizing(&self, kind: SyncKind, site: Site, _entered: Entered) {
-        self.report_wait(kind, Endpoint::End, site);
-        self.report_sync(kind, Endpoint::End, site);
     }
 }

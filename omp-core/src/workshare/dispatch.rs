@@ -144,6 +144,8 @@ impl Thread {
     #[inline]
     pub fn begin_loop(&'static self, spec: Loop, site: Site) {
         let kind = match spec.schedule.kind {
+            // With no chunk size to keep to, a thread that is alone takes the whole loop as one block.
+            ScheduleKind::Guided | ScheduleKind::Auto if self.team().size() == 1 => WorkKind::LoopStatic,
             ScheduleKind::Static => WorkKind::LoopStatic,
             ScheduleKind::Dynamic => WorkKind::LoopDynamic,
             ScheduleKind::Guided => WorkKind::LoopGuided,
@@ -174,7 +176,8 @@ impl Thread {
         let source = match schedule.kind {
             _ if trips == 0 => Source::Nowhere,
             ScheduleKind::Static if schedule.chunk == 0 => Source::Block,
-            ScheduleKind::Auto if is_unbatched || schedule.monotonic || threads == 1 => Source::Block,
+            ScheduleKind::Auto if is_unbatched || schedule.monotonic => Source::Block,
+            ScheduleKind::Guided | ScheduleKind::Auto if threads == 1 => Source::Block,
             _ if threads == 1 && !is_sections && !mode::is_traced() => Source::Block,
             ScheduleKind::Static => Source::LastChunk,
             _ if threads == 1 => Source::LastChunk,
@@ -248,6 +251,7 @@ impl Thread {
         if !dispatch.is_watched.get() {
             return self.claim_chunk();
         }
+        let _entered = self.enter(site);
         self.end_ordered_chunk();
         let Some(iterations) = self.claim_chunk() else {
             self.end_work(site);

@@ -7,12 +7,12 @@ use std::cell::{Cell, UnsafeCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
-use omp_ompt::{Dependence, DependenceKind, ThreadState};
+use omp_ompt::{Dependence, DependenceKind, Events, ThreadState};
 use smallvec::SmallVec;
 
-use crate::message;
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
+use crate::{message, tool};
 
 /// Up to this many rows get a cache line each.
 const MOST_PADDED_ROWS: u64 = 1 << 16;
@@ -146,7 +146,7 @@ impl Thread {
     pub fn doacross_wait(&'static self, index: impl Fn(usize) -> i64 + Copy) {
         let doacross = &self.member().workshare.doacross;
         let nest = doacross.nest();
-        let Some(progress) = &nest.progress else { return };
+        let Some(progress) = &nest.progress else { return self.report_doacross(DependenceKind::Sink, index) };
         let Some((row, place)) = nest.locate(index) else { return };
         let cell = &progress[(row << nest.padding_bits) as usize];
         if !matches!(doacross.seen.get(), (seen_row, done) if seen_row == row && done > place) {
@@ -159,7 +159,7 @@ impl Thread {
                 doacross.seen.set((row, done));
             }
         }
-        emit!(Dependences(&self.task().data, &self.doacross_vector(DependenceKind::Sink, index)));
+        self.report_doacross(DependenceKind::Sink, index);
     }
 
     #[inline(never)]
@@ -172,19 +172,28 @@ impl Thread {
     #[inline(always)]
     pub fn doacross_post(&self, index: impl Fn(usize) -> i64 + Copy) {
         let nest = self.member().workshare.doacross.nest();
+        self.report_doacross(DependenceKind::Source, index);
         let Some(progress) = &nest.progress else { return };
-        emit!(Dependences(&self.task().data, &self.doacross_vector(DependenceKind::Source, index)));
         if let Some((row, place)) = nest.locate(index) {
             progress[(row << nest.padding_bits) as usize].store(place + 1, Release);
             self.team().signal(row);
         }
     }
 
+    #[inline(always)]
+    fn report_doacross(&self, kind: DependenceKind, index: impl Fn(usize) -> i64) {
+        if tool::wants(Events::DEPENDENCES)
+            && let Some(vector) = self.doacross_vector(kind, index)
+        {
+            emit!(Dependences(&self.task().data, &vector));
+        }
+    }
+
+    /// None if the iteration lies outside the loops.
     #[inline(never)]
-    fn doacross_vector(&self, kind: DependenceKind, index: impl Fn(usize) -> i64) -> SmallVec<[Dependence; 4]> {
+    fn doacross_vector(&self, kind: DependenceKind, index: impl Fn(usize) -> i64) -> Option<SmallVec<[Dependence; 4]>> {
         let dimensions = self.member().workshare.doacross.nest().dimensions.iter().enumerate();
-        let variables = dimensions.filter_map(|(depth, dimension)| dimension.iteration(index(depth)));
-        variables.map(|variable| Dependence { variable, kind }).collect()
+        dimensions.map(|(depth, each)| Some(Dependence { variable: each.iteration(index(depth))?, kind })).collect()
     }
 
     /// This member has left the nest.

@@ -29,10 +29,20 @@ pub(crate) struct Workshare {
     ordered: ordered::Ordered,
     doacross: doacross::Doacross,
     /// The construct that a tool has yet to hear the end of.
-    open: Cell<Option<(WorkKind, u64, Site)>>,
+    open: Cell<Option<OpenWork>>,
     kept: Cell<Option<Arc<dyn Any + Send + Sync>>>,
     /// Whether `doacross` or `kept` may hold memory.
     holds_memory: Cell<bool>,
+}
+
+/// A worksharing construct whose beginning has been reported.
+#[derive(Clone, Copy)]
+pub(crate) struct OpenWork {
+    kind: WorkKind,
+    count: u64,
+    site: Site,
+    /// The member's phase at the time.
+    phase: u64,
 }
 
 impl Workshare {
@@ -63,8 +73,9 @@ impl Thread {
 
     #[inline(never)]
     fn open_work(&self, kind: WorkKind, count: u64, site: Site) {
+        let (_entered, member) = (self.enter(site), self.member());
         self.close_work(None);
-        self.member().workshare.open.set(Some((kind, count, site)));
+        member.workshare.open.set(Some(OpenWork { kind, count, site: self.lasting(site), phase: member.phase() }));
         self.report_work(kind, Endpoint::Begin, count, site);
     }
 
@@ -84,10 +95,26 @@ impl Thread {
         }
     }
 
+    /// A taskgroup begins. What is open must not end inside it, so the caller keeps that for
+    /// [`Self::resume_work`].
+    #[inline(always)]
+    pub(crate) fn suspend_work(&self) -> Option<OpenWork> {
+        (mode::is_traced() && !self.task().is_explicit()).then(|| self.member().workshare.open.take())?
+    }
+
+    /// The taskgroup has ended. So has the construct around it, if there was a barrier meanwhile.
+    #[inline(never)]
+    pub(crate) fn resume_work(&self, outer: OpenWork) {
+        self.member().workshare.open.set(Some(outer));
+        if outer.phase != self.member().phase() {
+            self.close_work(None);
+        }
+    }
+
     #[inline(never)]
     fn close_work(&self, end: Option<Site>) {
-        if let Some((kind, count, begin)) = self.member().workshare.open.take() {
-            self.report_work(kind, Endpoint::End, count, end.unwrap_or(begin));
+        if let Some(OpenWork { kind, count, site, .. }) = self.member().workshare.open.take() {
+            self.report_work(kind, Endpoint::End, count, end.unwrap_or(site));
         }
     }
 }

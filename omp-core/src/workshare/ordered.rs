@@ -76,17 +76,12 @@ impl Thread {
     /// Waits until all earlier iterations have left their `ordered` block.
     #[inline]
     pub fn begin_ordered(&'static self, site: Site) {
-        emit!(MutexAcquire(
-            MutexKind::Ordered,
-            SyncHint::empty(),
-            MutexImpl::Spin,
-            self.ordered_id(),
-            self.codeptr(site)
-        ));
+        let _entered = self.enter(site);
+        emit_at!(self, site, MutexAcquire(MutexKind::Ordered, SyncHint::empty(), MutexImpl::Spin, self.ordered_id()));
         if self.member().workshare.ordered.blocks_left.get() > 0 {
             self.wait_for_turn();
         }
-        emit!(MutexAcquired(MutexKind::Ordered, self.ordered_id(), self.codeptr(site)));
+        emit_at!(self, site, MutexAcquired(MutexKind::Ordered, self.ordered_id()));
     }
 
     /// Leaves the `ordered` block.
@@ -96,6 +91,6 @@ impl Thread {
         if blocks_left.replace(blocks_left.get().saturating_sub(1)) == 1 {
             self.pass_turn();
         }
-        emit!(MutexReleased(MutexKind::Ordered, self.ordered_id(), self.codeptr(site)));
+        emit_at!(self, site, MutexReleased(MutexKind::Ordered, self.ordered_id()));
     }
 }

@@ -37,7 +37,7 @@ impl Thread {
     pub fn begin_masked(&self, filter: u32, site: Site) -> bool {
         let is_chosen = self.member().num == filter;
         if is_chosen {
-            emit!(Masked(Endpoint::Begin, &self.team().data, &self.task().data, self.codeptr(site)));
+            emit_at!(self, site, Masked(Endpoint::Begin, &self.team().data, &self.task().data));
         }
         is_chosen
     }
@@ -45,6 +45,6 @@ impl Thread {
     /// Ends the block of a `masked` construct.
     #[inline]
     pub fn end_masked(&self, site: Site) {
-        emit!(Masked(Endpoint::End, &self.team().data, &self.task().data, self.codeptr(site)));
+        emit_at!(self, site, Masked(Endpoint::End, &self.team().data, &self.task().data));
     }
 }
