@@ -3,8 +3,18 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::NonNull;
 
+use omp_core::ompt::{Dependence, TaskFlags};
+use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
+use omp_core::site::Site;
+
+use crate::abi::thread;
+
 /// `omp_initial_device`.
-const INITIAL_DEVICE: c_int = -1;
+pub const INITIAL_DEVICE: c_int = -1;
+/// `omp_invalid_device`, as gcc's header and ours have it.
+pub const INVALID_DEVICE: c_int = -4;
+/// `omp_default_device`.
+pub const DEFAULT_DEVICE: c_int = -5;
 
 /// The offload library's own routine of this name. Its symbol version tells it from ours and from libgomp's.
 pub fn find(name: &CStr) -> Option<NonNull<c_void>> {
@@ -42,5 +52,23 @@ pub fn num_devices() -> c_int {
 
 /// Whether this device number names the host.
 pub fn is_host(device: c_int) -> bool {
+    let device = if device == DEFAULT_DEVICE { thread().icvs().default_device } else { device };
     device == INITIAL_DEVICE || device == num_devices()
+}
+
+/// Runs `body` as a target task, once its dependences are met.
+pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dependences: &[Dependence], site: Site) {
+    unsafe fn run<F: FnOnce(&'static Thread)>(thread: &'static Thread, task: TaskPtr, fate: Fate) {
+        // SAFETY: the payload holds the body, and a task runs or is discarded once.
+        let body = unsafe { task.payload().cast::<F>().read() };
+        if fate == Fate::Run {
+            body(thread);
+        }
+    }
+    let (thread, timing) = (thread(), if nowait { TaskFlags::empty() } else { TaskFlags::UNDEFERRED });
+    let task = thread.new_task(TaskFlags::TARGET | timing, size_of::<F>(), run::<F>);
+    const { assert!(align_of::<F>() <= PAYLOAD_ALIGN) };
+    // SAFETY: the payload has the body's size and alignment.
+    unsafe { task.payload().cast::<F>().write(body) };
+    thread.submit(task, dependences, site);
 }

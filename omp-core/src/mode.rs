@@ -8,6 +8,8 @@ pub const TRACED: u32 = 1;
 pub const CANCELLATION: u32 = 2;
 /// `display-affinity-var`.
 pub const DISPLAY_AFFINITY: u32 = 4;
+/// Some `num_threads` clause has had a list or the `strict` modifier.
+pub const THREAD_COUNTS: u32 = 64;
 
 static MODE: AtomicU32 = AtomicU32::new(0);
 

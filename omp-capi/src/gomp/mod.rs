@@ -5,6 +5,7 @@ mod loops;
 mod parallel;
 mod reduce;
 mod sync;
+mod target;
 mod task;
 mod taskloop;
 mod teams;

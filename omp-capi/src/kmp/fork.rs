@@ -1,13 +1,16 @@
 //! Parallel regions.
 
+use std::ffi::c_char;
+
 use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Clauses, Job, Thread};
+use omp_core::raw::{Clauses, Job, Thread, ThreadCounts};
 use omp_core::site::Site;
 
-use super::Loc;
+use super::{Loc, severity};
 use crate::abi::{list, thread};
 use crate::entry::stack_arguments;
 use crate::omp::proc_bind_clause;
+use crate::routine::c_text;
 
 /// The words are a microtask and its arguments.
 unsafe fn run_microtask(thread: &'static Thread, words: &[usize]) {
@@ -55,6 +58,19 @@ fn push_num_threads(count: i32) {
     clauses.set(Clauses { num_threads: count.max(0) as u32, ..clauses.get() });
 }
 
+/// `strict` holds the clauses `severity` and `message`.
+///
+/// # Safety
+/// The message is null or a C string.
+unsafe fn push_counts(counts: &[i32], strict: Option<(i32, *const c_char)>) {
+    let [first, inner @ ..] = counts else { return };
+    push_num_threads(*first);
+    let inner = inner.iter().map(|&count| count.max(1) as u32).collect();
+    // SAFETY: the caller's promise.
+    let strict = strict.map(|(level, message)| ((*first).max(0) as u32, severity(level), unsafe { c_text(message) }));
+    thread().push_thread_counts(ThreadCounts { inner, strict });
+}
+
 entry! {
     fn __kmpc_global_thread_num(_loc: Loc) -> u32 {
         thread().id()
@@ -62,6 +78,22 @@ entry! {
 
     fn __kmpc_push_num_threads(_loc: Loc, _id: i32, count: i32) {
         push_num_threads(count);
+    }
+
+    fn __kmpc_push_num_threads_strict(_loc: Loc, _id: i32, count: i32, level: i32, message: *const c_char) {
+        // SAFETY: the message is the compiler's.
+        unsafe { push_counts(&[count], Some((level, message))) }
+    }
+
+    fn __kmpc_push_num_threads_list(_loc: Loc, _id: i32, len: u32, counts: *const i32) {
+        // SAFETY: the compiler passes `len` counts.
+        unsafe { push_counts(list(counts, len), None) }
+    }
+
+    fn __kmpc_push_num_threads_list_strict(_loc: Loc, _id: i32, len: u32, counts: *const i32, level: i32,
+            message: *const c_char) {
+        // SAFETY: the compiler passes `len` counts, and its message.
+        unsafe { push_counts(list(counts, len), Some((level, message))) }
     }
 
     fn __kmpc_push_proc_bind(_loc: Loc, _id: i32, policy: u32) {
@@ -78,6 +110,9 @@ entry! {
     fn __kmpc_fork_call_if(site; _loc: Loc, _count: i32, microtask: usize, condition: i32, argument: usize) {
         let thread = thread();
         let pushed = thread.next_clauses.take();
+        if condition == 0 {
+            thread.waive_strict_size();
+        }
         let clauses = if condition == 0 { Clauses { num_threads: 1, ..pushed } } else { pushed };
         // SAFETY: the microtask takes this one argument, or none.
         unsafe { thread.parallel(clauses, Job { run: run_microtask, words: &[microtask, argument] }, site) }
@@ -86,6 +121,7 @@ entry! {
     fn __kmpc_serialized_parallel(site; _loc: Loc, _id: i32) {
         let thread = thread();
         thread.next_clauses.take();
+        thread.waive_strict_size();
         thread.fork_serial(1, ParallelFlags::INVOKER_PROGRAM, site);
         thread.program_calls_body(site);
     }

@@ -1,17 +1,28 @@
 //! The `__kmpc_*` entry points that clang, flang and Intel's compilers call.
 
+mod collapse;
 mod depend;
 mod fork;
+mod legacy;
 mod loops;
 mod reduce;
 mod sync;
 mod task;
 mod taskloop;
 mod teams;
+mod threadprivate;
 
 use std::ffi::c_char;
 
-use omp_core::ompt::{SyncKind, WorkKind};
+use omp_core::ompt::{Severity, SyncKind, WorkKind};
+pub use sync::cancellable;
+
+use crate::routine::c_text;
+
+/// From the `severity` clause.
+pub fn severity(level: i32) -> Severity {
+    if level == Severity::Warning as i32 { Severity::Warning } else { Severity::Fatal }
+}
 
 /// `ident_t`: the compiler's description of a call.
 #[repr(C)]
@@ -30,6 +41,18 @@ pub struct Ident {
 pub struct Loc(Option<&'static Ident>);
 
 impl Loc {
+    /// `file:line:column`, if the compiler has kept it.
+    pub fn position(self) -> Option<String> {
+        // SAFETY: the field is null or a C string.
+        let source = unsafe { c_text(self.0?.source) };
+        match source.rsplitn(6, ';').collect::<Vec<_>>()[..] {
+            ["", "", column, line, _function, file] if line != "0" => {
+                Some(format!("{}:{line}:{column}", file.get(1..)?))
+            }
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     fn flags(self) -> u32 {
         self.0.map_or(0, |ident| ident.flags)

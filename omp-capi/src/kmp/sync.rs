@@ -10,7 +10,7 @@ use super::Loc;
 use crate::abi::thread;
 
 /// The construct that a `kmp_cancel_kind_t` names, if cancellation is on.
-fn cancellable(kind: i32) -> Option<Cancellable> {
+pub fn cancellable(kind: i32) -> Option<Cancellable> {
     let kinds = [Cancellable::Parallel, Cancellable::Loop, Cancellable::Sections, Cancellable::Taskgroup];
     kinds.get((kind - 1) as usize).copied().filter(|_| settings::get().cancellation)
 }

@@ -12,6 +12,8 @@ const TIED: u8 = 0x01;
 const FINAL: u8 = 0x02;
 const MERGEABLE: u8 = 0x04;
 const HAS_DESTRUCTORS: u8 = 0x08;
+/// It completes when a device says so.
+const PROXY: u8 = 0x10;
 const HAS_PRIORITY: u8 = 0x20;
 const DETACHABLE: u8 = 0x40;
 
@@ -66,6 +68,16 @@ impl KmpTask {
     pub fn prepared(self) -> TaskPtr {
         let task = self.record();
         thread().bind(task);
+        // SAFETY: only this thread uses the header now.
+        let routine = unsafe { &mut (*self.0).routine };
+        if *routine == 0 {
+            // Intel's compilers make `taskwait nowait` a task with no routine.
+            extern "C" fn nothing(_: u32, _: KmpTask) {}
+            *routine = nothing as Routine as usize;
+        }
+        if task.tag.get() & PROXY != 0 {
+            thread().detach(task);
+        }
         if task.tag.get() & HAS_PRIORITY != 0 {
             // SAFETY: the flag says that the field is there.
             task.set_priority(unsafe { (*self.0).priority }.max(0) as u32);
@@ -203,7 +215,7 @@ entry! {
         allocate(TaskFlags::empty(), flags as u8, task_size, shareds_size, routine)
     }
 
-    fn __kmpc_omp_task(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
+    fn __kmpc_omp_task | __kmpc_omp_task_parts(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
         quickly!(
             thread => (task.is_plain() && task.has_shortcut(thread)).then(|| task.run_unrecorded(thread));
             otherwise submit(thread, task, site)
@@ -235,6 +247,14 @@ entry! {
         task.record().tag.update(|flags| flags | DETACHABLE);
         thread().detach(task.record());
         task.record()
+    }
+
+    fn __kmpc_proxy_task_completed(_id: i32, task: KmpTask) {
+        task.record().fulfill();
+    }
+
+    fn __kmpc_proxy_task_completed_ooo(task: KmpTask) {
+        task.record().fulfill();
     }
 
     /// `affinity` is a hint, which this runtime does not take.

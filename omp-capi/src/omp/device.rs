@@ -1,16 +1,23 @@
 //! Routines about devices and leagues, and pausing.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omp_core::raw::{NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT};
+use omp_core::raw::{NUM_TEAMS, TEAMS_THREAD_LIMIT};
 
 use crate::abi::thread;
 use crate::offload::{is_host, num_devices};
 
+// `omp_pause_resource_t`.
+const SOFT: u32 = 1;
+const STOP_TOOL: u32 = 3;
+
+/// Whether the program has called `omp_set_default_device`. It guards no data, so access is Relaxed.
+pub static HAS_CHOSEN_A_DEVICE: AtomicBool = AtomicBool::new(false);
+
 /// Returns zero on success.
 fn pause(kind: u32) -> c_int {
-    let kind = [Pause::Soft, Pause::Hard, Pause::StopTool].get(kind.wrapping_sub(1) as usize);
-    if kind.is_some_and(|&kind| thread().pause(kind)) { 0 } else { -1 }
+    if (SOFT..=STOP_TOOL).contains(&kind) && thread().pause(kind == STOP_TOOL) { 0 } else { -1 }
 }
 
 routines! {
@@ -35,6 +42,7 @@ routines! {
     }
 
     fn omp_set_default_device + _8_(device: c_int) {
+        HAS_CHOSEN_A_DEVICE.store(true, Relaxed);
         thread().update_icvs(|icvs| icvs.default_device = device);
     }
 
@@ -64,7 +72,7 @@ routines! {
 
     /// A tool can be stopped only for all devices at once.
     fn omp_pause_resource(kind: u32, device: c_int) -> c_int {
-        if is_host(device) && kind <= 2 { pause(kind) } else { -1 }
+        if is_host(device) && kind != STOP_TOOL { pause(kind) } else { -1 }
     }
 
     fn omp_pause_resource_all | __kmpc_pause_resource(kind: u32) -> c_int {

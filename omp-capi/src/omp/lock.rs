@@ -18,52 +18,64 @@ fn init_nested(lock: &mut MaybeUninit<NestLock>, hint: u32, site: Site) {
     thread().report_new_lock(lock, MutexKind::NestLock, SyncHint::from_bits_retain(hint), site);
 }
 
-routines! {
-    fn omp_init_lock(site; lock: &mut MaybeUninit<Lock>) {
+/// Intel's compilers call each under another name, with two more arguments in front.
+macro_rules! lock_routines {
+    ($(fn $name:ident($site:ident; $($parameter:ident: $type:ty),+) $(-> $result:ty)? $body:block)+) => {$(
+        routines! {
+            fn [omp_ $name]($site; $($parameter: $type),+) $(-> $result)? $body
+        }
+        entry! {
+            fn [__kmpc_ $name]($site; _loc: usize, _id: i32, $($parameter: $type),+) $(-> $result)? $body
+        }
+    )+};
+}
+
+lock_routines! {
+    fn init_lock(site; lock: &mut MaybeUninit<Lock>) {
         init(lock, 0, site);
     }
 
-    fn omp_init_lock_with_hint(site; lock: &mut MaybeUninit<Lock>, hint: u32) {
+    fn init_lock_with_hint(site; lock: &mut MaybeUninit<Lock>, hint: u32) {
         init(lock, hint, site);
     }
 
-    fn omp_destroy_lock(site; lock: &Lock) {
+    fn destroy_lock(site; lock: &Lock) {
         thread().report_lock_end(lock, MutexKind::Lock, site);
     }
 
-    fn omp_set_lock(site; lock: &Lock) {
+    fn set_lock(site; lock: &Lock) {
         quickly!(thread => thread.lock_quickly(lock); otherwise thread.lock(lock, MutexKind::Lock, SyncHint::empty(), site))
     }
 
-    fn omp_unset_lock(site; lock: &Lock) {
+    fn unset_lock(site; lock: &Lock) {
         quickly!(thread => thread.unlock_quickly(lock); otherwise thread.unlock(lock, MutexKind::Lock, site))
     }
 
-    fn omp_test_lock(site; lock: &Lock) -> c_int {
+    fn test_lock(site; lock: &Lock) -> c_int {
         thread().try_lock(lock, MutexKind::TestLock, site).into()
     }
 
-    fn omp_init_nest_lock(site; lock: &mut MaybeUninit<NestLock>) {
+    fn init_nest_lock(site; lock: &mut MaybeUninit<NestLock>) {
         init_nested(lock, 0, site);
     }
 
-    fn omp_init_nest_lock_with_hint(site; lock: &mut MaybeUninit<NestLock>, hint: u32) {
+    fn init_nest_lock_with_hint(site; lock: &mut MaybeUninit<NestLock>, hint: u32) {
         init_nested(lock, hint, site);
     }
 
-    fn omp_destroy_nest_lock(site; lock: &NestLock) {
+    fn destroy_nest_lock(site; lock: &NestLock) {
         thread().report_lock_end(lock.as_lock(), MutexKind::NestLock, site);
     }
 
-    fn omp_set_nest_lock(site; lock: &NestLock) {
+    fn set_nest_lock(site; lock: &NestLock) {
         thread().lock_nested(lock, true, site);
     }
 
-    fn omp_unset_nest_lock(site; lock: &NestLock) {
+    fn unset_nest_lock(site; lock: &NestLock) {
         thread().unlock_nested(lock, site);
     }
 
-    fn omp_test_nest_lock(site; lock: &NestLock) -> u32 {
+    fn test_nest_lock(site; lock: &NestLock) -> u32 {
         thread().lock_nested(lock, false, site)
     }
 }

@@ -1,12 +1,18 @@
 //! The `omp_*` routines that programs call by name.
 
+mod affinity;
 mod device;
+mod device_memory;
+mod error;
+mod extensions;
+mod interop;
 mod lock;
 mod task;
 mod team;
 mod time;
 mod tool;
 
+pub use device::HAS_CHOSEN_A_DEVICE;
 use omp_core::icv::ProcBind;
 
 /// The policy of a `proc_bind` clause, which both ABIs give as an `omp_proc_bind_t`.

@@ -16,11 +16,11 @@ fn ancestor(level: c_int) -> Option<&'static Member> {
 }
 
 routines! {
-    fn omp_get_thread_num() -> u32 {
+    fn omp_get_thread_num | __kmpc_bound_thread_num() -> u32 {
         thread().member().num
     }
 
-    fn omp_get_num_threads() -> u32 {
+    fn omp_get_num_threads | __kmpc_bound_num_threads() -> u32 {
         thread().team().size()
     }
 
@@ -36,7 +36,7 @@ routines! {
         machine::num_procs()
     }
 
-    fn omp_in_parallel() -> c_int {
+    fn omp_in_parallel | __kmpc_in_parallel() -> c_int {
         (thread().team().active_level > 0).into()
     }
 

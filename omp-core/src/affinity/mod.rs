@@ -44,7 +44,19 @@ thread_local! {
 
 /// No thread is bound before this first runs, so the caller's mask is the one that the program chose.
 fn layout() -> &'static Layout {
+    settings::get();
     LAYOUT.get_or_init(|| Layout::within(CpuSet::of_current_thread()), |_| ())
+}
+
+/// The mask that the places were cut from.
+pub fn allowed_cpus() -> &'static CpuSet {
+    &layout().mask
+}
+
+/// Gives the calling thread a mask of the program's choice, in place of any binding.
+pub(crate) fn set_current_mask(cpus: &CpuSet) -> std::io::Result<()> {
+    machine::fix_num_procs(allowed_cpus().len());
+    cpus.apply_to_current_thread().inspect(|()| BOUND_TO.set(None))
 }
 
 /// The place list. It is worked out on first use, and is empty only where threads cannot be bound.

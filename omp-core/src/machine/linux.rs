@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::io;
 
 use super::CpuSet;
+pub use super::rivals::undo_foreign_binding;
 
 /// Whether this system lets the runtime bind threads to CPUs.
 pub const CAN_BIND: bool = true;

@@ -6,6 +6,8 @@ mod cpu_set;
 #[cfg_attr(any(not(target_os = "linux"), omp_portable), path = "portable.rs")]
 #[cfg_attr(all(target_os = "linux", not(omp_portable)), path = "linux.rs")]
 mod os;
+#[cfg(all(target_os = "linux", not(omp_portable)))]
+mod rivals;
 #[cfg(test)]
 pub(crate) mod synthetic;
 #[cfg(test)]
@@ -15,6 +17,7 @@ mod topology;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use cpu_set::CpuSet;
+pub(crate) use os::undo_foreign_binding;
 pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, move_current_thread, native_thread_id, variables};
 pub use topology::{Level, Topology};
 
@@ -45,6 +48,8 @@ static PROCS_BEFORE_BINDING: AtomicU32 = AtomicU32::new(0);
 
 /// How many CPUs the program may use. The runtime's own binding of threads does not lower this.
 pub fn num_procs() -> u32 {
+    // Reading the settings frees a thread that another runtime has pinned.
+    crate::settings::get();
     match PROCS_BEFORE_BINDING.load(Relaxed) {
         0 => CpuSet::of_current_thread().len(),
         count => count,

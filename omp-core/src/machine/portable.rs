@@ -10,6 +10,9 @@ pub const CAN_BIND: bool = false;
 
 pub(super) const SYSFS: Option<&str> = None;
 
+/// Only on Linux does libgomp bind threads.
+pub fn undo_foreign_binding() {}
+
 pub(super) fn thread_mask() -> Option<CpuSet> {
     None
 }

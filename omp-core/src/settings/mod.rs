@@ -1,6 +1,7 @@
 //! The settings that come from environment variables. `docs/settings.md` is their manual.
 
 mod allocator;
+mod live;
 mod places;
 mod published;
 mod report;
@@ -13,6 +14,8 @@ use std::io::Write;
 use std::time::Duration;
 
 pub use allocator::{AllocatorSetting, MemorySpace};
+pub(crate) use live::chosen_spin_time;
+pub use live::{ACTIVE_SPIN_TIME, amend, choose_spin_time, spin_time};
 pub(crate) use published::Published;
 pub use report::{Origin, Report};
 
@@ -130,6 +133,8 @@ pub struct Settings {
     pub places: PlaceList,
     /// The part of the machine that places are cut from.
     pub subset: Subset,
+    /// Whether an initial thread gets its own mask back at the end of each region.
+    pub unbinds_at_join: bool,
     /// `tool-var`.
     pub tool: bool,
     /// `tool-libraries-var`, in the order to try them.
@@ -202,6 +207,7 @@ impl Settings {
             affinity_format: DEFAULT_FORMAT.into(),
             places: PlaceList::default(),
             subset: Subset::default(),
+            unbinds_at_join: false,
             tool: true,
             tool_libraries: Vec::new(),
             tool_verbose_init: ToolLog::Disabled,
@@ -217,6 +223,9 @@ impl Settings {
     }
 
     fn from_environment() -> Self {
+        if !machine::variables(|name| matches!(name, "OMP_PROC_BIND" | "OMP_PLACES" | "GOMP_CPU_AFFINITY")).is_empty() {
+            machine::undo_foreign_binding();
+        }
         // A privileged program must not load libraries or write files that its caller names.
         let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
         Self::parse(machine::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::current())
@@ -245,13 +254,4 @@ pub fn get() -> &'static Settings {
 /// The text that `omp_display_env` prints on standard error.
 pub fn display(verbose: bool) -> String {
     get().display(verbose)
-}
-
-/// For `kmp_set_defaults`: from now on [`get`] answers as if the environment also held `NAME=value|NAME=value...`.
-pub fn amend(text: &str) {
-    let old = get();
-    let added = text.split('|').filter_map(|pair| pair.split_once('=')).map(|(name, value)| (name.trim(), value));
-    let kept = old.assignments.iter().map(|assignment| (&*assignment.name, &*assignment.value));
-    SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
-    get().announce(Some(old));
 }

@@ -159,6 +159,7 @@ pub(super) fn cpu_list(text: &str) -> Option<PlaceList> {
 pub(super) struct KmpAffinity {
     pub binding: Option<(PlaceList, ProcBind)>,
     pub verbose: bool,
+    pub reset: bool,
 }
 
 pub(super) fn kmp_affinity(text: &str) -> Option<KmpAffinity> {
@@ -168,6 +169,7 @@ pub(super) fn kmp_affinity(text: &str) -> Option<KmpAffinity> {
         None => (text, None, ""),
     };
     let (mut kind, mut granularity, mut verbose, mut numbers) = ("none", Level::Core, false, Vec::new());
+    let mut reset = false;
     let text = [before, after].concat();
     for item in text.split(',') {
         match item.split_once('=').map_or((item.trim(), None), |(name, value)| (name.trim(), Some(value.trim()))) {
@@ -175,7 +177,8 @@ pub(super) fn kmp_affinity(text: &str) -> Option<KmpAffinity> {
             ("proclist", Some("")) if list.is_some() => {}
             (name @ ("none" | "disabled" | "compact" | "scatter" | "balanced" | "explicit"), None) => kind = name,
             (name @ ("verbose" | "noverbose"), None) => verbose = name == "verbose",
-            ("warnings" | "nowarnings" | "respect" | "norespect" | "reset" | "noreset", None) => {}
+            ("warnings" | "nowarnings" | "respect" | "norespect", None) => {}
+            (name @ ("reset" | "noreset"), None) => reset = name == "reset",
             (digits, None) if numbers.len() < 2 => numbers.push(number(digits, 0..=INT_MAX)?),
             _ => return None,
         }
@@ -189,7 +192,7 @@ pub(super) fn kmp_affinity(text: &str) -> Option<KmpAffinity> {
         "explicit" => Some((cpu_list(list?)?, ProcBind::Close)),
         _ => None,
     };
-    Some(KmpAffinity { binding, verbose })
+    Some(KmpAffinity { binding, verbose, reset })
 }
 
 /// `KMP_HW_SUBSET`: `[:]count level[@offset],...`, where the colon makes the outermost level count across sockets.

@@ -265,6 +265,7 @@ fn set_places(settings: &mut Settings, places: PlaceList, bind: ProcBind) -> Out
 
 fn set_kmp_affinity(settings: &mut Settings, text: &str) -> Outcome {
     let affinity = places::kmp_affinity(text).ok_or(Invalid)?;
+    settings.unbinds_at_join = affinity.reset;
     if affinity.verbose {
         settings.display_env = DisplayEnv::Verbose;
     }

@@ -144,6 +144,16 @@ impl Task {
         self.depth.get() > 0
     }
 
+    /// Tells it from other live tasks.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// The same for the task that created it, or that started its region.
+    pub fn parent_id(&self) -> Option<u32> {
+        self.parent.get().map(|parent| parent.id)
+    }
+
     /// The size of its payload.
     #[inline]
     pub fn payload_len(&self) -> usize {

@@ -5,6 +5,8 @@
 
 mod barrier;
 mod cancel;
+mod clauses;
+mod error;
 mod fork;
 mod league;
 mod member;
@@ -18,17 +20,16 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
 pub use cancel::Cancellable;
+pub use clauses::ThreadCounts;
 use crossbeam_utils::CachePadded;
 pub use fork::{Clauses, Job};
 pub use league::{NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
 pub use member::Member;
 use omp_ompt::{Data, ParallelFlags};
-pub use pause::Pause;
 pub use reduce::Combine;
 
 use crate::affinity::Placement;
 use crate::icv::{Icvs, ProcBind};
-use crate::settings;
 use crate::site::Site;
 use crate::sync::cursor::Cursor;
 use crate::sync::parker::SleeperFlag;
@@ -37,6 +38,7 @@ use crate::sys::FloatMode;
 use crate::task::{SharedTasks, TaskPtr};
 use crate::thread::Bell;
 use crate::workshare::SharedStates;
+use crate::{mode, settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TeamKind {
@@ -91,6 +93,7 @@ pub struct Team {
     /// In an initial team: the workers in its contention group, counted only under a thread limit.
     busy_workers: AtomicU32,
     reduction_lock: WordLock,
+    inner_sizes: clauses::InnerSizes,
     pub(crate) data: Data,
 }
 
@@ -174,6 +177,7 @@ impl Team {
             shared_states: SharedStates::default(),
             busy_workers: AtomicU32::new(0),
             reduction_lock: WordLock::default(),
+            inner_sizes: clauses::InnerSizes::default(),
             data: Data::new(),
         }));
         let primary = Member::new(team, 0);
@@ -240,8 +244,10 @@ impl Team {
     /// Gives a task that starts a region the ICVs of the region's implicit tasks.
     #[inline]
     fn inherit(&self, mut icvs: Icvs) -> Icvs {
-        if self.listed != (None, None) {
-            icvs.num_threads = self.listed.0.unwrap_or(icvs.num_threads);
+        let has_counts = mode::any(mode::THREAD_COUNTS);
+        if has_counts || self.listed != (None, None) {
+            let from_clause = has_counts.then(|| self.apply_thread_counts(icvs.num_threads)).flatten();
+            icvs.num_threads = from_clause.or(self.listed.0).unwrap_or(icvs.num_threads);
             icvs.proc_bind = self.listed.1.unwrap_or(icvs.proc_bind);
         }
         icvs

@@ -4,7 +4,10 @@ use std::cell::RefCell;
 use std::io::Write;
 
 use super::{Member, Setup};
-use crate::affinity::{self, ThreadFacts};
+use crate::affinity::{self, Placement, ThreadFacts};
+use crate::icv::ProcBind;
+use crate::machine::CpuSet;
+use crate::settings;
 use crate::thread::Thread;
 
 impl Thread {
@@ -12,18 +15,35 @@ impl Thread {
     pub(super) fn take_place(&self, member: &Member, setup: &Setup) {
         let placement = affinity::assign(setup.placement, setup.bind, member.team.size(), member.num);
         member.placement.set(placement);
+        self.move_to(placement);
+    }
+
+    fn move_to(&self, placement: Placement) {
         if self.place.replace(placement.place) != placement.place {
             placement.place.map_or_else(affinity::unbind_current_thread, affinity::bind_current_thread);
         }
     }
 
-    /// The place that it is bound to.
+    /// The place that it is bound to. An initial thread takes its place at its first active region, or else now.
     pub fn place(&self) -> Option<u32> {
+        let bind = self.icvs().proc_bind;
+        if self.place.get().is_none() && bind != ProcBind::False && !settings::get().unbinds_at_join {
+            self.move_to(affinity::assign(self.member().placement(), bind, 1, 0));
+        }
         self.place.get()
+    }
+
+    /// Runs it on `cpus`, and stops the current task's regions from binding threads.
+    pub fn leave_place(&self, cpus: &CpuSet) -> std::io::Result<()> {
+        affinity::set_current_mask(cpus)?;
+        self.place.set(None);
+        self.update_icvs(|icvs| icvs.proc_bind = ProcBind::False);
+        Ok(())
     }
 
     /// Expands an affinity format for this thread.
     pub fn describe_affinity(&self, format: &str) -> String {
+        self.place();
         let (member, team, rank) = (self.member(), self.team(), self.rank());
         let facts = ThreadFacts {
             team_num: rank.num,

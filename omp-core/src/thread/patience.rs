@@ -2,11 +2,10 @@
 
 use std::cell::Cell;
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::crowding::Crowding;
-use crate::settings::{self, WaitPolicy};
+use crate::settings;
 use crate::sys::clock::{self, Ticks, micros, nanos};
 
 /// Spins before the clock is first read.
@@ -23,10 +22,6 @@ const HOG_MEMORY: Ticks = micros(20_000);
 const LEAST_BUDGET: Ticks = micros(100);
 /// A wake-up adds about one percent to a wait this long, so spinning through it gains nothing.
 const LONG_WAIT: Ticks = micros(3000);
-const ACTIVE_BUDGET: Ticks = micros(60_000_000);
-
-/// Waits that began before this time sleep, whatever the policy. It is only a hint, so access is Relaxed.
-static PAUSED_AT: AtomicU64 = AtomicU64::new(0);
 
 /// What a thread has learnt from its recent waits.
 pub(crate) struct Habits {
@@ -39,13 +34,7 @@ pub(crate) struct Habits {
 
 impl Habits {
     pub fn new() -> Self {
-        let settings = settings::get();
-        let fixed = match (settings.spin_time, settings.wait_policy) {
-            (Some(time), _) => Some(nanos(time.as_nanos().try_into().unwrap_or(u64::MAX))),
-            (None, WaitPolicy::Active) => Some(ACTIVE_BUDGET),
-            (None, WaitPolicy::Passive) => Some(0),
-            (None, WaitPolicy::Adaptive) => None,
-        };
+        let fixed = settings::get().fixed_spin_time().map(|time| nanos(time.as_nanos().try_into().unwrap_or(u64::MAX)));
         Self {
             budget: Cell::new(fixed.unwrap_or(LEAST_BUDGET)),
             adapts: fixed.is_none(),
@@ -81,11 +70,6 @@ impl<'a> Patience<'a> {
         Self { habits, spins: 0, start: None, next_yield: 0, naps: 0 }
     }
 
-    /// Sends the threads that are waiting now, or are about to, to sleep.
-    pub fn end_current_spins() {
-        PAUSED_AT.store(clock::now() + LONG_WAIT, Relaxed);
-    }
-
     /// Passes a moment. Returns false, at once, when it is time to sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
@@ -105,15 +89,12 @@ impl<'a> Patience<'a> {
             now
         });
         let waited = clock::between(start, now);
-        if self.naps > 0 || waited >= habits.budget.get() {
+        if self.naps > 0 || waited >= settings::chosen_spin_time().map_or(habits.budget.get(), nanos) {
             return false;
         }
         if now < self.next_yield {
             spin_loop();
             return true;
-        }
-        if start < PAUSED_AT.load(Relaxed) {
-            return false;
         }
         if now < habits.no_yield_before.get() {
             spin_loop();

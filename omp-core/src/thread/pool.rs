@@ -104,6 +104,11 @@ fn spawn_worker() -> io::Result<&'static Thread> {
 }
 
 impl Thread {
+    /// How many live threads the runtime has met or created.
+    pub fn known_threads(&self) -> u32 {
+        with_pool(|pool| NEXT_ID.load(Relaxed) - pool.spare_records.len() as u32)
+    }
+
     /// Ends every worker that no region is using, this thread's own among them if it is outside any region.
     pub fn dismiss_idle_workers(&'static self) {
         if std::ptr::eq(self.member(), self.home) {

@@ -1,0 +1,163 @@
+//! The device memory routines. An offload library answers them all if one is loaded, and otherwise the host does.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+
+use omp_core::ompt::{Dependence, DependenceKind};
+use omp_core::site::Site;
+
+use crate::abi::list;
+use crate::offload::{is_host, submit_target_task};
+
+/// Zero if `succeeded`.
+fn status(succeeded: bool) -> c_int {
+    if succeeded { 0 } else { libc::EINVAL }
+}
+
+/// Does `work` after the tasks that `object_count` depend objects may name, and before later ones.
+///
+/// Compilers lay those objects out in different ways, so it is ordered with all tasks that have dependences.
+fn in_order(object_count: c_int, work: impl FnOnce()) {
+    let all = [Dependence { variable: 0, kind: DependenceKind::InoutAllMemory }];
+    if object_count > 0 { submit_target_task(|_| work(), true, &all, Site::default()) } else { work() }
+}
+
+/// One dimension of a rectangular copy. In each pair, the destination's comes first.
+struct Extent {
+    volume: usize,
+    offsets: [usize; 2],
+    lengths: [usize; 2],
+}
+
+/// `None` if the block does not lie within both arrays, or one of those is larger than memory.
+///
+/// # Safety
+/// Each array has `rank` elements.
+unsafe fn extents(element_size: usize, rank: c_int, arrays: [*const usize; 5]) -> Option<Vec<Extent>> {
+    // SAFETY: the caller's promise.
+    let [volume, to, from, to_lengths, from_lengths] = arrays.map(|array| unsafe { list(array, rank) });
+    let extent = |at: usize| Extent {
+        volume: volume[at],
+        offsets: [to[at], from[at]],
+        lengths: [to_lengths[at], from_lengths[at]],
+    };
+    let extents: Vec<_> = (0..volume.len()).map(extent).collect();
+    let fits = |side: usize| {
+        let size = extents.iter().try_fold(element_size, |size, extent| {
+            extent.offsets[side].checked_add(extent.volume).filter(|&end| end <= extent.lengths[side])?;
+            size.checked_mul(extent.lengths[side])
+        });
+        size.is_some()
+    };
+    (rank > 0 && fits(0) && fits(1)).then_some(extents)
+}
+
+/// # Safety
+/// The two arrays have these extents.
+unsafe fn copy_block(to: *mut u8, from: *const u8, element_size: usize, extents: &[Extent]) {
+    let [Extent { volume, offsets, .. }, inner @ ..] = extents else { return };
+    let strides = [0, 1].map(|side| inner.iter().map(|extent| extent.lengths[side]).product::<usize>() * element_size);
+    let row = |index: usize| {
+        (to.wrapping_add((offsets[0] + index) * strides[0]), from.wrapping_add((offsets[1] + index) * strides[1]))
+    };
+    // SAFETY: the caller's promise, and `extents` has checked that the block lies within both.
+    unsafe {
+        match inner {
+            [] => row(0).0.copy_from(row(0).1, volume * element_size),
+            _ => (0..*volume).map(row).for_each(|(to, from)| copy_block(to, from, element_size, inner)),
+        }
+    }
+}
+
+/// # Safety
+/// As for `omp_target_memcpy`.
+unsafe fn copy(to: *mut u8, from: *const u8, len: usize, devices: [c_int; 2], object_count: c_int) -> c_int {
+    let is_valid = devices.into_iter().all(is_host);
+    if is_valid && len > 0 {
+        // SAFETY: the caller's promise.
+        in_order(object_count, move || unsafe { to.copy_from(from, len) });
+    }
+    status(is_valid)
+}
+
+/// # Safety
+/// As for `omp_target_memcpy_rect`.
+unsafe fn copy_rectangle(
+    (to, from): (*mut u8, *const u8),
+    (element_size, rank): (usize, c_int),
+    arrays: [*const usize; 5],
+    devices: [c_int; 2],
+    object_count: c_int,
+) -> c_int {
+    if to.is_null() && from.is_null() {
+        // The program asks how many dimensions are supported.
+        return c_int::MAX;
+    }
+    let is_valid = !to.is_null() && !from.is_null() && devices.into_iter().all(is_host);
+    // SAFETY: the caller's promise.
+    let extents = is_valid.then(|| unsafe { extents(element_size, rank, arrays) }).flatten();
+    // SAFETY: the caller's promise.
+    let copy =
+        |extents: Vec<_>| in_order(object_count, move || unsafe { copy_block(to, from, element_size, &extents) });
+    status(extents.map(copy).is_some())
+}
+
+/// # Safety
+/// As for `omp_target_memset`.
+unsafe fn fill(data: *mut u8, value: c_int, len: usize, device: c_int, object_count: c_int) -> *mut u8 {
+    if len > 0 && is_host(device) {
+        // SAFETY: the caller's promise.
+        in_order(object_count, move || unsafe { data.write_bytes(value as u8, len) });
+    }
+    data
+}
+
+macro_rules! offloadable {
+    ($(fn $name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $on_host:expr;)+) => {$(entry! {
+        #[allow(unused_unsafe)]
+        fn $name($($parameter: $type),*) -> $result {
+            // SAFETY: OpenMP requires the program to pass live memory, and arrays as long as it says.
+            ask!($name($($parameter: $type),*) -> $result).unwrap_or_else(|| unsafe { $on_host })
+        }
+    })+};
+}
+
+type Sizes = *const usize;
+
+offloadable! {
+    fn omp_target_alloc(size: usize, device: c_int) -> *mut c_void =
+        if size > 0 && is_host(device) { libc::malloc(size) } else { null_mut() };
+    fn omp_target_free(data: *mut c_void, device: c_int) -> () = if is_host(device) { libc::free(data) };
+    fn omp_target_is_present(data: usize, device: c_int) -> c_int = (data == 0 || is_host(device)).into();
+    fn omp_target_is_accessible(data: usize, size: usize, device: c_int) -> c_int = is_host(device).into();
+    fn omp_get_mapped_ptr(data: usize, device: c_int) -> usize = if is_host(device) { data } else { 0 };
+
+    // A variable on the host can stand for no storage but its own.
+    fn omp_target_associate_ptr(data: usize, storage: usize, size: usize, offset: usize, device: c_int) -> c_int =
+        status(false);
+    fn omp_target_disassociate_ptr(data: usize, device: c_int) -> c_int = status(false);
+
+    fn omp_target_memset(data: *mut u8, value: c_int, len: usize, device: c_int) -> *mut u8 =
+        fill(data, value, len, device, 0);
+    fn omp_target_memset_async(data: *mut u8, value: c_int, len: usize, device: c_int, count: c_int, objects: usize)
+        -> *mut u8 = fill(data, value, len, device, count);
+
+    fn omp_target_memcpy(to: *mut u8, from: *const u8, len: usize, to_offset: usize, from_offset: usize,
+        to_device: c_int, from_device: c_int) -> c_int =
+        copy(to.wrapping_add(to_offset), from.wrapping_add(from_offset), len, [to_device, from_device], 0);
+    fn omp_target_memcpy_async(to: *mut u8, from: *const u8, len: usize, to_offset: usize, from_offset: usize,
+        to_device: c_int, from_device: c_int, count: c_int, objects: usize) -> c_int =
+        copy(to.wrapping_add(to_offset), from.wrapping_add(from_offset), len, [to_device, from_device], count);
+
+    fn omp_target_memcpy_rect(to: *mut u8, from: *const u8, size: usize, rank: c_int, volume: Sizes, to_offsets: Sizes,
+        from_offsets: Sizes, to_lengths: Sizes, from_lengths: Sizes, to_device: c_int, from_device: c_int) -> c_int = {
+        let arrays = [volume, to_offsets, from_offsets, to_lengths, from_lengths];
+        copy_rectangle((to, from), (size, rank), arrays, [to_device, from_device], 0)
+    };
+    fn omp_target_memcpy_rect_async(to: *mut u8, from: *const u8, size: usize, rank: c_int, volume: Sizes,
+        to_offsets: Sizes, from_offsets: Sizes, to_lengths: Sizes, from_lengths: Sizes, to_device: c_int,
+        from_device: c_int, count: c_int, objects: usize) -> c_int = {
+        let arrays = [volume, to_offsets, from_offsets, to_lengths, from_lengths];
+        copy_rectangle((to, from), (size, rank), arrays, [to_device, from_device], count)
+    };
+}

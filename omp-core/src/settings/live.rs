@@ -1,0 +1,71 @@
+//! Settings that the program changes while it runs, through libomp's routines.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::{SETTINGS, Settings, WaitPolicy, get};
+use crate::mode;
+use crate::thread::Thread;
+
+/// How long a thread spins under the active policy.
+pub const ACTIVE_SPIN_TIME: Duration = Duration::from_secs(60);
+
+/// In nanoseconds. It guards no other data, so every access is Relaxed.
+static CHOSEN_SPIN_TIME: AtomicU64 = AtomicU64::new(UNCHOSEN);
+const UNCHOSEN: u64 = u64::MAX;
+const FOR_EVER: u64 = u64::MAX >> 8;
+
+/// How long the program has told all threads to spin before they sleep, in nanoseconds.
+#[inline]
+pub(crate) fn chosen_spin_time() -> Option<u64> {
+    Some(CHOSEN_SPIN_TIME.load(Relaxed)).filter(|&nanos| nanos != UNCHOSEN)
+}
+
+/// Overrides the wait policy. `None` goes back to it.
+pub fn choose_spin_time(time: Option<Duration>) {
+    CHOSEN_SPIN_TIME.store(time.map_or(UNCHOSEN, |time| time.as_nanos().min(FOR_EVER.into()) as u64), Relaxed);
+}
+
+/// How long threads spin now; `None` if that adapts.
+pub fn spin_time() -> Option<Duration> {
+    chosen_spin_time().map(Duration::from_nanos).or(get().fixed_spin_time())
+}
+
+impl Settings {
+    /// How long threads spin unless the program says otherwise; `None` if that adapts.
+    pub fn fixed_spin_time(&self) -> Option<Duration> {
+        self.spin_time.or(match self.wait_policy {
+            WaitPolicy::Adaptive => None,
+            WaitPolicy::Active => Some(ACTIVE_SPIN_TIME),
+            WaitPolicy::Passive => Some(Duration::ZERO),
+        })
+    }
+}
+
+/// From now on the runtime acts as if the environment also held `NAME=value|NAME=value...`.
+pub fn amend(text: &str) {
+    let old = get();
+    let kept = old.assignments.iter().map(|assignment| (&*assignment.name, &*assignment.value));
+    let added = text.split('|').filter_map(|pair| pair.split_once('=')).map(|(name, value)| (name.trim(), value));
+    // Replaced settings stay allocated, so a call that a library repeats must not replace them.
+    if added.clone().all(|pair| super::Variable::row(pair.0).is_none() || kept.clone().any(|known| known == pair)) {
+        return;
+    }
+    SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
+    let new = get();
+    new.announce(Some(old));
+    mode::set(mode::CANCELLATION, new.cancellation);
+    mode::set(mode::DISPLAY_AFFINITY, new.display_affinity);
+    if new.fixed_spin_time() != old.fixed_spin_time() {
+        choose_spin_time(new.fixed_spin_time());
+    }
+    if let Some(thread) = Thread::known() {
+        macro_rules! follow {
+            ($($icv:ident)+) => {
+                thread.update_icvs(|icvs| { $(if new.icvs.$icv != old.icvs.$icv { icvs.$icv = new.icvs.$icv })+ })
+            };
+        }
+        follow!(default_allocator num_threads thread_limit default_device max_active_levels dynamic proc_bind
+            schedule_kind schedule_chunk schedule_monotonic);
+    }
+}
