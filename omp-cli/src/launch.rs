@@ -18,6 +18,7 @@ pub struct Launch {
     file: PathBuf,
     words: Vec<OsString>,
     variables: BTreeMap<OsString, OsString>,
+    libraries: PathBuf,
 }
 
 impl Launch {
@@ -25,8 +26,8 @@ impl Launch {
     pub fn prepare(words: Vec<OsString>) -> Result<Self, Failure> {
         let file = find(&words[0])?;
         check::program(&file)?;
-        let mut launch = Self { file, words, variables: env::vars_os().collect() };
-        for (name, value) in environment::for_runtime_in(&cache::unpack()?) {
+        let mut launch = Self { file, words, variables: env::vars_os().collect(), libraries: cache::unpack()? };
+        for (name, value) in environment::for_runtime_in(&launch.libraries) {
             launch.set(name, value);
         }
         Ok(launch)
@@ -35,6 +36,16 @@ impl Launch {
     /// Sets one of the program's environment variables.
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.insert(name.into(), value.into());
+    }
+
+    /// Where one of the carried libraries has been unpacked.
+    pub fn library(&self, file: &str) -> PathBuf {
+        self.libraries.join(file)
+    }
+
+    /// The program and its arguments, for people to read.
+    pub fn command_line(&self) -> String {
+        self.words.join(OsStr::new(" ")).to_string_lossy().into()
     }
 
     /// Becomes the program, which so has this process's id, streams and signals. Returns only on failure.

@@ -27,6 +27,9 @@ static RUNTIME_CONTENTS: (&[u8], u64) = omp_embed::cdylib!(omp);
 const RUNTIME_SONAME: &str = "libomp.so.5";
 const RUNTIME_ALIASES: &[&str] = &[RUNTIME_SONAME, "libgomp.so", "libgomp.so.1", "libgomp.so.1.0.0", "libiomp5.so"];
 
+/// The tool that `omp profile` loads.
+pub const PROFILER: &str = "profiler.so";
+
 /// The file of each [`forwarder`], and the soname that it answers to. The files' names are not those of runtimes,
 /// which tools such as threadpoolctl would count.
 pub const FORWARDERS: [(&str, &str); 3] =
@@ -34,7 +37,8 @@ pub const FORWARDERS: [(&str, &str); 3] =
 
 /// Everything that is unpacked.
 pub fn all() -> Vec<Library> {
-    let carried = [carried(RUNTIME, RUNTIME_ALIASES, RUNTIME_CONTENTS)];
+    let carried =
+        [carried(RUNTIME, RUNTIME_ALIASES, RUNTIME_CONTENTS), carried(PROFILER, &[], omp_embed::cdylib!(omp_profile))];
     let runtime = runtime();
     let forwarders = FORWARDERS.map(|(file, soname)| {
         let bytes = forwarder::library(soname, RUNTIME_SONAME, &runtime);

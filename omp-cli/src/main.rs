@@ -8,6 +8,7 @@
 //! | `cache`, `private` | Unpack them, into a folder that only the user can reach |
 //! | `environment`, `forwarder` | Make the loader choose them |
 //! | `check` | Finds out beforehand what would go wrong |
+//! | `profile` | Watches a profiled run, and reports on it |
 //! | `symbols` | Turns a code address into a function and a source line |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
@@ -23,7 +24,7 @@ mod forwarder;
 mod launch;
 mod libraries;
 mod private;
-#[allow(dead_code)]
+mod profile;
 mod symbols;
 mod sys;
 

@@ -54,6 +54,13 @@ impl Symbols {
         }
     }
 
+    /// The call that a tool's code pointer stands for. That is a return address, unless it is the start of a body that
+    /// ends by jumping into the runtime.
+    pub fn caller(&mut self, maps: &[u8], codeptr: u64) -> Place {
+        let place = self.in_process(maps, codeptr);
+        if place.offset == 0 { place } else { self.in_process(maps, codeptr - 1) }
+    }
+
     /// The instruction that lies `offset` bytes into the file `module`.
     pub fn in_file(&mut self, module: &Path, offset: u64) -> Place {
         let known = self.0.entry(module.into()).or_insert_with(|| Module::read(module));

@@ -1,6 +1,7 @@
 //! The subcommands. Each is one file, and one row of [`ALL`].
 
 mod info;
+mod profile;
 mod run;
 
 use clap::{ArgMatches, Command};
@@ -15,7 +16,7 @@ struct Subcommand {
     execute: fn(&ArgMatches) -> Result<(), Failure>,
 }
 
-const ALL: &[Subcommand] = &[run::SUBCOMMAND, info::SUBCOMMAND];
+const ALL: &[Subcommand] = &[run::SUBCOMMAND, profile::SUBCOMMAND, info::SUBCOMMAND];
 
 /// Reads the command line and executes the subcommand that it names.
 pub fn dispatch() -> Result<(), Failure> {

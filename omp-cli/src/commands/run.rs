@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
 
 use super::Subcommand;
 use crate::failure::Failure;
@@ -11,6 +11,17 @@ use crate::launch::Launch;
 pub(super) const SUBCOMMAND: Subcommand = Subcommand { name: "run", describe, execute };
 
 fn describe(command: Command) -> Command {
+    with_program(command)
+        .about("Runs a program built by clang, gcc or gfortran on this runtime, children included")
+        .override_usage("omp run [-n THREADS] -- PROGRAM [ARGS]...")
+}
+
+fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
+    Err(prepare(arguments)?.exec())
+}
+
+/// Adds the arguments that name a program and its threads.
+pub(super) fn with_program(command: Command) -> Command {
     let threads = Arg::new("threads")
         .short('n')
         .long("threads")
@@ -24,10 +35,9 @@ fn describe(command: Command) -> Command {
         .required(true)
         .num_args(1..)
         .trailing_var_arg(true)
+        .value_hint(ValueHint::CommandWithArguments)
         .help("The program and its arguments");
     command
-        .about("Runs a program built by clang, gcc or gfortran on this runtime, children included")
-        .override_usage("omp run [-n THREADS] -- PROGRAM [ARGS]...")
         .after_help(
             "The exit status is the program's; or 125 if omp failed, 126 if the program cannot run, \
              and 127 if it was not found.",
@@ -35,13 +45,14 @@ fn describe(command: Command) -> Command {
         .args([threads, program])
 }
 
-fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
+/// The program that the arguments of [`with_program`] name.
+pub(super) fn prepare(arguments: &ArgMatches) -> Result<Launch, Failure> {
     let words = arguments.get_many("program").expect("clap requires a program").cloned().collect();
     let mut launch = Launch::prepare(words)?;
     if let Some(threads) = arguments.get_one::<String>("threads") {
         launch.set("OMP_NUM_THREADS", threads);
     }
-    Err(launch.exec())
+    Ok(launch)
 }
 
 fn thread_counts(text: &str) -> Result<String, &'static str> {

@@ -1,0 +1,244 @@
+// Draws each thread's spans, and lets the reader zoom and pan. Times are nanoseconds since the run began.
+"use strict";
+
+const STRIP_HEIGHT = 10;
+const LEVEL_HEIGHT = 17;
+const SHORTEST_VIEW = 200;
+const FONT = "11px system-ui, sans-serif";
+
+/** Makes an element. A name from the program only ever becomes its text. */
+function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+/** With as many decimals as tell apart two times that differ by `step`. */
+function duration(time, step = time / 100) {
+  const [scale, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([scale]) => time >= scale) ?? [1, "ns"];
+  const decimals = scale === 1 ? 0 : Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9));
+  return `${(time / scale).toFixed(decimals)} ${unit}`;
+}
+
+/** The position of the first item that passes `test`, in a list where all that pass come last. */
+function firstWhere(list, test) {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (test(list[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Calls `visit` for each four numbers of a flat list, with the first of them summed up. */
+function unpack(numbers, visit) {
+  for (let index = 0, time = 0; index < numbers.length; index += 4) {
+    time += numbers[index];
+    visit(time, numbers[index + 1], numbers[index + 2], numbers[index + 3]);
+  }
+}
+
+/** Clears a canvas, and gives a context that draws on it in CSS pixels. */
+function prepare(canvas) {
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return Object.assign(context, { font: FONT, textBaseline: "middle" });
+}
+
+class Lane {
+  /** The spans at each depth. Those of one depth do not overlap. */
+  levels = [];
+  samples = [];
+
+  constructor({ number, spans, samples }, process, labels) {
+    unpack(spans, (start, length, depth, label) => {
+      while (this.levels.length <= depth) this.levels.push([]);
+      this.levels[depth].push({ start, end: start + length, label: labels[label] });
+    });
+    unpack(samples, (time, work, wait, lock) => this.samples.push({ time, work, wait, lock }));
+    this.serialLife = number === 0 ? process : null;
+    this.canvas = element("canvas");
+    this.canvas.style.height = `${STRIP_HEIGHT + 2 + LEVEL_HEIGHT * this.levels.length}px`;
+    this.node = element("div", { className: "lane" }, element("span", {}, `thread ${number}`), this.canvas);
+  }
+
+  /** The thread's total of `activity` at any time. */
+  spent(activity, time) {
+    const after = firstWhere(this.samples, (sample) => sample.time > time);
+    const [from, to] = [this.samples[after - 1], this.samples[after]];
+    if (!from || !to) return from?.[activity] ?? 0;
+    return from[activity] + ((to[activity] - from[activity]) * (time - from.time)) / (to.time - from.time);
+  }
+
+  spanAt(time, y, slack) {
+    const level = this.levels[Math.floor((y - STRIP_HEIGHT - 2) / LEVEL_HEIGHT)] ?? [];
+    const within = (margin) => {
+      const span = level[firstWhere(level, ({ end }) => end >= time - margin)];
+      return span?.start <= time + margin ? span : undefined;
+    };
+    return within(0) ?? within(slack);
+  }
+
+  draw(view, colour, pickedSite) {
+    const context = prepare(this.canvas);
+    const width = this.canvas.clientWidth;
+    const step = (view.end - view.start) / width;
+    const x = (time) => Math.min(Math.max((time - view.start) / step, 0), width);
+    this.drawStrip(context, view, step, x, colour);
+    this.levels.forEach((level, depth) => {
+      const top = STRIP_HEIGHT + 2 + depth * LEVEL_HEIGHT;
+      let drawnTo = -1;
+      for (let index = firstWhere(level, ({ end }) => end >= view.start); level[index]?.start <= view.end; index++) {
+        const { start, end, label } = level[index];
+        const [left, right] = [x(start), x(end)];
+        const isPicked = label.site === pickedSite;
+        if (right <= drawnTo && !isPicked) continue;
+        const shown = Math.max(right - left - (right - left > 4 ? 1 : 0), 0.5);
+        drawnTo = left + shown;
+        context.globalAlpha = pickedSite === null || isPicked ? 1 : 0.2;
+        context.fillStyle = colour(label.category);
+        context.fillRect(left, top, shown, LEVEL_HEIGHT - 1);
+        if (shown > 44) this.drawText(context, label.text, left, top, shown);
+      }
+    });
+  }
+
+  drawStrip(context, view, step, x, colour) {
+    if (this.serialLife) {
+      context.fillStyle = colour("serial");
+      context.fillRect(x(this.serialLife.start), 0, x(this.serialLife.end) - x(this.serialLife.start), STRIP_HEIGHT);
+    }
+    for (let column = 0, time = view.start; time < view.end; column++, time += step) {
+      let bottom = STRIP_HEIGHT;
+      for (const activity of ["work", "lock", "wait"]) {
+        const height = (STRIP_HEIGHT * (this.spent(activity, time + step) - this.spent(activity, time))) / step;
+        context.fillStyle = colour(activity);
+        context.fillRect(column, (bottom -= height), 1, height);
+      }
+    }
+  }
+
+  drawText(context, text, left, top, width) {
+    context.save();
+    context.beginPath();
+    context.rect(left, top, width - 3, LEVEL_HEIGHT);
+    context.clip();
+    context.fillStyle = "#14203a";
+    context.fillText(text, left + 4, top + LEVEL_HEIGHT / 2);
+    context.restore();
+  }
+}
+
+class Timeline {
+  lanes = [];
+  pickedSite = null;
+
+  constructor(data, nodes) {
+    Object.assign(this, { nodes, duration: Math.max(data.duration, SHORTEST_VIEW) });
+    this.view = { start: 0, end: this.duration };
+    for (const process of data.processes) {
+      if (data.processes.length > 1 && process.lanes.length) nodes.lanes.append(element("h3", {}, process.name));
+      for (const record of process.lanes) this.#add(new Lane(record, process, data.labels));
+    }
+    nodes.lanes.addEventListener("keydown", (event) => this.#press(event));
+    new ResizeObserver(() => this.draw()).observe(nodes.lanes);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+    nodes.lanes.addEventListener("scroll", () => this.draw());
+  }
+
+  #add(lane) {
+    const { canvas } = lane;
+    const pixel = () => (this.view.end - this.view.start) / canvas.clientWidth;
+    const time = (event) => this.view.start + event.offsetX * pixel();
+    const span = (event) => lane.spanAt(time(event), event.offsetY, 2 * pixel());
+    canvas.addEventListener("wheel", (event) => {
+      // A pinch arrives with Ctrl too. The plain wheel is left to scroll the page.
+      const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+      if (event.ctrlKey || event.metaKey) this.zoom(1.01 ** Math.max(-50, Math.min(event.deltaY, 50)), time(event));
+      else if (isSideways) this.pan(event.deltaX * pixel());
+      else return;
+      event.preventDefault();
+    }, { passive: false });
+    canvas.addEventListener("pointerdown", (event) => canvas.setPointerCapture(event.pointerId));
+    canvas.addEventListener("pointermove", (event) => {
+      if (event.buttons) this.pan(-event.movementX * pixel());
+      this.#explain(event.buttons ? undefined : span(event), event);
+    });
+    canvas.addEventListener("pointerleave", () => this.#explain());
+    canvas.addEventListener("dblclick", (event) => {
+      const { start, end } = span(event) ?? { start: 0, end: this.duration };
+      this.show(start - (end - start) / 20, 1.1 * (end - start));
+    });
+    this.lanes.push(lane);
+    this.nodes.lanes.append(lane.node);
+  }
+
+  #press(event) {
+    const nudge = (this.view.end - this.view.start) / 8;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? 2 : 0.5);
+    else if (event.key === "ArrowLeft" || event.key === "ArrowRight") this.pan(event.key === "ArrowLeft" ? -nudge : nudge);
+  }
+
+  #explain(span, event) {
+    const { tip } = this.nodes;
+    tip.hidden = !span;
+    if (!span) return;
+    const { start, end, label } = span;
+    const when = `${duration(end - start)}, from ${duration(start, Math.max(end - start, 1) / 10)}`;
+    tip.textContent = [label.text, label.function && `in ${label.function}`, when].filter(Boolean).join("\n");
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight)}px`;
+  }
+
+  zoom(factor, around = (this.view.start + this.view.end) / 2) {
+    const { start, end } = this.view;
+    factor = Math.max(factor, SHORTEST_VIEW / (end - start));
+    this.show(around - (around - start) * factor, (end - start) * factor);
+  }
+
+  pan(distance) {
+    this.show(this.view.start + distance, this.view.end - this.view.start);
+  }
+
+  show(start, length) {
+    length = Math.min(Math.max(length, SHORTEST_VIEW), this.duration);
+    start = Math.min(Math.max(start, 0), this.duration - length);
+    this.view = { start, end: start + length };
+    this.draw();
+  }
+
+  /** Draws only the lanes that are in sight, so that a thousand threads are as quick as ten. */
+  draw() {
+    const style = getComputedStyle(document.documentElement);
+    const colours = {};
+    const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
+    const frame = this.nodes.lanes.getBoundingClientRect();
+    const inSight = this.lanes.filter(({ node }) => {
+      const { top, bottom } = node.getBoundingClientRect();
+      return bottom >= frame.top && top <= frame.bottom;
+    });
+    for (const lane of inSight) lane.draw(this.view, colour, this.pickedSite);
+    // A scroll bar beside the lanes makes them narrower than the axis would be.
+    this.nodes.axis.style.width = `${inSight[0]?.canvas.clientWidth ?? 0}px`;
+    this.#drawAxis(colour);
+    this.nodes.range.textContent = `${duration(this.view.end - this.view.start)} in view`;
+  }
+
+  #drawAxis(colour) {
+    const { start, end } = this.view;
+    const [context, width] = [prepare(this.nodes.axis), this.nodes.axis.clientWidth];
+    const least = ((end - start) * 110) / Math.max(width, 1);
+    const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((step) => step >= least);
+    context.fillStyle = colour("muted");
+    for (let time = Math.ceil(start / step) * step; time < end; time += step) {
+      const x = Math.round(((time - start) * width) / (end - start));
+      context.fillRect(x, 6, 1, 14);
+      const text = time === 0 ? "0" : duration(time, step);
+      if (x + 4 + context.measureText(text).width < width) context.fillText(text, x + 4, 11);
+    }
+  }
+}

@@ -1,0 +1,163 @@
+//! Merges the records of all threads and processes, by source line.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use omp_profile::record::{Kind, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
+
+use super::{Lane, Process, Profile, Run, Site};
+use crate::symbols::{Place, Symbols};
+
+/// What a browser still handles with ease.
+const MOST_SPANS: usize = 400_000;
+const MOST_LANES: usize = 1024;
+
+impl Profile {
+    /// Reads the records that `run` has left in `folder`.
+    pub fn read(run: Run, folder: &Path) -> Self {
+        let profile = Self { run, processes: Vec::new(), sites: Vec::new(), thinnings: 0, hidden_threads: 0, lost: 0 };
+        let mut reader = Reader { profile, symbols: Symbols::default(), sites: HashMap::new(), kept: Kept::default() };
+        for file in files_in(folder).filter(|file| file.extension() == Some(PROCESS_EXTENSION.as_ref())) {
+            match Snapshot::open(&file) {
+                Ok(record) => reader.add_process(&file, &record),
+                Err(_) => reader.profile.lost += 1,
+            }
+        }
+        reader.profile.processes.sort_by_key(|process| (process.rank, process.life.start));
+        reader.profile
+    }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+struct Reader {
+    profile: Profile,
+    symbols: Symbols,
+    /// The position of each site.
+    sites: HashMap<(Place, Kind), usize>,
+    kept: Kept,
+}
+
+/// How much of the timelines is in memory.
+#[derive(Default)]
+struct Kept {
+    lanes: usize,
+    spans: usize,
+    /// How often all of them have been thinned, to fit.
+    thinnings: u32,
+}
+
+impl Reader {
+    fn add_process(&mut self, file: &Path, record: &ProcessRecord) {
+        let run = &self.profile.run;
+        let closed = file.file_name().and_then(|name| run.closed.get(name)).copied();
+        let end = Some(record.end).filter(|&end| end != 0).or(closed).unwrap_or(run.time.end);
+        let start = record.start.max(run.time.start);
+        let name = match record.rank() {
+            Some(rank) => format!("rank {rank} on {}", record.host()),
+            None => format!("{} (pid {})", record.name(), record.pid),
+        };
+        self.profile.processes.push(Process {
+            name,
+            pid: record.pid,
+            rank: record.rank(),
+            life: start..end,
+            parallel: record.parallel_time(end),
+            serial_at_end: if record.is_in_region() { 0 } else { end.saturating_sub(record.last_change.max(start)) },
+            threads: record.widest_team.max(1),
+            processors: record.processors,
+            ended_in_region: record.is_in_region(),
+            spent: Vec::new(),
+            lanes: Vec::new(),
+        });
+        for (site, threads) in self.read_threads(&file.with_extension(""), end) {
+            self.profile.sites[site].add_process(&threads, record.widest_team as usize);
+        }
+        self.profile.processes.last_mut().expect("just pushed").lanes.sort_by_key(|lane| lane.number);
+    }
+
+    /// Gives, for each site, the totals of each thread that came to it.
+    fn read_threads(&mut self, folder: &Path, end: u64) -> HashMap<usize, Vec<Row>> {
+        let maps = fs::read(folder.join(MAPS_FILE)).unwrap_or_default();
+        let mut known = HashMap::new();
+        let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
+        for file in files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)) {
+            let Ok(mut thread) = Snapshot::<ThreadRecord>::open(&file) else {
+                self.profile.lost += 1;
+                continue;
+            };
+            thread.close_all(end);
+            let mut own: HashMap<usize, Row> = HashMap::new();
+            let site_of = |row: &Row| {
+                let (address, kind) = (row.address, row.kind()?);
+                let site = *known.entry((address, kind)).or_insert_with(|| self.site(&maps, address, kind));
+                own.entry(site).or_default().add(row);
+                Some(site)
+            };
+            let sites: Vec<Option<usize>> = thread.rows().iter().map(site_of).collect();
+            own.into_iter().for_each(|(site, row)| by_site.entry(site).or_default().push(row));
+            self.profile.lost += thread.lost;
+            self.add_lane(&thread, &sites);
+        }
+        by_site
+    }
+
+    fn site(&mut self, maps: &[u8], address: u64, kind: Kind) -> usize {
+        let place = self.symbols.caller(maps, address);
+        // Inlining and templates make many calls of one line.
+        let key =
+            if place.line.is_some() { Place { line: place.line.clone(), ..Place::default() } } else { place.clone() };
+        *self.sites.entry((key, kind)).or_insert_with(|| {
+            self.profile.sites.push(Site { place, kind, totals: Row::default(), time: 0, most_work: 0, mean_work: 0 });
+            self.profile.sites.len() - 1
+        })
+    }
+
+    fn add_lane(&mut self, thread: &ThreadRecord, sites: &[Option<usize>]) {
+        let (profile, kept) = (&mut self.profile, &mut self.kept);
+        let process = profile.processes.last_mut().expect("a thread is read for its process");
+        process.spent.push(thread.latest().spent);
+        if kept.lanes == MOST_LANES {
+            profile.hidden_threads += 1;
+            return;
+        }
+        let with_site = |&(mut span): &Span| {
+            span.row = (*sites.get(span.row as usize)?)? as u32;
+            span.survives(kept.thinnings).then_some(span)
+        };
+        let mut spans: Vec<Span> = thread.timeline.spans().iter().filter_map(with_site).collect();
+        spans.sort_by_key(|span| (span.start, Reverse(span.length), span.depth));
+        (kept.lanes, kept.spans) = (kept.lanes + 1, kept.spans + spans.len());
+        let samples = [thread.timeline.samples(), &[thread.latest()]].concat();
+        process.lanes.push(Lane { number: thread.number, spans, samples });
+
+        while kept.spans > MOST_SPANS {
+            (kept.thinnings, kept.spans) = (kept.thinnings + 1, 0);
+            for lane in profile.processes.iter_mut().flat_map(|process| &mut process.lanes) {
+                lane.spans.retain(|span| span.survives(kept.thinnings));
+                lane.spans.shrink_to_fit();
+                kept.spans += lane.spans.len();
+            }
+        }
+        profile.thinnings = profile.thinnings.max(kept.thinnings).max(thread.timeline.thinnings());
+    }
+}
+
+impl Site {
+    fn add_process(&mut self, threads: &[Row], widest_team: usize) {
+        let mut totals = Row::default();
+        threads.iter().for_each(|thread| totals.add(thread));
+        let most = |figure: fn(&Row) -> u64| threads.iter().map(figure).max().unwrap_or(0);
+        // After `nowait` another thread can take longer than the primary one, and several can be primary in turn.
+        self.time += if self.is_collective() { totals.primary_time.max(most(Row::time)) } else { totals.time() };
+        // A thread that ran none of the tasks has no row for them.
+        let team = if self.kind == Kind::Task { threads.len().max(widest_team) } else { threads.len() };
+        self.most_work += most(|thread| thread.work);
+        self.mean_work += totals.work / team as u64;
+        self.totals.add(&totals);
+    }
+}

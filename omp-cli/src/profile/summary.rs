@@ -1,0 +1,65 @@
+//! The sentences around the tables.
+
+use nix::sys::signal::Signal;
+
+use super::Profile;
+use super::run::Ending;
+use super::units::{count, duration, percent, several};
+
+impl Profile {
+    /// What follows the command: `ran for 1.20 s on 4 threads`.
+    pub(super) fn headline(&self) -> String {
+        let widest = self.processes.iter().map(|process| process.threads).max();
+        let threads = match (self.processes.len(), several(widest.unwrap_or(0).into(), "thread")) {
+            (0, _) => String::new(),
+            (1, threads) => format!(" on {threads}"),
+            (processes, threads) => format!(" in {} processes of up to {threads}", count(processes as u64)),
+        };
+        let ending = match self.run.ending {
+            Ending::Exited(0) => String::new(),
+            Ending::Exited(status) => format!(", and exited with status {status}"),
+            Ending::Killed(number) => match Signal::try_from(number) {
+                Ok(signal) => format!(", until {signal} ended it"),
+                Err(_) => format!(", until signal {number} ended it"),
+            },
+        };
+        format!("ran for {}{threads}{ending}", duration(self.since_start(self.run.time.end)))
+    }
+
+    pub(super) fn serial_sentence(&self) -> String {
+        let (serial, all) = (self.total(|process| process.serial()), self.total(|process| process.lifetime()));
+        let share = percent(self.serial_share());
+        format!("Serial share: {share} ({} of {} outside parallel regions)", duration(serial), duration(all))
+    }
+
+    /// What the reader must know to trust the report.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let cut_short = self.processes.iter().filter(|process| process.ended_in_region).count();
+        let notes = [
+            self.processes.is_empty().then(|| {
+                "No process used OpenMP, or those that did have a tool of their own or a statically linked runtime."
+                    .into()
+            }),
+            (cut_short > 0).then(|| {
+                let who = if cut_short == 1 { "A process".into() } else { format!("{cut_short} processes") };
+                format!("{who} ended within a parallel region. What was open then counts up to that moment.")
+            }),
+            (self.thinnings > 0).then(|| {
+                format!(
+                    "The timeline was thinned: it has every long span, and the short ones for 1/{} of the time. \
+                     The totals are complete.",
+                    count(1 << self.thinnings.min(63))
+                )
+            }),
+            (self.hidden_threads > 0)
+                .then(|| format!("The timeline leaves out {}.", several(self.hidden_threads as u64, "thread"))),
+            (self.lost > 0).then(|| {
+                format!("The totals lack {}: the disk was full, or a limit was reached.", several(self.lost, "record"))
+            }),
+            self.sites.iter().any(|site| site.place.line.is_none()).then(|| {
+                "Where an address stands in place of a line, build with -g (in Rust, with `debug = true`).".into()
+            }),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,159 @@
+//! The tables of constructs and of processes, apart from any format.
+
+use std::cmp::Reverse;
+
+use omp_profile::record::Kind;
+use serde_json::{Value, json};
+
+use super::units::{self, share};
+use super::{Process, Profile, Site};
+
+#[derive(Clone)]
+pub enum Cell {
+    Empty,
+    Text(String),
+    Count(u64),
+    Time(u64),
+    Bytes(u64),
+    Share(f64),
+}
+
+impl Cell {
+    pub fn text(&self) -> String {
+        match *self {
+            Self::Empty => String::new(),
+            Self::Text(ref text) => text.clone(),
+            Self::Count(count) => units::count(count),
+            Self::Time(time) => units::duration(time),
+            Self::Bytes(bytes) => units::bytes(bytes),
+            Self::Share(fraction) => units::percent(fraction),
+        }
+    }
+
+    /// For sorting, and for programs.
+    pub fn value(&self) -> Value {
+        match self {
+            Self::Empty => Value::Null,
+            Self::Text(text) => json!(text),
+            Self::Count(number) | Self::Time(number) | Self::Bytes(number) => json!(number),
+            Self::Share(fraction) => json!(fraction),
+        }
+    }
+
+    /// Leaves out a zero, or an empty text.
+    fn if_any(self) -> Self {
+        match &self {
+            Self::Count(0) | Self::Time(0) | Self::Bytes(0) => Self::Empty,
+            Self::Text(text) if text.is_empty() => Self::Empty,
+            _ => self,
+        }
+    }
+
+    fn only_if(self, applies: bool) -> Self {
+        if applies { self } else { Self::Empty }
+    }
+}
+
+pub struct Column {
+    pub title: &'static str,
+    pub meaning: &'static str,
+    pub is_text: bool,
+}
+
+/// It has no column that is empty in every row.
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+/// A column's title, its meaning, and how to fill it.
+type Recipe<T> = (&'static str, &'static str, fn(&T) -> Cell);
+
+const SITE_COLUMNS: &[Recipe<Site>] = &[
+    ("Where", "The source line, or without debug information the address", |site| Cell::Text(site.place.to_string())),
+    ("Construct", "What stands there", |site| Cell::Text(site.kind.name().into())),
+    ("Calls", "How often it ran. What a team does together counts once", |site| Cell::Count(site.totals.calls)),
+    ("Time", "How long a team took over it. For tasks, locks and copies, the sum over the threads", |site| {
+        Cell::Time(site.shown_time())
+    }),
+    ("Work", "The time that threads ran the program in it, added up. For a lock, the time that it was held", |site| {
+        Cell::Time(site.totals.work).if_any().only_if(!site.is_wait())
+    }),
+    ("Wait", "The time that threads waited in it for each other or for tasks, added up", |site| {
+        Cell::Time(if site.is_wait() { site.totals.own_wait } else { site.totals.wait }).if_any()
+    }),
+    ("Lock wait", "The time that threads waited in it for locks, added up", |site| {
+        Cell::Time(site.totals.lock_wait).if_any()
+    }),
+    ("Waiting", "Both waits, as a share of the threads' time in it", |site| {
+        Cell::Share(1.0 - share(site.totals.work, site.totals.time()))
+            .only_if(site.totals.work > 0 && site.totals.time() > site.totals.work && !site.is_wait())
+    }),
+    ("Imbalance", "How much less the average thread worked than the busiest", |site| {
+        Cell::Share(1.0 - share(site.mean_work, site.most_work))
+            .only_if(site.most_work > 0 && (site.is_shared_out() || site.kind == Kind::Task))
+    }),
+    ("Tasks", "How many tasks ran in it", |site| Cell::Count(site.totals.tasks).if_any().only_if(!site.is_wait())),
+    ("Mean task", "The work of the average task", |site| Cell::Time(site.mean_task()).only_if(site.kind == Kind::Task)),
+    ("Max task", "The work of the longest task", |site| {
+        Cell::Time(site.totals.longest).only_if(site.kind == Kind::Task)
+    }),
+    ("Copied", "The data that it moved", |site| {
+        Cell::Bytes(site.totals.amount).only_if(matches!(site.kind, Kind::ToDevice | Kind::FromDevice))
+    }),
+    ("Function", "The function around it", |site| {
+        Cell::Text(site.function().into()).if_any().only_if(site.place.line.is_some())
+    }),
+];
+
+const PROCESS_COLUMNS: &[Recipe<Process>] = &[
+    ("Process", "Its MPI rank, or its name and id", |process| Cell::Text(process.name.clone())),
+    ("Threads", "The size of its largest team", |process| Cell::Count(process.threads.into())),
+    ("Time", "How long it lived", |process| Cell::Time(process.lifetime())),
+    ("Parallel", "The time in which it had a region of several threads", |process| Cell::Time(process.parallel)),
+    ("Serial", "The share of the rest", |process| Cell::Share(share(process.serial(), process.lifetime()))),
+];
+
+impl Table {
+    /// The `most` constructs that took longest.
+    pub fn of_sites(profile: &Profile, most: usize) -> Self {
+        Self::new(SITE_COLUMNS, profile.sites_by_time().iter().take(most).map(|&site| &profile.sites[site]))
+    }
+
+    /// The first `most` processes.
+    pub fn of_processes(profile: &Profile, most: usize) -> Self {
+        Self::new(PROCESS_COLUMNS, profile.processes.iter().take(most))
+    }
+
+    fn new<'a, T: 'a>(recipes: &[Recipe<T>], items: impl Iterator<Item = &'a T> + Clone) -> Self {
+        let mut table = Self { columns: Vec::new(), rows: items.clone().map(|_| Vec::new()).collect() };
+        for &(title, meaning, fill) in recipes {
+            let cells: Vec<Cell> = items.clone().map(fill).collect();
+            if let Some(first) = cells.iter().find(|cell| !matches!(cell, Cell::Empty)) {
+                table.columns.push(Column { title, meaning, is_text: matches!(first, Cell::Text(_)) });
+                table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+            }
+        }
+        table
+    }
+}
+
+impl Profile {
+    /// The positions of the sites, in the order of the table.
+    pub(super) fn sites_by_time(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.sites.len()).collect();
+        order.sort_by_key(|&site| (Reverse(self.sites[site].shown_time()), self.sites[site].kind));
+        order
+    }
+}
+
+impl Site {
+    /// A `taskwait` in a recursion spans nearly the whole run, but that is the tasks' time.
+    fn shown_time(&self) -> u64 {
+        if self.is_wait() { self.time.min(self.totals.own_wait) } else { self.time }
+    }
+
+    pub(super) fn mean_task(&self) -> u64 {
+        self.totals.work / self.totals.tasks.max(1)
+    }
+}

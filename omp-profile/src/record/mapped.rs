@@ -1,0 +1,151 @@
+//! Records that live in mapped files. The files are sparse, and take space only as their lists grow.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
+use memmap2::{Advice, MmapMut, MmapOptions};
+
+/// A record that can be kept in a file.
+///
+/// # Safety
+/// Any bytes are a valid value.
+pub unsafe trait Plain: Sized {
+    /// Takes disk space for all that a new record writes without asking.
+    fn reserve(&self) -> io::Result<()> {
+        reserve(self)
+    }
+}
+
+/// Makes a file of zeros, and maps it for the life of this process. A forked child has no such mapping.
+pub fn create<T: Plain>(path: &Path) -> io::Result<&'static mut T> {
+    let file = File::create_new(path)?;
+    file.set_len(size_of::<T>() as u64)?;
+    // SAFETY: the file is new, and others only read it.
+    let map = unsafe { MmapMut::map_mut(&file) }?;
+    map.advise(Advice::DontFork)?;
+    // Reading ahead would fill memory with the holes.
+    map.advise(Advice::Random)?;
+    // SAFETY: the mapping is aligned to a page, has the size of a `T`, and is never unmapped.
+    let record = unsafe { &mut *Box::leak(Box::new(map)).as_mut_ptr().cast::<T>() };
+    record.reserve().map(|()| record)
+}
+
+/// Finds out now whether the disk has room for `part`. A mere write would find out by SIGBUS.
+pub(super) fn reserve<T: ?Sized>(part: &T) -> io::Result<()> {
+    let start = std::ptr::from_ref(part).cast::<libc::c_void>().cast_mut();
+    // SAFETY: the advice changes no contents, and covers only the pages that `part` lies in.
+    let result = unsafe {
+        let slack = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(start.wrapping_byte_sub(slack), size_of_val(part) + slack, libc::MADV_POPULATE_WRITE)
+    };
+    // Linux before 5.14 does not know the advice.
+    let is_refused = result != 0 && io::Error::last_os_error().kind() != ErrorKind::InvalidInput;
+    if is_refused { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+}
+
+/// A record as its process left it. Changes to it do not reach the file.
+pub struct Snapshot<T>(MmapMut, PhantomData<T>);
+
+impl<T: Plain> Snapshot<T> {
+    /// Fails for a file that is not a whole `T`.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        // SAFETY: no one shortens a record. A process that still runs may change its numbers, of which any are valid.
+        let map = unsafe { MmapOptions::new().map_copy(&File::open(path)?) }?;
+        if map.len() != size_of::<T>() {
+            return Err(ErrorKind::InvalidData.into());
+        }
+        map.advise(Advice::Random)?;
+        Ok(Self(map, PhantomData))
+    }
+}
+
+impl<T: Plain> Deref for Snapshot<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the mapping is aligned to a page, and `open` has checked its size.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+}
+
+impl<T: Plain> DerefMut for Snapshot<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`, and the mapping is private.
+        unsafe { &mut *self.0.as_mut_ptr().cast() }
+    }
+}
+
+/// A vector of up to `N` items, within a record.
+#[repr(C)]
+pub(super) struct List<T, const N: usize> {
+    len: usize,
+    /// How many items have disk space.
+    reserved: usize,
+    items: [T; N],
+}
+
+impl<T: Copy, const N: usize> List<T, N> {
+    /// Takes disk space for the list while it is empty.
+    pub fn reserve(&self) -> io::Result<()> {
+        reserve(&self.len).and_then(|()| reserve(&self.reserved))
+    }
+
+    /// Returns false if the list or the disk is full.
+    #[inline]
+    pub fn push(&mut self, item: T) -> bool {
+        let len = self.len;
+        let has_room = len < self.reserved.min(N) || self.grow();
+        if let Some(slot) = self.items.get_mut(len).filter(|_| has_room) {
+            *slot = item;
+            self.len = len + 1;
+        }
+        has_room
+    }
+
+    #[cold]
+    fn grow(&mut self) -> bool {
+        let wanted = self.len.saturating_mul(2).clamp(32, N);
+        let has_grown = self.len < N && reserve(&self.items[..wanted]).is_ok();
+        if has_grown {
+            self.reserved = wanted;
+        }
+        has_grown
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        let item = *self.last()?;
+        self.len -= 1;
+        Some(item)
+    }
+
+    /// Keeps the items that pass `test`, which is also given the last one that did.
+    pub fn retain(&mut self, test: impl Fn(&T, Option<&T>) -> bool) {
+        // A crash meanwhile then loses items, and does not leave some twice.
+        let len = std::mem::take(&mut self.len).min(N);
+        for index in 0..len {
+            if test(&self.items[index], self.last()) {
+                self.push(self.items[index]);
+            }
+        }
+    }
+}
+
+impl<T, const N: usize> Deref for List<T, N> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items[..self.len.min(N)]
+    }
+}
+
+impl<T, const N: usize> DerefMut for List<T, N> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items[..self.len.min(N)]
+    }
+}

@@ -1,0 +1,98 @@
+//! Who a process is, and for how long it has had threads at work.
+
+use std::fs;
+
+use super::mapped::Plain;
+use crate::sys;
+
+/// What is recorded once for a process.
+#[repr(C)]
+pub struct ProcessRecord {
+    /// When it was created.
+    pub start: u64,
+    /// When the runtime shut down; zero if it did not.
+    pub end: u64,
+    /// When the first of the open regions began, or else when the last region ended.
+    pub last_change: u64,
+    /// The time in which some region was open, before `last_change`.
+    parallel: u64,
+    /// How many regions of several threads are open.
+    open_regions: u32,
+    /// The size of its largest team.
+    pub widest_team: u32,
+    /// How many processors it may use.
+    pub processors: u32,
+    /// Its id.
+    pub pid: u32,
+    /// Zero for none.
+    rank_plus_one: u32,
+    name: [u8; 64],
+    host: [u8; 64],
+}
+
+// SAFETY: it holds only integers.
+unsafe impl Plain for ProcessRecord {}
+
+impl ProcessRecord {
+    pub(crate) fn describe_this_process(&mut self, processors: usize) {
+        self.start = sys::process_start().unwrap_or_else(sys::now);
+        self.last_change = self.start;
+        self.processors = processors as u32;
+        self.pid = std::process::id();
+        self.rank_plus_one = sys::rank().map_or(0, |rank| rank.wrapping_add(1));
+        for (field, file) in [(&mut self.name, "/proc/self/comm"), (&mut self.host, "/proc/sys/kernel/hostname")] {
+            let text = fs::read(file).unwrap_or_default();
+            field.iter_mut().zip(text.trim_ascii_end()).for_each(|(slot, &byte)| *slot = byte);
+        }
+    }
+
+    /// Its MPI rank.
+    pub fn rank(&self) -> Option<u32> {
+        self.rank_plus_one.checked_sub(1)
+    }
+
+    /// The name of its program.
+    pub fn name(&self) -> String {
+        text(&self.name)
+    }
+
+    /// The name of its machine.
+    pub fn host(&self) -> String {
+        text(&self.host)
+    }
+
+    /// Returns the length of the serial stretch that this region ends.
+    pub(crate) fn begin_region(&mut self, team_size: usize, now: u64) -> u64 {
+        self.widest_team = self.widest_team.max(team_size as u32);
+        self.open_regions += 1;
+        if self.open_regions == 1 { self.change(now) } else { 0 }
+    }
+
+    pub(crate) fn end_region(&mut self, now: u64) {
+        if self.open_regions == 1 {
+            self.parallel += self.change(now);
+        }
+        self.open_regions = self.open_regions.saturating_sub(1);
+    }
+
+    /// Threads read the clock before they take their turn here, so `now` can lie a little in the past.
+    fn change(&mut self, now: u64) -> u64 {
+        let elapsed = now.saturating_sub(self.last_change);
+        self.last_change += elapsed;
+        elapsed
+    }
+
+    /// Whether a region of several threads is open.
+    pub fn is_in_region(&self) -> bool {
+        self.open_regions > 0
+    }
+
+    /// The time before `end` in which a region of several threads was open.
+    pub fn parallel_time(&self, end: u64) -> u64 {
+        self.parallel + if self.is_in_region() { end.saturating_sub(self.last_change) } else { 0 }
+    }
+}
+
+fn text(field: &[u8]) -> String {
+    String::from_utf8_lossy(field).trim_end_matches('\0').into()
+}

@@ -1,0 +1,107 @@
+//! One thread's totals for one construct of the program.
+
+macro_rules! kinds {
+    ($($kind:ident $name:literal,)*) => {
+        /// What a construct is.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Kind {
+            $(#[doc = $name] $kind,)*
+        }
+
+        impl Kind {
+            const ALL: &[Self] = &[$(Self::$kind),*];
+
+            /// What the report calls it.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $name,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Parallel "parallel",
+    Teams "teams",
+    StaticLoop "static loop",
+    DynamicLoop "dynamic loop",
+    GuidedLoop "guided loop",
+    Loop "loop",
+    Sections "sections",
+    Single "single",
+    Masked "masked",
+    Task "task",
+    Barrier "barrier",
+    Taskwait "taskwait",
+    Taskgroup "taskgroup",
+    Critical "critical",
+    Lock "lock",
+    Ordered "ordered",
+    Atomic "atomic",
+    Target "target",
+    ToDevice "copy to device",
+    FromDevice "copy from device",
+}
+
+/// A construct within itself, as in a recursion, has its time counted once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Row {
+    /// Where the construct's call to the runtime returns to.
+    pub address: u64,
+    kind: u32,
+    /// How many of the thread's open scopes are this row's.
+    pub(super) open: u32,
+    /// How often it ran. What a team does together counts on its primary thread alone.
+    pub calls: u64,
+    /// The time within it as a team's primary thread.
+    pub primary_time: u64,
+    /// The time within it that the thread worked. A task leaves out the tasks that ran within it.
+    /// For a lock, the time that it was held.
+    pub work: u64,
+    /// The time within it that the thread waited for other threads or tasks.
+    pub wait: u64,
+    /// The time within it that the thread waited for locks.
+    pub lock_wait: u64,
+    /// The waiting of either sort for the construct itself, and not for one within it.
+    pub own_wait: u64,
+    /// How many tasks ended within it.
+    pub tasks: u64,
+    /// The work of its longest task.
+    pub longest: u64,
+    /// Its iterations or sections, or the bytes that it copied.
+    pub amount: u64,
+    /// The serial time that came just before it.
+    pub serial_before: u64,
+}
+
+impl Row {
+    pub(super) fn new(address: u64, kind: Kind) -> Self {
+        Self { address, kind: kind as u32, ..Self::default() }
+    }
+
+    /// What the construct is; `None` in a damaged record.
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::ALL.get(self.kind as usize).copied()
+    }
+
+    /// Adds the totals of `other`.
+    pub fn add(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.primary_time += other.primary_time;
+        self.work += other.work;
+        self.wait += other.wait;
+        self.lock_wait += other.lock_wait;
+        self.own_wait += other.own_wait;
+        self.tasks += other.tasks;
+        self.longest = self.longest.max(other.longest);
+        self.amount += other.amount;
+        self.serial_before += other.serial_before;
+    }
+
+    /// All the time within it.
+    pub fn time(&self) -> u64 {
+        self.work + self.wait + self.lock_wait
+    }
+}

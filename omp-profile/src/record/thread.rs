@@ -1,0 +1,243 @@
+//! A thread's open scopes, and how its time is shared out among them.
+//!
+//! Each moment counts once, as work or as waiting, according to the innermost scope. A scope notes the thread's totals
+//! when it opens, and its row gains the difference when it closes. The scopes are part of the file, so that the reader
+//! can close those of a process that was killed.
+
+use std::io;
+
+use super::mapped::{List, Plain, reserve};
+use super::{Kind, Row, Sample, Span, Timeline};
+
+const MOST_ROWS: usize = 1 << 16;
+const DEEPEST_NESTING: usize = 1 << 16;
+
+/// What a thread does in a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its part of a region that it has started.
+    Primary,
+    /// Its part of another thread's region.
+    Worker,
+    /// A construct within a region.
+    Construct,
+    /// An explicit task.
+    Task,
+    /// A target construct, or a copy.
+    Device,
+    /// Waiting for other threads or for tasks.
+    Wait,
+    /// Waiting for a lock.
+    LockWait,
+}
+
+impl Role {
+    pub(super) fn from_raw(raw: u8) -> Self {
+        use Role::*;
+        [Primary, Worker, Construct, Task, Device, Wait, LockWait].get(usize::from(raw)).copied().unwrap_or(Construct)
+    }
+
+    #[inline]
+    fn is_member(self) -> bool {
+        matches!(self, Self::Primary | Self::Worker)
+    }
+}
+
+/// A thread's time within scopes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Spent {
+    /// Running the program.
+    pub work: u64,
+    /// Waiting for other threads or for tasks.
+    pub wait: u64,
+    /// Waiting for locks.
+    pub lock_wait: u64,
+}
+
+impl Spent {
+    /// What has been added to `earlier`.
+    #[inline]
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            work: self.work.saturating_sub(earlier.work),
+            wait: self.wait.saturating_sub(earlier.wait),
+            lock_wait: self.lock_wait.saturating_sub(earlier.lock_wait),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Totals {
+    /// When they were last brought up to date.
+    time: u64,
+    spent: Spent,
+    /// The number and the work of the tasks that have ended.
+    tasks: u64,
+    task_work: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Scope {
+    opened: Totals,
+    row: u32,
+    /// The row of the innermost region, or `u32::MAX`.
+    region: u32,
+    role: u8,
+    is_worker: u8,
+}
+
+/// What is recorded for a thread.
+#[repr(C)]
+pub struct ThreadRecord {
+    totals: Totals,
+    /// Its number in its first team.
+    pub number: u64,
+    /// How many scopes found no room.
+    pub lost: u64,
+    /// How many of those are open.
+    lost_and_open: u64,
+    scopes: List<Scope, DEEPEST_NESTING>,
+    rows: List<Row, MOST_ROWS>,
+    /// When it did what.
+    pub timeline: Timeline,
+}
+
+// SAFETY: it holds only integers.
+unsafe impl Plain for ThreadRecord {
+    fn reserve(&self) -> io::Result<()> {
+        reserve(&self.totals).and(self.scopes.reserve()).and(self.rows.reserve()).and(self.timeline.reserve())
+    }
+}
+
+impl ThreadRecord {
+    /// Its totals for each construct.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The time of its last event, and its totals then.
+    pub fn latest(&self) -> Sample {
+        Sample { time: self.totals.time, spent: self.totals.spent }
+    }
+
+    /// Gives the new row's number, or one that no row has if there is no room.
+    pub(crate) fn add_row(&mut self, address: u64, kind: Kind) -> u32 {
+        if self.rows.push(Row::new(address, kind)) { self.rows.len() as u32 - 1 } else { u32::MAX }
+    }
+
+    #[inline]
+    pub(crate) fn update(&mut self, row: u32, change: impl FnOnce(&mut Row)) {
+        self.rows.get_mut(row as usize).map(change);
+    }
+
+    /// Whether the thread is its innermost team's primary thread.
+    #[inline]
+    pub(crate) fn is_primary(&self) -> bool {
+        self.scopes.last().is_none_or(|scope| scope.is_worker == 0)
+    }
+
+    /// The row of the innermost region.
+    #[inline]
+    pub(crate) fn region(&self) -> u32 {
+        self.scopes.last().map_or(u32::MAX, |scope| scope.region)
+    }
+
+    #[inline]
+    pub(crate) fn open(&mut self, role: Role, row: u32, now: u64) {
+        self.advance(now);
+        let (region, is_worker) =
+            if role.is_member() { (row, role == Role::Worker) } else { (self.region(), !self.is_primary()) };
+        let scope = Scope { opened: self.totals, row, region, role: role as u8, is_worker: is_worker.into() };
+        if self.lost_and_open > 0 || !self.scopes.push(scope) {
+            self.lost += 1;
+            self.lost_and_open += 1;
+        } else if let Some(row) = self.rows.get_mut(row as usize) {
+            row.open += 1;
+        } else {
+            self.lost += 1;
+        }
+    }
+
+    /// Closes the innermost scope with this role, and any that were left open within it. Gives its row.
+    ///
+    /// The search stays within the current task: after a `fork`, or a cancellation, an end can lack its beginning.
+    #[inline]
+    pub(crate) fn close(&mut self, role: Role, now: u64) -> Option<u32> {
+        if self.lost_and_open > 0 {
+            self.lost_and_open -= 1;
+            return None;
+        }
+        let ends_search = |found: Role| found == role || found.is_member() || found == Role::Task;
+        let depth = self.scopes.iter().rposition(|scope| ends_search(Role::from_raw(scope.role)))?;
+        let row = Some(&self.scopes[depth]).filter(|scope| scope.role == role as u8)?.row;
+        self.close_down_to(depth, now);
+        Some(row)
+    }
+
+    /// Ends whatever the thread was doing when its process ended.
+    pub fn close_all(&mut self, now: u64) {
+        self.close_down_to(0, now);
+    }
+
+    #[inline]
+    fn close_down_to(&mut self, depth: usize, now: u64) {
+        self.advance(now);
+        while self.scopes.len() > depth
+            && let Some(scope) = self.scopes.pop()
+        {
+            self.settle(&scope);
+            self.timeline.add_span(Span::new(
+                scope.opened.time..self.totals.time,
+                scope.row,
+                scope.role,
+                self.scopes.len(),
+            ));
+        }
+    }
+
+    #[inline]
+    fn settle(&mut self, scope: &Scope) {
+        let (totals, opened) = (&mut self.totals, &scope.opened);
+        let Some(row) = self.rows.get_mut(scope.row as usize) else { return };
+        let spent = totals.spent.since(opened.spent);
+        row.open = row.open.saturating_sub(1);
+        if scope.role == Role::Task as u8 {
+            let work = spent.work.saturating_sub(totals.task_work.saturating_sub(opened.task_work));
+            totals.tasks += 1;
+            totals.task_work += work;
+            row.tasks += 1;
+            row.work += work;
+            row.longest = row.longest.max(work);
+        } else if row.open == 0 {
+            row.work += spent.work;
+            row.wait += spent.wait;
+            row.lock_wait += spent.lock_wait;
+            row.tasks += totals.tasks.saturating_sub(opened.tasks);
+            if scope.is_worker == 0 {
+                row.primary_time += totals.time.saturating_sub(opened.time);
+            }
+        }
+    }
+
+    /// Gives the time since the last event to the innermost scope.
+    #[inline]
+    fn advance(&mut self, now: u64) {
+        let elapsed = now.saturating_sub(self.totals.time);
+        self.totals.time += elapsed;
+        if let Some(&Scope { role, row, .. }) = self.scopes.last() {
+            let (spent, role) = (&mut self.totals.spent, Role::from_raw(role));
+            match role {
+                Role::Wait => spent.wait += elapsed,
+                Role::LockWait => spent.lock_wait += elapsed,
+                _ => spent.work += elapsed,
+            }
+            if matches!(role, Role::Wait | Role::LockWait) {
+                self.update(row, |row| row.own_wait += elapsed);
+            }
+        }
+        self.timeline.offer_sample(self.latest());
+    }
+}

@@ -1,0 +1,170 @@
+//! Turns events into the scopes that a thread opens and closes.
+//!
+//! The data word of a region or an explicit task holds the address that created it, for the threads that run it.
+//! That of an implicit task holds the size of its team.
+
+use omp_ompt::*;
+
+use crate::process::Process;
+use crate::record::{Kind, Role};
+use crate::{recorder, sys};
+
+/// The tool. Its state is with the process and its threads.
+pub struct Profiler;
+
+#[inline]
+fn address(codeptr: CodePtr) -> u64 {
+    codeptr.address.unwrap_or(0) as u64
+}
+
+impl OmptTool for Profiler {
+    fn events(&self) -> Events {
+        let regions = Events::PARALLEL_BEGIN | Events::IMPLICIT_TASK | Events::WORK | Events::MASKED;
+        let locks = Events::MUTEX_ACQUIRE | Events::MUTEX_ACQUIRED | Events::MUTEX_RELEASED | Events::NEST_LOCK;
+        Events::THREAD | Events::TASK | Events::SYNC_REGION_WAIT | regions | locks
+    }
+
+    fn initialize(&self, rt: &Inquiry) -> bool {
+        Process::start(rt.num_procs()).is_some()
+    }
+
+    fn finalize(&self) {
+        if let Some(process) = Process::current() {
+            process.record().end = sys::now();
+        }
+    }
+
+    fn thread_begin(&self, rt: &Inquiry, _: &ThreadBegin) {
+        recorder::with(rt, |_| ());
+    }
+
+    fn thread_end(&self, _: &Inquiry, _: &ThreadEnd) {
+        recorder::retire();
+    }
+
+    fn parallel_begin(&self, _: &Inquiry, e: &ParallelBegin) {
+        e.region.set(address(e.codeptr));
+    }
+
+    fn implicit_task(&self, rt: &Inquiry, e: &ImplicitTask) {
+        if e.endpoint == Endpoint::Begin {
+            let address = e.region.map_or(0, Data::get);
+            let kind = if e.flags.contains(TaskFlags::INITIAL) { Kind::Teams } else { Kind::Parallel };
+            // An initial task that no construct made is the serial part of the program.
+            if kind == Kind::Parallel || address != 0 {
+                e.task.set(e.team_size as u64);
+                recorder::with(rt, |thread| thread.begin_region(address, kind, e.index, e.team_size));
+            }
+        } else if e.task.get() != 0 {
+            recorder::with(rt, |thread| thread.end_region(e.index, e.task.get() as usize));
+        }
+    }
+
+    fn work(&self, rt: &Inquiry, e: &Work) {
+        let kind = match e.kind {
+            WorkKind::LoopStatic => Kind::StaticLoop,
+            WorkKind::LoopDynamic => Kind::DynamicLoop,
+            WorkKind::LoopGuided => Kind::GuidedLoop,
+            WorkKind::Loop | WorkKind::LoopOther | WorkKind::Distribute | WorkKind::Workshare => Kind::Loop,
+            WorkKind::Sections => Kind::Sections,
+            WorkKind::SingleExecutor | WorkKind::SingleOther => Kind::Single,
+            // The tasks of a taskloop have its address, and a scope shares nothing out.
+            WorkKind::Taskloop | WorkKind::Scope => return,
+        };
+        recorder::with(rt, |thread| {
+            if e.endpoint != Endpoint::End {
+                thread.begin_worksharing(address(e.codeptr), kind, e.count);
+            }
+            if e.endpoint != Endpoint::Begin {
+                thread.end_worksharing();
+            }
+        });
+    }
+
+    fn masked(&self, rt: &Inquiry, e: &Masked) {
+        scope(rt, e.endpoint, Role::Construct, e.codeptr, Kind::Masked, 0);
+    }
+
+    fn sync_region_wait(&self, rt: &Inquiry, e: &SyncRegionWait) {
+        let ends_region = matches!(e.kind, SyncKind::BarrierImplicitParallel | SyncKind::BarrierTeams);
+        match (e.kind, e.endpoint) {
+            (SyncKind::Taskwait, _) => scope(rt, e.endpoint, Role::Wait, e.codeptr, Kind::Taskwait, 0),
+            (SyncKind::Taskgroup, _) => scope(rt, e.endpoint, Role::Wait, e.codeptr, Kind::Taskgroup, 0),
+            (kind, Endpoint::Begin) => recorder::with(rt, |thread| {
+                thread.begin_barrier(address(e.codeptr), kind == SyncKind::BarrierImplicitWorkshare, ends_region);
+            }),
+            (_, Endpoint::End) if !ends_region => recorder::with(rt, |thread| thread.end(Role::Wait)),
+            // The implicit task ends next, and one reading of the clock closes both.
+            _ => {}
+        }
+    }
+
+    fn task_create(&self, rt: &Inquiry, e: &TaskCreate) {
+        e.task.set(address(e.codeptr));
+        if e.flags.contains(TaskFlags::TASKWAIT) {
+            scope(rt, Endpoint::Begin, Role::Wait, e.codeptr, Kind::Taskwait, 0);
+        }
+    }
+
+    fn task_schedule(&self, rt: &Inquiry, e: &TaskSchedule) {
+        use TaskStatus::*;
+        match (e.status, e.next) {
+            (Switch | Yield, Some(next)) => {
+                recorder::with(rt, |thread| thread.begin(Role::Task, next.get(), Kind::Task, 0));
+            }
+            (Complete | Cancel | Detach, _) => recorder::with(rt, |thread| thread.end(Role::Task)),
+            (TaskwaitComplete, _) => recorder::with(rt, |thread| thread.end(Role::Wait)),
+            _ => {}
+        }
+    }
+
+    fn mutex_acquire(&self, rt: &Inquiry, e: &MutexAcquire) {
+        if !is_test(e.kind) {
+            scope(rt, Endpoint::Begin, Role::LockWait, e.codeptr, kind_of_mutex(e.kind), 0);
+        }
+    }
+
+    fn mutex_acquired(&self, rt: &Inquiry, e: &MutexAcquired) {
+        // No event says that a test has failed, so only those that succeed are counted.
+        if is_test(e.kind) {
+            scope(rt, Endpoint::Begin, Role::LockWait, e.codeptr, Kind::Lock, 0);
+        }
+        recorder::with(rt, |thread| thread.acquire(e.wait_id));
+    }
+
+    fn mutex_released(&self, rt: &Inquiry, e: &MutexReleased) {
+        recorder::with(rt, |thread| thread.release(e.wait_id));
+    }
+
+    fn nest_lock(&self, rt: &Inquiry, e: &NestLock) {
+        if e.endpoint == Endpoint::Begin {
+            recorder::with(rt, |thread| thread.end(Role::LockWait));
+        }
+    }
+}
+
+/// One or both ends of something that a thread does on its own.
+#[inline]
+fn scope(rt: &Inquiry, endpoint: Endpoint, role: Role, codeptr: CodePtr, kind: Kind, amount: u64) {
+    recorder::with(rt, |thread| {
+        if endpoint != Endpoint::End {
+            thread.begin(role, address(codeptr), kind, amount);
+        }
+        if endpoint != Endpoint::Begin {
+            thread.end(role);
+        }
+    });
+}
+
+fn is_test(kind: MutexKind) -> bool {
+    matches!(kind, MutexKind::TestLock | MutexKind::TestNestLock)
+}
+
+fn kind_of_mutex(kind: MutexKind) -> Kind {
+    match kind {
+        MutexKind::Critical => Kind::Critical,
+        MutexKind::Ordered => Kind::Ordered,
+        MutexKind::Atomic => Kind::Atomic,
+        _ => Kind::Lock,
+    }
+}
