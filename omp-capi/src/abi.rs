@@ -1,5 +1,6 @@
 //! What the entry points of both compilers' ABIs share.
 
+pub use omp_abi::list;
 use omp_core::raw::{Thread, partition};
 
 /// The calling thread.
@@ -14,19 +15,6 @@ pub fn thread() -> &'static Thread {
 pub fn thread_at_hand() -> Option<&'static Thread> {
     // SAFETY: as above.
     unsafe { Thread::at_hand() }
-}
-
-/// A C array.
-///
-/// # Safety
-/// `items` has `count` elements, if that is positive.
-#[inline(always)]
-pub unsafe fn list<'a, T>(items: *const T, count: impl TryInto<usize>) -> &'a [T] {
-    match count.try_into() {
-        // SAFETY: the caller's duty is the same.
-        Ok(count @ 1..) => unsafe { std::slice::from_raw_parts(items, count) },
-        _ => &[],
-    }
 }
 
 /// The type of a loop variable. The engine counts modulo 2^64, which is right for all of them.

@@ -1,10 +1,10 @@
 //! The C symbols of libomp and libgomp. An entry point decodes its arguments and calls the engine.
 
 // These come first, so that the other modules see their macros.
+#[macro_use(entry)]
+extern crate omp_abi;
 #[macro_use]
 mod versions;
-#[macro_use]
-mod entry;
 #[macro_use]
 mod quick;
 #[macro_use]
@@ -14,6 +14,7 @@ mod offload;
 
 mod abi;
 mod atomic;
+mod entry;
 mod gomp;
 mod kmp;
 mod memory;

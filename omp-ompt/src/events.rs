@@ -52,6 +52,7 @@ macro_rules! define_events {
             impl $(<$life>)? $name $(<$life>)? {
                 /// Builds the event from its fields, in order.
                 #[inline]
+                #[allow(clippy::too_many_arguments)]
                 pub fn new($($field: $type),*) -> Self {
                     Self { $($field),* }
                 }
