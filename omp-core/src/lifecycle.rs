@@ -40,6 +40,7 @@ fn report_initial_task(thread: &Thread, endpoint: Endpoint) {
 
 /// Sends the last events of an initial thread that is outside any region.
 pub(crate) fn report_thread_end(thread: &Thread) {
+    thread.close_open_work();
     report_initial_task(thread, Endpoint::End);
     emit!(ThreadEnd(&thread.data));
 }

@@ -86,7 +86,7 @@ impl Thread {
 
     #[inline(always)]
     fn report_attempt(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
-        emit!(MutexAcquire(kind, hint, MutexImpl::Spin, lock.id(), self.codeptr(site)));
+        emit_at!(self, site, MutexAcquire(kind, hint, MutexImpl::Spin, lock.id()));
     }
 
     #[inline(always)]
@@ -97,24 +97,25 @@ impl Thread {
     #[inline(always)]
     fn note_acquired(&self, lock: &Lock, kind: MutexKind, site: Site) {
         self.count_lock();
-        emit!(MutexAcquired(kind, lock.id(), self.codeptr(site)));
+        emit_at!(self, site, MutexAcquired(kind, lock.id()));
     }
 
     /// Tells tools of a lock that the program has initialized.
     #[inline]
     pub fn report_new_lock(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
-        emit!(LockInit(kind, hint, MutexImpl::Spin, lock.id(), self.codeptr(site)));
+        emit_at!(self, site, LockInit(kind, hint, MutexImpl::Spin, lock.id()));
     }
 
     /// Tells tools of a lock that the program is destroying.
     #[inline]
     pub fn report_lock_end(&self, lock: &Lock, kind: MutexKind, site: Site) {
-        emit!(LockDestroy(kind, lock.id(), self.codeptr(site)));
+        emit_at!(self, site, LockDestroy(kind, lock.id()));
     }
 
     /// Sets a lock, or enters a critical section.
     #[inline(always)]
     pub fn lock(&self, lock: &Lock, kind: MutexKind, hint: SyncHint, site: Site) {
+        let _entered = self.enter(site);
         self.report_attempt(lock, kind, hint, site);
         let state = match kind {
             MutexKind::Critical => ThreadState::WaitCritical,
@@ -147,7 +148,7 @@ impl Thread {
     pub fn unlock(&self, lock: &Lock, kind: MutexKind, site: Site) {
         let id = lock.id();
         self.release(lock);
-        emit!(MutexReleased(kind, id, self.codeptr(site)));
+        emit_at!(self, site, MutexReleased(kind, id));
     }
 
     /// Does the same if no tool is attached.
@@ -169,7 +170,7 @@ impl Thread {
         let kind = if block { MutexKind::NestLock } else { MutexKind::TestNestLock };
         if lock.is_held_by(self) {
             self.report_attempt(lock, kind, SyncHint::empty(), site);
-            emit!(NestLock(Endpoint::Begin, lock.id(), self.codeptr(site)));
+            emit_at!(self, site, NestLock(Endpoint::Begin, lock.id()));
         } else if block {
             self.lock(lock, kind, SyncHint::empty(), site);
         } else if !self.try_lock(lock, kind, site) {
@@ -186,7 +187,7 @@ impl Thread {
         if depth.get() == 0 {
             self.unlock(lock, MutexKind::NestLock, site);
         } else {
-            emit!(NestLock(Endpoint::End, lock.id(), self.codeptr(site)));
+            emit_at!(self, site, NestLock(Endpoint::End, lock.id()));
         }
     }
 
@@ -205,6 +206,6 @@ impl Thread {
     /// The `flush` construct.
     pub fn flush(&self, site: Site) {
         std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
-        emit!(Flush(&self.data, self.codeptr(site)));
+        emit_at!(self, site, Flush(&self.data));
     }
 }

@@ -16,7 +16,8 @@ const SONAMES: [&str; 4] = ["libomp.so", "libomp.so.5", "libgomp.so.1", "libiomp
 /// To check the tests themselves against another runtime, name its file in `OMP_TEST_RUNTIME`.
 pub fn runtime() -> &'static Path {
     static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
-        let library = env::var_os("OMP_TEST_RUNTIME").map_or_else(build, PathBuf::from);
+        let library = env::var_os("OMP_TEST_RUNTIME")
+            .map_or_else(|| build(&["--package", "omp-capi"]).join("libomp.so"), PathBuf::from);
         library.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", library.display()))
     });
     &RUNTIME
@@ -30,8 +31,13 @@ pub fn link_runtime(folder: &Path) {
     }
 }
 
-/// `cargo test` does not build a cdylib, so whatever file is there may be stale.
-fn build() -> PathBuf {
+/// A package's example that is a cdylib, brought up to date first.
+pub fn example_library(package: &str, name: &str) -> PathBuf {
+    build(&["--package", package, "--example", name]).join(format!("examples/lib{name}.so"))
+}
+
+/// `cargo test` does not build a cdylib, so whatever file is there may be stale. Returns the profile's folder.
+fn build(selection: &[&str]) -> PathBuf {
     // A test is <target>/<profile>/deps/<name>.
     let test = env::current_exe().unwrap();
     let output = test.ancestors().nth(2).unwrap();
@@ -39,10 +45,12 @@ fn build() -> PathBuf {
     succeed(
         Command::new(env!("CARGO"))
             .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .args(["build", "--quiet", "--package", "omp-capi", "--profile"])
+            .args(["build", "--quiet"])
+            .args(selection)
+            .arg("--profile")
             .arg(if profile == "debug" { "dev".as_ref() } else { profile })
             .arg("--target-dir")
             .arg(output.parent().unwrap()),
     );
-    output.join("libomp.so")
+    output.to_owned()
 }

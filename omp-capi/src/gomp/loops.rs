@@ -97,6 +97,7 @@ fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
 /// `memory` holds the number of bytes at first.
 fn share(reductions: Option<Reductions>, memory: Option<&mut usize>, site: Site) {
     let thread = thread();
+    thread.close_open_work_at(site);
     if let Some(reductions) = reductions {
         reductions.begin_workshare(thread, site);
     }

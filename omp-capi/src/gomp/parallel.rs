@@ -51,7 +51,7 @@ impl Combined {
             }
         }
         .map(|word| word as usize);
-        [body.0, body.1, site.return_address, trips, kind, chunk, start, step]
+        [body.0, body.1, thread().lasting(site).return_address, trips, kind, chunk, start, step]
     }
 
     fn begin(thread: &'static Thread, words: &[usize]) {
@@ -78,16 +78,16 @@ impl Combined {
 
     fn start(self, body: Body, num_threads: u32, site: Site) {
         let words = self.encode(body, site);
-        start(Job { run: Self::run, words: &words }, num_threads, site);
-        Self::begin(thread(), &words);
+        start(Job { run: Self::run, words: &words }, num_threads, site, Self::begin);
     }
 }
 
 /// Before gcc 4.9, the program itself called the primary thread's body, and then `GOMP_parallel_end`.
-fn start(job: Job, num_threads: u32, site: Site) {
+fn start(job: Job, num_threads: u32, site: Site, prepare: fn(&'static Thread, &[usize])) {
     let thread = thread();
     // SAFETY: every member can run the body until the program ends the region.
     unsafe { thread.fork(clauses(num_threads, 0), job, ParallelFlags::INVOKER_PROGRAM, site) };
+    prepare(thread, job.words);
     thread.program_calls_body(site);
 }
 
@@ -98,7 +98,7 @@ entry! {
     }
 
     fn GOMP_parallel_start(site; function: usize, data: usize, num_threads: u32) {
-        start(Job { run: run_body, words: &[function, data] }, num_threads, site);
+        start(Job { run: run_body, words: &[function, data] }, num_threads, site, |_, _| ());
     }
 
     fn GOMP_parallel_end() {
@@ -121,7 +121,7 @@ entry! {
             thread.end_taskgroup(site);
         }
         let size = Cell::new(0u32);
-        let words = [function, data as usize, &raw const size as usize, site.return_address];
+        let words = [function, data as usize, &raw const size as usize, thread().lasting(site).return_address];
         // SAFETY: every member can run the body.
         unsafe { thread().parallel(clauses(num_threads, flags), Job { run, words: &words }, site) };
         size.get()

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use omp_core::icv::ScheduleKind;
-use omp_core::ompt::{Chunk, WorkItem, WorkKind};
 use omp_core::raw::{Loop, Schedule, Thread, partition};
 use omp_core::site::Site;
 
@@ -66,14 +65,7 @@ fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step:
     };
     let kind = loc.static_work_kind();
     thread.begin_static_loop(kind, trips, site);
-    thread.report_static_chunks(trips, own.clone(), stride, |iterations| {
-        let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
-        match kind {
-            WorkKind::Sections => WorkItem::Section(site.return_address),
-            WorkKind::Distribute => WorkItem::DistributeChunk(chunk),
-            _ => WorkItem::LoopChunk(chunk),
-        }
-    });
+    thread.report_static_chunks(kind, trips, own.clone(), stride, site);
     let value = |iteration: u64| T::narrow(first.wrapping_add(iteration.wrapping_mul(step as u64)));
     if trips > 0 {
         // A member with no share gets bounds the wrong way round, from values that are known not to overflow.
@@ -97,7 +89,8 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64) -> (Schedule, bool) {
         STATIC | STATIC_GREEDY | STATIC_BALANCED | STATIC_SIMD => (ScheduleKind::Static, 0),
         DYNAMIC | STATIC_STEAL => (ScheduleKind::Dynamic, chunk),
         RUNTIME | RUNTIME_SIMD => return (Schedule::runtime(&thread.icvs(), monotonic), ordered),
-        AUTO => (ScheduleKind::Auto, 0),
+        // What libomp makes of it, and so what clang's programs have been tuned with.
+        AUTO => (ScheduleKind::Guided, 0),
         _ => (ScheduleKind::Guided, chunk),
     };
     (Schedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)

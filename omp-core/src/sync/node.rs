@@ -46,6 +46,11 @@ impl<T> Node<T> {
         });
     }
 
+    /// Runs `visit` before this node can finish, unless it has.
+    pub fn unless_done(&self, visit: impl FnOnce()) {
+        self.successors.with(|_| (!self.done.load(Relaxed)).then(visit));
+    }
+
     /// Removes one blocker. Returns whether it was the last.
     #[inline]
     pub fn unblock(&self) -> bool {

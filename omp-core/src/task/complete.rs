@@ -6,8 +6,10 @@
 use std::sync::atomic::Ordering::*;
 
 use omp_ompt::TaskStatus;
+use parking_lot::ReentrantMutex;
 
 use super::TaskPtr;
+use crate::mode;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::thread::Thread;
 
@@ -32,9 +34,12 @@ impl Thread {
     #[inline]
     pub(super) fn finish(&'static self, task: TaskPtr, resumed: TaskPtr) {
         task.drop_graph();
-        let is_complete = !task.is_detached() || task.event.swap(ONE_STEP, AcqRel) == ONE_STEP;
-        let status = || if is_complete { task.final_status() } else { TaskStatus::Detach };
-        emit!(TaskSchedule(&task.data, status(), Some(&resumed.data)));
+        let report = |is_complete| {
+            let status = || if is_complete { task.final_status() } else { TaskStatus::Detach };
+            emit!(TaskSchedule(&task.data, status(), Some(&resumed.data)));
+            is_complete
+        };
+        let is_complete = if task.is_detached() { task.take_step(report) } else { report(true) };
         self.switch_to(resumed);
         let (parent, mut done) = (task.creator(), 0);
         if is_complete {
@@ -59,13 +64,12 @@ impl TaskPtr {
     pub fn fulfill(self) {
         let parent = self.creator();
         parent.member.get().team.open_events.fetch_sub(1, Relaxed);
-        // A tool must hear of an early fulfilment before the task can complete.
-        let is_late = self.event.load(Acquire) == ONE_STEP;
-        emit!(TaskSchedule(&self.data, if is_late { TaskStatus::LateFulfill } else { TaskStatus::EarlyFulfill }, None));
-        if self.event.swap(ONE_STEP, AcqRel) == ONE_STEP {
-            if !is_late {
-                emit!(TaskSchedule(&self.data, TaskStatus::LateFulfill, None));
-            }
+        let report = |is_late| {
+            let status = if is_late { TaskStatus::LateFulfill } else { TaskStatus::EarlyFulfill };
+            emit!(TaskSchedule(&self.data, status, None));
+            is_late
+        };
+        if self.take_step(report) {
             self.release_successors(None);
             // This record is still counted, so the parent's stays.
             parent.lose_child(INCOMPLETE, None);
@@ -73,6 +77,15 @@ impl TaskPtr {
         if self.children.subtract(ALIVE, false) {
             self.release(0, None);
         }
+    }
+
+    /// Takes one of a detached task's two steps, and tells `report` whether it is the second. A tool must hear of the
+    /// steps in the order that they are taken in, since it frees what it keeps for the task at the second.
+    #[inline(never)]
+    fn take_step(self, report: impl FnOnce(bool) -> bool) -> bool {
+        static REPORTING: ReentrantMutex<()> = ReentrantMutex::new(());
+        let _in_order = mode::is_traced().then(|| REPORTING.lock());
+        report(self.event.swap(ONE_STEP, AcqRel) == ONE_STEP)
     }
 
     #[inline]

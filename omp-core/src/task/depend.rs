@@ -3,22 +3,22 @@
 //! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
 //! Only the parent's thread uses this table; other threads see only the nodes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use omp_ompt::{Dependence, DependenceKind, TaskFlags, TaskStatus};
+use omp_ompt::{Dependence, DependenceKind, Events, TaskFlags, TaskStatus};
 use smallvec::SmallVec;
 
 use super::exclusion::{Claim, Exclusions};
 use super::grain::{Grain, Stopwatch};
 use super::{Task, TaskPtr};
-use crate::mode;
 use crate::site::Site;
 use crate::sync::node::Node;
 use crate::thread::Thread;
+use crate::{mode, tool};
 
 /// A creator with this many unfinished children helps with them before it creates more.
 const WINDOW: u32 = 8192;
@@ -32,6 +32,8 @@ pub(super) struct Work {
     pub task: Option<TaskPtr>,
     pub claim: Option<Box<Claim>>,
     pub stopwatch: Stopwatch,
+    /// The set that it stands for, if a tool wants to hear of each pair all the same.
+    members: Box<[NodeRef]>,
 }
 
 /// Tasks with the same access to an address form a set, except writers.
@@ -99,7 +101,8 @@ impl History {
         if self.latest.len() <= 1 {
             return self.latest.pop();
         }
-        let whole = Node::new(Work::default());
+        let members = if tool::wants(Events::TASK_DEPENDENCE) { self.latest[..].into() } else { Box::default() };
+        let whole = Node::new(Work { members, ..Work::default() });
         self.latest.drain(..).for_each(|earlier| link(&earlier, &whole));
         (!whole.unblock()).then_some(whole)
     }
@@ -107,11 +110,19 @@ impl History {
 
 #[inline]
 fn link(earlier: &NodeRef, later: &NodeRef) {
-    earlier.precede(later, || {
-        if let (Some(source), Some(sink)) = (earlier.value.task, later.value.task) {
-            emit!(TaskDependence(&source.data, &sink.data));
-        }
-    });
+    let mut is_new = false;
+    earlier.precede(later, || is_new = true);
+    if let Some(sink) = later.value.task.filter(|_| tool::wants(Events::TASK_DEPENDENCE) && is_new) {
+        report_dependence(earlier, sink);
+    }
+}
+
+#[inline(never)]
+fn report_dependence(earlier: &NodeRef, sink: TaskPtr) {
+    match earlier.value.task {
+        Some(source) => earlier.unless_done(|| emit!(TaskDependence(&source.data, &sink.data))),
+        None => earlier.value.members.iter().for_each(|member| report_dependence(member, sink)),
+    }
 }
 
 /// Addresses need only be spread, and a hash that resists attack would cost more than the rest of a task.
@@ -174,7 +185,12 @@ impl Graph {
         let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
             Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
         });
-        let node = Node::new(Work { task: Some(task), claim, stopwatch: self.grain.next_stopwatch() });
+        let node = Node::new(Work {
+            task: Some(task),
+            claim,
+            stopwatch: self.grain.next_stopwatch(),
+            members: Box::default(),
+        });
         self.grain.watch(&node);
         self.everything.take_if(|everything| everything.is_done());
         if has(Access::WriteEverything).next().is_some() {
@@ -287,6 +303,7 @@ impl Thread {
     pub(super) fn submit_dependent(&'static self, task: TaskPtr, dependences: &[Dependence]) {
         let parent = self.task();
         if task.is_undeferred() {
+            self.report_earlier(task, dependences);
             self.wait_for_earlier(dependences);
         }
         let is_alone = parent.children.incomplete() == 0;
@@ -332,6 +349,21 @@ impl Thread {
         }
     }
 
+    /// Tells a tool of the tasks that [`Self::wait_for_earlier`] is about to wait for.
+    fn report_earlier(&self, sink: TaskPtr, dependences: &[Dependence]) {
+        let parent = self.task();
+        if tool::wants(Events::TASK_DEPENDENCE) && parent.children.incomplete() > 0 {
+            let mut reported = HashSet::new();
+            // SAFETY: this thread runs the graph's task.
+            unsafe { parent.graph() }.all_before(dependences, |node| {
+                if reported.insert(Arc::as_ptr(node)) {
+                    report_dependence(node, sink);
+                }
+                true
+            });
+        }
+    }
+
     fn wait_for_earlier(&'static self, dependences: &[Dependence]) {
         let parent = self.task();
         if parent.children.incomplete() == 0 {
@@ -358,6 +390,7 @@ impl Thread {
         let flags = TaskFlags::TASKWAIT | TaskFlags::UNDEFERRED | TaskFlags::MERGEABLE;
         let stand_in = self.new_task(flags, 0, |_, _, _| ());
         self.report_creation(stand_in, dependences, site);
+        self.report_earlier(stand_in, dependences);
         self.wait_for_earlier(dependences);
         emit!(TaskSchedule(&stand_in.data, TaskStatus::TaskwaitComplete, None));
         self.abandon(stand_in);

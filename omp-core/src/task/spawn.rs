@@ -6,7 +6,7 @@
 
 use omp_ompt::{Dependence, TaskFlags, TaskStatus};
 
-use super::{Body, Fate, TaskPtr};
+use super::{Body, Fate, Task, TaskPtr};
 use crate::mode;
 use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
@@ -127,17 +127,13 @@ impl Thread {
     #[inline(never)]
     pub(super) fn report_creation(&self, task: TaskPtr, dependences: &[Dependence], site: Site) {
         let parent = self.task();
-        let mut flags = task.flags();
-        if !flags.intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
-            flags |= TaskFlags::EXPLICIT;
+        if !task.flags().intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
+            task.flags.update(|flags| flags | TaskFlags::EXPLICIT);
         }
-        task.flags.set(flags);
         task.data.set(0);
-        // Tools expect a team of one to say so, though here a task may still wait for an event or a lock.
-        if self.team().size() == 1 {
-            flags |= TaskFlags::UNDEFERRED;
-        }
-        emit!(TaskCreate(&parent.data, &parent.frame, &task.data, flags, !dependences.is_empty(), self.codeptr(site)));
+        task.link.set(Some(parent));
+        let (flags, has_dependences) = (task.flags_for_tools(), !dependences.is_empty());
+        emit!(TaskCreate(&parent.data, &parent.frame, &task.data, flags, has_dependences, self.codeptr(site)));
         if !dependences.is_empty() {
             emit!(Dependences(&task.data, dependences));
         }
@@ -153,6 +149,13 @@ impl Thread {
     pub fn abandon(&self, task: TaskPtr) {
         task.priority.set(0);
         task.free(Some(self));
+    }
+}
+
+impl Task {
+    /// Under a tool: the task that this running one has suspended, or that started its region.
+    pub(crate) fn below(&self) -> Option<TaskPtr> {
+        if self.is_explicit() { self.link.get() } else { self.parent.get() }
     }
 }
 

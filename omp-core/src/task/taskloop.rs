@@ -6,14 +6,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use omp_ompt::{Endpoint, TaskFlags, WorkKind};
+use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
-use super::{Fate, TaskPtr};
-use crate::mode;
+use super::{Body, Fate, TaskPtr};
 use crate::site::Site;
 use crate::sync::queue::Stock;
 use crate::thread::Thread;
 use crate::workshare::partition::block;
+use crate::{mode, tool};
 
 /// Without a clause, a loop is cut into this many tasks for each thread.
 const TASKS_PER_THREAD: u64 = 16;
@@ -95,6 +95,34 @@ struct Portion<B> {
     tasks: Range<u64>,
 }
 
+/// Tells a tool of a task's iterations as it starts. A record has no room for them, so until then this stands in for the
+/// task's body and code.
+struct Announcement {
+    chunk: Chunk,
+    body: Body,
+    code: usize,
+}
+
+impl Announcement {
+    #[inline(never)]
+    fn attach(task: TaskPtr, Range { start, end }: Range<u64>) {
+        let chunk = Chunk { start, iterations: end - start };
+        let announcement = Self { chunk, body: task.body.replace(Self::announce), code: task.code.get() };
+        task.code.set(Box::into_raw(Box::new(announcement)).expose_provenance());
+    }
+
+    unsafe fn announce(thread: &'static Thread, task: TaskPtr, fate: Fate) {
+        // SAFETY: `attach` stored the box, and a body is called once.
+        let Self { chunk, body, code } = *unsafe { Box::from_raw(task.code.get() as *mut Self) };
+        task.code.set(code);
+        if fate == Fate::Run {
+            emit!(Dispatch(&thread.team().data, &task.data, WorkItem::TaskloopChunk(chunk)));
+        }
+        // SAFETY: whoever made the task vouches for its body.
+        unsafe { body(thread, task, fate) }
+    }
+}
+
 impl Thread {
     /// Creates a loop's tasks. Any taskgroup around them is the caller's concern.
     pub fn taskloop<B: TaskloopBody>(&'static self, taskloop: Taskloop, body: B, site: Site) {
@@ -107,7 +135,11 @@ impl Thread {
             self.queue_portion(Portion { body: Arc::new(body), plan, tasks: 0..plan.tasks });
         } else {
             for (iterations, is_last) in (0..plan.tasks).map(|index| plan.task(index)) {
-                self.submit(body.instantiate(self, iterations, is_last), &[], site);
+                let task = body.instantiate(self, iterations.clone(), is_last);
+                if tool::wants(Events::DISPATCH) {
+                    Announcement::attach(task, iterations);
+                }
+                self.submit(task, &[], site);
             }
         }
         self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);

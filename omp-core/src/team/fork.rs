@@ -95,6 +95,10 @@ impl Thread {
     ) -> bool {
         let (member, task) = (self.member(), self.task());
         let icvs = task.icvs.get();
+        // A callback may have interrupted the start or end of this very team's region.
+        if self.is_in_tool() {
+            return false;
+        }
         let Some(primary) = member.staff_team(wanted, &icvs) else { return false };
         let team = primary.team;
         let setup = Setup {
@@ -270,6 +274,9 @@ impl Thread {
 
     #[inline(never)]
     fn report_fork(&self, team: &Team, requested: u32, invoker: ParallelFlags, site: Site) {
+        if self.is_in_tool() {
+            return;
+        }
         let (requested, kind) =
             team.league().map_or((requested, ParallelFlags::TEAM), |league| (league.size, ParallelFlags::LEAGUE));
         let (task, flags, codeptr) = (self.task(), invoker | kind, self.codeptr(site));
@@ -284,6 +291,9 @@ impl Thread {
 
     #[inline(never)]
     fn report_join(&self, team: &Team) {
+        if self.is_in_tool() {
+            return;
+        }
         let task = self.task();
         emit!(ParallelEnd(&team.data, &task.data, team.own.flags.get(), self.codeptr(team.own.site.get())));
         task.frame.clear_enter();

@@ -13,6 +13,12 @@ macro_rules! word_type {
     };
 }
 
+/// An argument, or zero beyond the last.
+#[inline(always)]
+fn word<const N: usize>(leading: &[usize; N], rest: &[usize], index: usize) -> usize {
+    if index < N { leading[index] } else { rest.get(index - N).copied().unwrap_or(0) }
+}
+
 impl Thread {
     /// Calls the body of the current task. Under a tool, that sets the task's exit frame.
     ///
@@ -24,14 +30,13 @@ impl Thread {
         let count = N + rest.len();
         if mode::is_traced() || count > 14 {
             // SAFETY: the caller's promise.
-            return unsafe { self.call_through_trampoline(function, &leading, rest) };
+            return unsafe { self.call_through_trampoline(function, leading, rest) };
         }
-        let word = |index: usize| if index < N { leading[index] } else { rest.get(index - N).copied().unwrap_or(0) };
         macro_rules! call {
             ($($index:literal)+) => {{
                 type Function = unsafe extern "C" fn($(word_type!($index)),+);
                 // SAFETY: the caller's promise. A C function ignores arguments beyond its own.
-                unsafe { std::mem::transmute::<usize, Function>(function)($(word($index)),+) }
+                unsafe { std::mem::transmute::<usize, Function>(function)($(word(&leading, rest, $index)),+) }
             }};
         }
         match count {
@@ -43,10 +48,16 @@ impl Thread {
     }
 
     #[inline(never)]
-    unsafe fn call_through_trampoline(&self, function: usize, leading: &[usize], rest: &[usize]) {
-        let count = leading.len() + rest.len();
-        let mut arguments: SmallVec<[usize; 64]> = leading.iter().chain(rest).copied().collect();
-        arguments.resize(count.max(REGISTER_ARGUMENTS), 0);
+    unsafe fn call_through_trampoline<const N: usize>(&self, function: usize, leading: [usize; N], rest: &[usize]) {
+        let count = N + rest.len();
+        let (few, many): ([usize; REGISTER_ARGUMENTS], SmallVec<[usize; 64]>);
+        let arguments = if count <= REGISTER_ARGUMENTS {
+            few = std::array::from_fn(|index| word(&leading, rest, index));
+            few.as_slice()
+        } else {
+            many = leading.iter().chain(rest).copied().collect();
+            many.as_slice()
+        };
         let task = self.task();
         task.code.set(function);
         task.frame.set_exit(0, FrameOwner::Runtime);

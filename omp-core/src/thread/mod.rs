@@ -19,7 +19,7 @@ use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
 use crate::task::{Chain, Records, TaskPtr, Thief};
 use crate::team::{Clauses, Member, Team};
-use crate::{lifecycle, sys};
+use crate::{lifecycle, sys, tool};
 
 /// A worker, or a thread of the program's own that has used OpenMP.
 ///
@@ -34,7 +34,8 @@ pub struct Thread {
     pub(crate) records: Records,
     pub(crate) thief: Thief,
     pub(crate) habits: patience::Habits,
-    pub(crate) waiting: Cell<Option<wait::Wait>>,
+    pub(crate) waiting: wait::Waiting,
+    pub(crate) presence: tool::Presence,
     /// Clauses that a compiler passes ahead of the region that they belong to.
     pub next_clauses: Cell<Clauses>,
     pub(crate) place: Cell<Option<u32>>,
@@ -56,7 +57,7 @@ pub(crate) struct Bell {
     pub seat: AtomicPtr<Member>,
 }
 
-// SAFETY: other threads use only `mailbox`, `bell` and `Records::give_back`, which are atomic. A record changes hands
+// SAFETY: other threads use only `mailbox`, `bell`, `presence` and `Records::give_back`, which are atomic. A record changes hands
 // only through the pool's lock or `spawn`.
 unsafe impl Sync for Thread {}
 
@@ -70,7 +71,8 @@ impl Thread {
             records: Records::default(),
             thief: Thief::default(),
             habits: patience::Habits::new(),
-            waiting: Cell::new(None),
+            waiting: wait::Waiting::default(),
+            presence: tool::Presence::default(),
             next_clauses: Cell::default(),
             place: Cell::new(None),
             home,

@@ -1,8 +1,10 @@
 //! The one wait routine: run tasks where that is allowed, else spin, yield, and at last sleep.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
 
-use omp_ompt::ThreadState;
+use omp_ompt::{ThreadState, WaitId};
 
 use super::{Patience, Thread};
 use crate::sync::parker::Appetite;
@@ -38,6 +40,48 @@ impl Wait {
 
     pub const fn for_signal(state: ThreadState, id: usize, key: u64) -> Self {
         Self { state, id, waker: Waker::Signal(key) }
+    }
+}
+
+/// What tools and debuggers are told that a thread waits for. A signal handler may read it at any instruction, so it
+/// changes in one store. Only a wait for a mutex has an id, and no other wait nests in one of those.
+#[derive(Default)]
+pub(crate) struct Waiting {
+    /// None while the thread runs the program.
+    state: Cell<Option<ThreadState>>,
+    id: Cell<usize>,
+}
+
+impl Waiting {
+    #[inline(always)]
+    pub fn state(&self) -> Option<ThreadState> {
+        self.state.get()
+    }
+
+    pub fn id(&self) -> WaitId {
+        let mutexes = ThreadState::WaitMutex..=ThreadState::WaitOrdered;
+        self.state().filter(|state| mutexes.contains(state)).map_or(WaitId::NONE, |_| WaitId(self.id.get() as u64))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, state: Option<ThreadState>) {
+        compiler_fence(SeqCst);
+        self.state.set(state);
+        compiler_fence(SeqCst);
+    }
+
+    /// Returns the state to go back to.
+    #[inline(always)]
+    pub fn replace(&self, wait: Option<Wait>) -> Option<ThreadState> {
+        let outer = self.state();
+        wait.inspect(|wait| self.id.set(wait.id));
+        self.set(wait.map(|wait| wait.state));
+        outer
+    }
+
+    #[inline(always)]
+    pub fn take(&self) -> Option<ThreadState> {
+        self.replace(None)
     }
 }
 
@@ -134,7 +178,7 @@ impl Team {
     /// Wakes every member, for a rare change that any of them may be waiting for.
     #[cold]
     pub(crate) fn wake_all(&self) {
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        std::sync::atomic::fence(SeqCst);
         self.bells().for_each(|bell| bell.parker.wake());
     }
 }

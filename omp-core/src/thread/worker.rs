@@ -12,9 +12,9 @@ use crate::sys::FloatMode;
 impl Thread {
     /// Serves the regions posted to this worker, until it is told to stop.
     pub(super) fn work(&'static self) {
+        self.waiting.set(Some(ThreadState::Idle));
         self.attach();
         self.habits.crowding.may_move.set(true);
-        self.waiting.set(Some(Wait::in_barrier(ThreadState::Idle)));
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
         let mut buffer = [0; CAPACITY];
         let mut phase = 0;

@@ -17,7 +17,7 @@ pub(super) static SERVES_COMPILED_CODE: AtomicBool = AtomicBool::new(false);
 /// The current task, unless the thread is an idle worker or none of ours.
 fn current_task<'a>() -> Option<&'a Task> {
     let thread = Thread::known()?;
-    let is_idle = thread.waiting.get().is_some_and(|wait| wait.state == ThreadState::Idle);
+    let is_idle = thread.waiting.state() == Some(ThreadState::Idle);
     (!is_idle).then(|| lend(thread.task()))
 }
 
@@ -44,16 +44,14 @@ impl Runtime for Engine {
     }
 
     fn state(&self) -> (ThreadState, WaitId) {
-        match Thread::known().map(|thread| (thread.waiting.get(), thread.team().level)) {
-            None => (ThreadState::Undefined, WaitId::NONE),
-            Some((Some(wait), _)) => (wait.state, WaitId(wait.id as u64)),
-            Some((None, 0)) => (ThreadState::WorkSerial, WaitId::NONE),
-            Some((None, _)) => (ThreadState::WorkParallel, WaitId::NONE),
-        }
+        let Some(thread) = Thread::known() else { return (ThreadState::Undefined, WaitId::NONE) };
+        let is_serial = thread.task().member.get().team.level == 0;
+        let working = if is_serial { ThreadState::WorkSerial } else { ThreadState::WorkParallel };
+        (thread.waiting.state().unwrap_or(working), thread.waiting.id())
     }
 
     fn task_info(&self, level: usize) -> Option<TaskInfo<'_>> {
-        let task = std::iter::successors(current_task(), |task| task.parent.get().map(lend)).nth(level)?;
+        let task = std::iter::successors(current_task(), |task| task.below().map(lend)).nth(level)?;
         let member = task.member.get();
         Some(TaskInfo::new(task.flags_for_tools(), &task.data, &task.frame, &member.team.data, member.num_for_tools()))
     }
@@ -96,8 +94,11 @@ impl Runtime for Engine {
     }
 
     fn unique_id(&self) -> u64 {
-        static LAST: AtomicU64 = AtomicU64::new(0);
-        LAST.fetch_add(1, Relaxed) + 1
+        // Each thread has a range of its own, since tools ask for an id with every task.
+        static OF_UNKNOWN_THREADS: AtomicU64 = AtomicU64::new(0);
+        let known = Thread::known().map(|thread| (u64::from(thread.id) + 1, &thread.presence.ids));
+        let (range, given) = known.unwrap_or((0, &OF_UNKNOWN_THREADS));
+        (range << 44) + given.fetch_add(1, Relaxed) + 1
     }
 
     fn delivery(&self, event: Events) -> Delivery {

@@ -20,6 +20,7 @@ macro_rules! emit_at {
 }
 
 mod inquiry;
+mod presence;
 mod scopes;
 
 use std::cell::Cell;
@@ -28,8 +29,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
 use inquiry::Engine;
-use omp_ompt::runtime::{self, Event, Guarded, Search};
+use omp_ompt::runtime::{self, CTool, Event, Guarded, Search};
 use omp_ompt::{ControlCommand, ControlReply, Events, Inquiry, OmptTool};
+pub(crate) use presence::Presence;
 
 use crate::settings::{self, ToolLog};
 use crate::site::Site;
@@ -37,9 +39,24 @@ use crate::thread::Thread;
 use crate::{lifecycle, message, mode, sys};
 
 /// Set once, by [`set_tool`] or at start-up, whichever comes first.
-static TOOL: OnceLock<Option<&'static dyn OmptTool>> = OnceLock::new();
+static TOOL: OnceLock<Option<Tool>> = OnceLock::new();
 static WANTED: AtomicU64 = AtomicU64::new(0);
 static ATTACHED: AtomicBool = AtomicBool::new(false);
+
+enum Tool {
+    /// Apart from other tools, so that an event becomes a direct call of its C callback.
+    C(CTool),
+    Rust(&'static dyn OmptTool),
+}
+
+impl Tool {
+    fn get(&self) -> &dyn OmptTool {
+        match self {
+            Self::C(tool) => tool,
+            Self::Rust(tool) => *tool,
+        }
+    }
+}
 
 /// The error of [`set_tool`]: the runtime has started, or has a tool already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +76,7 @@ pub fn set_tool<T: OmptTool>(tool: T) -> Result<&'static T, TooLate> {
     TOOL.get_or_init(|| {
         let guarded = Box::leak(Box::new(Guarded::new(tool, |text| message::warn(text))));
         accepted = Ok(guarded.tool());
-        Some(guarded)
+        Some(Tool::Rust(guarded))
     });
     accepted
 }
@@ -73,25 +90,35 @@ pub(crate) fn wants(event: Events) -> bool {
     wanted
 }
 
+/// A thread that is new to the runtime, as one that fulfils an event may be, begins first.
+fn this_thread() -> &'static Thread {
+    // SAFETY: the record is used on this thread only, and for no construct.
+    unsafe { Thread::current() }
+}
+
 #[inline(never)]
-pub(crate) fn deliver(event: &impl Event) {
-    if let Some(&Some(tool)) = TOOL.get() {
-        event.deliver(tool, &Inquiry::new(&Engine));
-    }
+pub(crate) fn deliver<E: Event>(event: &E) {
+    this_thread().visit_tool(|| match TOOL.get().filter(|_| WANTED.load(Relaxed) & E::BIT.bits() != 0) {
+        Some(Some(Tool::C(tool))) => event.deliver(tool, &Inquiry::new(&Engine)),
+        Some(Some(Tool::Rust(tool))) => event.deliver(*tool, &Inquiry::new(&Engine)),
+        _ => {}
+    });
 }
 
 pub(crate) fn start() {
-    let settings = settings::get();
-    let Some(tool) = TOOL.get_or_init(find_c_tool).filter(|_| settings.tool) else { return };
-    if tool.initialize(&Inquiry::new(&Engine)) {
-        ATTACHED.store(true, Relaxed);
-        mode::set(mode::TRACED, true);
-        WANTED.store(tool.events().bits(), Relaxed);
-        sys::on_process_exit(finalize);
-    }
+    this_thread().visit_tool(|| {
+        let Some(tool) = TOOL.get_or_init(find_c_tool).as_ref().filter(|_| settings::get().tool) else { return };
+        if tool.get().initialize(&Inquiry::new(&Engine)) {
+            let events = tool.get().events();
+            ATTACHED.store(true, Relaxed);
+            mode::set(mode::TRACED, true);
+            WANTED.store(events.bits(), Relaxed);
+            sys::on_process_exit(finalize);
+        }
+    });
 }
 
-fn find_c_tool() -> Option<&'static dyn OmptTool> {
+fn find_c_tool() -> Option<Tool> {
     let settings = settings::get();
     let mut log: Option<Box<dyn Write>> = match &settings.tool_verbose_init {
         ToolLog::Disabled => None,
@@ -104,18 +131,21 @@ fn find_c_tool() -> Option<&'static dyn OmptTool> {
     let log = log.as_mut().map(|log| log as &mut dyn Write);
     let search =
         Search { enabled: settings.tool, libraries: &settings.tool_libraries, log, warn: &|text| message::warn(text) };
-    Some(Box::leak(Box::new(runtime::discover(search, &Engine)?)))
+    runtime::discover(search, &Engine).map(Tool::C)
 }
 
 /// Sends the closing events that can be sent, and calls the tool's finalizer, once.
 pub(crate) extern "C" fn finalize() {
-    let Some(&Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
-    if let Some(thread) = Thread::known().filter(|thread| thread.is_at_top_level()) {
+    let Some(Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
+    let thread = this_thread();
+    thread.step_out_of_tool();
+    if thread.is_at_top_level() && thread.waiting.state().is_none() {
         thread.dismiss_idle_workers();
         lifecycle::report_thread_end(thread);
     }
     WANTED.store(0, Relaxed);
-    tool.finalize();
+    presence::await_callbacks();
+    thread.visit_tool(|| tool.get().finalize());
 }
 
 impl Thread {

@@ -5,7 +5,6 @@ use omp_ompt::{CodePtr, Endpoint, FrameOwner, SyncKind, ThreadState, WorkKind};
 use crate::site::Site;
 use crate::task::TaskPtr;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
 use crate::{mode, sys};
 
 /// Clears a task's enter frame when the runtime returns to it.
@@ -70,7 +69,7 @@ impl Thread {
 
     #[inline(never)]
     fn report_traced_reduction(&self, endpoint: Endpoint, site: Site) {
-        self.waiting.set((endpoint == Endpoint::Begin).then_some(Wait::in_barrier(ThreadState::WorkReduction)));
+        self.waiting.set((endpoint == Endpoint::Begin).then_some(ThreadState::WorkReduction));
         emit_at!(self, site, Reduction(SyncKind::Reduction, endpoint, Some(&self.team().data), &self.task().data));
     }
 

@@ -258,13 +258,10 @@ impl Thread {
             return None;
         };
         self.begin_ordered_chunk(iterations.clone());
-        let item = || match dispatch.is_sections.get() {
-            true => WorkItem::Section(self.codeptr(site).address.unwrap_or(0)),
-            false => {
-                WorkItem::LoopChunk(Chunk { start: iterations.start, iterations: iterations.end - iterations.start })
-            }
-        };
-        emit!(Dispatch(&self.team().data, &self.task().data, item()));
+        if tool::wants(Events::DISPATCH) {
+            let kind = if dispatch.is_sections.get() { WorkKind::Sections } else { WorkKind::Loop };
+            self.report_chunk(kind, iterations.clone(), site);
+        }
         Some(iterations)
     }
 
@@ -335,18 +332,23 @@ impl Thread {
 
     /// Tells a tool of this member's chunks of such a loop: `first`, and one like it each `stride` iterations.
     #[inline(always)]
-    pub fn report_static_chunks(
-        &self,
-        trips: u64,
-        first: Range<u64>,
-        stride: u64,
-        item: impl Fn(Range<u64>) -> WorkItem,
-    ) {
+    pub fn report_static_chunks(&self, kind: WorkKind, trips: u64, first: Range<u64>, stride: u64, site: Site) {
         if tool::wants(Events::DISPATCH) && !first.is_empty() {
             for start in (first.start..trips).step_by(stride as usize) {
-                let iterations = start..trips.min(start + (first.end - first.start));
-                emit!(Dispatch(&self.team().data, &self.task().data, item(iterations)));
+                self.report_chunk(kind, start..trips.min(start.saturating_add(first.end - first.start)), site);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn report_chunk(&self, kind: WorkKind, iterations: Range<u64>, site: Site) {
+        let _entered = self.enter(site);
+        let report = |item| emit!(Dispatch(&self.team().data, &self.task().data, item));
+        let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
+        match kind {
+            WorkKind::Sections => iterations.for_each(|_| report(WorkItem::Section(self.lasting(site).return_address))),
+            WorkKind::Distribute => report(WorkItem::DistributeChunk(chunk)),
+            _ => report(WorkItem::LoopChunk(chunk)),
         }
     }
 }

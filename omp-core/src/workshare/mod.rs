@@ -95,6 +95,12 @@ impl Thread {
         }
     }
 
+    /// The same, when the program's call at `site` starts the next worksharing construct with something else.
+    pub fn close_open_work_at(&self, site: Site) {
+        let _entered = self.enter(site);
+        self.close_open_work();
+    }
+
     /// A taskgroup begins. What is open must not end inside it, so the caller keeps that for
     /// [`Self::resume_work`].
     #[inline(always)]
