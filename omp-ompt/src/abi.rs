@@ -58,6 +58,7 @@ macro_rules! entry_point_table {
             ompt_get_task_info(c_int, *mut c_uint, *mut *const Data, *mut *const FrameCell, *mut *const Data, *mut c_int)
                 -> c_int;
             ompt_get_task_memory(*mut usize, *mut usize, c_int) -> c_int;
+            ompx_get_task_body() -> usize;
             ompt_get_num_procs() -> c_int;
             ompt_get_proc_id() -> c_int;
             ompt_get_num_places() -> c_int;

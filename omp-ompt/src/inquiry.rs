@@ -101,6 +101,12 @@ impl<'a> Inquiry<'a> {
         self.runtime.task_memory()
     }
 
+    /// The function that the compiler made of the current region's body, once the implicit task has called it.
+    /// gcc gives it the directive's line, which the region's code pointer often lacks. Other runtimes do not answer.
+    pub fn task_body(&self) -> Option<usize> {
+        self.runtime.task_body()
+    }
+
     /// The number of processors that the program may use.
     pub fn num_procs(&self) -> usize {
         self.runtime.num_procs()

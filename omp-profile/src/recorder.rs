@@ -13,7 +13,7 @@ use crate::sys::now;
 
 /// A barrier that begins this soon after a worksharing construct is taken for its end. Runtimes are not always told:
 /// gcc calls a plain barrier, and a combined `parallel for` has only that of the region.
-const BARRIER_GAP: u64 = 20_000;
+const BARRIER_GAP: u64 = 50_000;
 /// A lock that another thread releases would stay in the list for ever.
 const MOST_HELD_LOCKS: usize = 32;
 
@@ -29,6 +29,8 @@ pub struct Recorder {
     process: &'static Process,
     record: &'static mut ThreadRecord,
     rows: FxHashMap<(u64, Kind), u32>,
+    /// A region that the thread is in for the first time, until it has learnt the address of the body.
+    new_region: Option<u32>,
     /// The worksharing construct that the thread has just left, and when.
     just_left: Option<(u32, u64)>,
     /// Each lock that it holds, with the row that took it and the time.
@@ -40,6 +42,9 @@ pub struct Recorder {
 pub fn with(rt: &Inquiry, action: impl FnOnce(&mut Recorder)) {
     OWN.with(|own| {
         if let Some(mut recorder) = take(own).or_else(|| ask(rt)) {
+            if let Some(row) = recorder.new_region {
+                recorder.learn_body(row, rt);
+            }
             action(&mut recorder);
             own.set(Some(recorder));
         }
@@ -74,7 +79,7 @@ fn role_of(thread_number: usize) -> Role {
 
 impl Recorder {
     pub fn new(process: &'static Process, record: &'static mut ThreadRecord) -> Self {
-        Self { process, record, rows: FxHashMap::default(), just_left: None, held: Vec::new() }
+        Self { process, record, rows: FxHashMap::default(), new_region: None, just_left: None, held: Vec::new() }
     }
 
     #[inline]
@@ -88,7 +93,20 @@ impl Recorder {
         let _ = self.process.save_mapping_of(address);
         let row = self.record.add_row(address, kind);
         self.rows.insert((address, kind), row);
+        if kind == Kind::Parallel {
+            self.new_region = Some(row);
+        }
         row
+    }
+
+    #[cold]
+    fn learn_body(&mut self, row: u32, rt: &Inquiry) {
+        if self.record.region() != row {
+            self.new_region = None;
+        } else if let Some(body) = rt.task_body() {
+            self.record.update(row, |row| row.body = body as u64);
+            self.new_region = None;
+        }
     }
 
     /// Opens a scope that counts as one call if `counts`, and gives its row.
@@ -144,11 +162,14 @@ impl Recorder {
     #[inline]
     pub fn begin_barrier(&mut self, address: u64, ends_worksharing: bool, ends_region: bool) {
         let now = now();
-        let row = match self.just_left {
-            Some((row, left)) if ends_worksharing || now - left < BARRIER_GAP => row,
+        let row = match self.just_left.take() {
+            Some((row, left)) if ends_worksharing || now - left < BARRIER_GAP => {
+                // A reduction's barrier can come before the construct's own.
+                self.just_left = (!ends_worksharing).then_some((row, 0));
+                row
+            }
             _ if ends_region => self.record.region(),
             _ => {
-                self.just_left = None;
                 self.open(Role::Wait, address, Kind::Barrier, self.record.is_primary(), 0);
                 return;
             }

@@ -21,7 +21,8 @@ impl OmptTool for Profiler {
     fn events(&self) -> Events {
         let regions = Events::PARALLEL_BEGIN | Events::IMPLICIT_TASK | Events::WORK | Events::MASKED;
         let locks = Events::MUTEX_ACQUIRE | Events::MUTEX_ACQUIRED | Events::MUTEX_RELEASED | Events::NEST_LOCK;
-        Events::THREAD | Events::TASK | Events::SYNC_REGION_WAIT | regions | locks
+        let devices = Events::TARGET | Events::TARGET_DATA_OP;
+        Events::THREAD | Events::TASK | Events::SYNC_REGION_WAIT | regions | locks | devices
     }
 
     fn initialize(&self, rt: &Inquiry) -> bool {
@@ -140,6 +141,24 @@ impl OmptTool for Profiler {
         if e.endpoint == Endpoint::Begin {
             recorder::with(rt, |thread| thread.end(Role::LockWait));
         }
+    }
+
+    fn target(&self, rt: &Inquiry, e: &Target) {
+        // The other constructs only copy, and their copies have their address.
+        if e.construct.kind == TargetKind::Target {
+            scope(rt, e.endpoint, Role::Device, e.codeptr, Kind::Target, 0);
+        }
+    }
+
+    fn target_data_op(&self, rt: &Inquiry, e: &TargetDataOp) {
+        let is_to_host = || usize::try_from(e.op.destination.device).is_ok_and(|num| num >= rt.num_devices());
+        let kind = match e.op.kind {
+            DataOpKind::TransferFromDevice => Kind::FromDevice,
+            DataOpKind::Transfer if is_to_host() => Kind::FromDevice,
+            DataOpKind::TransferToDevice | DataOpKind::Transfer => Kind::ToDevice,
+            _ => return,
+        };
+        scope(rt, e.endpoint, Role::Device, e.codeptr, kind, e.op.bytes as u64);
     }
 }
 

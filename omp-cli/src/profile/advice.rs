@@ -67,10 +67,10 @@ fn finding(site: &Site, profile: &Profile) -> Option<Finding> {
             (totals.work, format!("{tasks} tasks average only {mean}: make fewer, with a cut-off or a `grainsize`."))
         }
         Kind::ToDevice | Kind::FromDevice => {
-            let (time, data) = (duration(site.time), bytes(totals.amount));
+            let (time, data) = (duration(totals.work), bytes(totals.amount));
             let remedy = "keep the data on the device with `target data`";
             (
-                site.time,
+                totals.work,
                 format!("this {name} takes {time} to move {data} in {}: {remedy}.", several(totals.calls, "call")),
             )
         }

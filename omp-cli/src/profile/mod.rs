@@ -72,7 +72,7 @@ struct Site {
     place: Place,
     kind: Kind,
     totals: Row,
-    /// For what a team does together, how long it took. For anything else, the sum over the threads.
+    /// The time of the thread that spent longest in it, summed over the processes.
     time: u64,
     /// The work of the busiest thread and that of the average one, summed over the processes.
     most_work: u64,
@@ -111,11 +111,6 @@ impl Process {
 }
 
 impl Site {
-    /// Whether the threads of a team run it together.
-    fn is_collective(&self) -> bool {
-        self.is_shared_out() || matches!(self.kind, Kind::Single | Kind::Barrier)
-    }
-
     /// Whether its work is meant to be spread over a team.
     fn is_shared_out(&self) -> bool {
         use Kind::*;

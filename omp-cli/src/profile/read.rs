@@ -91,10 +91,15 @@ impl Reader {
                 continue;
             };
             thread.close_all(end);
+            // The loop of a combined construct has its region's address.
+            let regions = thread.rows().iter().filter(|row| row.body != 0);
+            let bodies: HashMap<u64, u64> = regions.map(|row| (row.address, row.body)).collect();
             let mut own: HashMap<usize, Row> = HashMap::new();
             let site_of = |row: &Row| {
                 let (address, kind) = (row.address, row.kind()?);
-                let site = *known.entry((address, kind)).or_insert_with(|| self.site(&maps, address, kind));
+                let body = bodies.get(&address).copied();
+                let find = || self.site(&maps, address, body, kind);
+                let site = *known.entry((address, body, kind)).or_insert_with(find);
                 own.entry(site).or_default().add(row);
                 Some(site)
             };
@@ -106,8 +111,11 @@ impl Reader {
         by_site
     }
 
-    fn site(&mut self, maps: &[u8], address: u64, kind: Kind) -> usize {
-        let place = self.symbols.caller(maps, address);
+    fn site(&mut self, maps: &[u8], address: u64, body: Option<u64>, kind: Kind) -> usize {
+        // gcc gives the call that starts a region the line of whatever came before it, but gets the body's right.
+        let by_gcc = |body: &Place| body.line.is_some() && body.function.iter().any(|name| name.contains("._omp_fn"));
+        let body = body.map(|body| self.symbols.in_process(maps, body)).filter(by_gcc);
+        let place = body.unwrap_or_else(|| self.symbols.caller(maps, address));
         // Inlining and templates make many calls of one line.
         let key =
             if place.line.is_some() { Place { line: place.line.clone(), ..Place::default() } } else { place.clone() };
@@ -152,8 +160,9 @@ impl Site {
         let mut totals = Row::default();
         threads.iter().for_each(|thread| totals.add(thread));
         let most = |figure: fn(&Row) -> u64| threads.iter().map(figure).max().unwrap_or(0);
-        // After `nowait` another thread can take longer than the primary one, and several can be primary in turn.
-        self.time += if self.is_collective() { totals.primary_time.max(most(Row::time)) } else { totals.time() };
+        // Several threads can be the primary one in turn.
+        let as_primary = if self.is_shared_out() { totals.primary_time } else { 0 };
+        self.time += as_primary.max(if self.is_wait() { most(|thread| thread.own_wait) } else { most(Row::time) });
         // A thread that ran none of the tasks has no row for them.
         let team = if self.kind == Kind::Task { threads.len().max(widest_team) } else { threads.len() };
         self.most_work += most(|thread| thread.work);

@@ -73,9 +73,7 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
     ("Where", "The source line, or without debug information the address", |site| Cell::Text(site.place.to_string())),
     ("Construct", "What stands there", |site| Cell::Text(site.kind.name().into())),
     ("Calls", "How often it ran. What a team does together counts once", |site| Cell::Count(site.totals.calls)),
-    ("Time", "How long a team took over it. For tasks, locks and copies, the sum over the threads", |site| {
-        Cell::Time(site.shown_time())
-    }),
+    ("Time", "The time of the thread that spent longest in it", |site| Cell::Time(site.time)),
     ("Work", "The time that threads ran the program in it, added up. For a lock, the time that it was held", |site| {
         Cell::Time(site.totals.work).if_any().only_if(!site.is_wait())
     }),
@@ -142,17 +140,12 @@ impl Profile {
     /// The positions of the sites, in the order of the table.
     pub(super) fn sites_by_time(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.sites.len()).collect();
-        order.sort_by_key(|&site| (Reverse(self.sites[site].shown_time()), self.sites[site].kind));
+        order.sort_by_key(|&site| (Reverse(self.sites[site].time), self.sites[site].kind));
         order
     }
 }
 
 impl Site {
-    /// A `taskwait` in a recursion spans nearly the whole run, but that is the tasks' time.
-    fn shown_time(&self) -> u64 {
-        if self.is_wait() { self.time.min(self.totals.own_wait) } else { self.time }
-    }
-
     pub(super) fn mean_task(&self) -> u64 {
         self.totals.work / self.totals.tasks.max(1)
     }

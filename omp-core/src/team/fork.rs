@@ -167,6 +167,7 @@ impl Thread {
         let is_watched = mode::any(mode::TRACED | mode::DISPLAY_AFFINITY);
         if is_watched {
             task.data.set(0);
+            task.code.set(0);
         }
         self.member.set(member);
         self.switch_to(task);

@@ -65,6 +65,10 @@ impl Runtime for Engine {
         current_task()?.memory()
     }
 
+    fn task_body(&self) -> Option<usize> {
+        Some(current_task().filter(|task| !task.is_explicit())?.code.get()).filter(|&address| address != 0)
+    }
+
     fn num_procs(&self) -> usize {
         machine::num_procs() as usize
     }

@@ -149,6 +149,11 @@ extern "C" fn ompt_get_task_memory(address: Out<usize>, size: Out<usize>, block:
     0
 }
 
+/// Our extension. Zero if the address is not known.
+extern "C" fn ompx_get_task_body() -> usize {
+    attached_runtime().and_then(|rt| rt.task_body()).unwrap_or(0)
+}
+
 extern "C" fn ompt_get_num_procs() -> c_int {
     runtime().map_or(-1, |rt| int(rt.num_procs()))
 }

@@ -148,6 +148,10 @@ impl Runtime for Host {
         Some(start..start.checked_add(size)?).filter(|block| !block.is_empty())
     }
 
+    fn task_body(&self) -> Option<usize> {
+        call!(self.ompx_get_task_body()).filter(|&address| address != 0)
+    }
+
     fn num_procs(&self) -> usize {
         natural(call!(self.ompt_get_num_procs())).unwrap_or(0)
     }

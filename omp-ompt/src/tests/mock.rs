@@ -70,6 +70,10 @@ impl Runtime for Mock {
         Some(0x100..0x140)
     }
 
+    fn task_body(&self) -> Option<usize> {
+        Some(0x4000)
+    }
+
     fn num_procs(&self) -> usize {
         2003
     }

@@ -130,7 +130,7 @@ fn every_inquiry_gives_the_runtimes_answer() {
         (0..3).for_each(|place| rt.place_proc_ids(place, |id| lists[place].push(id)));
         rt.partition_place_nums(|place| lists[3].push(place));
         let chains = (rt.ancestors().collect::<Vec<_>>(), rt.regions().collect::<Vec<_>>());
-        let thread = (rt.thread_data(), rt.state(), rt.task_memory(), rt.proc_id(), rt.place_num());
+        let thread = (rt.thread_data(), rt.state(), rt.task_memory(), rt.task_body(), rt.proc_id(), rt.place_num());
         let deliveries = [Events::WORKSHARE, Events::TASK].map(|events| rt.delivery(events));
         format!(
             "{:?}",

@@ -14,7 +14,7 @@ use memmap2::{Advice, MmapMut, MmapOptions};
 /// Any bytes are a valid value.
 pub unsafe trait Plain: Sized {
     /// Takes disk space for all that a new record writes without asking.
-    fn reserve(&self) -> io::Result<()> {
+    fn reserve(&mut self) -> io::Result<()> {
         reserve(self)
     }
 }
@@ -88,9 +88,10 @@ pub(super) struct List<T, const N: usize> {
 }
 
 impl<T: Copy, const N: usize> List<T, N> {
-    /// Takes disk space for the list while it is empty.
-    pub fn reserve(&self) -> io::Result<()> {
-        reserve(&self.len).and_then(|()| reserve(&self.reserved))
+    /// Takes disk space for the list and its first items.
+    pub fn reserve(&mut self) -> io::Result<()> {
+        reserve(&self.len).and(reserve(&self.reserved))?;
+        if self.grow() { Ok(()) } else { Err(ErrorKind::StorageFull.into()) }
     }
 
     /// Returns false if the list or the disk is full.
@@ -107,7 +108,7 @@ impl<T: Copy, const N: usize> List<T, N> {
 
     #[cold]
     fn grow(&mut self) -> bool {
-        let wanted = self.len.saturating_mul(2).clamp(32, N);
+        let wanted = self.len.saturating_mul(2).clamp(128, N);
         let has_grown = self.len < N && reserve(&self.items[..wanted]).is_ok();
         if has_grown {
             self.reserved = wanted;

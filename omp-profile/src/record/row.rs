@@ -50,6 +50,8 @@ kinds! {
 pub struct Row {
     /// Where the construct's call to the runtime returns to.
     pub address: u64,
+    /// For a region, the function that holds its body, or zero.
+    pub body: u64,
     kind: u32,
     /// How many of the thread's open scopes are this row's.
     pub(super) open: u32,

@@ -107,7 +107,7 @@ pub struct ThreadRecord {
 
 // SAFETY: it holds only integers.
 unsafe impl Plain for ThreadRecord {
-    fn reserve(&self) -> io::Result<()> {
+    fn reserve(&mut self) -> io::Result<()> {
         reserve(&self.totals).and(self.scopes.reserve()).and(self.rows.reserve()).and(self.timeline.reserve())
     }
 }

@@ -82,7 +82,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn reserve(&self) -> io::Result<()> {
+    pub(super) fn reserve(&mut self) -> io::Result<()> {
         reserve(&self.resolution).and(self.samples.reserve()).and(self.spans.reserve())
     }
 

@@ -3,6 +3,9 @@
 
 const STRIP_HEIGHT = 10;
 const LEVEL_HEIGHT = 17;
+/** Levels beyond these are thin, and have no text. */
+const FULL_LEVELS = 3;
+const THIN_HEIGHT = 5;
 const SHORTEST_VIEW = 200;
 const FONT = "11px system-ui, sans-serif";
 
@@ -48,6 +51,11 @@ function prepare(canvas) {
   return Object.assign(context, { font: FONT, textBaseline: "middle" });
 }
 
+/** Where the spans of a depth begin in their lane. */
+function levelTop(depth) {
+  return STRIP_HEIGHT + 2 + THIN_HEIGHT * depth + (LEVEL_HEIGHT - THIN_HEIGHT) * Math.min(depth, FULL_LEVELS);
+}
+
 class Lane {
   /** The spans at each depth. Those of one depth do not overlap. */
   levels = [];
@@ -61,7 +69,7 @@ class Lane {
     unpack(samples, (time, work, wait, lock) => this.samples.push({ time, work, wait, lock }));
     this.serialLife = number === 0 ? process : null;
     this.canvas = element("canvas");
-    this.canvas.style.height = `${STRIP_HEIGHT + 2 + LEVEL_HEIGHT * this.levels.length}px`;
+    this.canvas.style.height = `${levelTop(this.levels.length)}px`;
     this.node = element("div", { className: "lane" }, element("span", {}, `thread ${number}`), this.canvas);
   }
 
@@ -74,7 +82,7 @@ class Lane {
   }
 
   spanAt(time, y, slack) {
-    const level = this.levels[Math.floor((y - STRIP_HEIGHT - 2) / LEVEL_HEIGHT)] ?? [];
+    const level = this.levels.findLast((_, depth) => levelTop(depth) <= y) ?? [];
     const within = (margin) => {
       const span = level[firstWhere(level, ({ end }) => end >= time - margin)];
       return span?.start <= time + margin ? span : undefined;
@@ -89,7 +97,7 @@ class Lane {
     const x = (time) => Math.min(Math.max((time - view.start) / step, 0), width);
     this.drawStrip(context, view, step, x, colour);
     this.levels.forEach((level, depth) => {
-      const top = STRIP_HEIGHT + 2 + depth * LEVEL_HEIGHT;
+      const top = levelTop(depth);
       let drawnTo = -1;
       for (let index = firstWhere(level, ({ end }) => end >= view.start); level[index]?.start <= view.end; index++) {
         const { start, end, label } = level[index];
@@ -100,8 +108,8 @@ class Lane {
         drawnTo = left + shown;
         context.globalAlpha = pickedSite === null || isPicked ? 1 : 0.2;
         context.fillStyle = colour(label.category);
-        context.fillRect(left, top, shown, LEVEL_HEIGHT - 1);
-        if (shown > 44) this.drawText(context, label.text, left, top, shown);
+        context.fillRect(left, top, shown, levelTop(depth + 1) - top - 1);
+        if (shown > 44 && depth < FULL_LEVELS) this.drawText(context, label.text, left, top, shown);
       }
     });
   }
