@@ -180,6 +180,27 @@ impl Thread {
         depth.get()
     }
 
+    /// Sets a nestable lock if that takes no waiting and no tool is attached.
+    #[inline(always)]
+    pub fn lock_nested_quickly(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
+        (!mode::is_traced() && !self.chain.get().is_unrecorded()).then_some(())?;
+        if lock.0.holder() != self.recorded_task().id {
+            self.lock_quickly(lock)?;
+        }
+        depth.update(|depth| depth + 1);
+        Some(())
+    }
+
+    /// Unsets it once if no tool is attached.
+    #[inline(always)]
+    pub fn unlock_nested_quickly(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
+        (!mode::is_traced()).then(|| {
+            if depth.replace(depth.get().saturating_sub(1)) <= 1 {
+                self.release(lock);
+            }
+        })
+    }
+
     /// Unsets a nestable lock once.
     #[inline]
     pub fn unlock_nested(&self, NestLock { lock, depth }: &NestLock, site: Site) {

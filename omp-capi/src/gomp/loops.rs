@@ -80,17 +80,16 @@ fn store(thread: &Thread, iterations: Range<u64>, from: &mut u64, to: &mut u64) 
     true
 }
 
-/// Apart from the entry point, so that a chunk at hand needs no stack frame.
-#[inline(never)]
-fn find_chunk(from: &mut u64, to: &mut u64, site: Site) -> bool {
-    let thread = thread();
+#[inline(always)]
+fn find_chunk(thread: &'static Thread, from: &mut u64, to: &mut u64, site: Site) -> bool {
     thread.next_chunk(site).is_some_and(|iterations| store(thread, iterations, from, to))
 }
 
 #[inline(never)]
 fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
-    thread().begin_loop(spec, site);
-    find_chunk(from, to, site)
+    let thread = thread();
+    thread.begin_loop(spec, site);
+    find_chunk(thread, from, to, site)
 }
 
 /// What the constructs of OpenMP 5.0 may need besides: task reductions, and zeroed memory that all members share.
@@ -134,11 +133,10 @@ macro_rules! starts {
         }
 
         fn [GOMP_loop_ $name _next] | [GOMP_loop_ull_ $name _next](site; from: &mut u64, to: &mut u64) -> bool {
-            let thread = thread();
-            match thread.next_chunk_at_hand() {
-                Some(iterations) => store(thread, iterations, from, to),
-                None => find_chunk(from, to, site),
-            }
+            quickly!(
+                thread => thread.next_chunk_at_hand().map(|iterations| store(thread, iterations, from, to));
+                otherwise find_chunk(thread, from, to, site)
+            )
         }
     })+};
 }
@@ -209,14 +207,19 @@ entry! {
 
     fn GOMP_doacross_post | GOMP_doacross_ull_post(iteration: *const i64) {
         // SAFETY: the vector has an index for each loop.
-        thread().doacross_post(|depth| unsafe { *iteration.add(depth) });
+        let index = move |depth| unsafe { *iteration.add(depth) };
+        quickly!(thread => thread.doacross_post_quickly(index); otherwise thread.doacross_post(index))
     }
 
     fn GOMP_doacross_wait | GOMP_doacross_ull_wait(site, variadic; a: i64, b: i64, c: i64, d: i64, e: i64, f: i64) {
-        let first = [a, b, c, d, e, f];
-        // SAFETY: the compiler passes an index for each loop.
-        let later = |depth: usize| unsafe { *stack_arguments(site).add(depth - first.len()) as i64 };
-        thread().doacross_wait(|depth| first.get(depth).copied().unwrap_or_else(|| later(depth)));
+        let index = move |depth: usize| match depth {
+            0 => a,
+            1 => b,
+            2..6 => [c, d, e, f][depth - 2],
+            // SAFETY: the compiler passes an index for each loop.
+            _ => unsafe { *stack_arguments(site).add(depth - 6) as i64 },
+        };
+        quickly!(thread => thread.can_skip_doacross_wait(index).then_some(()); otherwise thread.doacross_wait(index))
     }
 
     fn GOMP_sections_start(site; count: u32) -> u32 {

@@ -2,7 +2,6 @@
 
 use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
 use omp_core::raw::{Cancellable, Lock};
-use omp_core::settings;
 
 use crate::abi::thread;
 
@@ -11,7 +10,7 @@ static UNNAMED_CRITICAL: Lock = Lock::new();
 /// The construct that a `GOMP_CANCEL_*` bit names, if cancellation is on.
 fn cancellable(bit: u32) -> Option<Cancellable> {
     let kinds = [Cancellable::Parallel, Cancellable::Loop, Cancellable::Sections, Cancellable::Taskgroup];
-    kinds.get(bit.trailing_zeros() as usize).copied().filter(|_| settings::get().cancellation)
+    kinds.get(bit.trailing_zeros() as usize).copied().filter(|_| thread().can_cancel())
 }
 
 entry! {
@@ -71,15 +70,21 @@ entry! {
 
     /// With a false `if` clause it is only a cancellation point.
     fn GOMP_cancel(site; which: u32, condition: bool) -> bool {
-        cancellable(which).is_some_and(|construct| {
-            if condition {
-                thread().cancel(construct, site);
-            }
-            condition || thread().is_cancelled(construct, site)
-        })
+        quickly!(
+            thread => (!thread.can_cancel()).then_some(false);
+            otherwise cancellable(which).is_some_and(|construct| {
+                if condition {
+                    thread.cancel(construct, site);
+                }
+                condition || thread.is_cancelled(construct, site)
+            })
+        )
     }
 
     fn GOMP_cancellation_point(site; which: u32) -> bool {
-        cancellable(which).is_some_and(|construct| thread().is_cancelled(construct, site))
+        quickly!(
+            thread => (!thread.can_cancel()).then_some(false);
+            otherwise cancellable(which).is_some_and(|construct| thread.is_cancelled(construct, site))
+        )
     }
 }

@@ -49,7 +49,17 @@ impl Outline {
     /// `data` is the block that the compiler passed with this outline, or a copy.
     #[inline(always)]
     pub unsafe fn instantiate(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
-        let task = thread.new_task(self.clauses, self.size + self.align.saturating_sub(PAYLOAD_ALIGN), run);
+        // SAFETY: the caller's promise.
+        let (task, copy) = unsafe { self.instantiate_unbound(thread, data) };
+        thread.bind(task);
+        (task, copy)
+    }
+
+    /// # Safety
+    /// As for [`Self::instantiate`].
+    #[inline(always)]
+    pub unsafe fn instantiate_unbound(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
+        let task = thread.new_unbound_task(self.clauses, self.size + self.align.saturating_sub(PAYLOAD_ALIGN), run);
         task.code.set(self.function);
         task.tag.set(self.align.max(1).trailing_zeros() as u8 | if self.construct.is_some() { CONSTRUCTED } else { 0 });
         if self.priority > 0 {
@@ -93,7 +103,12 @@ unsafe fn submit(
 ) {
     // SAFETY: the caller's promise. A detached task's block starts with its copy of the event.
     unsafe {
-        let (task, copy) = outline.instantiate(thread, data);
+        let (task, copy) = outline.instantiate_unbound(thread, data);
+        if depend.is_null() && event.is_none() && thread.needs_no_record(task) {
+            thread.run_unrecorded(|| call_untraced(outline.function, copy));
+            return thread.abandon(task);
+        }
+        thread.bind(task);
         if let Some(event) = event {
             thread.detach(task);
             *event = task;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::reduce::Reductions;
 use super::task::{Construct, Outline, call_untraced, clauses};
-use crate::abi::{Index, copy_bytes, list, thread, trips};
+use crate::abi::{Index, list, thread, trips};
 
 // `GOMP_TASK_FLAG_*`.
 const UP: u32 = 1 << 8;
@@ -31,12 +31,6 @@ struct Pattern {
     block: Block,
     first: u64,
     step: u64,
-}
-
-/// Room on the stack for the block of a task that runs at once.
-#[repr(align(64))]
-struct Scratch {
-    _bytes: [u8; 128],
 }
 
 impl Pattern {
@@ -65,19 +59,20 @@ impl TaskloopBody for Pattern {
         }
     }
 
+    /// A body writes to its block only if that was constructed, which a lazy loop's is not. So one copy serves all.
     #[inline(always)]
-    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
-        let Outline { function, size, align, clauses, .. } = self.outline;
-        if size > size_of::<Scratch>() || align > align_of::<Scratch>() || clauses.contains(TaskFlags::FINAL) {
-            return thread.run_unqueued(self.instantiate(thread, iterations, is_last));
+    fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
+        if self.outline.clauses.contains(TaskFlags::FINAL) {
+            return tasks.for_each(|(iterations, _)| thread.run_unqueued(self.instantiate(thread, iterations, false)));
         }
-        let mut scratch = MaybeUninit::<Scratch>::uninit();
-        let copy = scratch.as_mut_ptr().cast::<u8>();
-        // SAFETY: the block fits, and a lazy loop's needs no constructor.
+        // SAFETY: the block is the compiler's, starts with the bounds, and is what the function takes.
         unsafe {
-            copy_bytes(self.data().add(16), copy.add(16), size - 16);
-            copy.cast::<[u64; 2]>().write(self.bounds(iterations));
-            thread.run_unrecorded(|| call_untraced(function, copy));
+            let (lender, copy) = self.outline.instantiate_unbound(thread, self.data());
+            for (iterations, _) in tasks {
+                copy.cast::<[u64; 2]>().write(self.bounds(iterations));
+                thread.run_unrecorded(|| call_untraced(self.outline.function, copy));
+            }
+            thread.abandon(lender);
         }
     }
 }

@@ -7,7 +7,8 @@ use omp_core::raw::{Loop, Schedule, Thread, partition};
 use omp_core::site::Site;
 
 use super::Loc;
-use crate::abi::{self, Index, list, thread};
+use crate::abi::{self, Index, list, thread, thread_at_hand};
+use crate::quick::apart;
 
 const MONOTONIC: u32 = 1 << 29;
 const NONMONOTONIC: u32 = 1 << 30;
@@ -41,42 +42,75 @@ struct StaticBounds<'a, T> {
     stride: &'a mut T,
 }
 
+/// One member's part of a static loop.
+struct StaticPart {
+    /// The iterations of its first chunk.
+    own: Range<u64>,
+    stride: u64,
+    is_last: bool,
+}
+
+impl StaticPart {
+    #[inline(always)]
+    fn block(trips: u64, members: u32, num: u32) -> Self {
+        let own = partition::static_share(trips, members, num);
+        Self { is_last: !own.is_empty() && own.end == trips, own, stride: trips.max(1) }
+    }
+
+    fn chunks(trips: u64, members: u64, num: u64, chunk: u64) -> Self {
+        let chunks = partition::chunk_count(trips, chunk);
+        let own = if num < chunks { num * chunk..(num + 1) * chunk } else { trips..trips };
+        Self { own, stride: chunk * members.min(chunks), is_last: (chunks - 1) % members == num }
+    }
+}
+
+impl<T: Index> StaticBounds<'_, T> {
+    #[inline(always)]
+    fn set(self, StaticPart { own, stride, is_last }: StaticPart, trips: u64, step: i64) {
+        let first = self.lower.widen();
+        let value = |iteration: u64| T::narrow(first.wrapping_add(iteration.wrapping_mul(step as u64)));
+        if trips > 0 {
+            // A member with no share gets bounds the wrong way round, from values that are known not to overflow.
+            let beyond_first = || if trips > 1 { (trips - 1, trips - 2) } else { (1, 0) };
+            let (lower, upper) = if own.is_empty() { beyond_first() } else { (own.start, own.end - 1) };
+            (*self.lower, *self.upper) = (value(lower), value(upper));
+        }
+        *self.stride = T::narrow(stride.wrapping_mul(step as u64));
+        if let Some(flag) = self.is_last {
+            *flag = is_last.into();
+        }
+    }
+}
+
 #[inline(always)]
 fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step: i64, chunk: i64, site: Site) {
-    let (thread, schedule) = (thread(), schedule & !(MONOTONIC | NONMONOTONIC));
-    let (first, trips) = (bounds.lower.widen(), trips(*bounds.lower, *bounds.upper, step));
-    let (num, members) = match schedule {
-        DISTRIBUTE | DISTRIBUTE_CHUNKED => (thread.rank().num, thread.rank().of),
-        _ => (thread.member().num, thread.team().size()),
-    };
-    let chunk = match schedule {
-        _ if members == 1 && schedule != DISTRIBUTE_CHUNKED => 0,
-        STATIC_CHUNKED | DISTRIBUTE_CHUNKED => (chunk.max(1) as u64).min(trips),
-        STATIC_SIMD => trips.div_ceil(members.into()).next_multiple_of(chunk.max(1) as u64).min(trips),
-        _ => 0,
-    };
-    let (own, stride, is_last) = if chunk == 0 {
-        let share = partition::static_share(trips, members, num);
-        (share.clone(), trips.max(1), !share.is_empty() && share.end == trips)
-    } else {
-        let (chunks, num, members) = (partition::chunk_count(trips, chunk), u64::from(num), u64::from(members));
-        let own = if num < chunks { num * chunk..(num + 1) * chunk } else { trips..trips };
-        (own, chunk * members.min(chunks), (chunks - 1) % members == num)
-    };
-    let kind = loc.static_work_kind();
-    thread.begin_static_loop(kind, trips, site);
-    thread.report_static_chunks(kind, trips, own.clone(), stride, site);
-    let value = |iteration: u64| T::narrow(first.wrapping_add(iteration.wrapping_mul(step as u64)));
-    if trips > 0 {
-        // A member with no share gets bounds the wrong way round, from values that are known not to overflow.
-        let beyond_first = if trips > 1 { (trips - 1, trips - 2) } else { (1, 0) };
-        let (lower, upper) = if own.is_empty() { beyond_first } else { (own.start, own.end - 1) };
-        (*bounds.lower, *bounds.upper) = (value(lower), value(upper));
+    let schedule = schedule & !(MONOTONIC | NONMONOTONIC);
+    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.can_skip_static_loop();
+    if let Some(thread) = thread_at_hand().filter(is_usual) {
+        let trips = trips(*bounds.lower, *bounds.upper, 1);
+        return bounds.set(StaticPart::block(trips, thread.team().size(), thread.member().num), trips, 1);
     }
-    *bounds.stride = T::narrow(stride.wrapping_mul(step as u64));
-    if let Some(flag) = bounds.is_last {
-        *flag = is_last.into();
-    }
+    apart(move |thread| {
+        let trips = trips(*bounds.lower, *bounds.upper, step);
+        let (num, members) = match schedule {
+            DISTRIBUTE | DISTRIBUTE_CHUNKED => (thread.rank().num, thread.rank().of),
+            _ => (thread.member().num, thread.team().size()),
+        };
+        let chunk = match schedule {
+            _ if members == 1 && schedule != DISTRIBUTE_CHUNKED => 0,
+            STATIC_CHUNKED | DISTRIBUTE_CHUNKED => (chunk.max(1) as u64).min(trips),
+            STATIC_SIMD => trips.div_ceil(members.into()).next_multiple_of(chunk.max(1) as u64).min(trips),
+            _ => 0,
+        };
+        let part = match chunk {
+            0 => StaticPart::block(trips, members, num),
+            _ => StaticPart::chunks(trips, members.into(), num.into(), chunk),
+        };
+        let kind = loc.static_work_kind();
+        thread.begin_static_loop(kind, trips, site);
+        thread.report_static_chunks(kind, trips, part.own.clone(), part.stride, site);
+        bounds.set(part, trips, step);
+    })
 }
 
 fn decode_schedule(thread: &Thread, code: u32, chunk: i64) -> (Schedule, bool) {
@@ -120,19 +154,6 @@ impl<T: Index> ChunkBounds<'_, T> {
     }
 }
 
-/// Apart from the entry point, so that a chunk at hand needs no stack frame.
-#[inline(never)]
-fn find_chunk<T: Index>(
-    is_last: Option<&mut i32>,
-    lower: &mut T,
-    upper: &mut T,
-    step: Option<&mut T>,
-    site: Site,
-) -> i32 {
-    let thread = thread();
-    thread.next_chunk(site).map_or(0, |iterations| ChunkBounds { is_last, lower, upper, step }.set(thread, iterations))
-}
-
 macro_rules! loop_entries {
     ($($suffix:tt $index:ty, $signed:ty;)+) => {$(entry! {
         fn [__kmpc_for_static_init_ $suffix](site; loc: Loc, _id: i32, schedule: u32, is_last: Option<&mut i32>,
@@ -150,11 +171,13 @@ macro_rules! loop_entries {
 
         fn [__kmpc_dispatch_next_ $suffix](site; _loc: Loc, _id: i32, is_last: Option<&mut i32>, lower: &mut $index,
                 upper: &mut $index, step: Option<&mut $index>) -> i32 {
-            let thread = thread();
-            match thread.next_chunk_at_hand() {
-                Some(iterations) => ChunkBounds { is_last, lower, upper, step }.set(thread, iterations),
-                None => find_chunk(is_last, lower, upper, step, site),
+            let bounds = ChunkBounds { is_last, lower, upper, step };
+            if let Some(thread) = thread_at_hand()
+                && let Some(iterations) = thread.next_chunk_at_hand()
+            {
+                return bounds.set(thread, iterations);
             }
+            apart(move |thread| thread.next_chunk(site).map_or(0, |iterations| bounds.set(thread, iterations)))
         }
 
         /// Ends an iteration of an ordered loop. The engine passes the turn on by chunks, so there is nothing to do.
@@ -179,7 +202,7 @@ struct Dimension {
 
 entry! {
     fn __kmpc_for_static_fini | __kmpc_dispatch_deinit(site; _loc: Loc, _id: i32) {
-        thread().end_work(site);
+        quickly!(thread => thread.can_skip_static_loop().then_some(()); otherwise thread.end_work(site))
     }
 
     fn __kmpc_doacross_init(loc: Loc, _id: i32, depth: i32, dimensions: *const Dimension) {
@@ -194,12 +217,14 @@ entry! {
 
     fn __kmpc_doacross_wait(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
-        thread().doacross_wait(|depth| unsafe { *iteration.add(depth) });
+        let index = move |depth| unsafe { *iteration.add(depth) };
+        quickly!(thread => thread.can_skip_doacross_wait(index).then_some(()); otherwise thread.doacross_wait(index))
     }
 
     fn __kmpc_doacross_post(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
-        thread().doacross_post(|depth| unsafe { *iteration.add(depth) });
+        let index = move |depth| unsafe { *iteration.add(depth) };
+        quickly!(thread => thread.doacross_post_quickly(index); otherwise thread.doacross_post(index))
     }
 
     fn __kmpc_doacross_fini(_loc: Loc, _id: i32) {

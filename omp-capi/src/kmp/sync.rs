@@ -4,7 +4,6 @@ use std::ffi::c_void;
 
 use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
 use omp_core::raw::{Cancellable, Combine, Lock};
-use omp_core::settings;
 
 use super::Loc;
 use crate::abi::thread;
@@ -12,7 +11,7 @@ use crate::abi::thread;
 /// The construct that a `kmp_cancel_kind_t` names, if cancellation is on.
 pub fn cancellable(kind: i32) -> Option<Cancellable> {
     let kinds = [Cancellable::Parallel, Cancellable::Loop, Cancellable::Sections, Cancellable::Taskgroup];
-    kinds.get((kind - 1) as usize).copied().filter(|_| settings::get().cancellation)
+    kinds.get((kind - 1) as usize).copied().filter(|_| thread().can_cancel())
 }
 
 entry! {
@@ -80,7 +79,10 @@ entry! {
     }
 
     fn __kmpc_cancellationpoint(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
-        cancellable(kind).is_some_and(|construct| thread().is_cancelled(construct, site)).into()
+        quickly!(
+            thread => (!thread.can_cancel()).then_some(0);
+            otherwise cancellable(kind).is_some_and(|construct| thread.is_cancelled(construct, site)).into()
+        )
     }
 
     fn __kmpc_cancel_barrier(site; loc: Loc, _id: i32) -> i32 {

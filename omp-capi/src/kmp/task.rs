@@ -78,11 +78,16 @@ impl KmpTask {
         if task.tag.get() & PROXY != 0 {
             thread().detach(task);
         }
-        if task.tag.get() & HAS_PRIORITY != 0 {
-            // SAFETY: the flag says that the field is there.
-            task.set_priority(unsafe { (*self.0).priority }.max(0) as u32);
-        }
+        self.note_priority();
         task
+    }
+
+    #[inline(always)]
+    fn note_priority(self) {
+        if self.record().tag.get() & HAS_PRIORITY != 0 {
+            // SAFETY: the flag says that the field is there.
+            self.record().set_priority(unsafe { (*self.0).priority }.max(0) as u32);
+        }
     }
 
     #[inline(always)]
@@ -202,8 +207,10 @@ fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
     if task.record().tag.get() & TIED == 0 && *part != 0 {
         // An untied task submits itself at each scheduling point, and then returns.
         *part = !*part;
-    } else if task.record().tag.get() & !(TIED | FINAL | MERGEABLE | HAS_DESTRUCTORS) == 0 && task.has_shortcut(thread)
-    {
+        return;
+    }
+    task.note_priority();
+    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record()) {
         task.run_unrecorded(thread);
     } else {
         thread.submit(task.prepared(), &[], site);

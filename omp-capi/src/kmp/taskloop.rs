@@ -51,12 +51,13 @@ impl TaskloopBody for Pattern {
     }
 
     #[inline(always)]
-    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
-        let task = self.copy(thread, iterations, is_last);
-        if self.clauses.contains(TaskFlags::FINAL) {
-            thread.run_unqueued(task.prepared());
-        } else {
-            task.run_unrecorded(thread);
+    fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
+        for task in tasks.map(|(iterations, is_last)| self.copy(thread, iterations, is_last)) {
+            if self.clauses.contains(TaskFlags::FINAL) {
+                thread.run_unqueued(task.prepared());
+            } else {
+                task.run_unrecorded(thread);
+            }
         }
     }
 }

@@ -68,11 +68,11 @@ lock_routines! {
     }
 
     fn set_nest_lock(site; lock: &NestLock) {
-        thread().lock_nested(lock, true, site);
+        quickly!(thread => thread.lock_nested_quickly(lock); otherwise _ = thread.lock_nested(lock, true, site))
     }
 
     fn unset_nest_lock(site; lock: &NestLock) {
-        thread().unlock_nested(lock, site);
+        quickly!(thread => thread.unlock_nested_quickly(lock); otherwise thread.unlock_nested(lock, site))
     }
 
     fn test_nest_lock(site; lock: &NestLock) -> u32 {

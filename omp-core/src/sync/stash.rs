@@ -13,6 +13,9 @@
 use super::spin_lock::SpinLock;
 use crate::shim::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+/// Asks [`Stash::refill`] for all chunks, in a batch that cannot be recalled.
+pub const FOR_GOOD: u64 = u64::MAX;
+
 /// The `count` chunks from `first` on, at the loop's stride.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Share {
@@ -84,7 +87,7 @@ impl Stash {
             }
             let batch = Share { first: share.first, count: want.min(share.count) };
             *share = Share { first: share.first.wrapping_add(batch.count * stride), count: share.count - batch.count };
-            contents.lent = batch.count > 1;
+            contents.lent = batch.count > 1 && want != FOR_GOOD;
             self.recalled.store(false, Relaxed);
             self.summarize(contents);
             batch

@@ -88,6 +88,13 @@ impl Thread {
         (!is_final || self.is_in_final()) && self.has_shortcut(undeferred)
     }
 
+    /// The same, for a new task that has no dependences or event.
+    #[inline(always)]
+    pub fn needs_no_record(&self, task: TaskPtr) -> bool {
+        let is_final = task.flags().contains(TaskFlags::FINAL);
+        task.priority.get() == 0 && self.can_run_unrecorded(task.is_undeferred(), is_final)
+    }
+
     /// Whether the current task is final.
     #[inline(always)]
     pub fn is_in_final(&self) -> bool {

@@ -49,10 +49,10 @@ pub trait TaskloopBody: Send + Sync {
     /// Returns a new task for these iterations.
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr;
 
-    /// Runs these iterations as a task, at once. No tool is attached, and nothing is cancelled.
+    /// Runs each of these as a task, at once. No tool is attached, and nothing is cancelled.
     #[inline(always)]
-    fn run(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) {
-        thread.run_unqueued(self.instantiate(thread, iterations, is_last));
+    fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
+        tasks.for_each(|(iterations, is_last)| thread.run_unqueued(self.instantiate(thread, iterations, is_last)));
     }
 }
 
@@ -155,9 +155,18 @@ impl Thread {
                 self.queue_portion(Portion { body: body.clone(), plan, tasks: later });
                 continue;
             }
-            let (iterations, is_last) = plan.task(tasks.start);
-            body.run(self, iterations, is_last);
-            (tasks.start, wanted) = (tasks.start + 1, Stock::Low);
+            let (queue, first) = (&self.member().queue, tasks.start);
+            let mut start = plan.task(first).0.start;
+            let until_robbed = std::iter::from_fn(|| {
+                let index = tasks.start;
+                (index < tasks.end && (queue.has(Stock::Low) || index == first)).then(|| {
+                    tasks.start += 1;
+                    let end = start + (plan.grain + u64::from(index < plan.longer)).min(plan.trips - start);
+                    (std::mem::replace(&mut start, end)..end, end == plan.trips)
+                })
+            });
+            body.run(self, until_robbed);
+            wanted = Stock::Low;
         }
         // A `taskwait` after the loop sees only the first portion, which must therefore outlast all the loop's tasks.
         self.help_until(|| self.task().children.incomplete() == 0);

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::*;
 use omp_ompt::CancelFlags;
 
 use super::Team;
+use crate::mode;
 use crate::site::Site;
 use crate::thread::Thread;
 
@@ -33,6 +34,12 @@ impl Cancellable {
 }
 
 impl Thread {
+    /// `cancel-var`.
+    #[inline(always)]
+    pub fn can_cancel(&self) -> bool {
+        mode::any(mode::CANCELLATION)
+    }
+
     /// Cancels a construct. The caller then goes to its end.
     pub fn cancel(&self, construct: Cancellable, site: Site) {
         // First, so that no other thread can report that it has detected it.

@@ -33,11 +33,12 @@ use crate::icv::{Icvs, ProcBind};
 use crate::site::Site;
 use crate::sync::cursor::Cursor;
 use crate::sync::parker::SleeperFlag;
+use crate::sync::stash::Stash;
 use crate::sync::word_lock::WordLock;
 use crate::sys::FloatMode;
 use crate::task::{SharedTasks, TaskPtr};
 use crate::thread::Bell;
-use crate::workshare::SharedStates;
+use crate::workshare::{Caution, SharedStates};
 use crate::{mode, settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +87,9 @@ pub struct Team {
     pub(crate) hub: CachePadded<Hub>,
     /// How many iterations of the region's ordered loops have passed their `ordered` block.
     pub(crate) ordered: CachePadded<AtomicU64>,
+    /// The last chunk of each loop that is shared out through the members' stashes. The last member owns it.
+    pub(crate) last_chunk: Stash,
+    pub(crate) caution: Caution,
     pub(crate) shared_tasks: SharedTasks,
     /// Detached tasks whose events have yet to be fulfilled.
     pub(crate) open_events: CachePadded<AtomicU32>,
@@ -172,6 +176,8 @@ impl Team {
             own: CachePadded::default(),
             hub: CachePadded::default(),
             ordered: CachePadded::default(),
+            last_chunk: Stash::default(),
+            caution: Caution::default(),
             shared_tasks: SharedTasks::default(),
             open_events: CachePadded::default(),
             shared_states: SharedStates::default(),

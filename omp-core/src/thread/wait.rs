@@ -7,9 +7,12 @@ use std::sync::atomic::compiler_fence;
 use omp_ompt::{ThreadState, WaitId};
 
 use super::{Patience, Thread};
+use crate::mode;
 use crate::sync::parker::Appetite;
 use crate::task::Diet;
 use crate::team::Team;
+
+const BRIEF_SPINS: u32 = 24;
 
 /// What a thread waits for.
 #[derive(Clone, Copy)]
@@ -89,9 +92,23 @@ impl Thread {
     /// Returns once `done`.
     #[inline(always)]
     pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !done() {
+        if !self.spin_briefly(&done) {
             self.wait_in_phase(wait, self.member().phase(), done);
         }
+    }
+
+    /// Most waits are over so soon that what it takes to leave the full routine would add a good part to them.
+    #[inline(always)]
+    pub(crate) fn spin_briefly(&self, done: impl Fn() -> bool) -> bool {
+        let mut spins = BRIEF_SPINS;
+        while !done() {
+            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() || mode::is_traced() {
+                return false;
+            }
+            spins -= 1;
+            std::hint::spin_loop();
+        }
+        true
     }
 
     /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be

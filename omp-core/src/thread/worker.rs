@@ -23,7 +23,9 @@ impl Thread {
             let float_mode = FloatMode::current();
             // A join has no release step: a worker that has finished waits for the next region at once, and until
             // then helps with the tasks that the last one has left.
-            self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
+            if !self.spin_briefly(|| self.mailbox.is_busy()) {
+                self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
+            }
             let (region, letter) = self.mailbox.read(&mut buffer);
             // SAFETY: a seat is null or a member, and members are never freed.
             let Some(member) = (unsafe { self.bell.seat.load(Relaxed).as_ref() }) else { break };

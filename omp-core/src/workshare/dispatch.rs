@@ -20,8 +20,6 @@ use crate::{mode, tool};
 /// A batch is to take about this long: enough to make claiming it cheap, too little to matter for balance.
 const BATCH_TIME: Ticks = nanos(1000);
 const BATCH_GROWTH: u64 = 8;
-/// A monotonic loop's batch cannot be taken back, so it stays small.
-const LARGEST_MONOTONIC_BATCH: u64 = 32;
 /// `auto` cuts each thread's share into this many chunks.
 const AUTO_CHUNKS: u64 = 64;
 
@@ -78,6 +76,8 @@ pub(super) enum Source {
     Guided,
     /// Its own stash, and then the others'.
     Stashes,
+    /// The last chunk of such a loop, unless another member has taken it.
+    TeamsLastChunk,
 }
 
 #[derive(Default)]
@@ -93,6 +93,8 @@ pub(super) struct Dispatch {
     /// Whether each chunk needs more than arithmetic: a tool's event, or the turn of an ordered loop.
     is_watched: Cell<bool>,
     is_sections: Cell<bool>,
+    /// Whether the loop is expected to be over too quickly to be worth balancing.
+    pub is_brief: Cell<bool>,
     pub source: Cell<Source>,
     pub trips: Cell<u64>,
     pub chunks: Cell<u64>,
@@ -122,8 +124,14 @@ impl Dispatch {
 
     #[inline]
     pub fn last_chunk(&self) -> Range<u64> {
+        chunk(self.end_with_last(), self.chunk.get(), self.chunks.get() - 1)
+    }
+
+    /// This member is given the loop's last iteration, and so no more. Returns the number of iterations.
+    #[inline]
+    pub fn end_with_last(&self) -> u64 {
         self.source.set(Source::Nowhere);
-        chunk(self.trips.get(), self.chunk.get(), self.chunks.get() - 1)
+        self.trips.get()
     }
 
     /// The size for the next batch, from the time that the last one took.
@@ -182,7 +190,7 @@ impl Thread {
             ScheduleKind::Static => Source::LastChunk,
             _ if threads == 1 => Source::LastChunk,
             ScheduleKind::Guided => Source::Guided,
-            ScheduleKind::Dynamic if is_unbatched => Source::Cursor,
+            ScheduleKind::Dynamic if is_unbatched || (schedule.monotonic && mode::is_traced()) => Source::Cursor,
             ScheduleKind::Dynamic if schedule.monotonic => Source::CursorInBatches,
             ScheduleKind::Dynamic => Source::Stashes,
             ScheduleKind::Auto => {
@@ -212,8 +220,13 @@ impl Thread {
             }
             Source::Cursor | Source::CursorInBatches => chunks,
             Source::Guided => trips,
-            Source::Stashes => self.begin_stealing(),
+            Source::Stashes | Source::TeamsLastChunk => {
+                self.begin_stealing();
+                0
+            }
         };
+        let is_balanced = matches!(source, Source::CursorInBatches | Source::Guided | Source::Stashes);
+        dispatch.is_brief.set(is_balanced && !is_unbatched && !mode::is_traced() && self.begin_pace(trips, site));
         let base = &member.tally.cursor_base;
         dispatch.claims.set((base.replace(base.get().wrapping_add(claims)), claims));
     }
@@ -249,7 +262,10 @@ impl Thread {
     fn find_next_chunk(&'static self, site: Site) -> Option<Range<u64>> {
         let dispatch = &self.member().workshare.dispatch;
         if !dispatch.is_watched.get() {
-            return self.claim_chunk();
+            return self.claim_chunk().or_else(|| {
+                self.end_pace();
+                None
+            });
         }
         let _entered = self.enter(site);
         self.end_ordered_chunk();
@@ -273,7 +289,6 @@ impl Thread {
         if left > 0 && !(member.stash.is_recalled() && source == Source::Stashes) {
             return Some(dispatch.pop(left));
         }
-        let (base, total) = dispatch.claims.get();
         match source {
             Source::Nowhere => None,
             Source::Block => {
@@ -281,22 +296,11 @@ impl Thread {
                 Some(static_share(dispatch.trips.get(), team.size(), member.num)).filter(|share| !share.is_empty())
             }
             Source::LastChunk => Some(dispatch.last_chunk()),
-            Source::Cursor | Source::CursorInBatches => {
-                let (now, want) = match source {
-                    Source::Cursor => (0, 1),
-                    _ => (clock::now(), dispatch.next_batch_size(clock::now()).min(LARGEST_MONOTONIC_BATCH)),
-                };
-                // Batches shrink towards the end, so the last chunk comes alone.
-                let spread = 4 * u64::from(team.size());
-                let claimed = team.hub.cursor.claim(base, total, |remaining| want.min(remaining / spread).max(1))?;
-                let batch = Share { first: claimed.start, count: claimed.end - claimed.start };
-                dispatch.taken.set((now, batch.count));
-                Some(if claimed.end == total { dispatch.last_chunk() } else { dispatch.start_batch(batch) })
-            }
-            Source::Guided => {
-                let (parts, least) = (2 * u64::from(team.size()), dispatch.chunk.get());
-                team.hub.cursor.claim(base, total, |remaining| remaining.div_ceil(parts).max(least))
-            }
+            Source::Cursor => self.claim_one_chunk(),
+            Source::CursorInBatches => self.claim_batch(),
+            Source::Guided => self.claim_guided(),
+            Source::Stashes if dispatch.is_brief.get() => self.claim_whole_share(),
+            Source::TeamsLastChunk => self.claim_last_chunk(),
             Source::Stashes => self.claim_or_steal(),
         }
     }
@@ -321,6 +325,12 @@ impl Thread {
     pub fn loop_step_and_trips(&self) -> (u64, u64) {
         let dispatch = &self.member().workshare.dispatch;
         (dispatch.step.get(), dispatch.trips.get())
+    }
+
+    /// Whether [`Self::begin_static_loop`] and its like would have nothing to do.
+    #[inline(always)]
+    pub fn can_skip_static_loop(&self) -> bool {
+        !mode::is_traced() && !self.member().workshare.doacross.is_announced.get()
     }
 
     /// Starts a loop that the program shares out itself, by [`super::partition`]. It ends with [`Self::end_work`].

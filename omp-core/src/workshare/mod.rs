@@ -2,7 +2,9 @@
 
 mod dispatch;
 mod doacross;
+mod in_order;
 mod ordered;
+mod pace;
 pub mod partition;
 mod shared;
 mod single;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 pub use dispatch::{Loop, Schedule};
 pub use doacross::Dimension;
 use omp_ompt::{Endpoint, WorkKind};
+pub(crate) use pace::Caution;
 pub(crate) use shared::SharedStates;
 
 use crate::mode;
@@ -26,6 +29,7 @@ use crate::thread::Thread;
 #[repr(C)]
 pub(crate) struct Workshare {
     dispatch: dispatch::Dispatch,
+    pace: pace::Pace,
     ordered: ordered::Ordered,
     doacross: doacross::Doacross,
     /// The construct that a tool has yet to hear the end of.

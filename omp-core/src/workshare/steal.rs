@@ -1,15 +1,16 @@
 //! Nonmonotonic dynamic loops: each member works through its own share, then steals from the others'.
 //!
 //! The last chunk is in no share. A member that is given the last iteration must take no chunk after it, or
-//! `lastprivate` would lose its value; so that chunk goes, through the team's cursor, to the first who finds no other.
+//! `lastprivate` would lose its value; so that chunk has a stash of its own, and goes to the first who finds no other.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omp_ompt::ThreadState;
 
+use super::dispatch::Source;
 use super::partition::static_share;
-use crate::sync::stash::{LoopId, Share, Status};
+use crate::sync::stash::{FOR_GOOD, LoopId, Share, Status};
 use crate::sys::clock::{self, Ticks, micros};
 use crate::team::Member;
 use crate::thread::Thread;
@@ -26,13 +27,46 @@ const GIVE_UP_AFTER: Ticks = micros(50_000);
 const BATCH_RETURNED: u64 = u64::MAX;
 
 impl Thread {
-    /// Returns how much of the team's cursor the loop takes.
-    pub(super) fn begin_stealing(&self) -> u64 {
+    pub(super) fn begin_stealing(&self) {
         let (member, threads) = (self.member(), u64::from(self.team().size()));
         let dispatch = &member.workshare.dispatch;
         member.tally.stealing_loops.update(|loops| loops + 1);
         dispatch.stride.set(if dispatch.chunks.get() <= FEW_CHUNKS * threads { threads } else { 1 });
-        1
+    }
+
+    #[inline]
+    fn loop_id(&self) -> LoopId {
+        LoopId { region: self.member().region(), nth: self.member().tally.stealing_loops.get() }
+    }
+
+    /// In a brief loop, a member takes what is left of its share and looks no further.
+    pub(super) fn claim_whole_share(&self) -> Option<Range<u64>> {
+        let member = self.member();
+        let (dispatch, initial) = (&member.workshare.dispatch, self.initial_share(member.num));
+        let (stride, size) = (dispatch.stride.get(), dispatch.chunk.get());
+        dispatch.source.set(if self.owns_last_chunk() { Source::TeamsLastChunk } else { Source::Nowhere });
+        match member.stash.refill(self.loop_id(), initial, stride, Share::default(), FOR_GOOD) {
+            Share { count: 0, .. } => self.claim_last_chunk(),
+            Share { first, count } if stride == 1 => Some(first * size..(first + count) * size),
+            batch => Some(dispatch.start_batch(batch)),
+        }
+    }
+
+    #[inline]
+    fn owns_last_chunk(&self) -> bool {
+        self.member().num + 1 == self.team().size()
+    }
+
+    pub(super) fn claim_last_chunk(&self) -> Option<Range<u64>> {
+        const ONE: Share = Share { first: 0, count: 1 };
+        let (stash, id) = (&self.team().last_chunk, self.loop_id());
+        let last = self.member().workshare.dispatch.last_chunk();
+        let is_mine = stash.status(id) == Status::Stocked
+            && match self.owns_last_chunk() {
+                true => stash.refill(id, ONE, 1, Share::default(), 1).count > 0,
+                false => stash.steal(id, ONE, 1).is_some(),
+            };
+        is_mine.then_some(last)
     }
 
     #[inline]
@@ -45,7 +79,7 @@ impl Thread {
     pub(super) fn claim_or_steal(&'static self) -> Option<Range<u64>> {
         let (member, team) = (self.member(), self.team());
         let dispatch = &member.workshare.dispatch;
-        let id = LoopId { region: member.region(), nth: member.tally.stealing_loops.get() };
+        let id = self.loop_id();
         let mut now = clock::now();
         let want = dispatch.next_batch_size(now);
         let mut spare = Share { first: dispatch.next.get(), count: dispatch.left.load(Relaxed) };
@@ -59,9 +93,7 @@ impl Thread {
             let Some(stolen) = self.steal_chunks(id) else { break };
             (spare, now) = (stolen, clock::now());
         }
-        let (base, total) = dispatch.claims.get();
-        let last = dispatch.last_chunk();
-        team.hub.cursor.claim(base, total, |_| 1).map(|_| last)
+        self.claim_last_chunk()
     }
 
     fn steal_chunks(&'static self, id: LoopId) -> Option<Share> {
