@@ -4,6 +4,7 @@ pub mod entry;
 pub mod image;
 pub mod linker;
 pub mod offload;
+pub mod rectangle;
 pub mod relay;
 
 /// A C array.

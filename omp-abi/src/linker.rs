@@ -23,6 +23,7 @@ pub fn stand_in_for<'a>(soname: &str, versions: impl IntoIterator<Item = &'a str
         // Threads and callbacks outlive a `dlclose`, so their code must too.
         "-Wl,-z,nodelete",
         "-Wl,--hash-style=gnu",
+        "-Wl,-z,start-stop-visibility=hidden",
         // Our calls to our own functions need no look-up at load time.
         "-Wl,-Bsymbolic-functions",
     ] {

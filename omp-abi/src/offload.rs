@@ -4,13 +4,15 @@ use std::ffi::{CStr, c_void};
 
 use crate::entry::Caller;
 
+/// The name by which programs ask for an offload library.
+pub const SONAME: &str = "libomptarget.so.22.1";
 /// The symbol of the runtime's [`Greet`].
 pub const GREETING: &CStr = c"ompx_offload_host";
 /// Changes with [`Host`], so that libraries of different builds cannot misread each other.
 pub const VERSION: u32 = 1;
 
 /// Tells the runtime that the library which holds `address` knows the devices. Gives nothing for another version.
-pub type Greet = extern "C" fn(version: u32, address: *const c_void) -> Option<&'static Host>;
+pub type Greet<Host> = extern "C" fn(version: u32, address: *const c_void) -> Option<&'static Host>;
 
 /// The runtime's settings that concern devices.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +44,10 @@ pub struct Launch {
 }
 
 /// The runtime's services. Each concerns the calling thread.
+///
+/// The parameters are `omp-ompt`'s `StartResult` and `TargetActivity`.
 #[repr(C)]
-pub struct Host {
+pub struct Host<Library: 'static, Activity> {
     /// Reads the settings.
     pub settings: extern "C" fn() -> DeviceSettings,
     /// Prints a sentence as a warning; or as an error, and then ends the program.
@@ -63,12 +67,11 @@ pub struct Host {
     /// Waits for the tasks that these `kmp_depend_info_t` items depend on.
     pub wait_for: unsafe extern "C" fn(Caller, items: *const c_void, count: i32),
     /// `ompt_libomp_connect`.
-    pub connect: unsafe extern "C" fn(library: *const c_void),
+    pub connect: unsafe extern "C" fn(Option<&'static Library>),
     /// `ompt_get_unique_id`.
     pub unique_id: extern "C" fn() -> u64,
-    /// Calls `body(data, codeptr)` while tools see the current task as having called the runtime. `activity` is an
-    /// `omp_ompt::runtime::TargetActivity`, which lasts that long.
-    pub enter: unsafe extern "C" fn(Caller, activity: *const c_void, body: Entered, data: *mut c_void),
+    /// Calls `body(data, codeptr)` while tools see the current task as having called the runtime.
+    pub enter: unsafe extern "C" fn(Caller, Option<&Activity>, body: Entered, data: *mut c_void),
 }
 
 /// The body of a target task.

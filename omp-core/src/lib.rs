@@ -26,6 +26,8 @@ pub mod memory;
 #[doc(hidden)]
 pub mod message;
 #[doc(hidden)]
+pub mod offload;
+#[doc(hidden)]
 pub mod raw;
 #[doc(hidden)]
 pub mod settings;

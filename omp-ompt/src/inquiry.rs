@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Data, Delivery, Events, Frame, FrameCell, Runtime, TaskFlags, TaskKind, ThreadState, WaitId};
+use crate::{Data, Delivery, Events, Frame, FrameCell, Runtime, TargetInfo, TaskFlags, TaskKind, ThreadState, WaitId};
 
 /// The current task or one of its ancestors.
 #[derive(Clone, Copy, Debug)]
@@ -140,6 +140,11 @@ impl<'a> Inquiry<'a> {
     /// The number of devices, not counting the host.
     pub fn num_devices(&self) -> usize {
         self.runtime.num_devices()
+    }
+
+    /// The target construct that the thread is carrying out.
+    pub fn target_info(&self) -> Option<TargetInfo> {
+        self.runtime.target_info()
     }
 
     /// A number above zero that no other call returns.

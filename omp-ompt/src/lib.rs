@@ -23,7 +23,7 @@ mod table;
 mod tests;
 
 pub use data::*;
-pub use device::{DataOp, Device, DeviceAddress, MapItem, TargetConstruct, TraceRecord, Traced};
+pub use device::{DataOp, Device, DeviceAddress, MapItem, TargetConstruct, TargetInfo, TraceRecord, Traced};
 pub use events::*;
 pub use flags::*;
 pub use frame::*;

@@ -6,9 +6,11 @@ use std::ops::Range;
 
 pub use crate::abi::StartResult;
 pub use crate::c_tool::{CTool, Search, discover};
-pub use crate::device::{Connect, OffloadHost, Receiver, SendToC, ToolLink, Tracer, accept_offload_library};
+pub use crate::device::{
+    Connect, OffloadHost, Receiver, SendToC, TargetActivity, ToolLink, Tracer, accept_offload_library,
+};
 pub use crate::guard::Guarded;
-use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TaskInfo, ThreadState, WaitId};
+use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TargetInfo, TaskInfo, ThreadState, WaitId};
 
 /// What all event structs share, so that a runtime can emit any of them with one function.
 pub trait Event {
@@ -63,6 +65,11 @@ pub trait Runtime: Sync {
 
     /// The number of devices, not counting the host. This is also the host's device number.
     fn num_devices(&self) -> usize;
+
+    /// The target construct that the thread is carrying out.
+    fn target_info(&self) -> Option<TargetInfo> {
+        None
+    }
 
     /// A number above zero that no other call returns.
     fn unique_id(&self) -> u64;

@@ -34,9 +34,24 @@ impl Info {
 
 /// The two arrays that compilers pass: items that may alias, and items that do not.
 #[derive(Clone, Copy)]
-struct Lists([(i32, *const Info); 2]);
+pub struct Lists([(i32, *const Info); 2]);
 
 impl Lists {
+    /// `count` items at this address.
+    pub fn single(count: i32, items: *const std::ffi::c_void) -> Self {
+        Self([(count, items.cast()), (0, std::ptr::null())])
+    }
+
+    /// The dependences of some `omp_depend_t` objects.
+    ///
+    /// # Safety
+    /// Each is null, or the address of an array of items. The item before those holds their number.
+    pub unsafe fn of_objects(objects: &[usize]) -> Vec<Dependence> {
+        let arrays = objects.iter().filter(|&&object| object != 0).map(|&object| object as *const Info);
+        // SAFETY: the caller's promise.
+        arrays.flat_map(|items| unsafe { list(items, (*items.sub(1)).address) }).map(Info::decode).collect()
+    }
+
     #[inline(always)]
     fn with(self, call: impl FnOnce(&[Dependence])) {
         let mut dependences = SmallVec::<[_; 8]>::new();
@@ -47,7 +62,7 @@ impl Lists {
         call(&dependences);
     }
 
-    fn wait(self, site: Site) {
+    pub fn wait(self, site: Site) {
         self.with(|dependences| thread().taskwait_for(dependences, site));
     }
 }

@@ -1,7 +1,7 @@
 //! The `__kmpc_*` entry points that clang, flang and Intel's compilers call.
 
 mod collapse;
-mod depend;
+pub mod depend;
 mod fork;
 mod legacy;
 mod loops;

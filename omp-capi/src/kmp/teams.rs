@@ -59,11 +59,4 @@ entry! {
     fn __kmpc_omp_get_target_async_handle_ptr(_id: i32) -> *mut *mut c_void {
         std::ptr::null_mut()
     }
-
-    /// Our own, for an offload library: calls `body(data)` on this thread, as the initial task of a target region.
-    fn ompx_run_initial_task(body: usize, data: usize) {
-        let thread = thread();
-        // SAFETY: the function takes this argument.
-        thread.run_initial_task(|| unsafe { thread.call_body(body, [data], &[]) });
-    }
 }

@@ -30,11 +30,11 @@ routines! {
     }
 
     fn omp_get_device_num() -> c_int {
-        ask!(omp_get_device_num() -> c_int).unwrap_or_else(num_devices)
+        thread().device().map_or_else(num_devices, u32::cast_signed)
     }
 
     fn omp_is_initial_device() -> c_int {
-        ask!(omp_is_initial_device() -> c_int).unwrap_or(1)
+        thread().device().is_none().into()
     }
 
     fn omp_get_default_device() -> c_int {

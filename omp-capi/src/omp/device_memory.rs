@@ -1,12 +1,12 @@
-//! The device memory routines. An offload library answers them all if one is loaded, and otherwise the host does.
+//! The device memory routines. These serve the host alone, until an offload library takes them over.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
+use omp_abi::rectangle::Runs;
 use omp_core::ompt::{Dependence, DependenceKind};
 use omp_core::site::Site;
 
-use crate::abi::list;
 use crate::offload::{is_host, submit_target_task};
 
 /// Zero if `succeeded`.
@@ -20,53 +20,6 @@ fn status(succeeded: bool) -> c_int {
 fn in_order(object_count: c_int, work: impl FnOnce()) {
     let all = [Dependence { variable: 0, kind: DependenceKind::InoutAllMemory }];
     if object_count > 0 { submit_target_task(|_| work(), true, &all, Site::default()) } else { work() }
-}
-
-/// One dimension of a rectangular copy. In each pair, the destination's comes first.
-struct Extent {
-    volume: usize,
-    offsets: [usize; 2],
-    lengths: [usize; 2],
-}
-
-/// `None` if the block does not lie within both arrays, or one of those is larger than memory.
-///
-/// # Safety
-/// Each array has `rank` elements.
-unsafe fn extents(element_size: usize, rank: c_int, arrays: [*const usize; 5]) -> Option<Vec<Extent>> {
-    // SAFETY: the caller's promise.
-    let [volume, to, from, to_lengths, from_lengths] = arrays.map(|array| unsafe { list(array, rank) });
-    let extent = |at: usize| Extent {
-        volume: volume[at],
-        offsets: [to[at], from[at]],
-        lengths: [to_lengths[at], from_lengths[at]],
-    };
-    let extents: Vec<_> = (0..volume.len()).map(extent).collect();
-    let fits = |side: usize| {
-        let size = extents.iter().try_fold(element_size, |size, extent| {
-            extent.offsets[side].checked_add(extent.volume).filter(|&end| end <= extent.lengths[side])?;
-            size.checked_mul(extent.lengths[side])
-        });
-        size.is_some()
-    };
-    (rank > 0 && fits(0) && fits(1)).then_some(extents)
-}
-
-/// # Safety
-/// The two arrays have these extents.
-unsafe fn copy_block(to: *mut u8, from: *const u8, element_size: usize, extents: &[Extent]) {
-    let [Extent { volume, offsets, .. }, inner @ ..] = extents else { return };
-    let strides = [0, 1].map(|side| inner.iter().map(|extent| extent.lengths[side]).product::<usize>() * element_size);
-    let row = |index: usize| {
-        (to.wrapping_add((offsets[0] + index) * strides[0]), from.wrapping_add((offsets[1] + index) * strides[1]))
-    };
-    // SAFETY: the caller's promise, and `extents` has checked that the block lies within both.
-    unsafe {
-        match inner {
-            [] => row(0).0.copy_from(row(0).1, volume * element_size),
-            _ => (0..*volume).map(row).for_each(|(to, from)| copy_block(to, from, element_size, inner)),
-        }
-    }
 }
 
 /// # Safety
@@ -95,11 +48,10 @@ unsafe fn copy_rectangle(
     }
     let is_valid = !to.is_null() && !from.is_null() && devices.into_iter().all(is_host);
     // SAFETY: the caller's promise.
-    let extents = is_valid.then(|| unsafe { extents(element_size, rank, arrays) }).flatten();
+    let runs = is_valid.then(|| unsafe { Runs::rectangle(element_size, rank, arrays) }).flatten();
     // SAFETY: the caller's promise.
-    let copy =
-        |extents: Vec<_>| in_order(object_count, move || unsafe { copy_block(to, from, element_size, &extents) });
-    status(extents.map(copy).is_some())
+    let copy = |runs: Runs| in_order(object_count, move || unsafe { runs.copy_on_host([to as usize, from as usize]) });
+    status(runs.map(copy).is_some())
 }
 
 /// # Safety
@@ -114,10 +66,10 @@ unsafe fn fill(data: *mut u8, value: c_int, len: usize, device: c_int, object_co
 
 macro_rules! offloadable {
     ($(fn $name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $on_host:expr;)+) => {$(entry! {
-        #[allow(unused_unsafe)]
-        fn $name($($parameter: $type),*) -> $result {
+        #[allow(unused_unsafe, unused_variables)]
+        fn $name(_site, relayed; $($parameter: $type),*) -> $result {
             // SAFETY: OpenMP requires the program to pass live memory, and arrays as long as it says.
-            ask!($name($($parameter: $type),*) -> $result).unwrap_or_else(|| unsafe { $on_host })
+            unsafe { $on_host }
         }
     })+};
 }

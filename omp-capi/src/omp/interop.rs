@@ -69,12 +69,12 @@ fn return_text(text: *const c_char, result: &mut *const c_char, len: &mut usize)
 
 /// Fortran passes the arguments of these routines by value too.
 macro_rules! interop_routines {
-    ($(fn $name:ident($($parameter:ident: $type:ty),*) -> $kind:ident = $on_host:expr;)+) => {$(
-        interop_routines!(@$kind $name ($($parameter: $type),*) $on_host);
+    ($(fn $name:ident($object:ident: usize $(, $parameter:ident: $type:ty)*) -> $kind:ident = $on_host:expr;)+) => {$(
+        interop_routines!(@$kind $name ($object: usize $(, $parameter: $type)*) $object $on_host);
     )+};
-    (@Text $name:ident ($($parameter:ident: $type:ty),*) $on_host:expr) => {
+    (@Text $name:ident ($($parameter:ident: $type:ty),*) $object:ident $on_host:expr) => {
         fn $name($($parameter: $type),*) -> *const c_char {
-            ask!($name($($parameter: $type),*) -> *const c_char).unwrap_or_else(|| $on_host)
+            ($object != 0).then(|| ask!($name($($parameter: $type),*) -> *const c_char)).flatten().unwrap_or_else(|| $on_host)
         }
         entry! {
             fn $name($($parameter: $type),*) -> *const c_char {
@@ -86,10 +86,10 @@ macro_rules! interop_routines {
             }
         }
     };
-    (@Word $name:ident ($($parameter:ident: $type:ty),*) $on_host:expr) => {
+    (@Word $name:ident ($($parameter:ident: $type:ty),*) $object:ident $on_host:expr) => {
         entry! {
             fn $name | [$name _]($($parameter: $type),*) -> usize {
-                ask!($name($($parameter: $type),*) -> usize).unwrap_or_else(|| $on_host)
+                ($object != 0).then(|| ask!($name($($parameter: $type),*) -> usize)).flatten().unwrap_or_else(|| $on_host)
             }
         }
     };

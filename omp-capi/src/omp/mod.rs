@@ -14,6 +14,7 @@ mod tool;
 
 pub use device::HAS_CHOSEN_A_DEVICE;
 use omp_core::icv::ProcBind;
+pub use time::wall_time;
 
 /// The policy of a `proc_bind` clause, which both ABIs give as an `omp_proc_bind_t`.
 #[inline(always)]

@@ -7,9 +7,13 @@ fn seconds(read: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> l
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
+pub extern "C" fn wall_time() -> f64 {
+    seconds(libc::clock_gettime)
+}
+
 routines! {
     fn omp_get_wtime() -> f64 {
-        seconds(libc::clock_gettime)
+        wall_time()
     }
 
     fn omp_get_wtick() -> f64 {

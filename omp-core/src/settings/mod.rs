@@ -145,6 +145,10 @@ pub struct Settings {
     pub debug: bool,
     /// `target-offload-var`.
     pub target_offload: TargetOffload,
+    /// How many CPU devices our offload library offers.
+    pub cpu_devices: u32,
+    /// Whether it reports data that was changed on a device and never copied back.
+    pub check_maps: bool,
     /// The default allocator as it was described. `icvs` has its handle.
     pub allocator: AllocatorSetting,
     /// What the defaults were worked out from.
@@ -213,6 +217,9 @@ impl Settings {
             tool_verbose_init: ToolLog::Disabled,
             debug: false,
             target_offload: TargetOffload::Default,
+            // As many as LLVM's host plugin has.
+            cpu_devices: 4,
+            check_maps: false,
             allocator: AllocatorSetting::Predefined(1),
             cpus: host.cpus.clone(),
             host,

@@ -30,7 +30,7 @@ impl Variable {
     pub fn row(name: &str) -> Option<usize> {
         let name = match name.split_at_checked(4)?.0 {
             "OMP_" => name.strip_suffix("_ALL").unwrap_or(name),
-            "KMP_" | "GOMP" => name,
+            "KMP_" | "GOMP" | "OMPX" => name,
             _ => return None,
         };
         VARIABLES.iter().position(|variable| variable.name == name)
@@ -162,6 +162,9 @@ pub(super) static VARIABLES: &[Variable] = &[
         |s| s.icvs.default_device.to_string()),
     own("OMP_TARGET_OFFLOAD", r#""mandatory", "disabled" or "default""#,
         |s, v| put(&mut s.target_offload, word(v, OFFLOADS)), |s| upper(s.target_offload, OFFLOADS)),
+    own("OMPX_CPU_DEVICES", "an integer from 0 to 256",
+        |s, v| put(&mut s.cpu_devices, number(v, 0..=256)), |s| s.cpu_devices.to_string()),
+    own("OMPX_CHECK_MAPS", BOOLEAN, |s, v| put(&mut s.check_maps, boolean(v)), |s| truth(s.check_maps)),
 
     own("OMP_TOOL", SWITCH, |s, v| put(&mut s.tool, boolean(v)), |s| switch(s.tool)),
     own("OMP_TOOL_LIBRARIES", TEXT, set_tool_libraries, |s| s.tool_libraries.join(PATH_SEPARATOR)),

@@ -46,6 +46,10 @@ pub struct Member {
     pub(super) initial_team: Cell<Option<&'static Member>>,
     /// Set while the region that it has started is a `teams` region, whose members read it.
     pub(super) league: Cell<Option<League>>,
+    /// Set while its implicit task is a kernel on this CPU device. The members of teams inside it read it.
+    pub(crate) device: Cell<Option<u32>>,
+    /// The number of teams in the last `teams` region that it started.
+    pub(crate) last_league_size: Cell<u32>,
     implicit: std::cell::OnceCell<Task>,
 }
 
@@ -85,6 +89,8 @@ impl Member {
             active_team: Cell::new(None),
             initial_team: Cell::new(None),
             league: Cell::new(None),
+            device: Cell::new(None),
+            last_league_size: Cell::new(0),
             implicit: std::cell::OnceCell::new(),
         }));
         let flags = if team.kind == TeamKind::Initial { TaskFlags::INITIAL } else { TaskFlags::IMPLICIT };

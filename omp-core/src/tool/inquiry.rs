@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TaskFlags, TaskInfo, ThreadState, WaitId};
+use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TargetInfo, TaskFlags, TaskInfo, ThreadState, WaitId};
 
 use crate::task::{Task, TaskPtr};
 use crate::team::Member;
 use crate::thread::Thread;
-use crate::{affinity, machine};
+use crate::{affinity, machine, offload};
 
-pub(super) struct Engine;
+pub(crate) struct Engine;
 
 pub(super) static SERVES_COMPILED_CODE: AtomicBool = AtomicBool::new(false);
 
@@ -94,7 +94,11 @@ impl Runtime for Engine {
     }
 
     fn num_devices(&self) -> usize {
-        0
+        offload::num_devices()
+    }
+
+    fn target_info(&self) -> Option<TargetInfo> {
+        Some(Thread::known()?.target_activity()?.info())
     }
 
     fn unique_id(&self) -> u64 {

@@ -28,7 +28,7 @@ use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
-use inquiry::Engine;
+pub(crate) use inquiry::Engine;
 use omp_ompt::runtime::{self, CTool, Event, Guarded, Search};
 use omp_ompt::{ControlCommand, ControlReply, Events, Inquiry, OmptTool};
 pub(crate) use presence::Presence;
@@ -36,7 +36,7 @@ pub(crate) use presence::Presence;
 use crate::settings::{self, ToolLog};
 use crate::site::Site;
 use crate::thread::Thread;
-use crate::{lifecycle, message, mode, sys};
+use crate::{lifecycle, message, mode, offload, sys};
 
 /// Set once, by [`set_tool`] or at start-up, whichever comes first.
 static TOOL: OnceLock<Option<Tool>> = OnceLock::new();
@@ -91,18 +91,32 @@ pub(crate) fn wants(event: Events) -> bool {
 }
 
 /// A thread that is new to the runtime, as one that fulfils an event may be, begins first.
-fn this_thread() -> &'static Thread {
+pub(crate) fn this_thread() -> &'static Thread {
     // SAFETY: the record is used on this thread only, and for no construct.
     unsafe { Thread::current() }
 }
 
 #[inline(never)]
 pub(crate) fn deliver<E: Event>(event: &E) {
-    this_thread().visit_tool(|| match TOOL.get().filter(|_| WANTED.load(Relaxed) & E::BIT.bits() != 0) {
+    this_thread().visit_tool(|| call_tool(event));
+}
+
+/// A trace also gets through while the tool's code is running, since that may be what asked for it.
+pub(crate) fn deliver_from_device<E: Event>(event: &E) {
+    if E::BIT == Events::DEVICE_TRACE && this_thread().is_in_tool() { call_tool(event) } else { deliver(event) }
+}
+
+#[inline(always)]
+fn call_tool<E: Event>(event: &E) {
+    match TOOL.get().filter(|_| WANTED.load(Relaxed) & E::BIT.bits() != 0) {
         Some(Some(Tool::C(tool))) => event.deliver(tool, &Inquiry::new(&Engine)),
         Some(Some(Tool::Rust(tool))) => event.deliver(*tool, &Inquiry::new(&Engine)),
         _ => {}
-    });
+    }
+}
+
+pub(crate) fn is_attached() -> bool {
+    ATTACHED.load(Relaxed)
 }
 
 pub(crate) fn start() {
@@ -139,6 +153,7 @@ pub(crate) extern "C" fn finalize() {
     let Some(Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
     let thread = this_thread();
     thread.step_out_of_tool();
+    offload::disconnect();
     if thread.is_at_top_level() && thread.waiting.state().is_none() {
         thread.dismiss_idle_workers();
         lifecycle::report_thread_end(thread);

@@ -7,8 +7,13 @@
 //! A fence in step 1 would double the cost of an event. The pause stands in for it: it is thousands of times longer
 //! than a processor holds a store back.
 
+use std::cell::Cell;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering::*, compiler_fence};
 use std::time::Duration;
+
+use omp_ompt::Data;
+use omp_ompt::runtime::TargetActivity;
 
 use crate::thread::Thread;
 
@@ -30,6 +35,10 @@ pub(crate) struct Presence {
     next: AtomicPtr<Thread>,
     /// How many unique ids it has given out.
     pub(super) ids: AtomicU64,
+    /// The target construct that it is carrying out. This and the next field are for the thread itself.
+    pub(crate) target: Cell<Option<NonNull<TargetActivity>>>,
+    /// The word of the target task of a construct that the compiler made no task for.
+    pub(crate) merged_target_task: Data,
 }
 
 impl Thread {

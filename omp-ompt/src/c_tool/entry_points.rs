@@ -192,9 +192,13 @@ extern "C" fn ompt_get_partition_place_nums(room: c_int, places: Out<c_int>) -> 
     attached_runtime().map_or(0, |rt| fill(places, room, |visit| rt.partition_place_nums(visit)))
 }
 
-/// Returns whether the thread is in a target region. The runtime reports no such regions.
-extern "C" fn ompt_get_target_info(_device: Out<u64>, _target: Out<u64>, _host_op: Out<u64>) -> c_int {
-    0
+/// Returns whether the thread is in a target region.
+extern "C" fn ompt_get_target_info(device: Out<u64>, target: Out<u64>, operation: Out<u64>) -> c_int {
+    let Some(info) = attached_runtime().and_then(|rt| rt.target_info()) else { return 0 };
+    device.put(info.device_num as u64);
+    target.put(info.target);
+    operation.put(info.operation);
+    1
 }
 
 extern "C" fn ompt_get_num_devices() -> c_int {

@@ -32,7 +32,9 @@ pub trait OffloadHost: Receiver {
 ///
 /// # Safety
 /// `library` is the argument of a call of `ompt_libomp_connect`.
-pub unsafe fn accept_offload_library<H: OffloadHost>(library: &'static StartResult) -> impl FnOnce() + Send + use<H> {
+pub unsafe fn accept_offload_library<H: OffloadHost>(
+    library: &'static StartResult,
+) -> impl Fn() + Send + Sync + use<H> {
     if let Some(initialize) = library.initialize {
         // SAFETY: the library asked for this call.
         unsafe { initialize(lookup::<H>, 0, &library.tool_data) };

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_uint};
 
-use crate::{DataOpKind, MapFlags, TargetKind};
+use crate::{Data, DataOpKind, MapFlags, TargetKind};
 
 /// A target construct (`ompt_target_t`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,39 @@ impl TargetConstruct {
 
     pub(super) fn from_c(raw: c_uint) -> Option<Self> {
         Some(Self { kind: TargetKind::from_raw(raw & !Self::NOWAIT)?, nowait: raw & Self::NOWAIT != 0 })
+    }
+}
+
+/// The target construct that a thread is carrying out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TargetInfo {
+    /// The device's number.
+    pub device_num: i32,
+    /// The construct's word.
+    pub target: u64,
+    /// The word of the data operation or kernel that is under way, or zero.
+    pub operation: u64,
+}
+
+/// The tool's words for a construct that is under way. An offload library lends them to the runtime, for inquiries.
+#[repr(C)]
+pub struct TargetActivity {
+    device_num: i32,
+    /// The construct's word.
+    pub target: Data,
+    /// The current operation's.
+    pub operation: Data,
+}
+
+impl TargetActivity {
+    /// With both words at zero.
+    pub fn new(device_num: i32) -> Self {
+        Self { device_num, target: Data::new(), operation: Data::new() }
+    }
+
+    /// As it is now.
+    pub fn info(&self) -> TargetInfo {
+        TargetInfo { device_num: self.device_num, target: self.target.get(), operation: self.operation.get() }
     }
 }
 

@@ -181,6 +181,12 @@ impl Runtime for Host {
         natural(call!(self.ompt_get_num_devices())).unwrap_or(0)
     }
 
+    fn target_info(&self) -> Option<TargetInfo> {
+        let (mut device, mut target, mut operation) = (0, 0, 0);
+        let is_inside = call!(self.ompt_get_target_info(&mut device, &mut target, &mut operation))? == 1;
+        is_inside.then_some(TargetInfo { device_num: device as i32, target, operation })
+    }
+
     fn unique_id(&self) -> u64 {
         call!(self.ompt_get_unique_id()).unwrap_or(0)
     }

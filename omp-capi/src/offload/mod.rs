@@ -1,7 +1,11 @@
 //! The offload library, if the program has loaded one. It knows the devices; without it the host is the only one.
 
+mod services;
+
 use std::ffi::{CStr, c_int, c_void};
-use std::ptr::NonNull;
+use std::mem::MaybeUninit;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering::*};
 
 use omp_core::ompt::{Dependence, TaskFlags};
 use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
@@ -16,23 +20,51 @@ pub const INVALID_DEVICE: c_int = -4;
 /// `omp_default_device`.
 pub const DEFAULT_DEVICE: c_int = -5;
 
-/// The offload library's own routine of this name. Its symbol version tells it from ours and from libgomp's.
-pub fn find(name: &CStr) -> Option<NonNull<c_void>> {
-    // SAFETY: both are C strings.
-    let found = NonNull::new(unsafe { libc::dlvsym(libc::RTLD_DEFAULT, name.as_ptr(), c"VERS1.0".as_ptr()) });
-    if found.is_none() {
+/// The loader's handle of the library, which is never closed; null until one has made itself known.
+static LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+static NUM_DEVICES: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+
+/// Leaves the devices to the library that holds `address`, unless another has them. It may have been opened privately,
+/// or come after this one in the program's search order.
+fn adopt(address: *const c_void) {
+    let mut object = MaybeUninit::uninit();
+    // SAFETY: on success `object` has the name of a loaded library, whose routines have the types of ours.
+    unsafe {
+        if libc::dladdr(address, object.as_mut_ptr()) == 0 {
+            return;
+        }
+        let handle = libc::dlopen(object.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        if !handle.is_null() && LIBRARY.compare_exchange(null_mut(), handle, Release, Relaxed).is_ok() {
+            omp_abi::relay::relay_to(|name| find(name, &AtomicPtr::default()).map_or(null_mut(), NonNull::as_ptr));
+            // A tool may ask from a signal handler, where the loader cannot be called.
+            find(c"omp_get_num_devices", &NUM_DEVICES);
+            omp_core::offload::count_devices_with(|| num_devices() as usize);
+        }
+    }
+}
+
+/// The offload library's own routine of this name, which `cache` keeps. Its version tells it from ours and libgomp's.
+pub fn find(name: &CStr, cache: &AtomicPtr<c_void>) -> Option<NonNull<c_void>> {
+    NonNull::new(cache.load(Acquire)).or_else(|| {
+        let library = NonNull::new(LIBRARY.load(Acquire))?;
+        // SAFETY: the handle is open, and both texts are C strings.
+        cache.store(unsafe { libc::dlvsym(library.as_ptr(), name.as_ptr(), c"VERS1.0".as_ptr()) }, Release);
         // SAFETY: it only clears this thread's error, which the program must not take for its own.
         unsafe { libc::dlerror() };
-    }
-    found
+        NonNull::new(cache.load(Acquire))
+    })
 }
 
 /// Calls the offload library's routine, if there is one: `ask!(name(argument: Type, ..) -> Type)`.
 macro_rules! ask {
     ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
+        static CACHE: std::sync::atomic::AtomicPtr<std::ffi::c_void> = std::sync::atomic::AtomicPtr::new(std::ptr::null_mut());
+        ask!(&CACHE, $name($($argument: $type),*) -> $result)
+    }};
+    ($cache:expr, $name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
         let name = const { $crate::offload::c_name(concat!(stringify!($name), "\0")) };
         // SAFETY: OpenMP fixes the routine's signature, and the arguments are the program's own.
-        $crate::offload::find(name).map(|routine| unsafe {
+        $crate::offload::find(name, $cache).map(|routine| unsafe {
             std::mem::transmute::<std::ptr::NonNull<std::ffi::c_void>, unsafe extern "C" fn($($type),*) -> $result>(routine)($($argument),*)
         })
     }};
@@ -47,7 +79,7 @@ pub const fn c_name(name: &str) -> &CStr {
 
 /// The number of devices besides the host, which is also the host's own number.
 pub fn num_devices() -> c_int {
-    ask!(omp_get_num_devices() -> c_int).unwrap_or(0)
+    ask!(&NUM_DEVICES, omp_get_num_devices() -> c_int).unwrap_or(0)
 }
 
 /// Whether this device number names the host.

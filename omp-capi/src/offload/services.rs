@@ -1,0 +1,118 @@
+//! What an offload library calls: `ompt_libomp_connect`, as LLVM's does, and the table that ours works through.
+
+use std::ffi::c_void;
+
+use omp_abi::entry::Caller;
+use omp_abi::offload::{Deferred, DeviceSettings, Entered, Launch, VERSION};
+use omp_core::ompt::runtime::{StartResult, TargetActivity};
+use omp_core::settings::{self, TargetOffload};
+use omp_core::{machine, message, offload};
+
+use super::{adopt, submit_target_task};
+use crate::abi::{list, thread};
+use crate::entry::site;
+use crate::kmp::depend::Lists;
+
+type Host = omp_abi::offload::Host<StartResult, TargetActivity>;
+
+static HOST: Host = Host {
+    settings,
+    report,
+    num_procs,
+    wall_time: crate::omp::wall_time,
+    default_device,
+    current_device,
+    launch,
+    defer,
+    wait_for,
+    connect,
+    unique_id,
+    enter,
+};
+
+entry! {
+    fn ompt_libomp_connect(library: Option<&'static StartResult>) {
+        library.inspect(|&library| adopt(std::ptr::from_ref(library).cast()));
+        // SAFETY: an offload library is calling.
+        unsafe { connect(library) }
+    }
+
+    fn ompx_offload_host(version: u32, address: *const c_void) -> Option<&'static Host> {
+        (version == VERSION).then(|| {
+            adopt(address);
+            &HOST
+        })
+    }
+}
+
+unsafe extern "C" fn connect(library: Option<&'static StartResult>) {
+    // SAFETY: only an offload library calls this.
+    library.inspect(|library| unsafe { offload::connect(library) });
+}
+
+extern "C" fn settings() -> DeviceSettings {
+    let settings = settings::get();
+    DeviceSettings {
+        is_disabled: settings.target_offload == TargetOffload::Disabled,
+        is_mandatory: settings.target_offload == TargetOffload::Mandatory,
+        checks_maps: settings.check_maps,
+        cpu_devices: settings.cpu_devices,
+    }
+}
+
+unsafe extern "C" fn report(is_fatal: bool, text: *const u8, len: usize) {
+    // SAFETY: the text has that length.
+    let text = String::from_utf8_lossy(unsafe { list(text, len) });
+    if is_fatal { message::fatal(text) } else { message::warn(text) }
+}
+
+extern "C" fn num_procs() -> u32 {
+    machine::num_procs()
+}
+
+extern "C" fn default_device() -> i32 {
+    thread().icvs().default_device
+}
+
+extern "C" fn current_device() -> i32 {
+    thread().device().map_or(-1, u32::cast_signed)
+}
+
+extern "C" fn unique_id() -> u64 {
+    offload::unique_id()
+}
+
+unsafe extern "C" fn launch(launch: &Launch) -> u32 {
+    let thread = thread();
+    // SAFETY: the library passes a kernel with its arguments.
+    let kernel = || unsafe { thread.call_body(launch.kernel, [], list(launch.arguments, launch.count)) };
+    thread.run_kernel(launch.device.cast_unsigned(), launch.thread_limit, kernel)
+}
+
+unsafe extern "C" fn defer(caller: Caller, body: Deferred, data: *mut c_void, objects: *const usize, count: i32) {
+    /// Calls the body when it is dropped, as it also is if the task is cancelled. The flag says which.
+    struct Pending(Deferred, *mut c_void, bool);
+    impl Drop for Pending {
+        fn drop(&mut self) {
+            // SAFETY: this is the one call that the library expects.
+            unsafe { self.0(self.1, self.2) }
+        }
+    }
+    let pending = Pending(body, data, true);
+    let run = move |_| {
+        let mut pending = pending;
+        pending.2 = false;
+    };
+    // SAFETY: the program passes that many objects.
+    let dependences = unsafe { Lists::of_objects(list(objects, if objects.is_null() { 0 } else { count })) };
+    submit_target_task(run, true, &dependences, site(caller));
+}
+
+unsafe extern "C" fn wait_for(caller: Caller, items: *const c_void, count: i32) {
+    Lists::single(count, items).wait(site(caller));
+}
+
+unsafe extern "C" fn enter(caller: Caller, activity: Option<&TargetActivity>, body: Entered, data: *mut c_void) {
+    // SAFETY: the body takes its own data.
+    thread().offload(activity, site(caller), |codeptr| unsafe { body(data, codeptr.address.unwrap_or(0)) });
+}

@@ -1,0 +1,107 @@
+//! What the engine does for an offload library: it runs a CPU device's kernels, and passes device events to the tool.
+
+use std::sync::OnceLock;
+
+use omp_ompt::runtime::{self, Event, OffloadHost, Receiver, StartResult, TargetActivity};
+use omp_ompt::{CodePtr, Data, Runtime, TaskFlags};
+
+use crate::site::Site;
+use crate::thread::Thread;
+use crate::tool;
+
+static COUNT_DEVICES: OnceLock<fn() -> usize> = OnceLock::new();
+/// The finalizer of the library that has connected.
+static LIBRARY: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+
+/// Says how to find out the number of devices, for tools.
+pub fn count_devices_with(count: fn() -> usize) {
+    COUNT_DEVICES.get_or_init(|| count);
+}
+
+pub(crate) fn num_devices() -> usize {
+    COUNT_DEVICES.get().map_or(0, |count| count())
+}
+
+/// `ompt_libomp_connect`. It starts the runtime, and with it any tool.
+///
+/// # Safety
+/// `library` is an offload library's.
+pub unsafe fn connect(library: &'static StartResult) {
+    tool::this_thread();
+    if tool::is_attached() {
+        // SAFETY: the caller's promise.
+        let finalize = unsafe { runtime::accept_offload_library::<Relay>(library) };
+        LIBRARY.get_or_init(|| Box::new(finalize));
+    }
+}
+
+/// Lets the library send its last events.
+pub(crate) fn disconnect() {
+    LIBRARY.get().inspect(|finalize| finalize());
+}
+
+/// `ompt_get_unique_id`.
+pub fn unique_id() -> u64 {
+    tool::Engine.unique_id()
+}
+
+struct Relay;
+
+impl Receiver for Relay {
+    fn deliver<E: Event>(event: impl FnOnce() -> Option<E>) {
+        if let Some(event) = tool::wants(E::BIT).then(event).flatten() {
+            tool::deliver_from_device(&event);
+        }
+    }
+}
+
+impl OffloadHost for Relay {
+    extern "C" fn encountering_task() -> *const Data {
+        let task = tool::this_thread().task();
+        &task.parent.get().filter(|_| task.flags().contains(TaskFlags::TARGET)).unwrap_or(task).data
+    }
+
+    extern "C" fn target_task() -> *const Data {
+        let thread = tool::this_thread();
+        if thread.task().flags().contains(TaskFlags::TARGET) {
+            return &thread.task().data;
+        }
+        thread.presence.merged_target_task.set(0);
+        &thread.presence.merged_target_task
+    }
+}
+
+impl Thread {
+    /// Runs `kernel` as the initial task of a region on a CPU device, and gives the number of teams that it had.
+    pub fn run_kernel(&'static self, device: u32, thread_limit: u32, kernel: impl FnOnce()) -> u32 {
+        let mut member = self.member();
+        self.run_initial_task(|| {
+            member = self.member();
+            member.device.set(Some(device));
+            member.last_league_size.set(1);
+            self.limit_threads(thread_limit);
+            kernel();
+        });
+        member.device.set(None);
+        member.last_league_size.get()
+    }
+
+    /// The device that the current task runs on; none for the host.
+    pub fn device(&self) -> Option<u32> {
+        self.member().enclosing().find_map(|member| member.device.get())
+    }
+
+    /// Runs a target construct or a device routine under a tool. `body` is given the place to report.
+    pub fn offload(&self, activity: Option<&TargetActivity>, site: Site, body: impl FnOnce(CodePtr)) {
+        let _entered = (site.cfa != 0).then(|| self.enter(site));
+        let outer = self.presence.target.replace(activity.map(std::ptr::NonNull::from));
+        body(self.codeptr(site));
+        self.presence.target.set(outer);
+    }
+
+    /// The target construct that this thread is carrying out.
+    pub(crate) fn target_activity(&self) -> Option<&TargetActivity> {
+        // SAFETY: it is set only while `offload` borrows it, which outlasts the callback or handler that asks.
+        self.presence.target.get().map(|activity| unsafe { activity.as_ref() })
+    }
+}

@@ -1,0 +1,219 @@
+//! The devices, and the code that is loaded onto them.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+
+use omp_abi::entry::Caller;
+use omp_ompt::runtime::Tracer;
+use omp_ompt::{DeviceFinalize, DeviceInitialize, DeviceLoad, DeviceUnload, TargetConstruct};
+use parking_lot::{Mutex, ReentrantMutex};
+
+use crate::backend::{Backend, Module};
+use crate::cpu::Cpu;
+use crate::failure::{Failure, Result};
+use crate::library::{self, Entry, EntryKind, Library};
+use crate::map::Environment;
+use crate::port::Port;
+use crate::{host, watch};
+
+pub struct Device {
+    pub number: i32,
+    pub backend: Box<dyn Backend>,
+    pub checks_maps: bool,
+    pub tracer: Tracer,
+    pub contents: Mutex<Contents>,
+    /// By library id. The tool's callbacks may end the program, so this is not under the lock of the contents.
+    modules: Mutex<BTreeMap<u64, Loaded>>,
+    /// The id of the last library that a thread has begun to load. An image's constructors may use the device.
+    loading: ReentrantMutex<Cell<u64>>,
+    /// The id up to which all are loaded. It only spares threads the lock above; what was loaded is in `contents`.
+    loaded: AtomicU64,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub data: Environment,
+    /// Device addresses by host address.
+    pub kernels: BTreeMap<usize, usize>,
+    /// The sizes of what `omp_target_alloc` gave, by address.
+    pub allocations: HashMap<usize, usize>,
+}
+
+struct Loaded {
+    _module: Box<dyn Module>,
+    /// The host addresses of the entries that it supplies. Of one that several libraries have, the first supplies it.
+    supplies: Vec<usize>,
+}
+
+impl Contents {
+    /// Takes in an entry that lies at this device address, and says whether it is new.
+    fn add(&mut self, port: Port, entry: &Entry, mut address: usize) -> bool {
+        let size = match entry.kind {
+            EntryKind::Kernel => return *self.kernels.entry(entry.host).or_insert(address) == address,
+            EntryKind::Variable(size) => size,
+            EntryKind::SharedVariable(value) => {
+                port.write_word(address, value);
+                size_of::<usize>()
+            }
+            EntryKind::Function => {
+                address = port.read_word(address);
+                1
+            }
+        };
+        self.data.declare(entry.host..entry.host + size, address)
+    }
+}
+
+/// Set once the tool has been told of them all.
+static DEVICES: OnceLock<&'static [Device]> = OnceLock::new();
+
+/// The number of devices, which is also the host's number. Asking starts nothing.
+pub fn count() -> i32 {
+    let settings = host::settings();
+    if settings.is_disabled { 0 } else { settings.cpu_devices as i32 }
+}
+
+pub fn are_started() -> bool {
+    DEVICES.get().is_some()
+}
+
+#[inline]
+pub fn all() -> &'static [Device] {
+    DEVICES.get().copied().unwrap_or_else(start)
+}
+
+/// Other threads wait for the tool to be told. The tool itself, if it uses a device meanwhile, must not.
+#[cold]
+fn start() -> &'static [Device] {
+    static MADE: ReentrantMutex<Cell<Option<&'static [Device]>>> = ReentrantMutex::new(Cell::new(None));
+    let made = MADE.lock();
+    if let Some(devices) = made.get() {
+        return devices;
+    }
+    let devices: &[Device] = Vec::leak((0..count()).map(|number| Device::new(number, Cpu { number })).collect());
+    made.set(Some(devices));
+    watch::connect(say_farewell);
+    for device in devices {
+        watch::send(&DeviceInitialize::new(device.number, device.backend.kind(), device.tracer.device(), None));
+    }
+    DEVICES.get_or_init(|| devices)
+}
+
+/// Sends the last events, since the tool is about to be finalized. The devices go on working.
+fn say_farewell() {
+    for device in all() {
+        device.tracer.close();
+        let modules: Vec<u64> = device.modules.lock().keys().copied().collect();
+        modules.into_iter().for_each(|module| watch::send(&DeviceUnload::new(device.number, module)));
+        watch::send(&DeviceFinalize::new(device.number));
+    }
+    watch::disconnect();
+}
+
+/// The device with this number, with all the program's code loaded; none for the host.
+#[inline]
+pub fn numbered(number: i64) -> Result<Option<&'static Device>> {
+    /// `omp_initial_device`.
+    const HOST: i64 = -1;
+    let devices = all();
+    match usize::try_from(number).ok().and_then(|index| devices.get(index)) {
+        Some(device) if device.loaded.load(Acquire) == library::newest() => Ok(Some(device)),
+        Some(device) => device.load_new_libraries().map(|()| Some(device)),
+        None if number == HOST || number == devices.len() as i64 => Ok(None),
+        None => Err(Failure::NoSuchDevice { number, devices: devices.len() as i32 }.into()),
+    }
+}
+
+impl Device {
+    fn new(number: i32, backend: impl Backend + 'static) -> Self {
+        Self {
+            number,
+            checks_maps: host::settings().checks_maps,
+            tracer: Tracer::new(number, backend.processors(), host::table().wall_time),
+            backend: Box::new(backend),
+            contents: Mutex::default(),
+            modules: Mutex::default(),
+            loading: ReentrantMutex::default(),
+            loaded: AtomicU64::new(0),
+        }
+    }
+
+    /// Runs a construct on the device, or with `None` a routine.
+    #[inline]
+    pub fn serve<R>(
+        &'static self,
+        caller: Caller,
+        construct: Option<TargetConstruct>,
+        body: impl FnOnce(Port) -> R,
+    ) -> R {
+        watch::observe(caller, self, construct, |watch| body(Port { device: self, watch }))
+    }
+
+    #[cold]
+    fn load_new_libraries(&'static self) -> Result {
+        if self.loading.is_owned_by_current_thread() {
+            return Ok(());
+        }
+        let (last, newest) = (self.loading.lock(), library::newest());
+        while let Some(library) = library::after(last.get()) {
+            let file = library.file.to_string_lossy();
+            self.load(&library).map_err(|cause| Failure::UnloadableImage { file: file.into(), cause })?;
+            last.set(library.id);
+        }
+        self.loaded.store(newest.max(last.get()), Release);
+        Ok(())
+    }
+
+    fn load(&'static self, library: &Library) -> std::result::Result<(), String> {
+        let image = library.image.as_ref().map_err(|cause| cause.to_string())?;
+        let module = self.backend.load(image)?;
+        // A variable that no kernel uses may have been optimized away. A missing kernel is reported at its launch.
+        let found: Vec<_> =
+            library.entries.iter().filter_map(|entry| Some((entry, module.symbol(&entry.name)?))).collect();
+        let address = module.address();
+        {
+            let mut contents = self.contents.lock();
+            if !library.is_registered() {
+                return Ok(());
+            }
+            let added = found.into_iter().filter(|(entry, address)| contents.add(self.port(), entry, *address));
+            let supplies = added.map(|(entry, _)| entry.host).collect();
+            self.modules.lock().insert(library.id, Loaded { _module: module, supplies });
+        }
+        let (file, in_file) = (Some(&*library.file), Some(library.address_in_file));
+        watch::send(&DeviceLoad::new(
+            self.number,
+            file,
+            None,
+            in_file,
+            image.len(),
+            library.host_address,
+            address,
+            library.id,
+        ));
+        Ok(())
+    }
+
+    pub fn unload(&'static self, library: &Library) {
+        if library.is_program {
+            // The process is ending, perhaps from inside a construct or while other threads run kernels. All stays.
+            self.contents.try_lock().filter(|_| self.checks_maps).inspect(|all| all.data.report_losses(self.port()));
+            return;
+        }
+        let module = {
+            let mut contents = self.contents.lock();
+            let Some(module) = self.modules.lock().remove(&library.id) else { return };
+            module.supplies.iter().for_each(|host| _ = contents.kernels.remove(host));
+            contents.data.forget_library(&module.supplies);
+            module
+        };
+        watch::send(&DeviceUnload::new(self.number, library.id));
+        drop(module);
+    }
+
+    fn port(&'static self) -> Port<'static> {
+        Port { device: self, watch: None }
+    }
+}

@@ -1,0 +1,123 @@
+//! The runtime, through the table that `libomp.so` hands out.
+
+use std::ffi::c_void;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::OnceLock;
+
+use omp_abi::entry::Caller;
+use omp_abi::offload::{DeviceSettings, GREETING, Greet, Launch, VERSION};
+use omp_ompt::CodePtr;
+use omp_ompt::runtime::{StartResult, TargetActivity};
+
+use crate::loader;
+
+type Host = omp_abi::offload::Host<StartResult, TargetActivity>;
+
+/// Introduces this library to the runtime, which from then on leaves questions about devices to it.
+pub fn greet() -> Option<&'static Host> {
+    static HOST: OnceLock<Option<&'static Host>> = OnceLock::new();
+    // Not in the cell's initializer, which must not wait for the loader's lock.
+    let ask = || {
+        // SAFETY: the runtime defines this symbol with this type.
+        let greet = unsafe { std::mem::transmute::<usize, Greet<Host>>(loader::global_symbol(GREETING)?) };
+        greet(VERSION, (&raw const HOST).cast())
+    };
+    HOST.get().copied().unwrap_or_else(|| {
+        let host = ask();
+        *HOST.get_or_init(|| host)
+    })
+}
+
+/// The table itself.
+#[inline]
+pub fn table() -> &'static Host {
+    greet().unwrap_or_else(|| {
+        let text = "omp: error: this libomptarget.so works only with the libomp.so that was built with it, and the \
+                    program has loaded another. Start it with `omp run`, or put both on LD_LIBRARY_PATH.\n";
+        let _ = std::io::stderr().write_all(text.as_bytes());
+        // SAFETY: it ends the process. Exit handlers would only come back here.
+        unsafe { libc::_exit(1) }
+    })
+}
+
+#[inline]
+pub fn settings() -> DeviceSettings {
+    (table().settings)()
+}
+
+pub fn num_procs() -> usize {
+    (table().num_procs)() as usize
+}
+
+#[inline]
+pub fn default_device() -> i32 {
+    (table().default_device)()
+}
+
+/// The device whose kernel this thread is running.
+pub fn current_device() -> Option<i32> {
+    Some((table().current_device)()).filter(|&device| device >= 0)
+}
+
+pub fn unique_id() -> u64 {
+    (table().unique_id)()
+}
+
+#[cold]
+pub fn warn(text: impl Display) {
+    report(false, &text.to_string());
+}
+
+/// Ends the program. Its exit handlers call this library, so the caller must hold no lock.
+#[cold]
+pub fn fatal(text: impl Display) -> ! {
+    report(true, &text.to_string());
+    unreachable!("the runtime has ended the program")
+}
+
+fn report(is_fatal: bool, text: &str) {
+    // SAFETY: the text has that length.
+    unsafe { (table().report)(is_fatal, text.as_ptr(), text.len()) }
+}
+
+/// Runs a kernel on this thread, and gives the number of teams that it had.
+///
+/// # Safety
+/// `kernel` is a C function that takes these arguments.
+#[inline]
+pub unsafe fn launch(device: i32, kernel: usize, arguments: &[usize], thread_limit: u32) -> u32 {
+    let (arguments, count) = (arguments.as_ptr(), arguments.len());
+    // SAFETY: the caller's promise.
+    unsafe { (table().launch)(&Launch { device, thread_limit, kernel, arguments, count }) }
+}
+
+/// An array of `omp_depend_t`, as a routine's caller passes it.
+#[derive(Clone, Copy)]
+pub struct DependObjects(pub i32, pub *const usize);
+
+/// Runs `body` as a target task, unless that is cancelled.
+pub fn defer<F: FnOnce() + Send + 'static>(caller: Caller, DependObjects(count, objects): DependObjects, body: F) {
+    unsafe extern "C" fn run<F: FnOnce()>(body: *mut c_void, is_cancelled: bool) {
+        // SAFETY: the runtime passes back the box below, once.
+        let body = unsafe { Box::from_raw(body.cast::<F>()) };
+        if !is_cancelled {
+            body();
+        }
+    }
+    // SAFETY: `run` takes this box, and the program vouches for its objects.
+    unsafe { (table().defer)(caller, run::<F>, Box::into_raw(Box::new(body)).cast(), objects, count) }
+}
+
+/// Runs `body` while tools see the current task as being in the runtime. It is given the place to report.
+pub fn entered<R>(caller: Caller, activity: Option<&TargetActivity>, body: impl FnOnce(CodePtr) -> R) -> R {
+    unsafe extern "C" fn run(body: *mut c_void, codeptr: usize) {
+        // SAFETY: the runtime passes back the pointer below, while that call lasts.
+        unsafe { (*body.cast::<&mut dyn FnMut(usize)>())(codeptr) }
+    }
+    let (mut body, mut result) = (Some(body), None);
+    let mut call: &mut dyn FnMut(usize) = &mut |at| result = body.take().map(|body| body(CodePtr::new(at, None)));
+    // SAFETY: `run` takes this pointer.
+    unsafe { (table().enter)(caller, activity, run, (&raw mut call).cast()) };
+    result.expect("the runtime calls the body")
+}

@@ -1,0 +1,33 @@
+//! `libomptarget.so`: target regions, and the data that they map.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `entry` | The C symbols. Each decodes its arguments and makes one call |
+//! | `clause` | The compiler's description of a construct's list items |
+//! | `construct`, `routine` | What each construct and each `omp_target_*` routine does |
+//! | `map` | A device's data environment: what is mapped where, and when it is copied |
+//! | `library`, `device` | The program's images, and the devices that they are loaded onto |
+//! | `port` | The one way to a device's memory and kernels, which tells the tool of each use |
+//! | `backend`, `cpu` | What a kind of device must do, and the one kind that exists |
+//!
+//! Addresses are plain numbers here. The program vouches for those that it passes, as it does to `memcpy`, and all
+//! others are derived from them or come from a backend.
+
+#[macro_use(entry)]
+extern crate omp_abi;
+
+mod backend;
+mod clause;
+mod construct;
+mod cpu;
+mod device;
+mod entry;
+mod failure;
+mod handover;
+mod host;
+mod library;
+mod loader;
+mod map;
+mod port;
+mod routine;
+mod watch;

@@ -1,0 +1,71 @@
+//! `OMPX_CHECK_MAPS`: finds data that was changed on the device and never copied back.
+
+use std::ops::Range;
+
+use super::Environment;
+use super::mapping::Mapping;
+use crate::clause::Loc;
+use crate::host;
+use crate::port::Port;
+
+/// New memory is filled with this, so that what was never copied in reads as NaN or -1, and not as stale results.
+const POISON: u8 = 0xff;
+
+/// What the device held when each byte of a mapping was last copied.
+pub struct Baseline {
+    bytes: Vec<u8>,
+    /// Where the mapping was made. It is text, since the library that made it may be unloaded.
+    mapped_at: String,
+}
+
+impl Baseline {
+    #[cold]
+    pub fn new(port: Port, device: usize, size: usize, loc: Loc) -> Box<Self> {
+        port.unwatched().fill(device, POISON, size);
+        Box::new(Self { bytes: vec![POISON; size], mapped_at: loc.to_string() })
+    }
+
+    #[cold]
+    pub fn refresh(&mut self, port: Port, device: usize, offsets: Range<usize>) {
+        let from = device + offsets.start;
+        let part = &mut self.bytes[offsets];
+        port.unwatched().read(part.as_mut_ptr() as usize, from, part.len());
+    }
+
+    /// The offsets from the first changed byte to the last.
+    fn changes(&self, port: Port, device: usize) -> Option<Range<usize>> {
+        let mut now = vec![0u8; self.bytes.len()];
+        port.unwatched().read(now.as_mut_ptr() as usize, device, now.len());
+        let differs = |(old, new): (&u8, &u8)| old != new;
+        let pairs = || self.bytes.iter().zip(&now);
+        Some(pairs().position(differs)?..pairs().rposition(differs)? + 1)
+    }
+}
+
+impl Mapping {
+    /// Warns if it has changes that the host has not seen.
+    #[inline]
+    pub fn report_loss(&self, port: Port, place: impl FnOnce() -> String, fate: &str) {
+        if let Some(baseline) = &self.baseline
+            && let Some(Range { start, end }) = baseline.changes(port, self.device_start())
+        {
+            host::warn(format_args!(
+                "{}: {} was changed on device {}, in bytes {start} to {}, and {fate} without being copied back.",
+                place(),
+                self.describe(),
+                port.number(),
+                end - 1
+            ));
+        }
+    }
+}
+
+impl Environment {
+    /// Reports on what is still mapped at the end of the program.
+    pub fn report_losses(&self, port: Port) {
+        for mapping in self.table.values() {
+            let place = || mapping.baseline.iter().map(|baseline| baseline.mapped_at.as_str()).collect();
+            mapping.report_loss(port, place, "is still mapped at the end of the program");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Mapping a construct's items.
+
+use super::check::Baseline;
+use super::mapping::{Mapping, Origin};
+use super::{Environment, Scope, require_if_present};
+use crate::clause::{Item, Loc, MapType, Role};
+use crate::failure::{Failure, Result};
+use crate::library;
+use crate::port::Port;
+
+/// No object lies below this address.
+const NULL_PAGE: usize = 4096;
+
+impl Environment {
+    /// Maps the items, and sets the `shift` of each that is on the device.
+    #[inline]
+    pub fn enter(&mut self, port: Port, scope: Scope, items: &mut [Item], loc: Loc) -> Result {
+        self.turn += 1;
+        let has_storage = |item: &Item| item.role == Role::Storage && item.size > 0;
+        for item in items.iter_mut().filter(|item| has_storage(item)) {
+            self.map(port, item, loc)?;
+        }
+        // Pointers come last, since they may lead to any storage of this construct, or be overwritten by its copies.
+        for item in items.iter_mut().filter(|item| item.role != Role::Literal) {
+            if !has_storage(item) {
+                self.look_up(port, scope, item)?;
+            }
+            if item.kind.intersects(MapType::POINTEE | MapType::ATTACH) {
+                self.attach(port, item);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn map(&mut self, port: Port, item: &mut Item, loc: Loc) -> Result {
+        let slot = match self.find(item.begin, item.size) {
+            // Of a variable that no clause names, the region gets the part that is already there.
+            Some(slot) if self.table[slot].holds(&item.range()) || item.kind.contains(MapType::IMPLICIT) => slot,
+            Some(slot) => {
+                let mapped = self.table[slot].describe();
+                return Err(Failure::Extends { item: item.describe(), mapped, device: port.number() }.into());
+            }
+            None if library::shares_memory() && !item.kind.contains(MapType::CLOSE) => {
+                item.shift = Some(0);
+                return Ok(());
+            }
+            None => {
+                require_if_present(port, item)?;
+                self.create(port, item, loc)?
+            }
+        };
+        let mapping = &mut self.table[slot];
+        mapping.acquire(self.turn, item.kind);
+        item.shift = Some(mapping.shift);
+        if item.kind.contains(MapType::TO) && (mapping.born == self.turn || item.kind.contains(MapType::ALWAYS)) {
+            mapping.copy_in(port, &item.range());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn create(&mut self, port: Port, item: &Item, loc: Loc) -> Result<usize> {
+        if item.begin < NULL_PAGE && item.kind.intersects(MapType::TO | MapType::FROM) {
+            return Err(Failure::Null(item.describe()).into());
+        }
+        let device = port.allocate(item.begin, item.size)?;
+        let mut mapping = Mapping::new(item.range(), device, Origin::Mapped, item.name);
+        (mapping.base, mapping.born) = (item.host_base(), self.turn);
+        mapping.baseline = port.checks_maps().then(|| Baseline::new(port, device, item.size, loc));
+        Ok(self.table.insert(mapping.host.end, mapping))
+    }
+
+    /// For an item that never makes a mapping.
+    #[inline]
+    fn look_up(&mut self, port: Port, scope: Scope, item: &mut Item) -> Result {
+        let size = match item.role {
+            Role::Storage | Role::Mapper | Role::Capture => item.size,
+            _ if item.kind.contains(MapType::ATTACH) => 0,
+            _ => return Ok(()),
+        };
+        match self.find(item.begin, size).map(|slot| &mut self.table[slot]) {
+            Some(mapping) => {
+                item.shift = Some(mapping.shift);
+                if scope.counts(item) {
+                    mapping.acquire(self.turn, item.kind);
+                }
+            }
+            None if item.role == Role::Storage => require_if_present(port, item)?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Attaches the item's base pointer, if both are on the device.
+    fn attach(&mut self, port: Port, item: &Item) {
+        let size = match item.role {
+            Role::Attach => item.size.max(size_of::<usize>()),
+            Role::Storage | Role::Capture => size_of::<usize>(),
+            _ => return,
+        };
+        let pointer = item.base..item.base + size;
+        let (Some(shift @ 1..), Some(slot)) = (item.shift, self.find_whole(&pointer)) else { return };
+        let is_new = |slot: usize| self.table[slot].born == self.turn;
+        let is_due = item.role != Role::Attach
+            || item.kind.contains(MapType::ALWAYS)
+            || is_new(slot)
+            || self.find(item.begin, 0).is_some_and(is_new);
+        if is_due {
+            let target = if item.role == Role::Capture { item.begin } else { item.host_base() };
+            self.table[slot].attach(port, pointer, target.wrapping_add(shift));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Unmapping a construct's items.
+
+use omp_ompt::MapFlags;
+use smallvec::SmallVec;
+
+use super::{Environment, Scope, require_if_present};
+use crate::clause::{Item, Loc, MapType};
+use crate::failure::Result;
+use crate::port::Port;
+
+impl Environment {
+    /// Lowers all the counts first, since whether an item is copied back depends on whether its mapping goes.
+    #[inline]
+    pub fn exit(&mut self, port: Port, scope: Scope, items: &mut [Item], loc: Loc) -> Result {
+        self.turn += 1;
+        let mut found = SmallVec::<[(usize, usize); 8]>::new();
+        for (index, item) in items.iter_mut().enumerate().rev().filter(|(_, item)| scope.counts(item)) {
+            let is_whole =
+                |&slot: &usize| item.kind.contains(MapType::IMPLICIT) || self.table[slot].holds(&item.range());
+            match self.find(item.begin, item.size).filter(is_whole) {
+                Some(slot) => {
+                    self.table[slot].release(self.turn, item.kind);
+                    item.shift = Some(self.table[slot].shift);
+                    found.push((index, slot));
+                }
+                None if scope == Scope::Data => require_if_present(port, item)?,
+                None => {}
+            }
+        }
+        if scope == Scope::Data {
+            port.report_items(items, MapFlags::RELEASE);
+        }
+
+        for &(index, slot) in &found {
+            let (item, mapping) = (&items[index], &mut self.table[slot]);
+            if item.kind.contains(MapType::FROM)
+                && (mapping.references() == Some(0) || item.kind.contains(MapType::ALWAYS))
+            {
+                mapping.copy_out(port, &item.range());
+            }
+        }
+        for &(_, slot) in &found {
+            let Some(mapping) = self.table.get(slot).filter(|mapping| mapping.references() == Some(0)) else {
+                continue;
+            };
+            mapping.report_loss(port, || loc.to_string(), "is unmapped");
+            port.free(mapping.device_start(), mapping.host.len());
+            self.table.remove(mapping.host.end);
+        }
+        Ok(())
+    }
+}

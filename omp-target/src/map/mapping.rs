@@ -1,0 +1,182 @@
+//! One range of host memory that has a copy on the device.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::check::Baseline;
+use crate::clause::{Described, MapType, Name};
+use crate::port::Port;
+
+const POINTER: usize = size_of::<usize>();
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// A construct allocated it, and it goes when its last reference does.
+    Mapped,
+    /// It is a `declare target` variable or function.
+    Declared,
+    /// `omp_target_associate_ptr` made it.
+    Associated,
+}
+
+pub struct Mapping {
+    pub host: Range<usize>,
+    /// The host address of the whole array or structure.
+    pub base: usize,
+    /// What to add to a host address, modulo 2^64, to get the device's.
+    pub shift: usize,
+    pub origin: Origin,
+    /// The turn that made it.
+    pub born: u64,
+    /// The ordinary references, and those of `ompx_hold`.
+    counts: [Count; 2],
+    /// The attached pointers in it, by host address. No copy in either direction changes them.
+    attached: BTreeMap<usize, Attachment>,
+    pub name: Name,
+    pub baseline: Option<Box<Baseline>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Count {
+    references: u64,
+    /// The last turn that changed it.
+    turn: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Attachment {
+    /// The pointer's value on the device.
+    target: usize,
+    /// More than a word for a Fortran descriptor, whose first word is the pointer.
+    size: usize,
+}
+
+impl Mapping {
+    #[inline]
+    pub fn new(host: Range<usize>, device: usize, origin: Origin, name: Name) -> Self {
+        let (base, shift) = (host.start, device.wrapping_sub(host.start));
+        Self {
+            host,
+            base,
+            shift,
+            origin,
+            born: 0,
+            counts: Default::default(),
+            attached: BTreeMap::new(),
+            name,
+            baseline: None,
+        }
+    }
+
+    #[inline]
+    pub fn holds(&self, range: &Range<usize>) -> bool {
+        range.is_empty() || (self.host.start <= range.start && range.end <= self.host.end)
+    }
+
+    pub fn device_start(&self) -> usize {
+        self.host.start.wrapping_add(self.shift)
+    }
+
+    pub fn describe(&self) -> Described {
+        Described { name: self.name, begin: self.host.start, size: self.host.len() }
+    }
+
+    /// None if it stays whatever constructs do.
+    #[inline]
+    pub fn references(&self) -> Option<u64> {
+        (self.origin == Origin::Mapped).then(|| self.counts[0].references + self.counts[1].references)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.counts[1].references > 0
+    }
+
+    #[inline]
+    pub fn acquire(&mut self, turn: u64, kind: MapType) {
+        self.count(turn, kind, |references| references + 1);
+    }
+
+    #[inline]
+    pub fn release(&mut self, turn: u64, kind: MapType) {
+        self.count(turn, kind, |references| references.saturating_sub(1));
+        if kind.contains(MapType::DELETE) {
+            self.counts[usize::from(kind.contains(MapType::HOLD))].references = 0;
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, turn: u64, kind: MapType, change: impl Fn(u64) -> u64) {
+        let count = &mut self.counts[usize::from(kind.contains(MapType::HOLD))];
+        if count.turn != turn {
+            *count = Count { references: change(count.references), turn };
+        }
+    }
+
+    /// The part of `range` that it holds, if there is any.
+    #[inline]
+    fn clip(&self, range: &Range<usize>) -> Option<Range<usize>> {
+        Some(range.start.max(self.host.start)..range.end.min(self.host.end)).filter(|part| !part.is_empty())
+    }
+
+    /// The attached pointers that `range` touches.
+    fn attached_in(&self, range: &Range<usize>) -> impl Iterator<Item = (usize, Attachment)> {
+        let before = self.attached.range(..range.start).next_back().filter(|(at, old)| *at + old.size > range.start);
+        before.into_iter().chain(self.attached.range(range.clone())).map(|(&at, &attachment)| (at, attachment))
+    }
+
+    /// Copies to the device.
+    #[inline]
+    pub fn copy_in(&mut self, port: Port, range: &Range<usize>) {
+        let Some(range) = self.clip(range) else { return };
+        port.write(range.start.wrapping_add(self.shift), range.start, range.len());
+        if !self.attached.is_empty() {
+            self.attached_in(&range).for_each(|(at, old)| port.write_word(at.wrapping_add(self.shift), old.target));
+        }
+        self.note_agreement(port, range);
+    }
+
+    /// Copies to the host.
+    #[inline]
+    pub fn copy_out(&mut self, port: Port, range: &Range<usize>) {
+        let Some(range) = self.clip(range) else { return };
+        let copy = || port.read(range.start, range.start.wrapping_add(self.shift), range.len());
+        if self.attached.is_empty() {
+            copy();
+        } else {
+            self.keeping_host_pointers(&range, copy);
+        }
+        self.note_agreement(port, range);
+    }
+
+    #[cold]
+    fn keeping_host_pointers(&self, range: &Range<usize>, copy: impl FnOnce()) {
+        let bytes = || self.attached_in(range).flat_map(|(at, old)| at..at + old.size).filter(|at| range.contains(at));
+        // SAFETY: these bytes lie in the range, which the program is having overwritten.
+        unsafe {
+            let kept: Vec<u8> = bytes().map(|at| *(at as *const u8)).collect();
+            copy();
+            bytes().zip(kept).for_each(|(at, byte)| *(at as *mut u8) = byte);
+        }
+    }
+
+    /// Makes the device's copy of the pointer or descriptor in `pointer` lead to `target`.
+    pub fn attach(&mut self, port: Port, pointer: Range<usize>, target: usize) {
+        let new = Attachment { target, size: pointer.len() };
+        let is_unchanged = self.attached.insert(pointer.start, new) == Some(new);
+        if new.size > POINTER {
+            self.copy_in(port, &pointer);
+        } else if !is_unchanged {
+            port.write_word(pointer.start.wrapping_add(self.shift), target);
+            self.note_agreement(port, pointer);
+        }
+    }
+
+    /// Nothing that the device now holds in `range` would be lost with it.
+    #[inline]
+    fn note_agreement(&mut self, port: Port, range: Range<usize>) {
+        let device = self.device_start();
+        if let Some(baseline) = &mut self.baseline {
+            baseline.refresh(port, device, range.start - self.host.start..range.end - self.host.start);
+        }
+    }
+}

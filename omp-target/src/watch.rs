@@ -1,0 +1,128 @@
+//! The link to the tool, and what one construct or routine tells it.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use omp_abi::entry::Caller;
+use omp_ompt::runtime::{SendToC, TargetActivity, ToolLink, Tracer};
+use omp_ompt::*;
+
+use crate::device::Device;
+use crate::host;
+
+static LINK: OnceLock<&'static ToolLink> = OnceLock::new();
+/// Set while a tool is attached. The runtime drops what comes too late, so Relaxed is enough.
+static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+
+/// Looks for a tool. `on_finalize` runs just before that tool is finalized.
+pub fn connect(on_finalize: fn()) {
+    // SAFETY: this is the runtime's `ompt_libomp_connect`.
+    if let Some(link) = unsafe { ToolLink::connect(host::table().connect, on_finalize) } {
+        LINK.get_or_init(|| link);
+        IS_WATCHED.store(true, Relaxed);
+    }
+}
+
+pub fn disconnect() {
+    IS_WATCHED.store(false, Relaxed);
+}
+
+#[inline]
+fn link() -> Option<&'static ToolLink> {
+    IS_WATCHED.load(Relaxed).then(|| LINK.get().copied())?
+}
+
+/// Sends an event, if there is a tool.
+pub fn send(event: &impl SendToC) {
+    link().inspect(|link| link.send(event));
+}
+
+/// A construct or routine that the tool is watching.
+pub struct Watch<'a> {
+    device: &'static Device,
+    activity: &'a TargetActivity,
+    target_task: &'a Data,
+    /// What the trace calls the construct.
+    id: Cell<u64>,
+    codeptr: CodePtr,
+}
+
+/// Runs a construct, or with `None` a routine. `body` is given a watch if there is a tool.
+#[inline]
+pub fn observe<R>(
+    caller: Caller,
+    device: &'static Device,
+    construct: Option<TargetConstruct>,
+    body: impl FnOnce(Option<&Watch>) -> R,
+) -> R {
+    let Some(link) = link() else { return body(None) };
+    std::hint::cold_path();
+    let activity = &TargetActivity::new(device.number);
+    host::entered(caller, construct.and(Some(activity)), |codeptr| {
+        // SAFETY: they are used only within this call.
+        let [task, target_task] = unsafe { link.tasks() };
+        let watch = Watch { device, activity, target_task, id: Cell::new(0), codeptr };
+        construct.inspect(|&construct| watch.target(construct, Endpoint::Begin, task));
+        let result = body(Some(&watch));
+        construct.inspect(|&construct| watch.target(construct, Endpoint::End, task));
+        result
+    })
+}
+
+/// A word as its event left it, or else a number of its own.
+fn id_for(word: &Data) -> u64 {
+    if word.get() != 0 { word.get() } else { host::unique_id() }
+}
+
+impl Watch<'_> {
+    fn target(&self, construct: TargetConstruct, endpoint: Endpoint, task: &Data) {
+        let (device_num, target, time) = (self.device.number, &self.activity.target, Tracer::now());
+        send(&Target::new(construct, endpoint, device_num, task, self.target_task, target, self.codeptr));
+        if endpoint == Endpoint::Begin {
+            self.id.set(id_for(target));
+        }
+        self.trace([time; 2], || Traced::Target { construct, endpoint, device_num, task: task.get() });
+    }
+
+    pub fn map(&self, items: &[MapItem]) {
+        send(&TargetMap::new(&self.activity.target, items, self.codeptr));
+        items.iter().for_each(|&item| self.trace([Tracer::now(); 2], || Traced::Map(item)));
+    }
+
+    /// `work` may fill in what it finds out.
+    pub fn data_op(&self, mut op: DataOp, work: &mut dyn FnMut(&mut DataOp)) {
+        let TargetActivity { target, operation, .. } = self.activity;
+        let event = |endpoint, op| TargetDataOp::new(endpoint, self.target_task, target, operation, op, self.codeptr);
+        send(&event(Endpoint::Begin, op));
+        let (times, ()) = timed(|| work(&mut op));
+        send(&event(Endpoint::End, op));
+        self.trace(times, || Traced::DataOp { operation: id_for(operation), op });
+        operation.set(0);
+    }
+
+    /// `launch` gives the number of teams that ran.
+    pub fn submit(&self, requested_teams: u32, launch: &dyn Fn() -> u32) {
+        let TargetActivity { target, operation, .. } = self.activity;
+        send(&TargetSubmit::new(Endpoint::Begin, target, operation, requested_teams));
+        let (times, granted_teams) = timed(launch);
+        send(&TargetSubmit::new(Endpoint::End, target, operation, requested_teams));
+        self.trace(times, || Traced::Submit { operation: id_for(operation), requested_teams, granted_teams });
+        operation.set(0);
+    }
+
+    fn trace(&self, [start, end]: [u64; 2], what: impl FnOnce() -> Traced) {
+        if self.device.tracer.is_recording() {
+            // SAFETY: it only reads this thread's id.
+            let thread = unsafe { libc::gettid() } as u64;
+            let (target, codeptr) = (self.id.get(), self.codeptr);
+            self.device.tracer.record(&TraceRecord { start, end, thread, target, codeptr, what: what() });
+        }
+    }
+}
+
+fn timed<R>(work: impl FnOnce() -> R) -> ([u64; 2], R) {
+    let start = Tracer::now();
+    let result = work();
+    ([start, Tracer::now()], result)
+}
