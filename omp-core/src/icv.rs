@@ -34,7 +34,7 @@ pub enum ProcBind {
 }
 
 /// A task's data-environment ICVs. They fit half a cache line, so a new task simply copies them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 #[repr(C)]
 pub struct Icvs {
     /// `def-allocator-var`, as an `omp_allocator_handle_t`.
@@ -57,6 +57,17 @@ pub struct Icvs {
     pub dynamic: bool,
     /// The first element of `bind-var`; the others follow from the nesting level.
     pub proc_bind: ProcBind,
+}
+
+/// Each fork compares them, and field by field that would be a good part of its cost.
+impl PartialEq for Icvs {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        const _: () = assert!(size_of::<Icvs>() == size_of::<(usize, [u32; 5], [u8; 4])>());
+        // SAFETY: the fields are integers, and leave no padding.
+        let bytes = |icvs: &Self| unsafe { std::mem::transmute::<Self, [u8; size_of::<Self>()]>(*icvs) };
+        bytes(self) == bytes(other)
+    }
 }
 
 /// The most threads that one team may have.

@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use omp_core::ompt::ParallelFlags;
 use omp_core::raw::{Clauses, Job, Thread, ThreadCounts};
 use omp_core::site::Site;
+use smallvec::SmallVec;
 
 use super::{Loc, severity};
 use crate::abi::{list, thread};
@@ -14,21 +15,9 @@ use crate::routine::c_text;
 
 /// The words are a microtask and its arguments.
 unsafe fn run_microtask(thread: &'static Thread, words: &[usize]) {
-    // SAFETY: the caller's promise.
-    unsafe { call_microtask(thread, words[0], &words[1..]) }
-}
-
-/// The words are a microtask, the address of its arguments, and their number.
-unsafe fn run_long_microtask(thread: &'static Thread, words: &[usize]) {
-    // SAFETY: the primary thread keeps the arguments until the region ends.
-    unsafe { call_microtask(thread, words[0], list(words[1] as *const usize, words[2])) }
-}
-
-#[inline(always)]
-unsafe fn call_microtask(thread: &'static Thread, microtask: usize, arguments: &[usize]) {
     let (mut id, mut num) = (thread.id(), thread.member().num);
     // SAFETY: a microtask takes pointers to its thread's two numbers, and then what was passed with it.
-    unsafe { thread.call_body(microtask, [&raw mut id as usize, &raw mut num as usize], arguments) }
+    unsafe { thread.call_body(words[0], [&raw mut id as usize, &raw mut num as usize], &words[1..]) }
 }
 
 /// Gives `start` the job for a variadic call whose first three arguments came in registers.
@@ -39,18 +28,16 @@ unsafe fn call_microtask(thread: &'static Thread, microtask: usize, arguments: &
 pub(super) unsafe fn with_job(site: Site, microtask: usize, count: i32, first: [usize; 3], start: impl FnOnce(Job)) {
     // SAFETY: the caller's promise.
     let (count, rest) = (count.max(0) as usize, unsafe { list(stack_arguments(site), count - 3) });
-    let (mut words, all): ([usize; Job::MAX_WORDS], Vec<usize>);
-    words = [0; Job::MAX_WORDS];
-    words[0] = microtask;
-    start(if count < Job::MAX_WORDS {
-        words[1..4].copy_from_slice(&first);
-        words[4..].iter_mut().zip(rest).for_each(|(word, &argument)| *word = argument);
-        Job { run: run_microtask, words: &words[..=count] }
+    let (few, mut many);
+    let words = if rest.is_empty() {
+        few = [microtask, first[0], first[1], first[2]];
+        &few[..=count.min(3)]
     } else {
-        all = [&first, rest].concat();
-        (words[1], words[2]) = (all.as_ptr() as usize, count);
-        Job { run: run_long_microtask, words: &words[..3] }
-    });
+        many = SmallVec::<[usize; 64]>::from_slice(&[microtask, first[0], first[1], first[2]]);
+        many.extend(rest.iter().copied());
+        &many
+    };
+    start(Job { run: run_microtask, words });
 }
 
 fn push_num_threads(count: i32) {

@@ -7,11 +7,13 @@
 //!
 //! Each side then fences and wakes the other's [`super::parker::Parker`].
 
+use std::ops::Range;
+
 use crate::shim::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
 /// How many words a letter holds.
-pub const CAPACITY: usize = 14;
-const IN_FIRST_LINE: usize = 6;
+pub const CAPACITY: usize = 13;
+const IN_FIRST_LINE: usize = 5;
 
 #[derive(Default)]
 #[repr(C, align(128))]
@@ -21,22 +23,24 @@ pub struct Mailbox {
     len: AtomicU32,
     /// Free for the region's own use, and zero at its start. Whatever travels here costs no further cache line.
     pub turn: AtomicU32,
+    function: AtomicUsize,
     words: [AtomicUsize; CAPACITY],
 }
 
 impl Mailbox {
-    /// Hands a region to the worker.
-    #[inline]
-    pub fn post(&self, region: u64, words: &[usize]) {
+    /// Hands a region to the worker: a function, and up to [`CAPACITY`] words for it.
+    #[inline(always)]
+    pub fn post(&self, region: u64, function: usize, words: &[usize]) {
         // The second line stays in the worker's cache as long as it does not change.
-        for (slot, &word) in self.words.iter().zip(words).skip(IN_FIRST_LINE) {
-            if slot.load(Relaxed) != word {
-                slot.store(word, Relaxed);
-            }
+        if let Some(later) = words.get(IN_FIRST_LINE..) {
+            let changes =
+                self.words[IN_FIRST_LINE..].iter().zip(later).filter(|(slot, word)| slot.load(Relaxed) != **word);
+            changes.for_each(|(slot, &word)| slot.store(word, Relaxed));
         }
         for (slot, &word) in self.words[..IN_FIRST_LINE].iter().zip(words) {
             slot.store(word, Relaxed);
         }
+        self.function.store(function, Relaxed);
         self.len.store(words.len() as u32, Relaxed);
         self.turn.store(0, Relaxed);
         self.state.store(region << 1 | 1, Release);
@@ -48,14 +52,16 @@ impl Mailbox {
         self.state.load(Acquire) & 1 == 1
     }
 
-    /// The posted region's number and words.
-    #[inline]
-    pub fn read<'a>(&self, buffer: &'a mut [usize; CAPACITY]) -> (u64, &'a [usize]) {
+    /// The posted region's number, function and words.
+    #[inline(always)]
+    pub fn read<'a>(&self, buffer: &'a mut [usize; CAPACITY]) -> (u64, usize, &'a [usize]) {
         let len = (self.len.load(Relaxed) as usize).min(CAPACITY);
-        for (word, slot) in buffer[..len].iter_mut().zip(&self.words) {
-            *word = slot.load(Relaxed);
+        let mut copy = |range: Range<usize>| range.for_each(|index| buffer[index] = self.words[index].load(Relaxed));
+        copy(0..IN_FIRST_LINE);
+        if len > IN_FIRST_LINE {
+            copy(IN_FIRST_LINE..CAPACITY);
         }
-        (self.state.load(Relaxed) >> 1, &buffer[..len])
+        (self.state.load(Relaxed) >> 1, self.function.load(Relaxed), &buffer[..len])
     }
 
     /// Tells the parent that the worker, and all below it, have finished.

@@ -50,6 +50,8 @@ pub(crate) struct Thief {
     pushed_in: Cell<u64>,
     /// Its next victim's number, exclusive-or its own. So it tries near neighbours first.
     distance: Cell<u32>,
+    /// How often its last victim had pushed and popped.
+    victims_steps: Cell<u32>,
     /// The pause after its last steal.
     gap: Cell<Ticks>,
     not_before: Cell<Ticks>,
@@ -123,9 +125,8 @@ impl Thread {
             // Only a thorough search includes its own queue, where a task it may run can lie under one it may not.
             let victim = members.get((num ^ distance) as usize).filter(|_| distance > 0 || thorough);
             if let Some(victim) = victim.filter(|victim| victim.queue.has(Stock::Low)) {
-                let steps = victim.queue.owner_steps();
                 if let Some(task) = victim.queue.steal(thorough, |task| diet.allows(task)) {
-                    self.run_stolen(task, victim, steps, start);
+                    self.run_stolen(task, victim, start);
                     return true;
                 }
                 has_disturbed = true;
@@ -140,7 +141,7 @@ impl Thread {
         false
     }
 
-    fn run_stolen(&'static self, task: TaskPtr, victim: &Member, steps_before: u32, start: Ticks) {
+    fn run_stolen(&'static self, task: TaskPtr, victim: &Member, start: Ticks) {
         if victim.queue.has(Stock::Low) {
             victim.team.announce_task();
         }
@@ -149,7 +150,9 @@ impl Thread {
         let end = clock::now();
         // Measured against the steal itself, this holds however far apart the two processors are.
         let was_tiny = clock::between(stolen_at, end) < 2 * clock::between(start, stolen_at);
-        self.thief.note_steal(was_tiny && victim.queue.owner_steps() != steps_before, end);
+        let steps = victim.queue.owner_steps();
+        let was_busy = self.thief.victims_steps.replace(steps) != steps;
+        self.thief.note_steal(was_tiny && was_busy, end);
     }
 
     /// Runs a counted task to the end of its body.
@@ -208,7 +211,17 @@ impl Thread {
     /// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
     #[inline(always)]
     pub fn help_until(&'static self, done: impl Fn() -> bool) {
-        self.wait(Wait::for_descendants(ThreadState::WaitTaskwait), done);
+        self.wait_for_descendants(ThreadState::WaitTaskwait, done);
+    }
+
+    /// Most such waits only have the thread's own newest tasks to run.
+    #[inline(always)]
+    pub(super) fn wait_for_descendants(&'static self, state: ThreadState, done: impl Fn() -> bool) {
+        while !done() {
+            let Some(task) = self.take_nearby(self.own_diet()) else { break };
+            self.execute(task, TaskStatus::Switch);
+        }
+        self.wait(Wait::for_descendants(state), done);
     }
 
     /// Runs one descendant of the current task, if one is at hand.

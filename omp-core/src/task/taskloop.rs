@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
 use super::{Body, Fate, TaskPtr};
 use crate::site::Site;
 use crate::sync::queue::Stock;
+use crate::sys::clock::{self, Ticks, nanos};
 use crate::thread::Thread;
 use crate::workshare::partition::block;
 use crate::{mode, tool};
@@ -19,6 +21,7 @@ use crate::{mode, tool};
 const TASKS_PER_THREAD: u64 = 16;
 /// Up to this many tasks are simply created one after another.
 const MOST_EAGER_TASKS: u64 = 8;
+const FINE_TASK: Ticks = nanos(150);
 
 /// The `grainsize` or `num_tasks` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,10 +91,16 @@ impl Plan {
     }
 }
 
+struct Shared<B> {
+    body: B,
+    plan: Plan,
+    /// Whether the tasks that were last timed took less than it takes to queue one. It is only a hint.
+    is_fine: AtomicBool,
+}
+
 /// The payload of a task that creates some of a loop's tasks.
 struct Portion<B> {
-    body: Arc<B>,
-    plan: Plan,
+    shared: Arc<Shared<B>>,
     tasks: Range<u64>,
 }
 
@@ -132,7 +141,10 @@ impl Thread {
         self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
         if taskloop.can_be_lazy && is_plain && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
-            self.queue_portion(Portion { body: Arc::new(body), plan, tasks: 0..plan.tasks });
+            self.queue_portion(Portion {
+                shared: Arc::new(Shared { body, plan, is_fine: false.into() }),
+                tasks: 0..plan.tasks,
+            });
         } else {
             for (iterations, is_last) in (0..plan.tasks).map(|index| plan.task(index)) {
                 let task = body.instantiate(self, iterations.clone(), is_last);
@@ -145,14 +157,15 @@ impl Thread {
         self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);
     }
 
-    fn run_portion<B: TaskloopBody>(&'static self, Portion { body, plan, mut tasks }: Portion<B>) {
-        // Until a task has run, they may all be long ones, so there must be enough in the queue for every thief.
-        let mut wanted = Stock::Enough;
+    fn run_portion<B: TaskloopBody>(&'static self, Portion { shared, mut tasks }: Portion<B>) {
+        let (body, plan, is_fine) = (&shared.body, shared.plan, &shared.is_fine);
+        // While they may be long tasks, there must be enough in the queue for every thief.
+        let mut wanted = if is_fine.load(Relaxed) { Stock::Low } else { Stock::Enough };
         while tasks.start < tasks.end {
             if !self.member().queue.has(wanted) && tasks.end - tasks.start > 1 {
                 let middle = tasks.start.midpoint(tasks.end);
                 let later = middle..std::mem::replace(&mut tasks.end, middle);
-                self.queue_portion(Portion { body: body.clone(), plan, tasks: later });
+                self.queue_portion(Portion { shared: shared.clone(), tasks: later });
                 continue;
             }
             let (queue, first) = (&self.member().queue, tasks.start);
@@ -165,7 +178,12 @@ impl Thread {
                     (std::mem::replace(&mut start, end)..end, end == plan.trips)
                 })
             });
+            let began = clock::now();
             body.run(self, until_robbed);
+            let were_fine = clock::between(began, clock::now()) < FINE_TASK * (tasks.start - first);
+            if is_fine.load(Relaxed) != were_fine {
+                is_fine.store(were_fine, Relaxed);
+            }
             wanted = Stock::Low;
         }
         // A `taskwait` after the loop sees only the first portion, which must therefore outlast all the loop's tasks.

@@ -30,13 +30,26 @@ pub struct Clauses {
 pub struct Job<'a> {
     /// It must not unwind.
     pub run: unsafe fn(&'static Thread, &[usize]),
-    /// At most [`Job::MAX_WORDS`].
+    /// Its arguments.
     pub words: &'a [usize],
 }
 
-impl Job<'_> {
-    /// The most words that a job can carry.
-    pub const MAX_WORDS: usize = CAPACITY - 1;
+impl<'a> Job<'a> {
+    /// # Safety
+    /// `run` is the address of a job's function.
+    #[inline(always)]
+    pub(crate) unsafe fn from_letter(run: usize, words: &'a [usize]) -> Self {
+        // SAFETY: the caller's promise.
+        Self { run: unsafe { std::mem::transmute::<usize, unsafe fn(&'static Thread, &[usize])>(run) }, words }
+    }
+
+    /// # Safety
+    /// As for [`Thread::parallel`].
+    #[inline(always)]
+    pub(super) unsafe fn call(self, thread: &'static Thread) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.run)(thread, self.words) }
+    }
 }
 
 impl Thread {
@@ -49,7 +62,7 @@ impl Thread {
         // SAFETY: the caller's promise. `join` waits for every worker.
         unsafe {
             self.fork(clauses, job, ParallelFlags::INVOKER_RUNTIME, site);
-            (job.run)(self, job.words);
+            job.call(self);
         }
         self.join();
     }
@@ -93,62 +106,54 @@ impl Thread {
         invoker: ParallelFlags,
         site: Site,
     ) -> bool {
-        let (member, task) = (self.member(), self.task());
-        let icvs = task.icvs.get();
         // A callback may have interrupted the start or end of this very team's region.
         if self.is_in_tool() {
             return false;
         }
-        let Some(primary) = member.staff_team(wanted, &icvs) else { return false };
+        let Some(primary) = self.member().staff_team(wanted, &self.icvs()) else { return false };
         let team = primary.team;
-        let setup = Setup {
-            icvs: team.inherit(icvs),
-            encountering: task,
-            float_mode: FloatMode::current(),
-            placement: member.placement(),
-            bind: bind.filter(|_| icvs.proc_bind != ProcBind::False).unwrap_or(icvs.proc_bind),
-            traced: mode::is_traced(),
-        };
-        if team.setup.get() != Some(setup) {
-            team.setup.set(Some(setup));
-        }
-        if setup.traced {
+        team.set_up(self, bind);
+        if team.setup().traced {
             self.report_fork(team, wanted, invoker, site);
         }
         primary.seat(Some(self));
         let region = team.own.region.get() + 1;
         team.own.region.set(region);
-
-        let mut letter = [job.run as usize; CAPACITY];
-        letter[1..].iter_mut().zip(job.words).for_each(|(slot, &word)| *slot = word);
-        team.post_to_children(0, region, &letter[..=job.words.len()]);
-        self.take_seat(primary, region, &setup);
+        let mut room = [0];
+        team.post_to_children(0, region, if job.words.len() <= CAPACITY { job } else { team.shorten(job, &mut room) });
+        self.take_seat(primary, region, team.setup());
         true
     }
 
     /// A worker's part of a region. Returns the phase in which it ended.
-    #[inline]
-    pub(crate) fn serve(&'static self, member: &'static Member, region: u64, letter: &[usize], mode: FloatMode) -> u64 {
-        let team = member.team;
-        team.post_to_children(member.num, region, letter);
-        let setup = team.setup.get().expect("the primary thread sets a region up before it posts it");
+    #[inline(always)]
+    pub(crate) fn serve(&'static self, member: &'static Member, region: u64, job: Job, mode: FloatMode) -> u64 {
+        let (team, shape) = (member.team, Shape::of(member.team.size()));
+        let has_children = shape.may_have_children(member.num);
+        if has_children {
+            team.relay(member.num, region, job);
+        }
+        let setup = team.setup();
         if setup.float_mode != mode {
             setup.float_mode.apply();
         }
-        self.take_seat(member, region, &setup);
+        self.take_seat(member, region, setup);
         let idle = self.waiting.take();
-        // SAFETY: `fork_active` wrote the job's function first, and its caller vouches for the job.
-        unsafe { std::mem::transmute::<usize, unsafe fn(&'static Thread, &[usize])>(letter[0])(self, &letter[1..]) };
+        // SAFETY: the caller of `fork` vouches for the job.
+        unsafe { job.call(self) };
         self.end_implicit_task(setup.traced);
-        self.join_children();
-        let (phase, parent) = (member.phase(), team.member(Shape::of(team.size()).parent(member.num)).thread());
+        if has_children {
+            self.join_children();
+        }
+        let phase = member.phase();
         self.waiting.set(idle);
         if setup.traced {
             self.go_home();
         }
         self.mailbox.finish(region);
         fence(SeqCst);
-        parent.bell.parker.wake();
+        // If the parent has given up its seat by now, it has seen the mailbox too.
+        team.member(shape.parent(member.num)).occupant().inspect(|parent| parent.bell.parker.wake());
         phase
     }
 
@@ -235,7 +240,7 @@ impl Thread {
     #[inline(always)]
     fn join_children(&'static self) {
         let (member, team) = (self.member(), self.team());
-        Shape::of(team.size()).for_each_child(member.num, true, |child| {
+        Shape::of(team.size()).for_each_child(member.num, true, move |child| {
             let mailbox = &team.member(child).thread().mailbox;
             self.wait(JOIN, || !mailbox.is_busy());
         });
@@ -263,7 +268,7 @@ impl Thread {
     #[inline(never)]
     fn join_active(&'static self) {
         let team = self.team();
-        self.end_implicit_task(team.setup.get().is_some_and(|setup| setup.traced));
+        self.end_implicit_task(team.setup().traced);
         self.join_children();
         team.hub.cursor.reset();
         if team.ordered.load(Relaxed) != 0 {
@@ -320,17 +325,17 @@ impl Member {
 
 impl Team {
     #[inline(always)]
-    fn post_to_children(&self, num: u32, region: u64, letter: &[usize]) {
-        let shape = Shape::of(self.size());
-        let mut posted = false;
-        shape.for_each_child(num, false, |child| {
-            self.member(child).thread().mailbox.post(region, letter);
-            posted = true;
-        });
-        if posted {
-            fence(SeqCst);
-            shape.for_each_child(num, false, |child| self.member(child).thread().bell.parker.wake());
-        }
+    fn post_to_children(&self, num: u32, region: u64, job: Job) {
+        let (shape, roster) = (Shape::of(self.size()), self.roster());
+        let thread = move |child: u32| roster[child as usize].thread();
+        shape.for_each_child(num, false, move |child| thread(child).mailbox.post(region, job.run as usize, job.words));
+        fence(SeqCst);
+        shape.for_each_child(num, false, move |child| thread(child).bell.parker.wake());
+    }
+
+    #[inline(never)]
+    fn relay(&self, num: u32, region: u64, job: Job) {
+        self.post_to_children(num, region, job);
     }
 
     /// Clears the flags that the region has raised. All its members have finished.

@@ -13,6 +13,7 @@ mod member;
 mod pause;
 mod placement;
 mod reduce;
+mod setup;
 pub mod shape;
 mod staff;
 
@@ -27,16 +28,15 @@ pub use league::{NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
 pub use member::Member;
 use omp_ompt::{Data, ParallelFlags};
 pub use reduce::Combine;
+use setup::{Setup, SetupCell};
 
-use crate::affinity::Placement;
 use crate::icv::{Icvs, ProcBind};
 use crate::site::Site;
 use crate::sync::cursor::Cursor;
 use crate::sync::parker::SleeperFlag;
 use crate::sync::stash::Stash;
 use crate::sync::word_lock::WordLock;
-use crate::sys::FloatMode;
-use crate::task::{SharedTasks, TaskPtr};
+use crate::task::SharedTasks;
 use crate::thread::Bell;
 use crate::workshare::{Caution, SharedStates};
 use crate::{mode, settings};
@@ -70,7 +70,7 @@ pub struct Team {
     // Written only when they change, so that they stay in every member's cache.
     size: AtomicU32,
     roster: AtomicPtr<Roster>,
-    setup: Cell<Option<Setup>>,
+    setup: SetupCell,
     /// Only an initial team has a position in a league.
     rank: Cell<Rank>,
     /// Whether a task has been queued in this region.
@@ -104,17 +104,6 @@ pub struct Team {
 // SAFETY: `own` is used by the primary thread alone, or under its `claimed` flag. `setup` and `rank` are written between
 // regions and read during them, and the mailboxes order the two.
 unsafe impl Sync for Team {}
-
-/// What the workers take over from the primary thread.
-#[derive(Clone, Copy, PartialEq)]
-struct Setup {
-    icvs: Icvs,
-    encountering: TaskPtr,
-    float_mode: FloatMode,
-    placement: Placement,
-    bind: ProcBind,
-    traced: bool,
-}
 
 #[derive(Default)]
 struct PrimaryOnly {
@@ -167,7 +156,7 @@ impl Team {
             size: AtomicU32::new(1),
             rank: Cell::new(Rank::ALONE),
             roster: AtomicPtr::default(),
-            setup: Cell::new(None),
+            setup: SetupCell::default(),
             has_tasks: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             cancelled_phase: AtomicU64::new(u64::MAX),

@@ -5,6 +5,7 @@
 
 /// The largest team that is one flat group.
 pub const FLAT: u32 = 8;
+const TREE_BITS: u32 = 2;
 
 /// The tree for a team of one size.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +34,7 @@ impl Shape {
     /// The tree for `size` members.
     #[inline]
     pub fn of(size: u32) -> Self {
-        Self { size, bits: if size <= FLAT { FLAT.ilog2() } else { 2 } }
+        Self { size, bits: if size <= FLAT { FLAT.ilog2() } else { TREE_BITS } }
     }
 
     /// The group at `level`, counted from the leaves, that holds member `num`.
@@ -48,17 +49,27 @@ impl Shape {
     /// The member that forks and joins worker `num`: the lowest of the first group in which `num` is not the lowest.
     #[inline]
     pub fn parent(self, num: u32) -> u32 {
-        let level = num.trailing_zeros() / self.bits;
-        self.group(num, level).first
+        if self.size <= FLAT { 0 } else { self.group(num, num.trailing_zeros() / TREE_BITS).first }
+    }
+
+    /// False for most workers, which are leaves.
+    #[inline]
+    pub fn may_have_children(self, num: u32) -> bool {
+        self.size > FLAT && num.trailing_zeros() >= TREE_BITS
     }
 
     /// Visits the members whose parent is `num`: in ascending order, or else with the largest subtrees first.
     #[inline(always)]
-    pub fn for_each_child(self, num: u32, ascending: bool, mut visit: impl FnMut(u32)) {
+    pub fn for_each_child(self, num: u32, ascending: bool, visit: impl FnMut(u32)) {
         if self.size <= FLAT {
             return (1..if num == 0 { self.size } else { 1 }).for_each(visit);
         }
-        let levels = (num.trailing_zeros() / self.bits).min((self.size - 1).ilog2() / self.bits + 1);
+        self.for_each_child_in_tree(num, ascending, visit);
+    }
+
+    #[inline(never)]
+    fn for_each_child_in_tree(self, num: u32, ascending: bool, mut visit: impl FnMut(u32)) {
+        let levels = (num.trailing_zeros() / TREE_BITS).min((self.size - 1).ilog2() / TREE_BITS + 1);
         for step in 0..levels {
             let group = self.group(num, if ascending { step } else { levels - 1 - step });
             (1..group.children).for_each(|child| visit(num + child * group.span));
@@ -74,6 +85,7 @@ mod tests {
         members.push(num);
         shape.for_each_child(num, true, |child| {
             assert_eq!(shape.parent(child), num);
+            assert!(num == 0 || shape.may_have_children(num));
             subtree(shape, child, members);
         });
     }

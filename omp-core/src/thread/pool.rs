@@ -122,7 +122,7 @@ impl Thread {
         });
         for (worker, _) in &dismissed {
             worker.bell.seat.store(std::ptr::null_mut(), Relaxed);
-            worker.mailbox.post(0, &[]);
+            worker.mailbox.post(0, 0, &[]);
             fence(SeqCst);
             worker.bell.parker.wake();
         }

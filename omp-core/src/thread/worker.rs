@@ -8,6 +8,7 @@ use super::Thread;
 use super::wait::Wait;
 use crate::sync::mailbox::CAPACITY;
 use crate::sys::FloatMode;
+use crate::team::Job;
 
 impl Thread {
     /// Serves the regions posted to this worker, until it is told to stop.
@@ -26,10 +27,11 @@ impl Thread {
             if !self.spin_briefly(|| self.mailbox.is_busy()) {
                 self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
             }
-            let (region, letter) = self.mailbox.read(&mut buffer);
+            let (region, function, words) = self.mailbox.read(&mut buffer);
             // SAFETY: a seat is null or a member, and members are never freed.
             let Some(member) = (unsafe { self.bell.seat.load(Relaxed).as_ref() }) else { break };
-            phase = self.serve(member, region, letter, float_mode);
+            // SAFETY: only `fork` posts to a worker that has a seat.
+            phase = self.serve(member, region, unsafe { Job::from_letter(function, words) }, float_mode);
         }
         self.go_home();
         self.habits.crowding.may_move.set(false);

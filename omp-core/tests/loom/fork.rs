@@ -20,10 +20,10 @@ fn run_regions(num: usize, members: &[Member], letters: &[&[usize]]) {
             members.iter().for_each(|member| member.data.add(1));
         } else {
             sleep_until(&me.parker, || me.mailbox.is_busy());
-            assert_eq!(me.mailbox.read(&mut [0; CAPACITY]), (region, letter));
+            assert_eq!(me.mailbox.read(&mut [0; CAPACITY]), (region, letter[0], &letter[1..]));
         }
         if let Some(child) = child {
-            child.mailbox.post(region, letter);
+            child.mailbox.post(region, letter[0], &letter[1..]);
             fence_and_wake(&child.parker);
         }
         me.data.add(1);

@@ -1,0 +1,92 @@
+//! What the workers take over from the primary thread at a fork.
+//!
+//! It is written only when it changes, so that a repeated region finds it in every worker's cache.
+
+use std::cell::UnsafeCell;
+
+use super::{Job, Member, Team};
+use crate::affinity::Placement;
+use crate::icv::{Icvs, ProcBind};
+use crate::mode;
+use crate::sys::FloatMode;
+use crate::task::TaskPtr;
+use crate::thread::Thread;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Setup {
+    pub icvs: Icvs,
+    pub encountering: TaskPtr,
+    pub float_mode: FloatMode,
+    pub bind: ProcBind,
+    pub traced: bool,
+    pub placement: Placement,
+    /// The encountering task's, from which `icvs` follow.
+    outer_icvs: Icvs,
+}
+
+/// The primary thread writes it between regions, and all members read it during them.
+#[derive(Default)]
+pub(super) struct SetupCell {
+    setup: UnsafeCell<Option<Setup>>,
+    /// The words of a job that is too long for a mailbox.
+    long_job: UnsafeCell<Vec<usize>>,
+}
+
+impl Team {
+    /// That of the current region.
+    #[inline(always)]
+    pub(super) fn setup(&self) -> &Setup {
+        // SAFETY: the caller is in a region of this team, so `set_up` has written it and will not until that has ended.
+        unsafe { (*self.setup.setup.get()).as_ref().unwrap_unchecked() }
+    }
+
+    /// For the thread that is about to start a region of this team.
+    #[inline(always)]
+    pub(super) fn set_up(&self, thread: &Thread, clause: Option<ProcBind>) {
+        let (task, float_mode) = (thread.recorded_task(), FloatMode::current());
+        // SAFETY: no region of this team is running.
+        let is_current = unsafe { &*self.setup.setup.get() }.as_ref().is_some_and(|setup| {
+            (setup.encountering, setup.float_mode, setup.traced) == (task, float_mode, false)
+                && setup.outer_icvs == task.icvs.get()
+                && (setup.outer_icvs.proc_bind, setup.placement.place) == (ProcBind::False, None)
+        });
+        if !is_current || thread.place.get().is_some() || mode::any(mode::TRACED | mode::THREAD_COUNTS) {
+            self.set_up_afresh(thread.member(), task, float_mode, clause);
+        }
+    }
+
+    #[inline(never)]
+    fn set_up_afresh(&self, outer: &'static Member, task: TaskPtr, float_mode: FloatMode, clause: Option<ProcBind>) {
+        let icvs = task.icvs.get();
+        let setup = Some(Setup {
+            icvs: self.inherit(icvs),
+            encountering: task,
+            float_mode,
+            bind: clause.filter(|_| icvs.proc_bind != ProcBind::False).unwrap_or(icvs.proc_bind),
+            traced: mode::is_traced(),
+            placement: outer.placement(),
+            outer_icvs: icvs,
+        });
+        // SAFETY: no region of this team is running.
+        let old = unsafe { &mut *self.setup.setup.get() };
+        if *old != setup {
+            *old = setup;
+        }
+    }
+
+    /// Keeps a job's words with the team, and returns a short job that runs them. `words` is room for that one's.
+    #[inline(never)]
+    pub(super) fn shorten<'a>(&self, job: Job, words: &'a mut [usize; 1]) -> Job<'a> {
+        unsafe fn run(thread: &'static Thread, words: &[usize]) {
+            // SAFETY: the word is the long job's function, whose own words stay as they are until the region ends.
+            unsafe { Job::from_letter(words[0], &*thread.team().setup.long_job.get()).call(thread) }
+        }
+        // SAFETY: no region of this team is running.
+        let kept = unsafe { &mut *self.setup.long_job.get() };
+        if kept != job.words {
+            job.words.clone_into(kept);
+        }
+        *words = [job.run as usize];
+        Job { run, words }
+    }
+}
