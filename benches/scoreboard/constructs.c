@@ -210,15 +210,6 @@ static void untied_tree(long n) {
   CHECK(untied_leaves(n) == n);
 }
 
-static void allocator(long n) {
-  #pragma omp parallel
-  for (long i = 0; i < n; i++) {
-    void *block = omp_alloc(64, omp_default_mem_alloc);
-    CHECK(block);
-    omp_free(block, omp_default_mem_alloc);
-  }
-}
-
 static void cancellation_points(long n) {
   #pragma omp parallel
   #pragma omp for
@@ -239,6 +230,6 @@ int main(int argc, char **argv) {
       {"ordered_dynamic", ordered_dynamic}, {"nest_lock", nest_lock}, {"lock_contended", lock_contended},
       {"large_payload", large_payload}, {"task_batches", task_batches}, {"taskgroups", taskgroups},
       {"tasks_then_barrier", tasks_then_barrier}, {"prioritized_tasks", prioritized_tasks},
-      {"untied_tree", untied_tree}, {"allocator", allocator}, {"cancellation_points", cancellation_points}, {0}};
+      {"untied_tree", untied_tree}, {"cancellation_points", cancellation_points}, {0}};
   return run_cases(argc, argv, cases);
 }

@@ -12,7 +12,7 @@ use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 use super::{Body, Fate, TaskPtr};
 use crate::site::Site;
 use crate::sync::queue::Stock;
-use crate::sys::clock::{self, Ticks, nanos};
+use crate::sys::clock::{self, Ticks, micros};
 use crate::thread::Thread;
 use crate::workshare::partition::block;
 use crate::{mode, tool};
@@ -21,7 +21,7 @@ use crate::{mode, tool};
 const TASKS_PER_THREAD: u64 = 16;
 /// Up to this many tasks are simply created one after another.
 const MOST_EAGER_TASKS: u64 = 8;
-const FINE_TASK: Ticks = nanos(150);
+const FINE_TASK: Ticks = micros(2);
 
 /// The `grainsize` or `num_tasks` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,7 @@ impl Plan {
 struct Shared<B> {
     body: B,
     plan: Plan,
-    /// Whether the tasks that were last timed took less than it takes to queue one. It is only a hint.
+    /// Whether the tasks that were last timed were so short that queueing each would show. It is only a hint.
     is_fine: AtomicBool,
 }
 
