@@ -12,6 +12,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::check::Offload;
 use crate::failure::{Failure, Status};
 use crate::libraries::{self, Library};
 use crate::private;
@@ -24,8 +25,8 @@ const USE_RESOLUTION: Duration = Duration::from_secs(60);
 const KEY_DIGITS: usize = 16;
 
 /// Gives a private folder that holds every library, under all of its names.
-pub fn unpack() -> Result<PathBuf, Failure> {
-    let libraries = libraries::all();
+pub fn unpack(offload: Offload) -> Result<PathBuf, Failure> {
+    let libraries = libraries::all(offload);
     let mut refusals = String::new();
     for place in private::candidates() {
         match private::claim(&place).and_then(|root| unpack_in(&root, &libraries)) {

@@ -56,7 +56,12 @@ impl<'a> Elf<'a> {
 
     /// The read-only data.
     pub fn constants(&self) -> &'a [u8] {
-        let section = self.sections.section_by_name(ENDIAN, b".rodata");
+        self.section(".rodata")
+    }
+
+    /// The contents of the section with this name.
+    pub fn section(&self, name: &str) -> &'a [u8] {
+        let section = self.sections.section_by_name(ENDIAN, name.as_bytes());
         section.and_then(|(_, section)| section.data(ENDIAN, self.bytes).ok()).unwrap_or_default()
     }
 

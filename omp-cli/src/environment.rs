@@ -5,12 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::libraries::{FORWARDERS, RUNTIME, is_openmp_runtime};
+use crate::check::Offload;
+use crate::libraries::{FORWARDERS, OFFLOAD, RUNTIME, is_openmp_runtime};
 
 /// The variables to set, given the folder of unpacked libraries. What the user had in them is kept.
-pub fn for_runtime_in(folder: &Path) -> [(&'static str, OsString); 3] {
+pub fn for_runtime_in(folder: &Path, offload: Offload) -> [(&'static str, OsString); 3] {
     [
-        ("LD_PRELOAD", preloads(folder).join(OsStr::new(":"))),
+        ("LD_PRELOAD", preloads(folder, offload).join(OsStr::new(":"))),
         prepend("LD_LIBRARY_PATH", folder.as_os_str()),
         // AddressSanitizer stops if a library precedes it, in case that one defines malloc. Ours does not.
         prepend("ASAN_OPTIONS", OsStr::new("verify_asan_link_order=0")),
@@ -26,8 +27,9 @@ pub fn user_preloads() -> Vec<OsString> {
 
 /// Full paths, because the loader would look for a bare name in the program's RPATH first. Being preloaded also puts
 /// our symbols before those of a renamed copy of another runtime.
-fn preloads(folder: &Path) -> Vec<OsString> {
+fn preloads(folder: &Path, offload: Offload) -> Vec<OsString> {
     let files = [RUNTIME].into_iter().chain(FORWARDERS.map(|(file, _)| file));
+    let files = files.chain((offload == Offload::Preloaded).then_some(OFFLOAD));
     let ours: Vec<OsString> = files.map(|file| folder.join(file).into()).collect();
     let mut list = user_preloads();
     list.retain(|name| !ours.contains(name));

@@ -25,9 +25,9 @@ impl Launch {
     /// Prepares the command line `words`, which is not empty.
     pub fn prepare(words: Vec<OsString>) -> Result<Self, Failure> {
         let file = find(&words[0])?;
-        check::program(&file)?;
-        let mut launch = Self { file, words, variables: env::vars_os().collect(), libraries: cache::unpack()? };
-        for (name, value) in environment::for_runtime_in(&launch.libraries) {
+        let offload = check::program(&file)?;
+        let mut launch = Self { file, words, variables: env::vars_os().collect(), libraries: cache::unpack(offload)? };
+        for (name, value) in environment::for_runtime_in(&launch.libraries, offload) {
             launch.set(name, value);
         }
         Ok(launch)

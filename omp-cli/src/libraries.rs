@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use crate::check::Offload;
 use crate::elf::Elf;
 use crate::forwarder;
 
@@ -27,6 +28,9 @@ static RUNTIME_CONTENTS: (&[u8], u64) = omp_embed::cdylib!(omp);
 const RUNTIME_SONAME: &str = "libomp.so.5";
 const RUNTIME_ALIASES: &[&str] = &[RUNTIME_SONAME, "libgomp.so", "libgomp.so.1", "libgomp.so.1.0.0", "libiomp5.so"];
 
+/// The offload library's file.
+pub const OFFLOAD: &str = "omp-target.so";
+
 /// The tool that `omp profile` loads.
 pub const PROFILER: &str = "profiler.so";
 
@@ -35,8 +39,10 @@ pub const PROFILER: &str = "profiler.so";
 pub const FORWARDERS: [(&str, &str); 3] =
     [("forward-gnu.so", "libgomp.so.1"), ("forward-intel.so", "libiomp5.so"), ("forward-llvm.so", "libomp.so")];
 
-/// Everything that is unpacked.
-pub fn all() -> Vec<Library> {
+/// Everything that is unpacked. A program that keeps its offload library so gets a folder that has none.
+pub fn all(offload: Offload) -> Vec<Library> {
+    let offload_library = (offload != Offload::Kept)
+        .then(|| carried(OFFLOAD, &[omp_abi::offload::SONAME], omp_embed::cdylib!(omptarget)));
     let carried =
         [carried(RUNTIME, RUNTIME_ALIASES, RUNTIME_CONTENTS), carried(PROFILER, &[], omp_embed::cdylib!(omp_profile))];
     let runtime = runtime();
@@ -45,7 +51,7 @@ pub fn all() -> Vec<Library> {
         let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&bytes);
         Library { file, aliases: &[], bytes: bytes.into(), digest }
     });
-    carried.into_iter().chain(forwarders).collect()
+    carried.into_iter().chain(offload_library).chain(forwarders).collect()
 }
 
 fn carried(file: &'static str, aliases: &'static [&'static str], (bytes, digest): (&'static [u8], u64)) -> Library {

@@ -5,6 +5,7 @@
 
 mod loader_cache;
 mod needs;
+mod offload;
 mod search;
 
 use std::ffi::{OsStr, OsString};
@@ -12,6 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+pub use offload::Offload;
 use omp_core::message::warn;
 
 use crate::elf::Elf;
@@ -22,15 +24,15 @@ use crate::{libraries, sys};
 const RUNTIME_MARKS: [&[u8]; 2] = [b"\nlibgomp: ", b"__KMP_REGISTERED_LIB_"];
 
 /// Warns if `file` will keep its own runtime, and fails if it needs what ours does not have.
-pub fn program(file: &Path) -> Result<(), Failure> {
-    let Ok(bytes) = sys::map(file) else { return Ok(()) };
+pub fn program(file: &Path) -> Result<Offload, Failure> {
+    let Ok(bytes) = sys::map(file) else { return Ok(Offload::default()) };
     if !bytes.starts_with(&object::elf::ELFMAG) {
-        return Ok(());
+        return Ok(Offload::default());
     }
     let runtime = libraries::runtime();
     let Some(program) = Elf::parse(&bytes).filter(|program| program.machine() == runtime.machine()) else {
         warn(format_args!("{file:?} is not built for this processor, so its OpenMP runtime cannot be replaced."));
-        return Ok(());
+        return Ok(Offload::default());
     };
     if is_privileged(file) {
         warn(format_args!(
@@ -44,7 +46,9 @@ pub fn program(file: &Path) -> Result<(), Failure> {
              It runs on that one; link it dynamically to use this one."
         ));
     }
-    needs::check(&search::load_order(file, bytes, runtime.machine()), &runtime)
+    let objects = search::load_order(file, bytes, runtime.machine());
+    needs::check(&objects, &runtime)?;
+    Ok(offload::choose(&objects))
 }
 
 /// The program that the kernel starts in order to run `file`: a script's interpreter, or a binary's loader.

@@ -63,6 +63,11 @@ impl Object {
         Some(Self { path, bytes, needed, rpath, runpath })
     }
 
+    /// Whether the loader would take this library from its RPATH, which comes before `LD_LIBRARY_PATH`.
+    pub fn has_in_rpath(&self, name: &OsStr) -> bool {
+        self.runpath.is_none() && self.rpath.iter().any(|folder| folder.join(name).exists())
+    }
+
     fn find(&self, name: &OsStr, library_path: &[PathBuf], cache: &LoaderCache, machine: u16) -> Option<Self> {
         let read = |path: PathBuf| {
             let bytes = sys::map(&path).ok()?;
