@@ -13,7 +13,9 @@ const LEAST_ALIGNMENT: usize = 16;
 const HEADER_ROOM: usize = size_of::<Header>().next_multiple_of(LEAST_ALIGNMENT);
 
 struct Header {
-    shape: Shape,
+    base: NonNull<u8>,
+    size: usize,
+    alignment_bits: u8,
     is_in_pages: bool,
     /// The allocator that was asked, even if its fallback served.
     allocator: Allocator,
@@ -33,16 +35,17 @@ impl Shape {
         Self { size: request.size, alignment: request.alignment.max(LEAST_ALIGNMENT) }
     }
 
-    #[inline]
-    fn data_offset(self) -> usize {
-        (HEADER_ROOM + self.alignment - 1) & !(self.alignment - 1)
-    }
-
     /// `None` if the alignment is no power of two, or the whole is too large.
     #[inline]
     fn layout(self) -> Option<Layout> {
         let alignment = Some(self.alignment).filter(|alignment| alignment.is_power_of_two())?;
-        Layout::from_size_align(self.data_offset().checked_add(self.size)?, alignment).ok()
+        Layout::from_size_align(self.size.checked_add(Self::most_overhead(alignment))?, LEAST_ALIGNMENT).ok()
+    }
+
+    /// The data is aligned by padding, since `posix_memalign` takes ten times as long as `malloc`.
+    #[inline]
+    fn most_overhead(alignment: usize) -> usize {
+        HEADER_ROOM + alignment - LEAST_ALIGNMENT
     }
 }
 
@@ -64,24 +67,39 @@ impl Block {
         // SAFETY: the layout has room for a header, so it is not empty.
         let base = unsafe { if request.zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
         // SAFETY: `base` is a fresh allocation of this shape.
-        Some(unsafe { Self::start(NonNull::new(base)?, Header { shape, is_in_pages: false, allocator, charge }) })
+        Some(unsafe { Self::start(NonNull::new(base)?, shape, false, allocator, charge) })
     }
 
     pub fn in_pages(request: Request, allocator: Allocator, charge: Option<Charge>, place: Placement) -> Option<Self> {
         let shape = Shape::of(request);
         let base = pages::map(shape.layout()?, place)?;
         // SAFETY: `base` is a fresh allocation of this shape.
-        Some(unsafe { Self::start(base, Header { shape, is_in_pages: true, allocator, charge }) })
+        Some(unsafe { Self::start(base, shape, true, allocator, charge) })
     }
 
     /// # Safety
-    /// `base` is an allocation with the layout of the header's shape, which the block now owns.
+    /// `base` is an allocation with the layout of `shape`, which the block now owns.
     #[inline]
-    unsafe fn start(base: NonNull<u8>, header: Header) -> Self {
+    unsafe fn start(
+        base: NonNull<u8>,
+        shape: Shape,
+        is_in_pages: bool,
+        allocator: Allocator,
+        charge: Option<Charge>,
+    ) -> Self {
+        let padding = (base.addr().get() + HEADER_ROOM).wrapping_neg() & (shape.alignment - 1);
+        let alignment_bits = shape.alignment.trailing_zeros() as u8;
         // SAFETY: the data's offset is within the allocation, and leaves aligned room for the header before it.
         unsafe {
-            let block = Self { data: base.add(header.shape.data_offset()) };
-            block.header_address().write(header);
+            let block = Self { data: base.add(padding + HEADER_ROOM) };
+            block.header_address().write(Header {
+                base,
+                size: shape.size,
+                alignment_bits,
+                is_in_pages,
+                allocator,
+                charge,
+            });
             block
         }
     }
@@ -107,16 +125,17 @@ impl Block {
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        let size = self.header().shape.size.min(other.header().shape.size);
+        let size = self.header().size.min(other.header().size);
         // SAFETY: they are different blocks, and each has at least that many bytes.
         unsafe { self.data.copy_from_nonoverlapping(other.data, size) }
     }
 
-    /// Resizes with `realloc`, which often need not copy. Declines if the block is in pages or in a pool.
+    /// Resizes with `realloc`, which often need not copy. Declines if the block is in pages, in a pool, or padded.
     pub fn resize_on_heap(&mut self, size: usize, allocator: Allocator) -> bool {
         let old = self.header();
-        let shape = Shape { size, ..old.shape };
-        let Some(new_layout) = shape.layout().filter(|_| !old.is_in_pages && old.charge.is_none()) else {
+        let shape = Shape { size, alignment: 1 << old.alignment_bits };
+        let is_plain = !old.is_in_pages && old.charge.is_none() && shape.alignment == LEAST_ALIGNMENT;
+        let Some(new_layout) = shape.layout().filter(|_| is_plain) else {
             return false;
         };
         let (base, layout) = self.allocation();
@@ -125,7 +144,7 @@ impl Block {
             return false;
         };
         // SAFETY: `base` has the new shape. The header that this overwrites owned nothing.
-        *self = unsafe { Self::start(base, Header { shape, is_in_pages: false, allocator, charge: None }) };
+        *self = unsafe { Self::start(base, shape, false, allocator, None) };
         true
     }
 
@@ -141,10 +160,11 @@ impl Block {
 
     #[inline]
     fn allocation(&self) -> (NonNull<u8>, Layout) {
-        let shape = self.header().shape;
-        let offset = shape.data_offset();
-        // SAFETY: this undoes `start`, and `Shape::layout` accepted these numbers when the block was made.
-        unsafe { (self.data.sub(offset), Layout::from_size_align_unchecked(offset + shape.size, shape.alignment)) }
+        let Header { base, size, alignment_bits, .. } = *self.header();
+        // SAFETY: `Shape::layout` accepted these numbers when the block was made.
+        (base, unsafe {
+            Layout::from_size_align_unchecked(size + Shape::most_overhead(1 << alignment_bits), LEAST_ALIGNMENT)
+        })
     }
 
     #[inline]
