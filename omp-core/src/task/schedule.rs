@@ -149,7 +149,9 @@ impl Thread {
         self.execute(task, TaskStatus::Switch);
         let end = clock::now();
         // Measured against the steal itself, this holds however far apart the two processors are.
-        let was_tiny = clock::between(stolen_at, end) < 2 * clock::between(start, stolen_at);
+        // Under a tool, starting and finishing a task moves about twice as many cache lines.
+        let steals = if mode::is_traced() { 4 } else { 2 };
+        let was_tiny = clock::between(stolen_at, end) < steals * clock::between(start, stolen_at);
         let steps = victim.queue.owner_steps();
         let was_busy = self.thief.victims_steps.replace(steps) != steps;
         self.thief.note_steal(was_tiny && was_busy, end);

@@ -1,6 +1,7 @@
 //! The frames and paired events that most constructs share.
 
-use omp_ompt::{CodePtr, Endpoint, FrameOwner, SyncKind, ThreadState, WorkKind};
+use omp_ompt::runtime::Event;
+use omp_ompt::{CodePtr, Endpoint, FrameOwner, SyncKind, SyncRegion, SyncRegionWait, ThreadState, WorkKind};
 
 use crate::site::Site;
 use crate::task::TaskPtr;
@@ -28,6 +29,12 @@ impl Thread {
         }
         self.task().frame.set_enter(site.cfa, FrameOwner::Runtime);
         Entered(Some(self.task()))
+    }
+
+    /// Sends an event if the tool wants it, with no call of our own. It is for hot paths that only run under a tool.
+    #[inline(always)]
+    pub(crate) fn send(&'static self, event: impl Event) {
+        self.visit_tool(|| super::call_tool(&event));
     }
 
     /// What tools are told of `site`. A body that ends by jumping into the runtime stands for its own last call.
@@ -75,20 +82,20 @@ impl Thread {
 
     /// Runs `wait` as a synchronization region that is all waiting.
     #[inline(always)]
-    pub(crate) fn synchronize<R>(&self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
+    pub(crate) fn synchronize<R>(&'static self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
         if mode::is_traced() { self.synchronize_traced(kind, site, wait) } else { wait() }
     }
 
     #[inline(never)]
-    fn synchronize_traced<R>(&self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
+    fn synchronize_traced<R>(&'static self, kind: SyncKind, site: Site, wait: impl FnOnce() -> R) -> R {
         let (_entered, codeptr, task) = (self.enter(site), self.codeptr(site), self.task());
         let region = Some(&self.team().data);
-        emit!(SyncRegion(kind, Endpoint::Begin, region, &task.data, codeptr));
-        emit!(SyncRegionWait(kind, Endpoint::Begin, region, &task.data, codeptr));
+        self.send(SyncRegion::new(kind, Endpoint::Begin, region, &task.data, codeptr));
+        self.send(SyncRegionWait::new(kind, Endpoint::Begin, region, &task.data, codeptr));
         let result = wait();
         let region = region.filter(|_| kind != SyncKind::BarrierImplicitParallel);
-        emit!(SyncRegionWait(kind, Endpoint::End, region, &task.data, codeptr));
-        emit!(SyncRegion(kind, Endpoint::End, region, &task.data, codeptr));
+        self.send(SyncRegionWait::new(kind, Endpoint::End, region, &task.data, codeptr));
+        self.send(SyncRegion::new(kind, Endpoint::End, region, &task.data, codeptr));
         result
     }
 }
