@@ -56,6 +56,11 @@ impl NestLock {
 
 static ATOMIC_LOCK: Lock = Lock::new();
 
+/// For the child of a `fork`, whose one thread cannot be in the middle of an atomic operation.
+pub(crate) fn free_atomic_lock() {
+    ATOMIC_LOCK.0.unlock();
+}
+
 impl Thread {
     /// Takes a lock without telling tools.
     #[inline(always)]
@@ -77,6 +82,10 @@ impl Thread {
             }
             if lock.holder() == 0 && lock.try_lock(self.task().id, patience.has_slept()) {
                 break;
+            }
+            // The program's own locks stay as they are across a `fork`, since any thread may unset them.
+            if patience.has_slept() && state == ThreadState::WaitCritical {
+                crate::lifecycle::fork::free_if_holder_has_vanished(lock);
             }
             backoff = if self.habits.is_crowded() { 1 } else { (2 * backoff).min(LONGEST_BACKOFF) };
         }

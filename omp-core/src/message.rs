@@ -1,7 +1,8 @@
 //! Messages for the person running the program.
 
 use std::fmt::Display;
-use std::io::Write;
+
+use crate::sys;
 
 /// Says what was wrong and what happens instead. The program goes on.
 #[cold]
@@ -18,5 +19,5 @@ pub fn fatal(text: impl Display) -> ! {
 
 fn print(severity: &str, text: &dyn Display) {
     // One write keeps the line whole among other threads' output. A closed stream is not our error.
-    let _ = std::io::stderr().write_all(format!("omp: {severity}: {text}\n").as_bytes());
+    let _ = sys::process::write_to_stderr(format!("omp: {severity}: {text}\n").as_bytes());
 }

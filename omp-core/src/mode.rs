@@ -10,6 +10,8 @@ pub const CANCELLATION: u32 = 2;
 pub const DISPLAY_AFFINITY: u32 = 4;
 /// Some `num_threads` clause has had a list or the `strict` modifier.
 pub const THREAD_COUNTS: u32 = 64;
+/// The process was forked inside a parallel region.
+pub const ORPHANED: u32 = 1 << 31;
 
 static MODE: AtomicU32 = AtomicU32::new(0);
 

@@ -1,7 +1,6 @@
 //! The affinity format: `affinity-format-var` and its fields.
 
-use std::sync::{Mutex, PoisonError};
-
+use crate::lifecycle::fork::ForkSafe;
 use crate::machine::{self, CpuSet};
 use crate::settings;
 
@@ -28,17 +27,16 @@ pub struct ThreadFacts {
     pub ancestor_thread_num: i32,
 }
 
-static PROGRAM_FORMAT: Mutex<Option<String>> = Mutex::new(None);
+static PROGRAM_FORMAT: ForkSafe<Option<String>> = ForkSafe::new(None);
 
 /// The value of `affinity-format-var`.
 pub fn current_format() -> String {
-    let format = PROGRAM_FORMAT.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    format.unwrap_or_else(|| settings::get().affinity_format.clone())
+    PROGRAM_FORMAT.with(|format| format.clone()).unwrap_or_else(|| settings::get().affinity_format.clone())
 }
 
 /// Sets `affinity-format-var`.
 pub fn set_format(format: &str) {
-    *PROGRAM_FORMAT.lock().unwrap_or_else(PoisonError::into_inner) = Some(format.to_owned());
+    PROGRAM_FORMAT.with(|old| *old = Some(format.to_owned()));
 }
 
 /// Describes the calling thread by `format`, or by `affinity-format-var` if that is empty.

@@ -3,9 +3,9 @@
 use std::alloc::Layout;
 use std::ffi::{c_int, c_ulong};
 use std::ptr::{self, NonNull};
-use std::sync::LazyLock;
 
 use super::traits::{Partition, Placement};
+use crate::settings::Published;
 
 /// The most nodes that the kernel can be built for.
 const MAX_NODES: usize = 1024;
@@ -15,16 +15,21 @@ const MPOL_F_MEMS_ALLOWED: c_ulong = 4;
 type NodeMask = [c_ulong; MAX_NODES / WORD_BITS];
 
 /// The nodes that the process may use; none if the kernel will not say.
-static NODES: LazyLock<Vec<usize>> = LazyLock::new(|| {
+fn nodes() -> &'static [usize] {
+    static NODES: Published<Vec<usize>> = Published::new();
+    NODES.get_or_init(allowed_nodes, |_| ())
+}
+
+fn allowed_nodes() -> Vec<usize> {
     let mut mask = NodeMask::default();
     // SAFETY: the mask has as many bits as the kernel is told.
     unsafe { libc::syscall(libc::SYS_get_mempolicy, 0usize, &raw mut mask, MAX_NODES, 0usize, MPOL_F_MEMS_ALLOWED) };
     (0..MAX_NODES).filter(|node| mask[node / WORD_BITS] >> (node % WORD_BITS) & 1 == 1).collect()
-});
+}
 
 /// Whether a block needs pages of its own. Unlocking a shared page would unpin the block's neighbours.
 pub(super) fn are_needed(placement: Placement, size: usize) -> bool {
-    placement.pinned || (placement.partition != Partition::Environment && size >= page_size() && NODES.len() > 1)
+    placement.pinned || (placement.partition != Partition::Environment && size >= page_size() && nodes().len() > 1)
 }
 
 /// Zeroed memory; `None` if the system refuses to provide or pin it.
@@ -66,10 +71,10 @@ fn spread(start: *mut u8, length: usize, partition: Partition) {
     match partition {
         Partition::Environment => {}
         Partition::Nearest => prefer(start, length, libc::MPOL_PREFERRED, &[current_node()]),
-        Partition::Interleaved => prefer(start, length, libc::MPOL_INTERLEAVE, &NODES),
+        Partition::Interleaved => prefer(start, length, libc::MPOL_INTERLEAVE, nodes()),
         Partition::Blocked => {
-            let boundary = |part| length / page_size() * part / NODES.len() * page_size();
-            for (part, &node) in NODES.iter().enumerate() {
+            let boundary = |part| length / page_size() * part / nodes().len() * page_size();
+            for (part, &node) in nodes().iter().enumerate() {
                 let (from, to) = (boundary(part), boundary(part + 1));
                 prefer(start.wrapping_add(from), to - from, libc::MPOL_PREFERRED, &[node]);
             }

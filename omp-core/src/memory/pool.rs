@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, ThreadId};
 
-use parking_lot::Mutex;
+use crate::lifecycle::fork::ForkSafe;
 
 /// The bytes in use. Blocks keep it alive, since they may be freed after their allocator is destroyed.
 type Account = Arc<AtomicUsize>;
@@ -20,7 +20,7 @@ pub(super) struct Pool {
 
 enum Accounts {
     Shared(Account),
-    PerThread(Mutex<Vec<(ThreadId, Account)>>),
+    PerThread(ForkSafe<Vec<(ThreadId, Account)>>),
 }
 
 /// Bytes taken from a pool. Dropping it gives them back.
@@ -32,7 +32,7 @@ pub(super) struct Charge {
 impl Pool {
     pub fn new(limit: usize, per_thread: bool) -> Self {
         let accounts =
-            if per_thread { Accounts::PerThread(Mutex::default()) } else { Accounts::Shared(Arc::default()) };
+            if per_thread { Accounts::PerThread(ForkSafe::default()) } else { Accounts::Shared(Arc::default()) };
         Self { limit, accounts }
     }
 
@@ -46,17 +46,18 @@ impl Pool {
     }
 
     fn account(&self) -> Account {
-        let mut accounts = match &self.accounts {
+        let (accounts, me) = match &self.accounts {
             Accounts::Shared(account) => return account.clone(),
-            Accounts::PerThread(accounts) => accounts.lock(),
+            Accounts::PerThread(accounts) => (accounts, thread::current().id()),
         };
-        let me = thread::current().id();
-        if let Some((_, account)) = accounts.iter().find(|(owner, _)| *owner == me) {
-            return account.clone();
-        }
-        // Forget the accounts that no block is charged to, or threads that come and go would fill the list.
-        accounts.retain(|(_, account)| Arc::strong_count(account) > 1);
-        accounts.push_mut((me, Account::default())).1.clone()
+        accounts.with(|accounts| {
+            if let Some((_, account)) = accounts.iter().find(|(owner, _)| *owner == me) {
+                return account.clone();
+            }
+            // Forget the accounts that no block is charged to, or threads that come and go would fill the list.
+            accounts.retain(|(_, account)| Arc::strong_count(account) > 1);
+            accounts.push_mut((me, Account::default())).1.clone()
+        })
     }
 }
 

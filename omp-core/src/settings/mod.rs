@@ -10,7 +10,6 @@ mod syntax;
 mod tests;
 mod variables;
 
-use std::io::Write;
 use std::time::Duration;
 
 pub use allocator::{AllocatorSetting, MemorySpace};
@@ -177,6 +176,11 @@ impl Settings {
         settings
     }
 
+    /// Whether the environment gives the setting a valid value, under any of its names.
+    pub(crate) fn is_set(&self, setting: &str) -> bool {
+        self.assignments.iter().any(|each| each.complaint.is_none() && VARIABLES[each.row].setting() == setting)
+    }
+
     fn apply(&mut self, assignment: Assignment) {
         let complaint = VARIABLES[assignment.row].apply(self, &assignment.value).err();
         self.assignments.push(Assignment { complaint, ..assignment });
@@ -245,7 +249,8 @@ impl Settings {
         if self.display_env != earlier.map_or(DisplayEnv::Nothing, |earlier| earlier.display_env)
             && self.display_env != DisplayEnv::Nothing
         {
-            let _ = std::io::stderr().write_all(self.display(self.display_env == DisplayEnv::Verbose).as_bytes());
+            let _ =
+                crate::sys::process::write_to_stderr(self.display(self.display_env == DisplayEnv::Verbose).as_bytes());
         }
     }
 }

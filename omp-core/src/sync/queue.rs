@@ -140,6 +140,16 @@ impl<T: Copy> Queue<T> {
         })
     }
 
+    /// Forgets its tasks, whoever was changing it.
+    ///
+    /// # Safety
+    /// No other thread exists.
+    pub unsafe fn abandon(&self) {
+        // SAFETY: the caller's promise, and the old contents are not looked at.
+        unsafe { self.contents.break_open() };
+        self.change(|contents| std::mem::forget(std::mem::take(contents)));
+    }
+
     /// Whether any task is `eligible`.
     pub fn holds(&self, eligible: impl Fn(T) -> bool) -> bool {
         self.contents.with(|contents| contents.tasks.iter().any(|&task| eligible(task)))

@@ -27,6 +27,14 @@ impl<T> SpinLock<T> {
         result
     }
 
+    /// Frees the lock, whatever state its holder has left the value in.
+    ///
+    /// # Safety
+    /// No other thread exists, as in the child of a `fork`; and the value is overwritten, or valid in any state.
+    pub unsafe fn break_open(&self) {
+        self.locked.store(false, Relaxed);
+    }
+
     #[cold]
     fn contend(&self) {
         let mut attempt = 0u32;

@@ -122,6 +122,15 @@ impl Stash {
         })
     }
 
+    /// Frees its lock, whoever had that.
+    ///
+    /// # Safety
+    /// No other thread exists.
+    pub unsafe fn break_open(&self) {
+        // SAFETY: the caller's promise, and the contents are plain numbers.
+        unsafe { self.contents.break_open() };
+    }
+
     /// Asks the owner to put its batch back.
     pub fn recall(&self) {
         self.recalled.store(true, Relaxed);

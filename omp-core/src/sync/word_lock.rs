@@ -42,6 +42,11 @@ impl WordLock {
         }
     }
 
+    /// Frees the lock if `holder`, who no longer exists, still has it. Sleepers notice at their timeout.
+    pub fn take_from(&self, holder: u32) -> bool {
+        self.0.fetch_update(Relaxed, Relaxed, |word| (word >> 1 == holder).then_some(0)).is_ok()
+    }
+
     #[inline]
     pub fn unlock(&self) {
         let word = self.0.load(Relaxed);

@@ -21,8 +21,9 @@ pub fn now() -> Ticks {
             unsafe { std::arch::x86_64::_rdtsc() }
         }
         _ => {
-            static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
-            START.elapsed().as_nanos() as u64
+            use std::time::Instant;
+            static START: crate::settings::Published<Instant> = crate::settings::Published::new();
+            START.get_or_init(Instant::now, |_| ()).elapsed().as_nanos() as u64
         }
     }
 }

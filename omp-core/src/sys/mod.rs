@@ -3,11 +3,11 @@
 cfg_select! {
     all(target_os = "linux", not(omp_portable)) => {
         mod linux;
-        pub use linux::{futex, on_fork, on_process_exit, on_thread_exit};
+        pub use linux::{futex, process, thread};
     }
     _ => {
         mod portable_os;
-        pub use portable_os::{futex, on_fork, on_process_exit, on_thread_exit};
+        pub use portable_os::{futex, process, thread};
     }
 }
 

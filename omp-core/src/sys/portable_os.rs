@@ -1,7 +1,5 @@
 //! The operating system's services, from `std` alone.
 
-use std::cell::Cell;
-
 pub mod futex {
     use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
     use std::time::Duration;
@@ -34,24 +32,67 @@ pub mod futex {
     }
 }
 
-/// Calls `hook` when this thread ends, unless its thread-local destructors are already running.
-pub fn on_thread_exit(hook: fn()) {
-    struct Guard(Cell<fn()>);
-    impl Drop for Guard {
-        fn drop(&mut self) {
-            self.0.get()();
+pub mod thread {
+    use std::cell::Cell;
+    use std::io;
+
+    pub struct Handle(std::thread::JoinHandle<()>);
+
+    impl Handle {
+        pub fn join(self) {
+            let _ = self.0.join();
         }
     }
-    thread_local!(static GUARD: Guard = const { Guard(Cell::new(|| ())) });
-    let _ = GUARD.try_with(|guard| guard.0.set(hook));
-}
 
-pub fn on_process_exit(hook: extern "C" fn()) {
-    unsafe extern "C" {
-        safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
+    /// Calls `main`, which must not panic, on a new thread with `stack_size` bytes of stack.
+    pub fn spawn<T: Sync>(stack_size: usize, main: fn(&'static T), argument: &'static T) -> io::Result<Handle> {
+        std::thread::Builder::new().stack_size(stack_size).spawn(move || main(argument)).map(Handle)
     }
-    atexit(hook);
+
+    /// Calls `hook` when this thread ends, unless its thread-local destructors are already running.
+    pub fn on_exit(hook: fn()) {
+        struct Guard(Cell<fn()>);
+        impl Drop for Guard {
+            fn drop(&mut self) {
+                self.0.get()();
+            }
+        }
+        thread_local!(static GUARD: Guard = const { Guard(Cell::new(|| ())) });
+        let _ = GUARD.try_with(|guard| guard.0.set(hook));
+    }
+
+    /// In `std` the main thread ends only with the process, so no thread that ends is that one.
+    pub fn is_main() -> bool {
+        false
+    }
 }
 
-/// `std` knows nothing of `fork`, so a child that does not `exec` cannot use the runtime.
-pub fn on_fork(_in_child: extern "C" fn()) {}
+pub mod process {
+    use std::io::{self, Write};
+
+    /// `std` has no code that runs before `main`.
+    macro_rules! at_load {
+        ($hook:path) => {
+            const _: extern "C" fn() = $hook;
+        };
+    }
+    pub(crate) use at_load;
+
+    pub fn on_exit(hook: extern "C" fn()) {
+        unsafe extern "C" {
+            safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
+        }
+        atexit(hook);
+    }
+
+    /// `std` knows nothing of `fork`, so a child that does not `exec` cannot use the runtime.
+    pub fn on_fork(_before: extern "C" fn(), _in_parent: extern "C" fn(), _in_child: extern "C" fn()) {}
+
+    pub fn address_space_limit() -> Option<usize> {
+        None
+    }
+
+    pub fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
+        io::stderr().write_all(bytes)
+    }
+}

@@ -346,6 +346,8 @@ impl Thread {
         let (parent, open_events) = (self.task(), &self.team().open_events);
         if parent.children.incomplete() >= WINDOW && self.member().tally.locks_held.get() == 0 {
             self.help_until(|| parent.children.incomplete() < WINDOW - WINDOW / 8 || open_events.load(Relaxed) > 0);
+            // With an event open it cannot wait, but can still run what is ready.
+            while parent.children.incomplete() >= WINDOW && self.run_a_task(self.own_diet(), false) {}
         }
     }
 

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::TaskPtr;
 use super::depend::{AddressMap, NodeRef};
+use crate::sync::spin_lock::SpinLock;
 
 /// The addresses that are taken, each with the ready tasks that wait for it.
 type Taken = AddressMap<VecDeque<NodeRef>>;
 
 #[derive(Default)]
-pub(super) struct Exclusions(Mutex<Taken>);
+pub(super) struct Exclusions(SpinLock<Taken>);
 
 /// The addresses that one task needs to itself.
 pub(super) struct Claim {
@@ -31,7 +31,7 @@ impl Claim {
 
     /// Returns whether the task of `node`, whose claim this is, may run now. Otherwise a `release` will return it.
     pub fn acquire_or_wait(&self, node: &NodeRef) -> bool {
-        self.acquire_in(&mut self.exclusions.0.lock(), node)
+        self.exclusions.0.with(|taken| self.acquire_in(taken, node))
     }
 
     fn acquire_in(&self, taken: &mut Taken, node: &NodeRef) -> bool {
@@ -45,7 +45,10 @@ impl Claim {
 
     /// Returns the tasks that may run now.
     pub fn release(&self) -> SmallVec<[TaskPtr; 2]> {
-        let taken = &mut *self.exclusions.0.lock();
+        self.exclusions.0.with(|taken| self.release_in(taken))
+    }
+
+    fn release_in(&self, taken: &mut Taken) -> SmallVec<[TaskPtr; 2]> {
         let freed: SmallVec<[_; 4]> = self.addresses.iter().filter_map(|address| taken.remove_entry(address)).collect();
         let mut runnable = SmallVec::new();
         for (address, mut waiting) in freed {

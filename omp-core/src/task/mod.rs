@@ -4,6 +4,7 @@
 //! so the chain of parents can always be followed.
 
 mod at_once;
+mod census;
 mod complete;
 mod depend;
 mod exclusion;
@@ -22,6 +23,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 pub(crate) use at_once::Chain;
+pub(crate) use census::Census;
 use omp_ompt::{Data, FrameCell, TaskFlags};
 pub(crate) use records::Records;
 pub use reduction::{Copies, CopyLayout, Item, Operations};
@@ -97,9 +99,13 @@ pub struct Task {
     pub(crate) frame: FrameCell,
 }
 
+fn next_id() -> u32 {
+    static LAST_ID: AtomicU32 = AtomicU32::new(0);
+    LAST_ID.fetch_add(1, Relaxed) % (u32::MAX >> 1) + 1
+}
+
 impl Task {
     fn blank(member: &'static Member, home: Option<&'static Thread>, size_class: u8) -> Self {
-        static LAST_ID: AtomicU32 = AtomicU32::new(0);
         Self {
             parent: Cell::new(None),
             member: Cell::new(member),
@@ -113,7 +119,7 @@ impl Task {
             home,
             phase: Cell::new(0),
             code: Cell::new(0),
-            id: LAST_ID.fetch_add(1, Relaxed) % (u32::MAX >> 1) + 1,
+            id: next_id(),
             priority: Cell::new(0),
             payload_len: Cell::new(0),
             size_class,

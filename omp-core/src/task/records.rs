@@ -82,13 +82,20 @@ impl Records {
         }
     }
 
+    /// Leaves its free records untouched for ever, as the child of a `fork` does.
+    pub(super) fn forget(&self) {
+        self.free.iter().for_each(|list| list.set(None));
+        self.returned.store(null_mut(), Relaxed);
+        self.bytes.set(0);
+    }
+
     #[cold]
     fn free_all(&self) {
         self.collect_returned();
         for (class, list) in self.free.iter().enumerate() {
             while let Some(task) = list.get() {
                 list.set(task.link.get());
-                self.bytes.update(|bytes| bytes - (SMALLEST << class));
+                self.bytes.update(|bytes| bytes.saturating_sub(SMALLEST << class));
                 // SAFETY: `allocate` made it with this layout, and nothing refers to a free record.
                 unsafe { alloc::dealloc(task.0.as_ptr().cast(), layout(SMALLEST << class)) };
             }

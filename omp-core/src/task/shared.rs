@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::Mutex;
-
 use super::{Diet, TaskPtr};
+use crate::sync::spin_lock::SpinLock;
 
 #[derive(Default)]
 struct Line {
@@ -20,7 +19,7 @@ struct Line {
 pub(crate) struct SharedTasks {
     /// Written under the lock, and read without it as a hint.
     len: AtomicUsize,
-    line: Mutex<Line>,
+    line: SpinLock<Line>,
 }
 
 impl SharedTasks {
@@ -31,10 +30,11 @@ impl SharedTasks {
 
     #[inline(never)]
     pub(super) fn push(&self, task: TaskPtr) {
-        let line = &mut *self.line.lock();
-        line.pushes += 1;
-        line.tasks.insert((Reverse(task.priority.get()), line.pushes), task);
-        self.len.store(line.tasks.len(), Relaxed);
+        self.line.with(|line| {
+            line.pushes += 1;
+            line.tasks.insert((Reverse(task.priority.get()), line.pushes), task);
+            self.len.store(line.tasks.len(), Relaxed);
+        });
     }
 
     #[inline(always)]
@@ -44,13 +44,25 @@ impl SharedTasks {
 
     #[inline(never)]
     fn take_first(&self, diet: Diet) -> Option<TaskPtr> {
-        let tasks = &mut self.line.lock().tasks;
-        let (_, task) = tasks.extract_if(.., |_, &mut task| diet.allows(task)).next()?;
-        self.len.store(tasks.len(), Relaxed);
-        Some(task)
+        self.line.with(|Line { tasks, .. }| {
+            let (_, task) = tasks.extract_if(.., |_, &mut task| diet.allows(task)).next()?;
+            self.len.store(tasks.len(), Relaxed);
+            Some(task)
+        })
     }
 
     pub(super) fn holds(&self, diet: Diet) -> bool {
-        self.line.lock().tasks.values().any(|&task| diet.allows(task))
+        self.line.with(|line| line.tasks.values().any(|&task| diet.allows(task)))
+    }
+
+    /// Forgets its tasks, whoever was changing it.
+    ///
+    /// # Safety
+    /// No other thread exists.
+    pub(crate) unsafe fn abandon(&self) {
+        // SAFETY: the caller's promise, and the old line is not looked at.
+        unsafe { self.line.break_open() };
+        self.line.with(|line| std::mem::forget(std::mem::take(line)));
+        self.len.store(0, Relaxed);
     }
 }

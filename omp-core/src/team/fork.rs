@@ -76,7 +76,7 @@ impl Thread {
         let task = self.task();
         let icvs = task.icvs.get();
         let wanted = if clauses.num_threads == 0 { icvs.num_threads } else { clauses.num_threads };
-        let is_active = wanted > 1 && self.team().active_level < icvs.max_active_levels;
+        let is_active = wanted > 1 && self.member().has_active_levels_below(icvs.max_active_levels);
         if !(is_active && self.fork_active(wanted, clauses.proc_bind, job, invoker, site)) {
             self.fork_serial(wanted, invoker, site);
         }

@@ -125,7 +125,7 @@ impl Member {
     }
 
     /// This member, the one that started its team, and so on outwards.
-    pub fn enclosing(&'static self) -> impl Iterator<Item = &'static Self> {
+    pub fn enclosing(&'static self) -> impl Iterator<Item = &'static Self> + Clone {
         std::iter::successors(Some(self), |member| member.team.parent)
     }
 
@@ -175,10 +175,9 @@ impl Member {
         self.team.data.set(0);
     }
 
-    /// Visits the active teams that it starts, directly or from within serialized regions.
-    pub(crate) fn for_each_outermost_team(&self, visit: &mut dyn FnMut(&'static Team)) {
-        let members = std::iter::successors(Some(self), |member| member.serial_team.get());
-        members.filter_map(|member| member.active_team.get()).for_each(|primary| visit(primary.team));
+    /// The active team that it starts, if it has started one.
+    pub(crate) fn own_team(&self) -> Option<&'static Team> {
+        self.active_team.get().map(|primary| primary.team)
     }
 
     /// Makes its next regions start with new teams.

@@ -10,6 +10,7 @@ mod error;
 mod fork;
 mod league;
 mod member;
+mod orphan;
 mod pause;
 mod placement;
 mod reduce;
@@ -64,7 +65,7 @@ pub struct Team {
     pub parent: Option<&'static Member>,
     /// What `OMP_NUM_THREADS` and `OMP_PROC_BIND` list for regions inside this one.
     listed: (Option<u32>, Option<ProcBind>),
-    /// Whether it is inside an active region, a league or a target region. It then keeps its workers only on loan.
+    /// Whether it is inside another region, of any kind. It then keeps its workers only on loan.
     is_nested: bool,
 
     // Written only when they change, so that they stay in every member's cache.
@@ -150,9 +151,7 @@ impl Team {
                 settings.num_threads.get(level as usize).copied(),
                 settings.proc_bind.get(level as usize).copied(),
             ),
-            is_nested: parent.is_some_and(|Member { team, .. }| {
-                kind == TeamKind::Initial || team.kind == TeamKind::Active || team.is_nested
-            }),
+            is_nested: parent.is_some_and(|member| member.team.parent.is_some()),
             size: AtomicU32::new(1),
             rank: Cell::new(Rank::ALONE),
             roster: AtomicPtr::default(),

@@ -36,6 +36,7 @@ impl Member {
 
     #[cold]
     fn create_active_team(&'static self) -> &'static Member {
+        crate::lifecycle::fork::follow_childs_mask(self.thread());
         let primary = Team::create(TeamKind::Active, Some(self));
         if primary.team.is_nested {
             pool::register_nested(primary.team);

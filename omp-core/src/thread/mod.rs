@@ -4,6 +4,7 @@ mod call;
 mod crowding;
 mod patience;
 pub(crate) mod pool;
+mod stack;
 pub(crate) mod wait;
 mod worker;
 

@@ -3,72 +3,96 @@
 //! An outermost team keeps its workers for as long as its initial thread lives, since `threadprivate` data must last
 //! from one region to the next. A nested team keeps them only until another team would have to create a thread.
 
-use std::io;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*, fence};
-use std::thread::JoinHandle;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering::*, fence};
+use std::{io, mem, ptr};
 
 use omp_ompt::ThreadState;
 
-use super::Thread;
 use super::wait::Wait;
-use crate::settings;
-use crate::sync::spin_lock::SpinLock;
+use super::{Thread, stack};
+use crate::lifecycle::{self, fork::ForkSafe};
+use crate::sync::mailbox::CAPACITY;
+use crate::sys::thread::Handle;
 use crate::team::Team;
+use crate::{settings, sys};
 
-#[derive(Default)]
 struct Pool {
     idle_workers: Vec<&'static Thread>,
     /// The records of threads that have ended.
     spare_records: Vec<&'static Thread>,
     nested_teams: Vec<&'static Team>,
-    handles: Vec<(&'static Thread, JoinHandle<()>)>,
+    /// Those of all workers, by id.
+    handles: BTreeMap<u32, Handle>,
+    has_main_thread: bool,
+    /// How many records a `fork` has left without a thread.
+    vanished: u32,
 }
 
-/// Behind a pointer, so that the child of a `fork` can start afresh whoever held the lock.
-static POOL: AtomicPtr<SpinLock<Pool>> = AtomicPtr::new(std::ptr::null_mut());
+static POOL: ForkSafe<Pool> = ForkSafe::new(Pool::EMPTY);
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
-/// Makes the pool empty. No other thread may be using it.
-pub(crate) fn start_afresh() {
-    POOL.store(Box::leak(Box::default()), Release);
+/// What becomes of a worker that the runtime no longer wants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Farewell {
+    Exit,
+    /// It sleeps until the process ends, and so never runs its thread-local destructors.
+    Linger,
 }
 
-fn with_pool<R>(access: impl FnOnce(&mut Pool) -> R) -> R {
-    // SAFETY: `start_afresh` ran before the first thread was adopted, and no pool is ever freed.
-    unsafe { &*POOL.load(Acquire) }.with(access)
+/// For the child of a `fork`. Returns the lowest id that a new thread can have.
+pub(crate) fn forget_threads() -> u32 {
+    let records = NEXT_ID.load(Relaxed);
+    let vanished = records - u32::from(Thread::known().is_some());
+    POOL.with(|pool| mem::forget(mem::replace(pool, Pool { vanished, ..Pool::EMPTY })));
+    records
 }
 
 /// A record for a thread that is new to the runtime.
 pub(crate) fn take_record() -> &'static Thread {
     let thread =
-        with_pool(|pool| pool.spare_records.pop()).unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed)));
+        POOL.with(|pool| pool.spare_records.pop()).unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed)));
     thread.data.set(0);
     thread.place.set(None);
     thread.waiting.set(None);
+    thread.next_clauses.take();
     thread.home.start_initial_task();
     thread
 }
 
 /// Takes back the record of a thread that has ended, and the workers of its teams.
 pub(crate) fn return_record(thread: &'static Thread) {
-    release_workers(thread);
-    with_pool(|pool| pool.spare_records.push(thread));
-}
-
-/// Takes back the workers of the outermost teams of `thread`, which is outside any region.
-pub(crate) fn release_workers(thread: &Thread) {
-    with_pool(|pool| thread.home.for_each_outermost_team(&mut |team| team.unseat_workers(&mut pool.idle_workers)));
+    POOL.with(|pool| {
+        pool.take_workers_of(thread);
+        pool.spare_records.push(thread);
+    });
 }
 
 pub(crate) fn register_nested(team: &'static Team) {
-    with_pool(|pool| pool.nested_teams.push(team));
+    POOL.with(|pool| pool.nested_teams.push(team));
 }
 
 impl Pool {
-    /// Takes workers from nested teams that are not in use, until there are `wanted`.
-    fn reclaim(&mut self, wanted: usize) {
+    const EMPTY: Self = Self {
+        idle_workers: Vec::new(),
+        spare_records: Vec::new(),
+        nested_teams: Vec::new(),
+        handles: BTreeMap::new(),
+        has_main_thread: true,
+        vanished: 0,
+    };
+
+    /// `thread` is outside any region.
+    fn take_workers_of(&mut self, thread: &Thread) {
+        if let Some(team) = thread.home.own_team() {
+            team.unseat_workers(&mut self.idle_workers);
+        }
+    }
+
+    /// Takes up to `count` idle workers, from nested teams that are not in use if there are too few others.
+    fn take_idle(&mut self, count: usize) -> Vec<&'static Thread> {
         for team in &self.nested_teams {
-            if self.idle_workers.len() >= wanted {
+            if self.idle_workers.len() >= count {
                 break;
             }
             if team.try_claim() {
@@ -76,63 +100,100 @@ impl Pool {
                 team.release_claim();
             }
         }
+        self.idle_workers.split_off(self.idle_workers.len().saturating_sub(count))
     }
 }
 
 /// Gives `hire` up to `count` workers, and stops at the first thread that cannot be created.
 pub(crate) fn recruit(count: usize, mut hire: impl FnMut(&'static Thread)) -> io::Result<()> {
-    let idle = with_pool(|pool| {
-        pool.reclaim(count);
-        pool.idle_workers.split_off(pool.idle_workers.len().saturating_sub(count))
-    });
-    idle.iter().copied().for_each(&mut hire);
-    (idle.len()..count).try_for_each(|_| spawn_worker().map(&mut hire))
+    let (idle, existing) = POOL.with(|pool| (pool.take_idle(count), pool.handles.len()));
+    let missing = count - idle.len();
+    idle.into_iter().for_each(&mut hire);
+    (0..missing).try_for_each(|_| spawn_worker(existing + missing).map(&mut hire))
 }
 
-fn spawn_worker() -> io::Result<&'static Thread> {
-    let thread = take_record();
-    match std::thread::Builder::new().stack_size(settings::get().stack_size).spawn(|| thread.work()) {
-        Ok(handle) => {
-            with_pool(|pool| pool.handles.push((thread, handle)));
-            Ok(thread)
+/// Starts one of what will be `workers` in all.
+fn spawn_worker(workers: usize) -> io::Result<&'static Thread> {
+    let worker = take_record();
+    let mut spawned = Err(io::ErrorKind::OutOfMemory.into());
+    for size in stack::sizes(settings::get(), workers, sys::process::address_space_limit()) {
+        spawned = spawned.or_else(|_| sys::thread::spawn(size, run_worker, worker));
+    }
+    let handle = spawned.inspect_err(|_| return_record(worker))?;
+    POOL.with(|pool| pool.handles.insert(worker.id, handle));
+    Ok(worker)
+}
+
+fn run_worker(worker: &'static Thread) {
+    lifecycle::watch_thread_end();
+    worker.work();
+    let lingers = worker.mailbox.read(&mut [0; CAPACITY]).1 == Farewell::Linger as usize;
+    // A destructor that uses OpenMP from here on gets a record of its own.
+    sys::set_thread_pointer(ptr::null());
+    worker.mailbox.finish(0);
+    if lingers {
+        loop {
+            sys::futex::wait(&AtomicU32::new(0), 0, None);
         }
-        Err(error) => {
-            return_record(thread);
-            Err(error)
+    }
+}
+
+/// Lets go of every worker that no team is using.
+fn dismiss(farewell: Farewell) {
+    let dismissed: Vec<_> = POOL.with(|pool| {
+        let idle = pool.take_idle(usize::MAX).into_iter();
+        idle.filter_map(|worker| Some((worker, pool.handles.remove(&worker.id)?))).collect()
+    });
+    for (worker, _) in &dismissed {
+        worker.bell.seat.store(ptr::null_mut(), Relaxed);
+        worker.mailbox.post(0, farewell as usize, &[]);
+        fence(SeqCst);
+        worker.bell.parker.wake();
+    }
+    for (worker, handle) in dismissed {
+        if farewell == Farewell::Exit {
+            handle.join();
         }
+        while worker.mailbox.is_busy() {
+            std::thread::yield_now();
+        }
+        return_record(worker);
+    }
+}
+
+/// A thread is ending. Once the main one has, the process ends with its last thread, so no idle worker may stay.
+pub(crate) fn let_process_end(is_main_thread: bool) {
+    let has_main_thread = POOL.with(|pool| {
+        pool.has_main_thread &= !is_main_thread;
+        pool.has_main_thread
+    });
+    if !has_main_thread {
+        dismiss(Farewell::Exit);
     }
 }
 
 impl Thread {
     /// How many live threads the runtime has met or created.
     pub fn known_threads(&self) -> u32 {
-        with_pool(|pool| NEXT_ID.load(Relaxed) - pool.spare_records.len() as u32)
+        POOL.with(|pool| NEXT_ID.load(Relaxed) - pool.vanished - pool.spare_records.len() as u32)
     }
 
     /// Ends every worker that no region is using, this thread's own among them if it is outside any region.
     pub fn dismiss_idle_workers(&'static self) {
-        if std::ptr::eq(self.member(), self.home) {
-            release_workers(self);
-        }
-        let dismissed: Vec<_> = with_pool(|pool| {
-            pool.reclaim(usize::MAX);
-            let idle = std::mem::take(&mut pool.idle_workers);
-            let is_idle = |worker: &Thread| idle.iter().any(|&other| std::ptr::eq(worker, other));
-            pool.handles.extract_if(.., |(worker, _)| is_idle(worker)).collect()
-        });
-        for (worker, _) in &dismissed {
-            worker.bell.seat.store(std::ptr::null_mut(), Relaxed);
-            worker.mailbox.post(0, 0, &[]);
-            fence(SeqCst);
-            worker.bell.parker.wake();
+        self.dismiss(Farewell::Exit);
+    }
+
+    /// The same as far as a tool can tell, for a time when the program's statics may be gone.
+    pub(crate) fn retire_idle_workers(&'static self) {
+        self.dismiss(Farewell::Linger);
+    }
+
+    fn dismiss(&'static self, farewell: Farewell) {
+        if ptr::eq(self.member(), self.home) {
+            POOL.with(|pool| pool.take_workers_of(self));
         }
         let outer = self.waiting.replace(Some(Wait::in_barrier(ThreadState::Overhead)));
-        for (worker, handle) in dismissed {
-            // A worker cannot panic: its bodies are C functions, or catch their own panics.
-            let _ = handle.join();
-            worker.mailbox.finish(0);
-            return_record(worker);
-        }
+        dismiss(farewell);
         self.waiting.set(outer);
     }
 }

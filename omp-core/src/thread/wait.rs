@@ -127,6 +127,8 @@ impl Thread {
             let thorough = patience.has_slept();
             if team.has_tasks() && diet.is_some_and(|diet| self.run_a_task(diet, thorough)) {
                 patience.finish();
+            } else if mode::any(mode::ORPHANED) && self.waits_in_vain(wait, diet) {
+                break;
             } else if !patience.spin() {
                 self.sleep(wait, diet, &mut patience, &done);
             }

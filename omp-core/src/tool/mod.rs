@@ -127,7 +127,7 @@ pub(crate) fn start() {
             ATTACHED.store(true, Relaxed);
             mode::set(mode::TRACED, true);
             WANTED.store(events.bits(), Relaxed);
-            sys::on_process_exit(finalize);
+            sys::process::on_exit(finalize);
         }
     });
 }
@@ -155,7 +155,7 @@ pub(crate) extern "C" fn finalize() {
     thread.step_out_of_tool();
     offload::disconnect();
     if thread.is_at_top_level() && thread.waiting.state().is_none() {
-        thread.dismiss_idle_workers();
+        thread.retire_idle_workers();
         lifecycle::report_thread_end(thread);
     }
     WANTED.store(0, Relaxed);

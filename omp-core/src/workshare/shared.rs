@@ -2,9 +2,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::thread::Thread;
 
@@ -21,8 +19,12 @@ struct Entry {
 pub(crate) struct SharedStates(Mutex<VecDeque<Entry>>);
 
 impl SharedStates {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn clear(&self) {
-        self.0.lock().clear();
+        self.lock().clear();
     }
 }
 
@@ -38,7 +40,7 @@ impl Thread {
         }
         let count = &member.tally.shared_states;
         let key = (member.region(), count.replace(count.get() + 1));
-        let mut entries = team.shared_states.0.lock();
+        let mut entries = team.shared_states.lock();
         let index = entries.partition_point(|entry| entry.key < key);
         if index == entries.len() {
             entries.push_back(Entry { key, value: Arc::new(make()), absent: team.size() });

@@ -1,0 +1,83 @@
+// threads: 1 3
+// env: OMP_MAX_TASK_PRIORITY=9 OMP_STACKSIZE=512K
+// Each shape would overflow a small stack if every task ran at once, or take over 50 MB if none did.
+#include "process.h"
+
+enum { MANY = 200000 };
+static int done;
+
+static void relay_with_leaves(int left) {
+  if (left == 0) return;
+#pragma omp task
+  bump(&done);
+#pragma omp task
+  relay_with_leaves(left - 1);
+}
+
+static void urgent_relay(int left) {
+  if (left == 0) return;
+  bump(&done);
+#pragma omp task priority(1)
+  urgent_relay(left - 1);
+}
+
+static void dependent_relay(int left) {
+  int order;
+  if (left == 0) return;
+#pragma omp task depend(out : order)
+  bump(&done);
+#pragma omp task depend(in : order)
+  dependent_relay(left - 1);
+}
+
+static void make(int shape) {
+  static char items[MANY];
+  switch (shape) {
+  case 0: return relay_with_leaves(MANY);
+  case 1: return urgent_relay(MANY);
+  case 2: return dependent_relay(MANY);
+  }
+  for (int i = 0; i < MANY; i++) switch (shape) {
+    case 3:
+#pragma omp task priority(i % 10)
+      bump(&done);
+      break;
+    case 4:
+#pragma omp task depend(inout : items[0]) priority(i % 10)
+      bump(&done);
+      break;
+    case 5:
+#pragma omp task depend(in : items[0]) depend(out : items[i])
+      bump(&done);
+      break;
+    case 6:
+#pragma omp task depend(mutexinoutset : items[i % 3])
+      bump(&done);
+      break;
+    case 7: {
+      omp_event_handle_t event;
+#pragma omp task detach(event) depend(inout : items[0])
+      bump(&done), omp_fulfill_event(event);
+    }
+    }
+}
+
+static void *run(void *unused) {
+  for (int shape = 0; shape < 8; shape++) {
+#pragma omp parallel
+#pragma omp single
+    make(shape);
+    CHECK_ALL(&done, 1, MANY);
+    if (status_field("VmHWM:") > 28 << 10) FAIL("shape %d took %ld kB", shape, status_field("VmHWM:"));
+  }
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 512 << 10);
+  pthread_create(&thread, &attributes, run, NULL);
+  pthread_join(thread, NULL);
+}

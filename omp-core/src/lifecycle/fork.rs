@@ -1,0 +1,105 @@
+//! `fork` without `exec`, at any moment.
+//!
+//! Only the calling thread lives on in the child, so nothing there may wait for another:
+//! - The runtime's global data is [`Published`], or in a [`ForkSafe`], which no thread is
+//!   changing at a fork.
+//! - The child forgets all workers and teams, and makes new ones.
+//! - Teams that it was in at the time are orphans: see `team/orphan.rs`.
+//! - A task that has vanished inside a critical section loses that to the first who wants it.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::settings::Published;
+use crate::sync::word_lock::WordLock;
+use crate::task::Census;
+use crate::thread::{Thread, pool};
+use crate::{affinity, message, sys};
+
+/// Guards every [`ForkSafe`], and is held across a `fork`.
+static LOCK: WordLock = WordLock(AtomicU32::new(0));
+
+// The rest is written in a new child, while that has one thread.
+/// All threads with a lower id have vanished, but for the survivor.
+static FIRST_NEW_ID: AtomicU32 = AtomicU32::new(0);
+static SURVIVOR: AtomicU32 = AtomicU32::new(u32::MAX);
+static CENSUS: Published<Census> = Published::new();
+static HAS_STARTED_NO_TEAM: AtomicBool = AtomicBool::new(false);
+
+/// Rarely used global data, behind a lock that a `fork` waits for.
+#[derive(Default)]
+pub(crate) struct ForkSafe<T>(UnsafeCell<T>);
+
+// SAFETY: `with` gives the value to one thread at a time.
+unsafe impl<T: Send> Sync for ForkSafe<T> {}
+
+impl<T> ForkSafe<T> {
+    pub const fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    /// `access` must not panic, call the program, or use another `ForkSafe`.
+    pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
+        lock();
+        // SAFETY: this thread holds the lock.
+        let result = access(unsafe { &mut *self.0.get() });
+        unlock();
+        result
+    }
+}
+
+extern "C" fn lock() {
+    let mut has_slept = false;
+    while !LOCK.try_lock(1, has_slept) {
+        LOCK.sleep(Duration::from_millis(1));
+        has_slept = true;
+    }
+}
+
+extern "C" fn unlock() {
+    LOCK.unlock();
+}
+
+/// Early enough, the program's own hooks run outside these, and so may use OpenMP.
+pub(super) fn register_hooks() {
+    sys::process::on_fork(lock, unlock, start_child);
+}
+
+extern "C" fn start_child() {
+    unlock();
+    super::abandon_tool_search();
+    FIRST_NEW_ID.store(pool::forget_threads(), Relaxed);
+    SURVIVOR.store(Thread::known().map_or(u32::MAX, Thread::id), Relaxed);
+    CENSUS.replace(Census::take(Thread::known()));
+    HAS_STARTED_NO_TEAM.store(true, Relaxed);
+    crate::lock::free_atomic_lock();
+    // This is the main thread now.
+    super::watch_thread_end();
+    for member in Thread::known().into_iter().flat_map(|thread| thread.member().enclosing()) {
+        member.forget_teams();
+        // SAFETY: no other thread exists.
+        unsafe { member.team.become_orphan() };
+    }
+}
+
+/// Whether the thread with this id exists only in an ancestor of this process.
+pub(crate) fn has_vanished(id: u32) -> bool {
+    id < FIRST_NEW_ID.load(Relaxed) && id != SURVIVOR.load(Relaxed)
+}
+
+/// `lock` is one that only its holder would release.
+#[cold]
+pub(crate) fn free_if_holder_has_vanished(lock: &WordLock) {
+    let holder = lock.holder();
+    if CENSUS.get().is_some_and(|census| census.has_vanished(holder)) && lock.take_from(holder) {
+        message::warn("this process was forked while another thread was in a critical section. Entering it anyway.");
+    }
+}
+
+/// For a thread that is about to make a team: a child's places follow the CPU mask that it has chosen by then.
+pub(crate) fn follow_childs_mask(thread: &Thread) {
+    if HAS_STARTED_NO_TEAM.load(Relaxed) && HAS_STARTED_NO_TEAM.swap(false, Relaxed) && affinity::adopt_chosen_mask() {
+        thread.forget_place();
+    }
+}

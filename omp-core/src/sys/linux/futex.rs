@@ -1,0 +1,27 @@
+//! Sleeping on a word of memory.
+
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+/// Sleeps while `word` holds `expected`. It may return early.
+pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+    let timeout = timeout.map(|t| libc::timespec { tv_sec: t.as_secs() as _, tv_nsec: t.subsec_nanos() as _ });
+    call(word, libc::FUTEX_WAIT, expected, timeout.as_ref());
+}
+
+/// Wakes one thread that sleeps on `word`, which may have been freed meanwhile.
+#[cold]
+pub fn wake_one(word: *const AtomicU32) {
+    call(word, libc::FUTEX_WAKE, 1, None);
+}
+
+fn call(word: *const AtomicU32, operation: i32, value: u32, timeout: Option<&libc::timespec>) {
+    let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: the kernel checks `word`, and `timeout` is null or valid. `errno` is this thread's own; it is put
+    // back because the program may be between a failed call and its check.
+    unsafe {
+        let errno = *libc::__errno_location();
+        libc::syscall(libc::SYS_futex, word, operation | libc::FUTEX_PRIVATE_FLAG, value, timeout);
+        *libc::__errno_location() = errno;
+    }
+}

@@ -1,0 +1,41 @@
+//! Hooks into the life of the process.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+
+/// Calls an `extern "C" fn()` when the program or library is loaded.
+macro_rules! at_load {
+    ($hook:path) => {
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static AT_LOAD: extern "C" fn() = $hook;
+    };
+}
+pub(crate) use at_load;
+
+pub fn on_exit(hook: extern "C" fn()) {
+    // SAFETY: the hook is a plain function, and the library is never unloaded.
+    unsafe { libc::atexit(hook) };
+}
+
+/// Of all such hooks, the first to be registered run closest to the `fork` itself.
+pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
+    // SAFETY: the hooks are plain functions, and the library is never unloaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+/// How many bytes the process may map, if that is limited.
+pub fn address_space_limit() -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable. A failure leaves it unlimited.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    usize::try_from(limit.rlim_cur).ok().filter(|_| limit.rlim_cur != libc::RLIM_INFINITY)
+}
+
+/// Writes to standard error without taking `std`'s lock, which a `fork` can leave held for ever.
+pub fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
+    // SAFETY: the file is only borrowed, and writing to a closed descriptor just fails.
+    ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }).write_all(bytes)
+}

@@ -1,0 +1,98 @@
+//! Starting threads, and noticing their end.
+//!
+//! A thread from `std` takes the dynamic loader's lock as it starts. That would deadlock a region in the constructor
+//! of a library that is being opened, so workers are plain POSIX threads.
+
+use std::ffi::c_void;
+use std::io;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub struct Handle(libc::pthread_t);
+
+// SAFETY: any thread may join another.
+unsafe impl Send for Handle {}
+
+impl Handle {
+    pub fn join(self) {
+        // SAFETY: `spawn` made the thread joinable, and this is its only handle.
+        unsafe { libc::pthread_join(self.0, std::ptr::null_mut()) };
+    }
+}
+
+/// Calls `main`, which must not panic, on a new thread that has `stack_size` bytes of stack to use.
+pub fn spawn<T: Sync>(stack_size: usize, main: fn(&'static T), argument: &'static T) -> io::Result<Handle> {
+    extern "C" fn start<T: 'static>(call: *mut c_void) -> *mut c_void {
+        // SAFETY: `spawn` has boxed the pair for this thread.
+        let (main, argument) = *unsafe { Box::from_raw(call.cast::<(fn(&'static T), &'static T)>()) };
+        main(argument);
+        std::ptr::null_mut()
+    }
+    let call = Box::into_raw(Box::new((main, argument)));
+    let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the attributes are initialised first, and `call` belongs to the new thread only if there is one.
+    unsafe {
+        let attributes = attributes.as_mut_ptr();
+        libc::pthread_attr_init(attributes);
+        libc::pthread_attr_setstacksize(attributes, stack_size.saturating_add(stack_overhead(attributes)));
+        let status = libc::pthread_create(thread.as_mut_ptr(), attributes, start::<T>, call.cast());
+        libc::pthread_attr_destroy(attributes);
+        if status != 0 {
+            drop(Box::from_raw(call));
+            return Err(io::Error::from_raw_os_error(status));
+        }
+        Ok(Handle(thread.assume_init()))
+    }
+}
+
+/// glibc cuts the program's thread-local data, `threadprivate` arrays included, out of each thread's stack.
+unsafe fn stack_overhead(attributes: *const libc::pthread_attr_t) -> usize {
+    // Asked once, since `dlsym` too takes the loader's lock.
+    static BYTES: AtomicUsize = AtomicUsize::new(0);
+    if BYTES.load(Relaxed) == 0 {
+        type Query = unsafe extern "C" fn(*const libc::pthread_attr_t) -> usize;
+        // SAFETY: the symbol, where there is one, has this type; and the caller's attributes are initialised.
+        let bytes = unsafe {
+            let query = libc::dlsym(libc::RTLD_DEFAULT, c"__pthread_get_minstack".as_ptr());
+            std::mem::transmute::<*mut c_void, Option<Query>>(query).map(|query| query(attributes))
+        };
+        BYTES.store(bytes.unwrap_or(libc::PTHREAD_STACK_MIN), Relaxed);
+    }
+    BYTES.load(Relaxed)
+}
+
+/// Calls `hook`, which must always be the same, when this thread ends: after its thread-local destructors, and after
+/// the first round of its thread-key destructors.
+pub fn on_exit(hook: fn()) {
+    const ARMED: *mut c_void = std::ptr::without_provenance_mut(1);
+    const DUE: *mut c_void = std::ptr::without_provenance_mut(2);
+    // First set at load time, so no `fork` finds them half made.
+    static HOOK: OnceLock<fn()> = OnceLock::new();
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+
+    extern "C" fn run(value: *mut c_void) {
+        match HOOK.get() {
+            Some(hook) if value == DUE => hook(),
+            _ => set(DUE),
+        }
+    }
+    fn set(value: *mut c_void) {
+        let key = KEY.get_or_init(|| {
+            let mut key = 0;
+            // SAFETY: `key` is writable.
+            (unsafe { libc::pthread_key_create(&mut key, Some(run)) } == 0).then_some(key)
+        });
+        if let Some(key) = *key {
+            // SAFETY: the key exists, and is never deleted.
+            unsafe { libc::pthread_setspecific(key, value) };
+        }
+    }
+    HOOK.get_or_init(|| hook);
+    set(ARMED);
+}
+
+/// Whether the calling thread is the one that the process began with.
+pub fn is_main() -> bool {
+    crate::machine::native_thread_id() == Some(std::process::id().into())
+}

@@ -1,0 +1,45 @@
+//! Which tasks live on in the child of a `fork`.
+
+use std::iter::successors;
+
+use super::{TaskPtr, next_id};
+use crate::team::TeamKind;
+use crate::thread::Thread;
+
+/// Every task with an id below `first_new` has vanished, but for the `survivors`.
+#[derive(Default)]
+pub(crate) struct Census {
+    first_new: u32,
+    survivors: Vec<u32>,
+}
+
+impl Census {
+    /// `forker` is the child's one thread, if the runtime knows it. In doubt, no task counts as vanished.
+    pub fn take(forker: Option<&'static Thread>) -> Self {
+        let mut survivors: Vec<TaskPtr> = Vec::new();
+        if let Some(thread) = forker {
+            survivors.extend(successors(Some(thread.task()), |task| task.parent.get()));
+            survivors.extend(thread.member().enclosing().map(|member| member.implicit_task()));
+            // A free record keeps its id.
+            thread.records.forget();
+        }
+        if survivors.iter().any(|task| task.may_start_older_tasks()) {
+            return Self::default();
+        }
+        Self { first_new: next_id(), survivors: survivors.iter().map(|task| task.id).collect() }
+    }
+
+    pub fn has_vanished(&self, id: u32) -> bool {
+        let ids_have_wrapped = || next_id() < self.first_new;
+        (1..self.first_new).contains(&id) && !self.survivors.contains(&id) && !ids_have_wrapped()
+    }
+}
+
+impl TaskPtr {
+    /// Whether it has successors, or children in a team that keeps its queue across the `fork`.
+    fn may_start_older_tasks(self) -> bool {
+        // SAFETY: the child has no other thread that could change the cell.
+        let has_node = unsafe { &*self.node.as_ptr() }.is_some();
+        has_node || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())
+    }
+}

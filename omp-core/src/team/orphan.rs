@@ -1,0 +1,89 @@
+//! Teams whose region was running at a `fork`, as the child sees them.
+//!
+//! The other members do not exist there. The survivor keeps its number and its own work, and waits for nobody. Tasks
+//! that were queued at the time are left to the parent process.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use omp_ompt::ThreadState;
+
+use super::{Member, Team, TeamKind};
+use crate::lifecycle::fork::has_vanished;
+use crate::sync::parker::Appetite;
+use crate::task::Diet;
+use crate::thread::Thread;
+use crate::thread::wait::{Wait, Waker};
+use crate::{message, mode};
+
+impl Team {
+    /// Undoes what vanished threads have left half done.
+    ///
+    /// # Safety
+    /// The process has no other thread.
+    pub(crate) unsafe fn become_orphan(&self) {
+        self.busy_workers.store(0, Relaxed);
+        self.own.reserved.set(0);
+        if self.kind != TeamKind::Active {
+            return;
+        }
+        mode::set(mode::ORPHANED, true);
+        self.reduction_lock.unlock();
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.shared_tasks.abandon();
+            for member in self.members() {
+                member.queue.abandon();
+                member.stash.break_open();
+            }
+        }
+    }
+
+    fn is_orphan(&self) -> bool {
+        self.members().iter().filter_map(|member| member.occupant()).any(|thread| has_vanished(thread.id()))
+    }
+}
+
+impl Member {
+    /// Whether fewer than `limit` of its enclosing regions have more than one thread in this process.
+    #[inline(always)]
+    pub(super) fn has_active_levels_below(&'static self, limit: u32) -> bool {
+        self.team.active_level < limit || (mode::any(mode::ORPHANED) && self.live_active_levels() < limit)
+    }
+
+    #[cold]
+    fn live_active_levels(&'static self) -> u32 {
+        let teams = self.enclosing().take(self.team.level as usize).map(|member| member.team);
+        teams.filter(|team| team.kind == TeamKind::Active && !team.is_orphan()).count() as u32
+    }
+}
+
+impl Thread {
+    /// Its place was one of a list that no longer holds.
+    pub(crate) fn forget_place(&self) {
+        self.place.set(None);
+        self.member().enclosing().for_each(|member| member.placement.set(<_>::default()));
+    }
+
+    /// Whether only a vanished thread could end this wait, so that the caller must go on as if one had.
+    #[cold]
+    pub(crate) fn waits_in_vain(&self, wait: Wait, diet: Option<Diet>) -> bool {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        let team = self.team();
+        if !team.is_orphan() || diet.is_some_and(|diet| team.holds_a_task_for(diet)) {
+            return false;
+        }
+        if wait.state == ThreadState::Idle {
+            // A worker has no program to go back to.
+            std::process::exit(0);
+        }
+        if wait.waker == Waker::Exact(Appetite::None) {
+            message::fatal("this process was forked inside a parallel region, and needs data from its other threads.");
+        }
+        if !WARNED.swap(true, Relaxed) {
+            message::warn(
+                "this process was forked inside a parallel region. It goes on without the other threads' work.",
+            );
+        }
+        true
+    }
+}
