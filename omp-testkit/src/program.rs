@@ -1,9 +1,9 @@
 //! A program built for the system's runtime, and run on ours.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 
@@ -19,6 +19,9 @@ impl Program {
     /// [`Self::command`] swaps that runtime for ours. `flags` come last, so they may name libraries.
     ///
     /// With Clang installed, every compiler can include `omp-tools.h`.
+    ///
+    /// `OMP_TEST_FLAGS` adds flags to every build. `OMP_TEST_ARCH`, such as `aarch64`, builds with Debian's GCC for that
+    /// CPU and runs under qemu-user.
     pub fn build(source: impl AsRef<Path>, compiler: Compiler, flags: &[&str]) -> Self {
         let program = Self { folder: TempDir::new().unwrap() };
         let folder = program.folder();
@@ -28,7 +31,9 @@ impl Program {
             fs::copy(header, folder.join("omp-tools.h")).unwrap();
         }
 
-        let mut build = command(compiler.executable());
+        let prefix = foreign_arch().map_or_else(String::new, |arch| format!("{arch}-linux-gnu-"));
+        let mut build = command(prefix + compiler.executable());
+        build.args(env::var("OMP_TEST_FLAGS").unwrap_or_default().split_whitespace());
         if compiler == Compiler::Gfortran {
             build.arg("-J").arg(folder);
         }
@@ -56,7 +61,11 @@ impl Program {
     /// Like [`Self::command`], through a launcher such as `["taskset", "1"]`.
     pub fn command_under<S: AsRef<OsStr>>(&self, launcher: &[S]) -> Command {
         let mut command = command("env");
-        command.args(launcher).arg(self.path()).env("LD_LIBRARY_PATH", self.libraries());
+        command.args(launcher);
+        if let Some(arch) = foreign_arch() {
+            command.arg(format!("qemu-{arch}")).env("QEMU_LD_PREFIX", format!("/usr/{arch}-linux-gnu"));
+        }
+        command.arg(self.path()).env("LD_LIBRARY_PATH", self.libraries());
         command
     }
 
@@ -66,7 +75,8 @@ impl Program {
 
     fn assert_runtime_is_swapped(&self) {
         // The loader prints "name => path (address)" for each library, and stops.
-        let listing = succeed(&mut self.command_under(&["LD_TRACE_LOADED_OBJECTS=1"]));
+        let for_guest = if foreign_arch().is_some() { "QEMU_SET_ENV=" } else { "" };
+        let listing = succeed(&mut self.command_under(&[format!("{for_guest}LD_TRACE_LOADED_OBJECTS=1")]));
         let mut runtimes = listing
             .lines()
             .filter_map(|line| line.trim().rsplit_once(" (")?.0.split_once(" => "))
@@ -76,4 +86,8 @@ impl Program {
         let swapped = runtimes.peek().is_some() && runtimes.all(|path| path == runtime());
         assert!(swapped, "the program does not run on {}:\n{listing}", runtime().display());
     }
+}
+
+fn foreign_arch() -> Option<String> {
+    env::var("OMP_TEST_ARCH").ok()
 }

@@ -131,8 +131,8 @@ pub(crate) struct Hub {
     pub broadcast: AtomicUsize,
 }
 
-/// Replaced by a longer one when the team grows.
-struct Roster(Box<[&'static Member]>);
+/// Replaced by a longer one when the team grows. It leads to the one before, which a leak checker would report otherwise.
+struct Roster(Box<[&'static Member]>, #[expect(dead_code)] *const Roster);
 
 impl Team {
     /// Makes a team and returns its primary member.
@@ -184,7 +184,7 @@ impl Team {
     }
 
     fn set_roster(&self, members: Box<[&'static Member]>) {
-        self.roster.store(Box::leak(Box::new(Roster(members))), Release);
+        self.roster.store(Box::leak(Box::new(Roster(members, self.roster.load(Relaxed)))), Release);
     }
 
     #[inline]
