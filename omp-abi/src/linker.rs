@@ -7,8 +7,10 @@ use std::{env, fs};
 
 /// Gives the package's `cdylib` this soname, and declares these symbol versions. `entry!` puts the symbols in them.
 pub fn stand_in_for<'a>(soname: &str, versions: impl IntoIterator<Item = &'a str>) -> Result<(), Box<dyn Error>> {
+    // The engine's names for debuggers are defined in assembly, so only this script exports them.
+    let node = |name| format!("{name} {{ {} }};\n", if name == "VERSION" { "ompd_*;" } else { "" });
     let script = Path::new(&env::var("OUT_DIR")?).join("versions.map");
-    fs::write(&script, versions.into_iter().map(|name| format!("{name} {{}};\n")).collect::<String>())?;
+    fs::write(&script, versions.into_iter().map(node).collect::<String>())?;
 
     // GNU ld refuses a second version script beside rustc's own, so use the lld that comes with Rust.
     let sysroot = Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout;

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
+use omp_layout::OPENMP_VERSION;
+
 use super::variables::{Display, VARIABLES, Variable};
 use super::{Assignment, Complaint, Settings};
 use crate::icv::ProcBind;
-
-/// The `_OPENMP` date of the specification that the runtime follows, 5.2.
-const OPENMP_VERSION: u32 = 202_111;
 
 /// Where a setting's value came from.
 #[derive(Clone, Debug, PartialEq, Eq)]

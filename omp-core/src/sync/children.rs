@@ -14,7 +14,8 @@ use std::cell::Cell;
 use crate::shim::atomic::{AtomicU64, Ordering::*};
 use crate::shim::fence_after_rmw;
 
-const RUNNING: u64 = 1;
+/// The owner has not ended.
+pub const RUNNING: u64 = 1;
 /// A child that has not completed.
 pub const INCOMPLETE: u64 = 1 << 1;
 /// A child whose record is alive.
@@ -22,8 +23,8 @@ pub const ALIVE: u64 = 1 << 32;
 
 #[repr(C)]
 pub struct Children {
-    local: Cell<u64>,
-    shared: AtomicU64,
+    pub(crate) local: Cell<u64>,
+    pub(crate) shared: AtomicU64,
 }
 
 // SAFETY: only the owner's thread touches `local`: the callers of `subtract` say truthfully whether they are it.

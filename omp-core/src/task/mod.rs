@@ -72,12 +72,12 @@ pub struct Task {
     /// Zero for an implicit task, and otherwise more than its parent's.
     depth: Cell<u32>,
     body: Cell<Body>,
-    /// The next free record, or the task that the thread left to run this one from a queue.
-    link: Cell<Option<TaskPtr>>,
+    /// The next free record, or the task that the thread left to run this one.
+    pub(crate) link: Cell<Option<TaskPtr>>,
     /// The thread whose free lists the record returns to; none if it is too large for them.
     home: Option<&'static Thread>,
-    /// The phase of its team in which it was queued.
-    phase: Cell<u64>,
+    /// The phase of its team in which it was queued. Under a debugger, a task that has started keeps its stamp here.
+    pub(crate) phase: Cell<u64>,
     /// The address of the program's code for it. Under a tool or debugger it is always set.
     pub code: Cell<usize>,
     /// Tells it from other live tasks, as the holder of a lock.

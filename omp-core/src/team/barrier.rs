@@ -83,6 +83,8 @@ impl Thread {
             station.waiters[group.child as usize].store(member.num, Relaxed);
         }
         if let Some(round) = station.gate.arrive(group.child, group.children, group.is_root) {
+            // The id tells a debugger that this member has arrived.
+            let wait = Wait { id: std::ptr::from_ref(station).addr(), ..wait };
             self.wait(wait, || station.gate.has_opened(round) || team.is_cancelled());
             return !team.is_cancelled() || station.gate.has_opened(round);
         }

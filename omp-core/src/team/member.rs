@@ -1,9 +1,11 @@
 //! One thread's place in a team.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 use crossbeam_utils::CachePadded;
+use omp_layout::BARRIER_BITS;
 use omp_ompt::TaskFlags;
 
 use super::barrier::Station;
@@ -18,9 +20,6 @@ use crate::task::{Task, TaskPtr};
 use crate::thread::Thread;
 use crate::workshare::Workshare;
 
-/// A phase is a region's number above a count of its barriers, which only has to differ from the last.
-const BARRIER_BITS: u32 = 20;
-
 /// A thread number in a team, with its implicit task and its share of the team's work.
 #[repr(C)]
 pub struct Member {
@@ -28,7 +27,7 @@ pub struct Member {
     pub team: &'static Team,
     /// The thread number.
     pub num: u32,
-    occupant: AtomicPtr<Thread>,
+    pub(crate) occupant: AtomicPtr<Thread>,
     pub(crate) queue: Queue<TaskPtr>,
     pub(crate) stash: Stash,
     /// The one gate of the barrier's tree, if any, at which this is the second child.
@@ -39,7 +38,7 @@ pub struct Member {
     // The rest is the occupant's own.
     pub(crate) tally: Tally,
     pub(crate) workshare: Workshare,
-    pub(super) placement: Cell<Placement>,
+    pub(crate) placement: Cell<Placement>,
     /// The primary members of the teams that it starts.
     pub(super) serial_team: Cell<Option<&'static Member>>,
     pub(super) active_team: Cell<Option<&'static Member>>,
@@ -50,7 +49,7 @@ pub struct Member {
     pub(crate) device: Cell<Option<u32>>,
     /// The number of teams in the last `teams` region that it started.
     pub(crate) last_league_size: Cell<u32>,
-    implicit: std::cell::OnceCell<Task>,
+    pub(crate) implicit: Cell<MaybeUninit<Task>>,
 }
 
 // SAFETY: only the occupant uses the cells, and it changes only between regions, which the mailboxes order.
@@ -60,7 +59,7 @@ unsafe impl Sync for Member {}
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Tally {
-    phase: Cell<u64>,
+    pub phase: Cell<u64>,
     /// Where the next construct's part of the team's cursor starts.
     pub cursor_base: Cell<u64>,
     /// The iterations of earlier ordered loops.
@@ -91,17 +90,17 @@ impl Member {
             league: Cell::new(None),
             device: Cell::new(None),
             last_league_size: Cell::new(0),
-            implicit: std::cell::OnceCell::new(),
+            implicit: Cell::new(MaybeUninit::uninit()),
         }));
         let flags = if team.kind == TeamKind::Initial { TaskFlags::INITIAL } else { TaskFlags::IMPLICIT };
-        member.implicit.get_or_init(|| Task::implicit(member, flags));
+        member.implicit.set(MaybeUninit::new(Task::implicit(member, flags)));
         member
     }
 
     #[inline(always)]
     pub(crate) fn implicit_task(&self) -> TaskPtr {
         // SAFETY: `new` has set it.
-        TaskPtr::from(unsafe { self.implicit.get().unwrap_unchecked() })
+        TaskPtr::from(unsafe { (*self.implicit.as_ptr()).assume_init_ref() })
     }
 
     #[inline]

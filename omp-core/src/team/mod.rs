@@ -69,14 +69,14 @@ pub struct Team {
     is_nested: bool,
 
     // Written only when they change, so that they stay in every member's cache.
-    size: AtomicU32,
-    roster: AtomicPtr<Roster>,
+    pub(crate) size: AtomicU32,
+    pub(crate) roster: AtomicPtr<Roster>,
     setup: SetupCell,
     /// Only an initial team has a position in a league.
-    rank: Cell<Rank>,
+    pub(crate) rank: Cell<Rank>,
     /// Whether a task has been queued in this region.
     has_tasks: AtomicBool,
-    cancelled: AtomicBool,
+    pub(crate) cancelled: AtomicBool,
     /// The phase whose worksharing construct is cancelled.
     cancelled_phase: AtomicU64,
     /// Raised by members that sleep until there is a task.
@@ -84,7 +84,7 @@ pub struct Team {
     /// Raised by members that sleep until a [`Team::signal`].
     pub(crate) napping: SleeperFlag,
 
-    own: CachePadded<PrimaryOnly>,
+    pub(crate) own: CachePadded<PrimaryOnly>,
     pub(crate) hub: CachePadded<Hub>,
     /// How many iterations of the region's ordered loops have passed their `ordered` block.
     pub(crate) ordered: CachePadded<AtomicU64>,
@@ -107,9 +107,9 @@ pub struct Team {
 unsafe impl Sync for Team {}
 
 #[derive(Default)]
-struct PrimaryOnly {
+pub(crate) struct PrimaryOnly {
     /// The number of regions so far.
-    region: Cell<u64>,
+    pub region: Cell<u64>,
     /// How many workers it has; the current region may use fewer.
     workers: Cell<u32>,
     /// How many it has added to `busy_workers`.
@@ -132,7 +132,7 @@ pub(crate) struct Hub {
 }
 
 /// Replaced by a longer one when the team grows. It leads to the one before, which a leak checker would report otherwise.
-struct Roster(Box<[&'static Member]>, #[expect(dead_code)] *const Roster);
+pub(crate) struct Roster(pub Box<[&'static Member]>, #[expect(dead_code)] *const Roster);
 
 impl Team {
     /// Makes a team and returns its primary member.

@@ -47,12 +47,12 @@ impl Wait {
 }
 
 /// What tools and debuggers are told that a thread waits for. A signal handler may read it at any instruction, so it
-/// changes in one store. Only a wait for a mutex has an id, and no other wait nests in one of those.
+/// changes in one store. Tools see only the id of a wait for a mutex, and no other wait nests in one of those.
 #[derive(Default)]
 pub(crate) struct Waiting {
     /// None while the thread runs the program.
-    state: Cell<Option<ThreadState>>,
-    id: Cell<usize>,
+    pub state: Cell<Option<ThreadState>>,
+    pub id: Cell<usize>,
 }
 
 impl Waiting {
@@ -126,6 +126,7 @@ impl Thread {
         while !done() {
             let thorough = patience.has_slept();
             if team.has_tasks() && diet.is_some_and(|diet| self.run_a_task(diet, thorough)) {
+                self.waiting.id.set(wait.id);
                 patience.finish();
             } else if mode::any(mode::ORPHANED) && self.waits_in_vain(wait, diet) {
                 break;
