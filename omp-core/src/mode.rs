@@ -10,6 +10,8 @@ pub const CANCELLATION: u32 = 2;
 pub const DISPLAY_AFFINITY: u32 = 4;
 /// Some `num_threads` clause has had a list or the `strict` modifier.
 pub const THREAD_COUNTS: u32 = 64;
+/// A race detector is watching the program's memory, so it must see each task's record freed before its next use.
+pub const RACES_WATCHED: u32 = 1 << 30;
 /// The process was forked inside a parallel region.
 pub const ORPHANED: u32 = 1 << 31;
 

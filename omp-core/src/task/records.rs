@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicPtr, Ordering::*};
 use crossbeam_utils::CachePadded;
 
 use super::{Task, TaskPtr};
-use crate::message;
 use crate::thread::Thread;
+use crate::{message, mode};
 
 const SMALLEST: usize = 256;
 const CLASSES: usize = 6;
@@ -113,7 +113,7 @@ impl Thread {
     #[inline(never)]
     fn allocate(&'static self, payload_len: usize) -> TaskPtr {
         let (records, class) = (&self.records, size_class(payload_len));
-        let is_pooled = class < CLASSES;
+        let is_pooled = class < CLASSES && !mode::any(mode::RACES_WATCHED);
         if is_pooled {
             records.collect_returned();
             if let Some(task) = records.pop(payload_len) {
@@ -137,7 +137,7 @@ impl TaskPtr {
     /// Whether the record is so large that few of its kind should be queued.
     #[inline]
     pub(super) fn is_bulky(self) -> bool {
-        self.home.is_none()
+        usize::from(self.size_class) >= CLASSES
     }
 
     /// Frees a record whose `children`, `node` and `graph` are as new. `thread` is the caller's, if it has one.

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{Ordering::*, fence};
 
-use omp_ompt::{Endpoint, FrameOwner, ParallelFlags, SyncKind, TaskFlags, ThreadState};
+use omp_ompt::{
+    Endpoint, FrameOwner, ImplicitTask, ParallelBegin, ParallelEnd, ParallelFlags, SyncKind, TaskFlags, ThreadState,
+};
 
 use super::shape::Shape;
 use super::{Member, Setup, Team, TeamKind};
@@ -182,14 +184,14 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn report_implicit_task(&self) {
+    fn report_implicit_task(&'static self) {
         let (member, team, task) = (self.member(), self.team(), self.task());
         if team.league().is_some() {
             return;
         }
         let (size, num) = (team.size() as usize, member.num as usize);
         let idle = self.waiting.take();
-        emit!(ImplicitTask(Endpoint::Begin, Some(&team.data), &task.data, size, num, TaskFlags::IMPLICIT));
+        self.send(ImplicitTask::new(Endpoint::Begin, Some(&team.data), &task.data, size, num, TaskFlags::IMPLICIT));
         self.waiting.set(idle);
         if mode::any(mode::DISPLAY_AFFINITY) {
             self.display_affinity_if_changed();
@@ -225,7 +227,7 @@ impl Thread {
             return self.close_traced_league(site);
         }
         self.closing_barrier(SyncKind::BarrierImplicitParallel, site);
-        emit!(ImplicitTask(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
+        self.send(ImplicitTask::new(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
     }
 
     /// A member's closing events follow those of its children in the team's tree, so the primary thread's come last.
@@ -279,7 +281,7 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn report_fork(&self, team: &Team, requested: u32, invoker: ParallelFlags, site: Site) {
+    fn report_fork(&'static self, team: &Team, requested: u32, invoker: ParallelFlags, site: Site) {
         if self.is_in_tool() {
             return;
         }
@@ -292,16 +294,16 @@ impl Thread {
         // Where the program calls the body, the runtime has no frame between the two tasks.
         let is_split = invoker == ParallelFlags::INVOKER_PROGRAM;
         task.frame.set_enter(site.cfa, if is_split { FrameOwner::Application } else { FrameOwner::Runtime });
-        emit!(ParallelBegin(&task.data, &task.frame, &team.data, requested as usize, flags, codeptr));
+        self.send(ParallelBegin::new(&task.data, &task.frame, &team.data, requested as usize, flags, codeptr));
     }
 
     #[inline(never)]
-    fn report_join(&self, team: &Team) {
+    fn report_join(&'static self, team: &Team) {
         if self.is_in_tool() {
             return;
         }
         let task = self.task();
-        emit!(ParallelEnd(&team.data, &task.data, team.own.flags.get(), self.codeptr(team.own.site.get())));
+        self.send(ParallelEnd::new(&team.data, &task.data, team.own.flags.get(), self.codeptr(team.own.site.get())));
         task.frame.clear_enter();
     }
 

@@ -104,6 +104,11 @@ impl Team {
         }
     }
 
+    /// Its workers, also those that the last region did not need. The team is not in use.
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &'static Thread> + Clone {
+        self.roster()[1..=self.own.workers.get() as usize].iter().filter_map(|member| member.occupant())
+    }
+
     /// Gives up all workers. The team is not in use.
     pub(crate) fn unseat_workers(&self, idle: &mut Vec<&'static Thread>) {
         for member in &self.roster()[1..=self.own.workers.take() as usize] {

@@ -54,7 +54,7 @@ pub(crate) struct Bell {
     pub parker: Parker,
     /// What it sleeps for, when that is a [`Team::signal`].
     pub awaited: AtomicU64,
-    /// The member that a worker is to be in the next region posted to it; null asks it to stop.
+    /// The member that a worker is to be in the next region posted to it.
     pub seat: AtomicPtr<Member>,
 }
 

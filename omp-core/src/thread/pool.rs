@@ -4,15 +4,15 @@
 //! from one region to the next. A nested team keeps them only until another team would have to create a thread.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, Ordering::*, fence};
+use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::{io, mem, ptr};
 
 use omp_ompt::ThreadState;
 
 use super::wait::Wait;
+use super::worker::Order;
 use super::{Thread, stack};
 use crate::lifecycle::{self, fork::ForkSafe};
-use crate::sync::mailbox::CAPACITY;
 use crate::sys::thread::Handle;
 use crate::team::Team;
 use crate::{settings, sys};
@@ -31,14 +31,6 @@ struct Pool {
 
 static POOL: ForkSafe<Pool> = ForkSafe::new(Pool::EMPTY);
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
-
-/// What becomes of a worker that the runtime no longer wants.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Farewell {
-    Exit,
-    /// It sleeps until the process ends, and so never runs its thread-local destructors.
-    Linger,
-}
 
 /// For the child of a `fork`. Returns the lowest id that a new thread can have.
 pub(crate) fn forget_threads() -> u32 {
@@ -127,36 +119,22 @@ fn spawn_worker(workers: usize) -> io::Result<&'static Thread> {
 fn run_worker(worker: &'static Thread) {
     lifecycle::watch_thread_end();
     worker.work();
-    let lingers = worker.mailbox.read(&mut [0; CAPACITY]).1 == Farewell::Linger as usize;
     // A destructor that uses OpenMP from here on gets a record of its own.
     sys::set_thread_pointer(ptr::null());
     worker.mailbox.finish(0);
-    if lingers {
-        loop {
-            sys::futex::wait(&AtomicU32::new(0), 0, None);
-        }
-    }
 }
 
 /// Lets go of every worker that no team is using.
-fn dismiss(farewell: Farewell) {
+fn dismiss() {
     let dismissed: Vec<_> = POOL.with(|pool| {
         let idle = pool.take_idle(usize::MAX).into_iter();
         idle.filter_map(|worker| Some((worker, pool.handles.remove(&worker.id)?))).collect()
     });
     for (worker, _) in &dismissed {
-        worker.bell.seat.store(ptr::null_mut(), Relaxed);
-        worker.mailbox.post(0, farewell as usize, &[]);
-        fence(SeqCst);
-        worker.bell.parker.wake();
+        worker.order(Order::Exit);
     }
     for (worker, handle) in dismissed {
-        if farewell == Farewell::Exit {
-            handle.join();
-        }
-        while worker.mailbox.is_busy() {
-            std::thread::yield_now();
-        }
+        handle.join();
         return_record(worker);
     }
 }
@@ -168,8 +146,23 @@ pub(crate) fn let_process_end(is_main_thread: bool) {
         pool.has_main_thread
     });
     if !has_main_thread {
-        dismiss(Farewell::Exit);
+        dismiss();
     }
+}
+
+/// Ends the idle workers as far as a tool can tell, and those of `thread`, which is outside any region. They live on,
+/// since the program may still need their `threadprivate` data, or its statics may be gone.
+pub(crate) fn report_end_of_workers(thread: Option<&Thread>) {
+    let idle = POOL.with(|pool| pool.take_idle(usize::MAX));
+    let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
+    let workers = idle.iter().copied().chain(own);
+    workers.clone().for_each(|worker| worker.order(Order::ReportEnd));
+    for worker in workers {
+        while worker.mailbox.is_busy() {
+            std::thread::yield_now();
+        }
+    }
+    POOL.with(|pool| pool.idle_workers.extend(idle));
 }
 
 impl Thread {
@@ -180,20 +173,11 @@ impl Thread {
 
     /// Ends every worker that no region is using, this thread's own among them if it is outside any region.
     pub fn dismiss_idle_workers(&'static self) {
-        self.dismiss(Farewell::Exit);
-    }
-
-    /// The same as far as a tool can tell, for a time when the program's statics may be gone.
-    pub(crate) fn retire_idle_workers(&'static self) {
-        self.dismiss(Farewell::Linger);
-    }
-
-    fn dismiss(&'static self, farewell: Farewell) {
         if ptr::eq(self.member(), self.home) {
             POOL.with(|pool| pool.take_workers_of(self));
         }
         let outer = self.waiting.replace(Some(Wait::in_barrier(ThreadState::Overhead)));
-        dismiss(farewell);
+        dismiss();
         self.waiting.set(outer);
     }
 }

@@ -1,6 +1,6 @@
 //! A worker's life.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::{ThreadKind, ThreadState};
 
@@ -10,7 +10,20 @@ use crate::sync::mailbox::CAPACITY;
 use crate::sys::FloatMode;
 use crate::team::Job;
 
+/// What an idle worker can be told to do, in place of a job's function.
+#[derive(Clone, Copy)]
+pub(super) enum Order {
+    Exit,
+    ReportEnd,
+}
+
 impl Thread {
+    pub(super) fn order(&self, order: Order) {
+        self.mailbox.post(0, order as usize, &[]);
+        fence(SeqCst);
+        self.bell.parker.wake();
+    }
+
     /// Serves the regions posted to this worker, until it is told to stop.
     pub(super) fn work(&'static self) {
         self.waiting.set(Some(ThreadState::Idle));
@@ -28,14 +41,22 @@ impl Thread {
                 self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
             }
             let (region, function, words) = self.mailbox.read(&mut buffer);
-            // SAFETY: a seat is null or a member, and members are never freed.
-            let Some(member) = (unsafe { self.bell.seat.load(Relaxed).as_ref() }) else { break };
-            // SAFETY: only `fork` posts to a worker that has a seat.
+            if function <= Order::ReportEnd as usize {
+                std::hint::cold_path();
+                self.go_home();
+                emit!(ThreadEnd(&self.data));
+                if function == Order::Exit as usize {
+                    break;
+                }
+                self.mailbox.finish(0);
+                continue;
+            }
+            // SAFETY: a worker is seated before a job is posted to it, and members are never freed.
+            let member = unsafe { &*self.bell.seat.load(Relaxed) };
+            // SAFETY: only `fork` posts anything but an order.
             phase = self.serve(member, region, unsafe { Job::from_letter(function, words) }, float_mode);
         }
-        self.go_home();
         self.habits.crowding.may_move.set(false);
-        emit!(ThreadEnd(&self.data));
     }
 
     /// Returns to the thread's own team of one.

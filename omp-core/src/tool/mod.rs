@@ -35,7 +35,7 @@ pub(crate) use presence::Presence;
 
 use crate::settings::{self, ToolLog};
 use crate::site::Site;
-use crate::thread::Thread;
+use crate::thread::{Thread, pool};
 use crate::{lifecycle, message, mode, offload, sys};
 
 /// Set once, by [`set_tool`] or at start-up, whichever comes first.
@@ -126,6 +126,7 @@ pub(crate) fn start() {
             let events = tool.get().events();
             ATTACHED.store(true, Relaxed);
             mode::set(mode::TRACED, true);
+            mode::set(mode::RACES_WATCHED, runtime::has_thread_sanitizer());
             WANTED.store(events.bits(), Relaxed);
             sys::process::on_exit(finalize);
         }
@@ -151,16 +152,18 @@ fn find_c_tool() -> Option<Tool> {
 /// Sends the closing events that can be sent, and calls the tool's finalizer, once.
 pub(crate) extern "C" fn finalize() {
     let Some(Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
-    let thread = this_thread();
-    thread.step_out_of_tool();
+    Thread::known().inspect(|thread| thread.step_out_of_tool());
     offload::disconnect();
-    if thread.is_at_top_level() && thread.waiting.state().is_none() {
-        thread.retire_idle_workers();
-        lifecycle::report_thread_end(thread);
-    }
+    let thread = Thread::known();
+    let ending = thread.filter(|thread| thread.is_at_top_level() && thread.waiting.state().is_none());
+    pool::report_end_of_workers(ending);
+    ending.inspect(|thread| lifecycle::report_thread_end(thread));
     WANTED.store(0, Relaxed);
     presence::await_callbacks();
-    thread.visit_tool(|| tool.get().finalize());
+    match thread {
+        Some(thread) => _ = thread.visit_tool(|| tool.get().finalize()),
+        None => tool.get().finalize(),
+    }
 }
 
 impl Thread {

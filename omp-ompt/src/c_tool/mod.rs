@@ -9,3 +9,4 @@ mod registry;
 
 pub use discover::{Search, discover};
 pub use forward::CTool;
+pub use loader::has_thread_sanitizer;

@@ -14,6 +14,7 @@ pub fn load(_library: &str) -> Result<StartTool, String> {
     Err("tool libraries are supported on Linux only".into())
 }
 
+/// Whether the program was built with ThreadSanitizer.
 pub fn has_thread_sanitizer() -> bool {
     false
 }

@@ -26,27 +26,33 @@ pub const COUNT_TASKS: ControlCommand = ControlCommand(67);
 pub struct Checker(Mutex<Model>);
 
 impl Checker {
-    fn check(&self, rt: &Inquiry, event: &dyn Debug, rules: impl FnOnce(&mut Model)) {
+    /// Also checks that each construct's position is in this file.
+    #[allow(dead_code, reason = "positions do not reach a tool in a library")]
+    pub fn for_rust_source(file: &'static str) -> Self {
+        Self(Mutex::new(Model { source: Some(file), ..Model::default() }))
+    }
+
+    /// A runtime would only detach a tool that panics, so a broken rule ends the process here.
+    fn enforce(&self, event: &dyn Debug, rules: impl FnOnce(&mut Model)) {
         let model = &mut *self.0.lock().unwrap();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            assert!(!model.is_finalized, "no event follows finalize");
-            model.events += 1;
-            model.thread = rt.thread_data().expect("the thread is known").get();
-            rules(model);
-        }));
-        if outcome.is_err() {
-            eprintln!("checker: at {event:x?}\nchecker: in {:?}", model.threads.get(model.thread as usize - 1));
+        if catch_unwind(AssertUnwindSafe(|| rules(model))).is_err() {
+            eprintln!("checker: at {event:x?}\nchecker: on thread {} of {:?}", model.thread, model.threads);
             std::process::abort();
         }
     }
 
-    /// For an event that a call in the program causes.
-    fn check_call(&self, rt: &Inquiry, event: &dyn Debug, codeptr: CodePtr, rules: impl FnOnce(&mut Model)) {
-        self.check(rt, event, |model| {
-            model.check_inquiries(rt);
-            model.check_call(rt, codeptr);
+    fn check(&self, rt: &Inquiry, event: &dyn Debug, rules: impl FnOnce(&mut Model)) {
+        self.enforce(event, |model| {
+            assert!(!model.is_finalized, "no event follows finalize");
+            model.events += 1;
+            model.thread = rt.thread_data().expect("the thread is known").get();
             rules(model);
         });
+    }
+
+    /// For an event that a call in the program causes.
+    fn check_call(&self, rt: &Inquiry, event: &dyn Debug, codeptr: CodePtr, rules: impl FnOnce(&mut Model)) {
+        self.check_either(rt, event, Some(codeptr), rules);
     }
 
     /// For one that the runtime may also cause itself.
@@ -75,11 +81,12 @@ impl OmptTool for Checker {
     }
 
     fn finalize(&self) {
-        let model = &mut *self.0.lock().unwrap();
-        model.is_finalized = true;
-        assert!(model.threads.iter().all(Option::is_none), "each thread ends: {:?}", model.threads);
-        assert!(model.undispatched_taskloop_iterations == 0 || model.has_discarded_tasks);
-        println!("checker: {} events were in order", model.events);
+        self.enforce(&"finalize", |model| {
+            model.is_finalized = true;
+            assert!(model.threads.iter().all(Option::is_none), "each thread ends: {:?}", model.threads);
+            assert!(model.undispatched_taskloop_iterations == 0 || model.has_discarded_tasks);
+            println!("checker: {} events were in order", model.events);
+        });
     }
 
     fn thread_begin(&self, rt: &Inquiry, e: &ThreadBegin) {
@@ -142,8 +149,12 @@ impl OmptTool for Checker {
     }
 
     fn dispatch(&self, rt: &Inquiry, e: &Dispatch) {
-        let call = if let WorkItem::Section(address) = e.item { Some(CodePtr::new(address, None)) } else { None };
-        self.check_either(rt, e, call, |model| model.dispatch(e));
+        self.check_either(rt, e, None, |model| {
+            if let WorkItem::Section(address) = e.item {
+                model.check_address(Some(address));
+            }
+            model.dispatch(e);
+        });
     }
 
     fn masked(&self, rt: &Inquiry, e: &Masked) {

@@ -74,6 +74,8 @@ pub struct Model {
     pub thread: u64,
     /// Where the program's code lies, if it has said.
     pub code: Option<Range<usize>>,
+    /// The file that holds a Rust program's constructs.
+    pub source: Option<&'static str>,
     pub events: usize,
     pub program_regions: usize,
     pub explicit_tasks: usize,
@@ -161,10 +163,17 @@ impl Model {
         }
     }
 
+    pub fn check_address(&self, address: Option<usize>) {
+        let address = address.filter(|&address| address != 0).expect("the event has a code address");
+        assert!(self.code.as_ref().is_none_or(|code| code.contains(&address)), "{address:#x} is not in the program");
+    }
+
     /// The event comes from a call in the program.
     pub fn check_call(&mut self, rt: &Inquiry, codeptr: CodePtr) {
-        let address = codeptr.address.expect("the event has a code address");
-        assert!(self.code.as_ref().is_none_or(|code| code.contains(&address)), "{address:#x} is not in the program");
+        self.check_address(codeptr.address);
+        if let Some(file) = self.source {
+            assert_eq!(codeptr.location.map(|location| location.file()), Some(file));
+        }
         self.check_frame_in_runtime(&rt.task_info(0).expect("the thread has a task"));
     }
 }
