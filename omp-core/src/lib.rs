@@ -4,6 +4,7 @@
 #[macro_use]
 mod tool;
 
+mod api;
 mod lifecycle;
 mod lock;
 mod mode;
@@ -34,5 +35,6 @@ pub mod settings;
 #[doc(hidden)]
 pub mod site;
 
+pub use api::*;
 pub use omp_ompt as ompt;
 pub use tool::{TooLate, set_tool};

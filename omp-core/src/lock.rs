@@ -78,7 +78,7 @@ impl Thread {
         let mut backoff = 4;
         loop {
             if !(0..backoff).all(|_| patience.spin()) {
-                lock.sleep(patience.nap());
+                self.run_errand_or(&mut patience, |nap, _| lock.sleep(nap));
             }
             if lock.holder() == 0 && lock.try_lock(self.task().id, patience.has_slept()) {
                 break;
@@ -139,6 +139,25 @@ impl Thread {
     #[inline(always)]
     pub fn lock_quickly(&self, lock: &Lock) -> Option<()> {
         (!mode::is_traced() && lock.0.try_lock(self.recorded_task().id, false)).then(|| self.count_lock())
+    }
+
+    /// Whether the lock's holder cannot go on before the current task does: it is suspended on this thread, or it has
+    /// started a region that the current task is in.
+    #[inline(always)]
+    pub(crate) fn would_wait_for_itself(&self, lock: &Lock) -> bool {
+        #[inline(never)]
+        fn is_held_above(thread: &Thread, holder: u32) -> bool {
+            let mut is_waited_for = true;
+            for task in std::iter::successors(Some(thread.recorded_task()), |task| task.parent.get()) {
+                if task.id == holder {
+                    return is_waited_for || std::ptr::eq(task.member.get().thread(), thread);
+                }
+                is_waited_for = !task.is_explicit();
+            }
+            false
+        }
+        let member = self.member();
+        (member.tally.locks_held.get() > 0 || member.team.level > 1) && is_held_above(self, lock.0.holder())
     }
 
     /// Sets a lock if it is free.

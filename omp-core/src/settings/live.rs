@@ -34,11 +34,17 @@ pub fn spin_time() -> Option<Duration> {
 impl Settings {
     /// How long threads spin unless the program says otherwise; `None` if that adapts.
     pub fn fixed_spin_time(&self) -> Option<Duration> {
-        self.spin_time.or(match self.wait_policy {
-            WaitPolicy::Adaptive => None,
-            WaitPolicy::Active => Some(ACTIVE_SPIN_TIME),
-            WaitPolicy::Passive => Some(Duration::ZERO),
-        })
+        self.spin_time.or(self.wait_policy.spin_time())
+    }
+}
+
+impl WaitPolicy {
+    pub(crate) fn spin_time(self) -> Option<Duration> {
+        match self {
+            Self::Adaptive => None,
+            Self::Active => Some(ACTIVE_SPIN_TIME),
+            Self::Passive => Some(Duration::ZERO),
+        }
     }
 }
 

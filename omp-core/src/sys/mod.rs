@@ -28,8 +28,10 @@ cfg_select! {
     }
 }
 
+mod caller;
 pub mod clock;
 
+pub use caller::{Caller, caller};
 pub use cpu::{
     FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, thread_pointer_at_hand,
     trampoline,

@@ -3,7 +3,7 @@
 //! A member arrives only once all descendants of its implicit task have completed. So when all have arrived, the team
 //! has no task left, and no shared count of tasks is needed. Both before and after arriving, it runs any task it finds.
 
-use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 use omp_ompt::{SyncKind, ThreadState};
 
@@ -22,6 +22,8 @@ pub(crate) struct Station {
     gate: Gate,
     /// Above the leaves: the member that came up from each child. The gate's RMWs publish them.
     waiters: [AtomicU32; 4],
+    /// See [`Thread::agree`].
+    pub token: AtomicU64,
     /// At the root, under a tool: how many members have reached the end of a cancelled region.
     stragglers: AtomicU32,
 }

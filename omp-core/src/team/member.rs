@@ -10,7 +10,7 @@ use omp_ompt::TaskFlags;
 
 use super::barrier::Station;
 use super::league::League;
-use super::{Team, TeamKind};
+use super::{Note, Team, TeamKind};
 use crate::affinity::Placement;
 use crate::icv::Icvs;
 use crate::settings;
@@ -34,6 +34,7 @@ pub struct Member {
     pub(super) station: CachePadded<Station>,
     /// Its part of a reduction, until its parent has combined it.
     pub(super) offer: CachePadded<AtomicUsize>,
+    pub(crate) notes: [Note; 2],
 
     // The rest is the occupant's own.
     pub(crate) tally: Tally,
@@ -81,6 +82,7 @@ impl Member {
             stash: Stash::default(),
             station: CachePadded::default(),
             offer: CachePadded::default(),
+            notes: Default::default(),
             tally: Tally::default(),
             workshare: Workshare::default(),
             placement: Cell::default(),
@@ -135,7 +137,12 @@ impl Member {
 
     /// Its place and place partition.
     pub fn placement(&'static self) -> Placement {
-        self.enclosing().find(|member| member.team.kind != TeamKind::Serial).unwrap_or(self).placement.get()
+        self.placed().placement.get()
+    }
+
+    /// The member whose placement it has. A serialized region has none of its own.
+    pub(super) fn placed(&'static self) -> &'static Self {
+        self.enclosing().find(|member| member.team.kind != TeamKind::Serial).unwrap_or(self)
     }
 
     /// Names the stretch between two barriers. No other stretch of this team has the same number at the same time.

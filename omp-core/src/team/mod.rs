@@ -3,9 +3,11 @@
 //! A team belongs to the member that starts it, and is used again for that member's next region. Teams and members are
 //! never freed, so a worker that is late to notice the end of a region reads nothing but valid memory.
 
+mod agree;
 mod barrier;
 mod cancel;
 mod clauses;
+mod confine;
 mod error;
 mod fork;
 mod league;
@@ -21,6 +23,7 @@ mod staff;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
+pub(crate) use agree::Note;
 pub use cancel::Cancellable;
 pub use clauses::ThreadCounts;
 use crossbeam_utils::CachePadded;

@@ -5,7 +5,7 @@ use std::hint::spin_loop;
 use std::time::Duration;
 
 use super::crowding::Crowding;
-use crate::settings;
+use crate::settings::{self, WaitPolicy};
 use crate::sys::clock::{self, Ticks, micros, nanos};
 
 /// Spins before the clock is first read.
@@ -24,23 +24,55 @@ const LEAST_BUDGET: Ticks = micros(100);
 const LONG_WAIT: Ticks = micros(3000);
 
 /// What a thread has learnt from its recent waits.
+#[derive(Default)]
 pub(crate) struct Habits {
     /// How long to spin and yield before sleeping.
     budget: Cell<Ticks>,
-    adapts: bool,
+    adapts: Cell<bool>,
+    /// The policy that its region asks for, in place of the settings'.
+    imposed: Cell<Option<WaitPolicy>>,
+    /// Does a piece of another scheduler's work, if there is any. It must not unwind.
+    errand: Cell<Option<fn() -> bool>>,
     pub crowding: Crowding,
     no_yield_before: Cell<Ticks>,
 }
 
 impl Habits {
     pub fn new() -> Self {
-        let fixed = settings::get().fixed_spin_time().map(|time| nanos(time.as_nanos().try_into().unwrap_or(u64::MAX)));
-        Self {
-            budget: Cell::new(fixed.unwrap_or(LEAST_BUDGET)),
-            adapts: fixed.is_none(),
-            crowding: Crowding::default(),
-            no_yield_before: Cell::new(0),
+        let habits = Self::default();
+        habits.start_afresh();
+        habits
+    }
+
+    #[cold]
+    fn start_afresh(&self) {
+        let fixed = self.imposed.get().map_or_else(|| settings::get().fixed_spin_time(), WaitPolicy::spin_time);
+        let fixed = fixed.map(|time| nanos(time.as_nanos().try_into().unwrap_or(u64::MAX)));
+        // The errand may be what the thread is waiting for.
+        let fixed = self.errand.get().map_or(fixed, |_| Some(fixed.unwrap_or(Ticks::MAX).min(LEAST_BUDGET)));
+        self.budget.set(fixed.unwrap_or(LEAST_BUDGET));
+        self.adapts.set(fixed.is_none());
+    }
+
+    /// Replaces the wait policy, or with `None` goes back to that of the settings. Returns the one before.
+    #[inline]
+    pub fn impose(&self, policy: Option<WaitPolicy>) -> Option<WaitPolicy> {
+        let before = self.imposed.replace(policy);
+        if before != policy {
+            self.start_afresh();
         }
+        before
+    }
+
+    /// Gives the thread something to do in place of sleeping. Returns what it had before.
+    pub fn set_errand(&self, errand: Option<fn() -> bool>) -> Option<fn() -> bool> {
+        let before = self.errand.replace(errand);
+        self.start_afresh();
+        before
+    }
+
+    pub fn errand(&self) -> Option<fn() -> bool> {
+        self.errand.get()
     }
 
     /// Whether other threads of the runtime have lately wanted this CPU.
@@ -123,7 +155,7 @@ impl<'a> Patience<'a> {
     /// Ends this wait, so that another may begin.
     #[inline]
     pub fn finish(&mut self) {
-        if self.naps > 0 && self.habits.adapts {
+        if self.naps > 0 && self.habits.adapts.get() {
             self.learn();
         }
         *self = Self::new(self.habits);

@@ -60,6 +60,11 @@ pub(crate) fn return_record(thread: &'static Thread) {
     });
 }
 
+/// Takes back the workers of `thread`'s outermost team, which is not in use.
+pub(crate) fn release_workers(thread: &Thread) {
+    POOL.with(|pool| pool.take_workers_of(thread));
+}
+
 pub(crate) fn register_nested(team: &'static Team) {
     POOL.with(|pool| pool.nested_teams.push(team));
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
+use std::time::Duration;
 
 use omp_ompt::{ThreadState, WaitId};
 
@@ -13,6 +14,7 @@ use crate::task::Diet;
 use crate::team::Team;
 
 const BRIEF_SPINS: u32 = 24;
+const LONGEST_NAP_ON_AN_ERRAND: Duration = Duration::from_millis(1);
 
 /// What a thread waits for.
 #[derive(Clone, Copy)]
@@ -131,19 +133,35 @@ impl Thread {
             } else if mode::any(mode::ORPHANED) && self.waits_in_vain(wait, diet) {
                 break;
             } else if !patience.spin() {
-                self.sleep(wait, diet, &mut patience, &done);
+                self.run_errand_or(&mut patience, |nap, limit| self.sleep(wait, diet, nap, limit, &done));
             }
         }
         patience.finish();
         self.waiting.set(outer);
     }
 
+    /// Does a piece of the thread's errand, if it has one that has work, and otherwise calls `sleep`. That is given the
+    /// length of a nap, and the limit for any sleep, since nobody wakes a thread for its errand.
     #[cold]
-    fn sleep(&self, wait: Wait, diet: Option<Diet>, patience: &mut Patience, done: &dyn Fn() -> bool) {
+    pub(crate) fn run_errand_or(&self, patience: &mut Patience, sleep: impl FnOnce(Duration, Option<Duration>)) {
+        // The errand might want a lock that this thread holds.
+        let Some(errand) = self.habits.errand().filter(|_| self.member().tally.locks_held.get() == 0) else {
+            return sleep(patience.nap(), None);
+        };
+        let waiting = self.waiting.take();
+        let has_worked = self.run_unrecorded(errand);
+        self.waiting.set(waiting);
+        if !has_worked {
+            let nap = patience.nap().min(LONGEST_NAP_ON_AN_ERRAND);
+            sleep(nap, Some(nap));
+        }
+    }
+
+    #[cold]
+    fn sleep(&self, wait: Wait, diet: Option<Diet>, nap: Duration, limit: Option<Duration>, done: &dyn Fn() -> bool) {
         let team = self.team();
-        let nap = patience.nap();
         match wait.waker {
-            Waker::Exact(appetite) => self.bell.parker.sleep_unless(appetite, None, || {
+            Waker::Exact(appetite) => self.bell.parker.sleep_unless(appetite, limit, || {
                 let finds_a_task = |diet| {
                     team.hungry.raise();
                     team.has_tasks() && team.holds_a_task_for(diet)

@@ -1,0 +1,117 @@
+//! The two borders between the program and the engine: a construct's call site, and the call of a body.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+
+use parking_lot::Mutex;
+
+use crate::site::Site;
+use crate::thread::Thread;
+use crate::{mode, sys};
+
+pub type Payload = Box<dyn Any + Send>;
+
+/// The calling thread.
+#[inline(always)]
+pub fn current_thread() -> &'static Thread {
+    // SAFETY: the API keeps the record in contexts, which stay on their thread. Its constructs nest, since each is one
+    // call that also ends when it unwinds, and members that meet different constructs cancel their team.
+    unsafe { Thread::current() }
+}
+
+/// The site of the construct that this is inlined into, which is in turn inlined into the program.
+#[inline(always)]
+#[track_caller]
+pub fn here() -> Site {
+    let location = Some(Location::caller());
+    if !mode::is_traced() {
+        return Site { return_address: 0, cfa: 0, location };
+    }
+    let sys::Caller { return_address, cfa } = sys::caller();
+    Site { return_address, cfa, location }
+}
+
+/// Runs the body of the current task, with the frames that a tool expects, and catches its panic.
+#[inline(always)]
+pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, Payload> {
+    #[inline(always)]
+    fn call_erased<F: FnMut()>(thread: &Thread, mut body: F) {
+        extern "C" fn enter<F: FnMut()>(body: &mut F) {
+            body();
+        }
+        // SAFETY: `enter` takes this one pointer.
+        unsafe { thread.call_body(enter::<F> as *const () as usize, [&raw mut body as usize], &[]) }
+    }
+    let (mut body, mut result) = (Some(body), None);
+    call_erased(thread, || result = body.take().map(catch));
+    result.expect("the body has been called")
+}
+
+/// Whatever a panic has left half done is seen only by those who catch that panic when it resumes.
+#[inline(always)]
+pub fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Payload> {
+    catch_unwind(AssertUnwindSafe(body))
+}
+
+/// Runs engine code that may drop the program's values, and that unwinding would leave broken. It aborts instead.
+#[inline(always)]
+pub fn without_unwinding<F: FnOnce()>(work: F) {
+    #[inline(always)]
+    extern "C" fn run<F: FnOnce()>(work: &mut Option<F>) {
+        if let Some(work) = work.take() {
+            work();
+        }
+    }
+    run(&mut Some(work));
+}
+
+/// The payload with which a member or task leaves a team that has failed. It never reaches the region's caller.
+struct Released;
+
+/// Unwinds without a message, since the cause has had one.
+#[cold]
+pub fn release() -> ! {
+    resume_unwind(Box::new(Released))
+}
+
+/// The first panic among a region's members or a group's tasks.
+#[derive(Default)]
+pub struct FirstPanic(Mutex<Option<Payload>>);
+
+impl FirstPanic {
+    #[cold]
+    pub fn keep(&self, payload: Payload) {
+        let mut first = self.0.lock();
+        let is_first_cause = first.as_ref().is_none_or(|first| first.is::<Released>());
+        let spare = if is_first_cause { first.replace(payload) } else { Some(payload) };
+        drop(first);
+        without_unwinding(|| drop(spare));
+    }
+
+    /// Resumes the panic, unless it only released a member.
+    #[cold]
+    pub fn resume_cause(&self) {
+        let cause = self.0.lock().take_if(|payload| !payload.is::<Released>());
+        if let Some(cause) = cause {
+            resume_unwind(cause);
+        }
+    }
+
+    /// Resumes the panic, whatever it is.
+    #[inline]
+    pub fn resume(&mut self) {
+        if let Some(payload) = self.0.get_mut().take() {
+            resume_unwind(payload);
+        }
+    }
+}
+
+/// Runs its closure when it is dropped.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}

@@ -1,0 +1,342 @@
+//! One member's part of a loop. The loops of [`TeamBuilder`](crate::TeamBuilder) and [`Member`](crate::Member) share it.
+
+use std::ops::{ControlFlow, Range};
+use std::panic::resume_unwind;
+
+use omp_ompt::Endpoint;
+use smallvec::SmallVec;
+
+use super::body::{OnDrop, catch, release};
+use super::op::Reduce;
+use super::source::{Items, Piece};
+use super::{Item, Source, Task};
+use crate::icv::ScheduleKind;
+use crate::mode;
+use crate::site::Site;
+use crate::team::Cancellable;
+use crate::thread::Thread;
+use crate::workshare::{self, Loop, partition};
+
+/// How a loop's iterations are shared out. A chunk size must be at least one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Schedule {
+    /// One block for each member, in thread order. It costs least, and suits iterations that take equally long.
+    #[default]
+    Static,
+    /// Chunks of this size, dealt in turn: OpenMP's `static, n`.
+    Cyclic(usize),
+    /// Chunks of this size, for whichever member is free.
+    Dynamic(usize),
+    /// Chunks that shrink towards this size, for whichever member is free.
+    Guided(usize),
+    /// Balances the load with chunks of a size that the runtime chooses.
+    Auto,
+    /// What `OMP_SCHEDULE` says.
+    Runtime,
+}
+
+/// What the program has asked of a loop.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoopClauses {
+    schedule: Option<Schedule>,
+    /// The argument of `reproducible`, or zero.
+    block: usize,
+}
+
+impl LoopClauses {
+    #[inline]
+    #[track_caller]
+    pub fn set_schedule(&mut self, schedule: Schedule) {
+        use Schedule::*;
+        assert!(!matches!(schedule, Cyclic(0) | Dynamic(0) | Guided(0)), "{schedule:?} needs a chunk size above zero");
+        self.schedule = Some(schedule);
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn set_block(&mut self, block: usize) {
+        assert!(block > 0, "`reproducible` needs a block size above zero");
+        self.block = block;
+    }
+
+    #[inline]
+    pub fn plan(self, thread: &Thread, style: Style) -> Plan {
+        // In one block for each member, iterations that wait for earlier ones would run one after another.
+        let usual = if style.waits_for_iterations() { Schedule::Cyclic(1) } else { Schedule::Static };
+        let of = |kind, chunk: usize| workshare::Schedule { kind, chunk: chunk as u64, monotonic: false };
+        let schedule = match self.schedule.unwrap_or(usual) {
+            Schedule::Static => of(ScheduleKind::Static, 0),
+            Schedule::Cyclic(chunk) => of(ScheduleKind::Static, chunk),
+            Schedule::Dynamic(chunk) => of(ScheduleKind::Dynamic, chunk),
+            Schedule::Guided(chunk) => of(ScheduleKind::Guided, chunk),
+            Schedule::Auto => of(ScheduleKind::Auto, 0),
+            Schedule::Runtime => workshare::Schedule::runtime(&thread.icvs(), false),
+        };
+        Plan { schedule, style, block: if style == Style::Reduction { self.block } else { 0 } }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    Reduction,
+    Ordered,
+    Doacross,
+}
+
+impl Style {
+    #[inline(always)]
+    pub fn waits_for_iterations(self) -> bool {
+        matches!(self, Self::Ordered | Self::Doacross)
+    }
+}
+
+/// How a loop is shared out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub schedule: workshare::Schedule,
+    pub style: Style,
+    /// Unless it is zero, the engine shares out blocks of this many iterations, and each is reduced on its own.
+    pub block: usize,
+}
+
+/// The chunks that the engine gives this member.
+pub struct Turns {
+    thread: &'static Thread,
+    site: Site,
+    state: State,
+}
+
+enum State {
+    /// Its one block of a static loop, which takes no call to the engine.
+    Block(Range<u64>),
+    Dispatched,
+    Over,
+}
+
+impl Turns {
+    #[inline(always)]
+    pub fn begin(thread: &'static Thread, trips: usize, Plan { schedule, style, .. }: Plan, site: Site) -> Self {
+        let (trips, member) = (trips as u64, thread.member());
+        let is_one_block = schedule.kind == ScheduleKind::Static && schedule.chunk == 0;
+        let state = if is_one_block && !style.waits_for_iterations() && !mode::is_traced() {
+            State::Block(partition::static_share(trips, member.team.size(), member.num))
+        } else {
+            thread.begin_loop(Loop { start: 0, step: 1, trips, schedule, ordered: style == Style::Ordered }, site);
+            State::Dispatched
+        };
+        Self { thread, site, state }
+    }
+
+    pub fn begin_sections(thread: &'static Thread, count: usize, site: Site) -> Self {
+        thread.begin_sections(count as u64, site);
+        Self { thread, site, state: State::Dispatched }
+    }
+
+    #[inline(always)]
+    fn find_chunk(&mut self) -> Option<Range<u64>> {
+        leave_if_failed(self.thread);
+        let chunk = self.thread.next_chunk(self.site);
+        if chunk.is_none() {
+            self.state = State::Over;
+        }
+        chunk
+    }
+}
+
+impl Iterator for Turns {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let chunk = match &self.state {
+            State::Dispatched => self.thread.next_chunk_at_hand().or_else(|| self.find_chunk()),
+            State::Block(block) => {
+                let block = block.clone();
+                self.state = State::Over;
+                Some(block)
+            }
+            State::Over => None,
+        }?;
+        Some(chunk.start as usize..chunk.end as usize)
+    }
+}
+
+impl Drop for Turns {
+    /// A member that leaves early takes the rest with it, so that nobody waits for it and the next loop starts right.
+    #[inline(always)]
+    fn drop(&mut self) {
+        if matches!(self.state, State::Dispatched) {
+            self.thread.exhaust_loop();
+            self.thread.end_work(self.site);
+        }
+    }
+}
+
+/// In a cancelled team every wait ends at once, whether or not what it waits for has happened.
+#[inline(always)]
+pub fn leave_if_failed(thread: &Thread) {
+    if thread.team().is_cancelled() {
+        release();
+    }
+}
+
+/// This member's items.
+pub struct Pieces<'a, S: Source> {
+    items: &'a Items<S>,
+    turns: Turns,
+    block: usize,
+    /// The blocks that are left of the current chunk.
+    blocks: Range<usize>,
+}
+
+/// Partial results, each with its rank in the order of combination.
+pub type Parts<T> = SmallVec<[(usize, T); 2]>;
+
+impl<'a, S: Source> Pieces<'a, S> {
+    /// # Safety
+    /// All threads that can reach the same mutable items are members of this team, and begin this loop with this plan.
+    #[inline(always)]
+    pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: Plan, site: Site) -> Self {
+        let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
+        Self { items, turns: Turns::begin(thread, trips, plan, site), block: plan.block, blocks: 0..0 }
+    }
+
+    /// Runs `body` on each item.
+    #[inline(always)]
+    pub(super) fn run(self, cx: &Task, mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>)) {
+        for piece in self {
+            piece.for_each(cx, &mut body);
+        }
+    }
+
+    /// Runs `body` on each item, until it fails or `is_stopped`. Returns the failure, and where its piece starts.
+    #[inline(always)]
+    pub(super) fn try_run<E>(
+        mut self,
+        cx: &Task,
+        is_stopped: impl Fn() -> bool,
+        mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
+    ) -> Option<(usize, E)> {
+        let stop = self.try_for_each(|piece| {
+            let start = piece.start();
+            piece.try_fold(cx, (), |(), cx, item| match is_stopped() {
+                true => ControlFlow::Break(None),
+                false => {
+                    body(cx, item).map_or_else(|error| ControlFlow::Break(Some((start, error))), ControlFlow::Continue)
+                }
+            })
+        });
+        stop.break_value().flatten()
+    }
+
+    /// Runs `body` on each item, and `in_order` on its result once all earlier iterations have had their turn.
+    #[inline(always)]
+    pub(super) fn run_ordered<R>(
+        self,
+        cx: &Task,
+        mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> R,
+        mut in_order: impl FnMut(R),
+    ) {
+        let (thread, site) = (self.turns.thread, self.turns.site);
+        self.run(cx, |cx, item| {
+            let result = body(cx, item);
+            thread.begin_ordered(site);
+            // The team fails before the turn is passed on, so that no later iteration takes it.
+            let outcome = catch(|| {
+                leave_if_failed(thread);
+                in_order(result);
+            });
+            if outcome.is_err() {
+                thread.cancel(Cancellable::Parallel, site);
+            }
+            thread.end_ordered(site);
+            outcome.unwrap_or_else(|payload| resume_unwind(payload));
+        });
+    }
+
+    /// Folds the pieces into one partial result, or into one for each block.
+    #[inline(always)]
+    pub fn fold_parts<T>(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
+        let (is_in_blocks, num) = (self.block > 0, self.turns.thread.member().num);
+        let (mut parts, mut so_far) = (Parts::new(), op.identity());
+        for piece in self {
+            let start = piece.start();
+            so_far = step(so_far, piece);
+            if is_in_blocks {
+                parts.push((start, std::mem::replace(&mut so_far, op.identity())));
+            }
+        }
+        if !is_in_blocks {
+            parts.push((num as usize, so_far));
+        }
+        parts
+    }
+}
+
+impl<'a, S: Source> Iterator for Pieces<'a, S> {
+    type Item = Piece<'a, S>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Piece<'a, S>> {
+        let indices = if self.block == 0 {
+            self.turns.next()?
+        } else {
+            while self.blocks.is_empty() {
+                self.blocks = self.turns.next()?;
+            }
+            let start = self.blocks.next()?.saturating_mul(self.block);
+            start..start.saturating_add(self.block)
+        };
+        // SAFETY: the engine gives each iteration to one member, and `begin`'s caller has promised the rest.
+        Some(unsafe { self.items.piece(indices) })
+    }
+}
+
+/// The step of a `reduce`.
+#[inline(always)]
+pub fn combine_each<S: Source, T>(
+    cx: &Task,
+    op: &impl Reduce<T>,
+    mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> T,
+) -> impl FnMut(T, Piece<S>) -> T {
+    move |so_far, piece| piece.fold(cx, so_far, |so_far, cx, item| op.combine(so_far, body(cx, item)))
+}
+
+/// The step of a `fold`.
+#[inline(always)]
+pub fn update_with_each<S: Source, T>(
+    cx: &Task,
+    mut body: impl for<'x> FnMut(&'x Task, &mut T, Item<'x, S>),
+) -> impl FnMut(T, Piece<S>) -> T {
+    move |mut so_far, piece| {
+        piece.for_each(cx, |cx, item| body(cx, &mut so_far, item));
+        so_far
+    }
+}
+
+/// Combines values from left to right.
+#[inline]
+pub fn combine<T>(op: &impl Reduce<T>, values: impl Iterator<Item = T>) -> T {
+    values.reduce(|left, right| op.combine(left, right)).unwrap_or_else(|| op.identity())
+}
+
+/// Tells tools that `work` is this member's part in a reduction.
+#[inline(always)]
+pub fn report_reduction<R>(thread: &Thread, site: Site, work: impl FnOnce() -> R) -> R {
+    thread.report_reduction(Endpoint::Begin, site);
+    let _end = OnDrop(|| thread.report_reduction(Endpoint::End, site));
+    work()
+}
+
+/// The values of `parts`, by rank.
+#[inline]
+pub fn in_order<T>(mut parts: Parts<T>) -> impl Iterator<Item = T> {
+    parts.sort_unstable_by_key(|&(rank, _)| rank);
+    parts.into_iter().map(|(_, value)| value)
+}
+
+/// Of two members' failures, the one that comes earlier in the loop.
+pub fn earlier<E>(left: Option<(usize, E)>, right: Option<(usize, E)>) -> Option<(usize, E)> {
+    left.into_iter().chain(right).min_by_key(|&(position, _)| position)
+}

@@ -1,0 +1,35 @@
+//! The safe API. It translates to the engine, and adds what safety needs: checks, and the handling of panics.
+//!
+//! `docs/rust.md` gives the argument for soundness as a whole. Each module states its own part.
+
+#[doc(hidden)]
+#[path = "macro_support.rs"]
+pub mod __private;
+mod body;
+mod context;
+mod critical;
+mod lend;
+mod loops;
+mod macros;
+pub mod op;
+mod rayon;
+mod shared;
+mod source;
+mod tasks;
+mod team;
+mod thread_private;
+
+pub use context::Task;
+pub use critical::Critical;
+pub use lend::{Item, Lend};
+pub use loops::Schedule;
+pub use macros::{parallel, task};
+pub use rayon::rayon_pool;
+pub use shared::{Buffers, Shared, SharedChunksMut, SharedIter, SharedIterMut};
+pub use source::{Chunks, ChunksMut, Collapse, Indexed, Integer, Source, chunks, chunks_mut, collapse, indexed};
+pub use tasks::{Dep, Deps, Event, Exclusive, Independent, Input, Scope, TaskBuilder};
+pub use team::{Member, NoWait, TeamBuilder, Unshared, Wait, Worksharing, num_places, parallel, parallel_masked, team};
+pub use thread_private::{Reducer, ThreadPrivate};
+
+pub use crate::icv::ProcBind;
+pub use crate::settings::WaitPolicy;

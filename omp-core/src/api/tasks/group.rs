@@ -1,0 +1,59 @@
+//! What the tasks of a `taskgroup` or `taskloop` share.
+
+use std::sync::atomic::{AtomicBool, Ordering::*};
+
+use crate::api::Task;
+use crate::api::body::{self, FirstPanic, Payload, catch};
+use crate::api::context::Epoch;
+use crate::api::loops::leave_if_failed;
+use crate::site::Site;
+use crate::thread::Thread;
+
+/// It lies on its owner's stack, in lines that are seldom written.
+#[repr(align(128))]
+pub struct Group {
+    cancelled: AtomicBool,
+    epoch: Epoch,
+    panic: FirstPanic,
+}
+
+impl Group {
+    /// Runs `create`, waits for the tasks that it has created and their descendants, and resumes the first panic.
+    #[inline(always)]
+    pub fn run<R>(cx: &Task, site: Site, create: impl FnOnce(&Self) -> R) -> R {
+        let mut group = Self { cancelled: AtomicBool::new(false), epoch: cx.epoch, panic: FirstPanic::default() };
+        cx.thread.begin_taskgroup(site);
+        let result = catch(|| create(&group)).map_err(|payload| group.fail(payload));
+        cx.thread.end_taskgroup(site);
+        group.panic.resume();
+        // A failed team skips its tasks, and the caller must not take them for done.
+        leave_if_failed(cx.thread);
+        result.expect("a panic has been resumed")
+    }
+
+    /// Runs the body of one of its tasks, or only drops it if that is no longer wanted.
+    #[inline(always)]
+    pub fn run_task(&self, thread: &'static Thread, body: impl FnOnce(Task)) {
+        let run = move || {
+            if !self.is_cancelled(thread) {
+                body(Task::new(thread, self.epoch));
+            }
+        };
+        body::call(thread, run).unwrap_or_else(|payload| self.fail(payload));
+    }
+
+    #[cold]
+    fn fail(&self, payload: Payload) {
+        self.panic.keep(payload);
+        self.cancel();
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Release);
+    }
+
+    #[inline(always)]
+    pub fn is_cancelled(&self, thread: &Thread) -> bool {
+        self.cancelled.load(Acquire) || thread.team().is_cancelled()
+    }
+}

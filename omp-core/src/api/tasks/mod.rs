@@ -1,0 +1,12 @@
+//! Explicit tasks. Each construct waits for all its tasks before it returns or unwinds, so they may borrow.
+
+mod dep;
+mod group;
+mod join;
+mod scope;
+mod spawn;
+mod taskloop;
+
+pub use dep::{Dep, Deps, Exclusive, Input};
+pub use scope::Scope;
+pub use spawn::{Event, Independent, TaskBuilder};

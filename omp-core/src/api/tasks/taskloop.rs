@@ -1,0 +1,71 @@
+//! `taskloop`. Each task's payload is its range, and references to the loop on its creator's stack.
+
+use std::ops::Range;
+
+use omp_ompt::{Chunk, TaskFlags, WorkItem};
+
+use super::group::Group;
+use crate::api::body::here;
+use crate::api::shared::Opener;
+use crate::api::source::Items;
+use crate::api::{Item, Source, Task};
+use crate::task::{Division, Fate, TaskPtr, Taskloop, TaskloopBody};
+use crate::thread::Thread;
+
+impl Task {
+    /// Runs `body` on each item of `source`, in tasks of `grainsize` to twice as many items, and waits for them. With a
+    /// `grainsize` of zero the runtime chooses. Unlike a team's loop it can be called from any task, so it nests.
+    ///
+    /// A panic skips the tasks that have not started, and resumes from here.
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// let mut rows = vec![vec![0; 10]; 10];
+    /// parallel_masked(|cx| cx.taskloop(&mut rows, 1, |cx, row| cx.taskloop(row, 4, |_, cell| *cell = 1)));
+    /// assert_eq!(rows, [[1; 10]; 10]);
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn taskloop<S: Source + Send>(
+        &self,
+        source: S,
+        grainsize: usize,
+        body: impl for<'x> Fn(&'x Task, Item<'x, S>) + Sync,
+    ) {
+        let (items, site) = (Items::open(source, &mut Opener::without_team()), here());
+        let run = |cx: &Task, Range { start, end }| {
+            // SAFETY: the engine gives each iteration to one task.
+            unsafe { items.piece(start as usize..end as usize) }.for_each(cx, &body);
+        };
+        let division = Division::Grainsize(grainsize as u64);
+        Group::run(self, site, |group| {
+            let taskloop = Taskloop { trips: items.len() as u64, division, can_be_lazy: true };
+            self.thread.taskloop(taskloop, Loop { group, run: &run }, site);
+        });
+    }
+}
+
+/// Its references outlive its tasks, since the group waits for them.
+struct Loop<'a, F> {
+    group: &'a Group,
+    run: &'a F,
+}
+
+impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for Loop<'_, F> {
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
+        let task = thread.new_task(TaskFlags::empty(), size_of::<(Self, Range<u64>)>(), Self::run_payload);
+        // SAFETY: the payload has the room and the alignment.
+        unsafe { task.payload().cast::<(Self, Range<u64>)>().write((Self { ..*self }, iterations)) };
+        task
+    }
+}
+
+impl<F: Fn(&Task, Range<u64>)> Loop<'_, F> {
+    unsafe fn run_payload(thread: &'static Thread, task: TaskPtr, _: Fate) {
+        // SAFETY: `instantiate` wrote it.
+        let (Self { group, run }, iterations) = unsafe { task.payload().cast::<(Self, Range<u64>)>().read() };
+        let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
+        emit!(Dispatch(&thread.team().data, &task.data, WorkItem::TaskloopChunk(chunk)));
+        group.run_task(thread, |cx| run(&cx, iterations));
+    }
+}

@@ -1,0 +1,225 @@
+//! A member's context, and the check that all members meet the same constructs.
+//!
+//! Each member folds the kind, position and parameters of every construct into a trail, and the team compares trails
+//! at each barrier and at the region's end. That turns a mismatch into a panic. Memory safety does not rest on the
+//! trail, which is only a hash: buffers have their ledgers, and results their types.
+
+use std::any::TypeId;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use omp_ompt::SyncKind;
+
+use super::region::Region;
+use crate::api::Task;
+use crate::api::body::{OnDrop, here, release};
+use crate::api::context::Epoch;
+use crate::api::shared::{Construct, Division, Opener};
+use crate::site::Site;
+use crate::task::Origin;
+
+/// The context of one member of a team: the argument of a [`parallel`](crate::parallel) body.
+///
+/// Team constructs take it mutably, so they cannot nest, or appear in a task. Every member must call the same ones, from
+/// the same place in the source and with the same length, schedule and result type. Otherwise the region panics, at the
+/// latest at the next barrier.
+///
+/// A panic that leaves a team construct fails the team, even if it is caught.
+pub struct Member<'t> {
+    pub(super) task: Task,
+    pub(super) region: &'t Region,
+    origin: Origin,
+    trail: Trail,
+    /// What it compared at the last rendezvous.
+    token: u32,
+    /// How many rendezvous it has passed.
+    pub(super) rounds: u64,
+    constructs: u64,
+    is_invariant: PhantomData<fn(&'t ()) -> &'t ()>,
+}
+
+#[derive(Default)]
+struct Trail(u64);
+
+impl Hasher for Trail {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    #[inline(always)]
+    fn write_u64(&mut self, word: u64) {
+        self.0 = (self.0.rotate_left(29) ^ word).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Barrier,
+    Loop,
+    TryLoop,
+    Reduction,
+    Ordered,
+    Doacross,
+    Scan,
+    Single,
+    Sections,
+    End,
+}
+
+/// Whether a rendezvous is a barrier that the program knows of, or only one step within a construct.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    Ends,
+    GoesOn,
+}
+
+impl Deref for Member<'_> {
+    type Target = Task;
+
+    #[inline(always)]
+    fn deref(&self) -> &Task {
+        &self.task
+    }
+}
+
+impl Member<'_> {
+    /// Waits until every member has arrived.
+    #[inline(always)]
+    #[track_caller]
+    pub fn barrier(&mut self) {
+        self.barrier_at(here());
+    }
+
+    #[inline]
+    #[track_caller]
+    fn barrier_at(&mut self, site: Site) {
+        self.construct(Kind::Barrier, site, |cx| cx.rendezvous(SyncKind::BarrierExplicit, Phase::Ends, site));
+    }
+
+    /// Runs `body` on the primary thread only, which gets its result. Nobody waits.
+    #[inline(always)]
+    #[track_caller]
+    pub fn masked<R>(&mut self, body: impl FnOnce(&Task) -> R) -> Option<R> {
+        self.masked_on(0, body)
+    }
+
+    /// The same on the member with this thread number, if there is one: OpenMP's `filter`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn masked_on<R>(&mut self, thread_num: usize, body: impl FnOnce(&Task) -> R) -> Option<R> {
+        let (thread, site) = (self.thread, here());
+        self.guarded(|cx| {
+            thread.begin_masked(u32::try_from(thread_num).ok()?, site).then(|| {
+                let _end = OnDrop(|| thread.end_masked(site));
+                body(cx)
+            })
+        })
+    }
+}
+
+impl<'t> Member<'t> {
+    /// One member's part of a region.
+    #[inline(always)]
+    pub(super) fn run(task: Task, region: &'t Region, body: impl FnOnce(&mut Member)) {
+        let origin = task.thread.origin();
+        let (trail, is_invariant) = (Trail::default(), PhantomData);
+        let mut member = Self { task, region, origin, trail, token: 0, rounds: 0, constructs: 0, is_invariant };
+        body(&mut member);
+        member.note(Kind::End as u64);
+        if !member.agrees(Phase::Ends) {
+            member.disagree("the end of the region");
+        }
+    }
+
+    /// Runs a construct that all members must meet.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn construct<R>(&mut self, kind: Kind, site: Site, body: impl FnOnce(&mut Self) -> R) -> R {
+        // One position can have several `Location`s, so their addresses are of no use.
+        let position = site
+            .location
+            .map_or(0, |at| u64::from(at.line()) << 32 ^ u64::from(at.column()) << 16 ^ (at.file().len() as u64) << 4);
+        self.note(position ^ kind as u64);
+        self.constructs += 1;
+        self.guarded(body)
+    }
+
+    /// Runs `body` unless the team has failed, and fails the team if it unwinds.
+    #[inline(always)]
+    #[track_caller]
+    fn guarded<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        let (thread, region) = (self.thread, self.region);
+        if !thread.is_at(self.origin) {
+            region.mark_failed();
+            panic!("a team construct was called on the `Member` of an outer region or task");
+        }
+        let fail = OnDrop(|| region.fail(thread));
+        if region.has_failed() {
+            release();
+        }
+        let result = body(self);
+        std::mem::forget(fail);
+        result
+    }
+
+    /// Adds a parameter of the current construct to the trail.
+    #[inline(always)]
+    pub(super) fn note(&mut self, word: u64) {
+        self.trail.write_u64(word);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_type<T: 'static>(&mut self) {
+        TypeId::of::<T>().hash(&mut self.trail);
+    }
+
+    #[inline(always)]
+    pub(super) fn opener(&self, division: Division) -> Opener {
+        let tally = &self.member().tally;
+        let position = [tally.cursor_base.get(), tally.shared_states.get()];
+        Opener::within(self.epoch, Construct { nth: self.constructs, division, position })
+    }
+
+    /// The token's two low bits are no hash. So members that pass a rendezvous together are sure to be in one phase.
+    #[inline(always)]
+    fn agrees(&mut self, phase: Phase) -> bool {
+        let token = ((self.trail.finish() >> 34) << 2 | (self.rounds % 2) << 1 | phase as u64) as u32;
+        self.thread.agree(token, std::mem::replace(&mut self.token, token))
+    }
+
+    /// Waits for all members, having checked that they have come the same way.
+    #[inline]
+    #[track_caller]
+    pub(super) fn rendezvous(&mut self, kind: SyncKind, phase: Phase, site: Site) {
+        if !self.agrees(phase) {
+            self.disagree("this construct");
+            release();
+        }
+        if !self.thread.barrier(kind, site) {
+            self.task.epoch.phase = Epoch::LOST;
+            release();
+        }
+        self.rounds += 1;
+        self.task.epoch.phase += u64::from(phase == Phase::Ends);
+    }
+
+    /// Panics, unless the team has failed already: that is then the cause, and this only releases the members that wait.
+    #[cold]
+    #[track_caller]
+    fn disagree(&self, place: &str) {
+        assert!(
+            self.region.has_failed() || self.thread.team().is_cancelled(),
+            "the members of a team have reached different constructs: member {} is at {place}, and another is \
+             elsewhere, has left the region, or has given a different length, schedule or result type",
+            self.thread_num()
+        );
+        self.region.fail(self.thread);
+    }
+}

@@ -1,0 +1,14 @@
+//! Regions, and the constructs that a whole team takes part in.
+
+mod builder;
+mod combined;
+mod doacross;
+mod exchange;
+mod member;
+mod region;
+mod scan;
+mod worksharing;
+
+pub use builder::{TeamBuilder, Unshared, num_places, parallel, parallel_masked, team};
+pub use member::Member;
+pub use worksharing::{NoWait, Wait, Worksharing};

@@ -1,0 +1,215 @@
+//! Starting a region, and ending it whatever its members do.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+
+use omp_ompt::ParallelFlags;
+
+use crate::api::Task;
+use crate::api::body::{self, FirstPanic, OnDrop, without_unwinding};
+use crate::api::context::Epoch;
+use crate::api::loops::LoopClauses;
+use crate::api::rayon::Guest;
+use crate::icv::ProcBind;
+use crate::mode;
+use crate::settings::WaitPolicy;
+use crate::site::Site;
+use crate::team::{Cancellable, Clauses, Job};
+use crate::thread::Thread;
+
+/// What the program has asked of a region.
+#[derive(Clone, Debug, Default)]
+pub struct RegionClauses {
+    /// Zero for the default.
+    pub num_threads: u32,
+    pub is_serial: bool,
+    pub wait_policy: Option<WaitPolicy>,
+    pub proc_bind: Option<ProcBind>,
+    pub places: Option<Range<u32>>,
+    pub max_active_levels: Option<u32>,
+    pub loops: LoopClauses,
+}
+
+/// What a region's members share. It lies on the primary thread's stack, in lines that are seldom written.
+#[repr(align(128))]
+pub struct Region {
+    /// Set, with Release, before the team is cancelled or a member leaves with an error.
+    failed: AtomicBool,
+    /// The phase in which a loop has been asked to stop. It carries no data.
+    stopped_in: AtomicU64,
+    panic: FirstPanic,
+    pub clauses: RegionClauses,
+    site: Site,
+}
+
+const POLICIES: [Option<WaitPolicy>; 4] =
+    [None, Some(WaitPolicy::Adaptive), Some(WaitPolicy::Active), Some(WaitPolicy::Passive)];
+
+impl Region {
+    #[inline(always)]
+    pub fn new(clauses: RegionClauses, site: Site) -> Self {
+        Self {
+            failed: AtomicBool::new(false),
+            stopped_in: AtomicU64::new(0),
+            panic: FirstPanic::default(),
+            clauses,
+            site,
+        }
+    }
+
+    #[inline(always)]
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self).expose_provenance()
+    }
+
+    /// The site of a construct that is combined with the region. Its frame is not one of the implicit tasks'.
+    #[inline(always)]
+    pub fn inner_site(&self) -> Site {
+        // Without a tool, this saves a worker the fetch.
+        if mode::is_traced() { Site { cfa: 0, ..self.site } } else { Site::default() }
+    }
+
+    /// Runs `body` on every member.
+    #[inline(always)]
+    pub fn run<F: Fn(Task) + Sync>(&self, thread: &'static Thread, body: F) {
+        unsafe fn serve<F: Fn(Task)>(thread: &'static Thread, words: &[usize]) {
+            obey_policy(thread, words);
+            // SAFETY: the words are those below, and `launch` returns only once every worker has finished.
+            let (region, body) = unsafe { (&*(words[1] as *const Region), &*(words[2] as *const F)) };
+            region.take_part(thread, body);
+        }
+        let words = [self.policy_word(), self.id(), &raw const body as usize];
+        // SAFETY: `serve` takes these words, and the body is `Sync`.
+        unsafe { self.launch(thread, Job { run: serve::<F>, words: &words }, || self.take_part(thread, &body)) };
+    }
+
+    /// Runs `body` on the primary thread. The others only run tasks, as they do between regions.
+    #[inline(always)]
+    pub fn run_masked<R>(&self, thread: &'static Thread, body: impl FnOnce(&Task) -> R) -> Option<R> {
+        let masked = |cx: Task| {
+            thread.begin_masked(0, self.inner_site());
+            let _end = OnDrop(|| thread.end_masked(self.inner_site()));
+            body(&cx)
+        };
+        let job = Job { run: obey_policy, words: &[self.policy_word()] };
+        // SAFETY: the job only reads its word.
+        unsafe { self.launch(thread, job, || self.take_part(thread, masked)) }
+    }
+
+    #[inline(always)]
+    fn policy_word(&self) -> usize {
+        POLICIES.iter().position(|&policy| policy == self.clauses.wait_policy).unwrap_or(0)
+    }
+
+    /// # Safety
+    /// As for [`Thread::parallel`]. `primary` does not unwind.
+    #[inline(always)]
+    unsafe fn launch<R>(&self, thread: &'static Thread, job: Job, primary: impl FnOnce() -> R) -> R {
+        let (mut primary, mut result) = (Some(primary), None);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_erased(thread, job, &mut || result = primary.take().map(|primary| primary())) };
+        result.expect("the primary thread has done its part")
+    }
+
+    unsafe fn launch_erased(&self, thread: &'static Thread, job: Job, primary: &mut dyn FnMut()) {
+        let clauses = &self.clauses;
+        let mut num_threads = if clauses.is_serial { 1 } else { clauses.num_threads };
+        let outer_policy = thread.habits.impose(clauses.wait_policy);
+        let guest = Guest::arrive(thread, &mut num_threads);
+        let mut region = || {
+            // SAFETY: the caller's promise, and `join` follows.
+            unsafe {
+                thread.fork(
+                    Clauses { num_threads, ..Clauses::default() },
+                    job,
+                    ParallelFlags::INVOKER_RUNTIME,
+                    self.site,
+                )
+            };
+            primary();
+            // A failed team may hold results that no member has collected.
+            without_unwinding(|| thread.join());
+        };
+        match (clauses.proc_bind, &clauses.places, clauses.max_active_levels) {
+            (None, None, None) => region(),
+            _ => self.with_settings(thread, &mut region),
+        }
+        drop(guest);
+        thread.habits.impose(outer_policy);
+    }
+
+    /// Changes the settings of the encountering task for as long as `region` runs.
+    #[cold]
+    fn with_settings(&self, thread: &'static Thread, region: &mut dyn FnMut()) {
+        let (clauses, outer) = (&self.clauses, thread.icvs());
+        let implied = (clauses.places.is_some() && outer.proc_bind == ProcBind::False).then_some(ProcBind::True);
+        thread.update_icvs(|icvs| {
+            icvs.proc_bind = clauses.proc_bind.or(implied).unwrap_or(icvs.proc_bind);
+            icvs.max_active_levels = clauses.max_active_levels.unwrap_or(icvs.max_active_levels);
+        });
+        thread.within_places(clauses.places.clone(), region);
+        thread.update_icvs(|icvs| *icvs = outer);
+    }
+
+    #[inline(always)]
+    fn take_part<R>(&self, thread: &'static Thread, body: impl FnOnce(Task) -> R) -> Option<R> {
+        let outcome = body::call(thread, || body(Task::new(thread, Epoch::first_of(self.id()))));
+        let fail = |payload| {
+            self.panic.keep(payload);
+            self.fail(thread);
+        };
+        outcome.map_err(fail).ok()
+    }
+
+    /// No later construct runs a body. Members that wait go on waiting until they learn of it at a barrier.
+    pub fn mark_failed(&self) {
+        self.failed.store(true, Release);
+    }
+
+    /// Also releases the members that wait. `thread` is a member, and in no region further in.
+    #[cold]
+    pub fn fail(&self, thread: &Thread) {
+        self.mark_failed();
+        if !thread.team().is_cancelled() {
+            thread.cancel(Cancellable::Parallel, self.inner_site());
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_failed(&self) -> bool {
+        self.failed.load(Acquire)
+    }
+
+    pub fn stop_loop(&self, phase: u64) {
+        self.stopped_in.store(phase, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_loop_stopped(&self, phase: u64) -> bool {
+        self.stopped_in.load(Relaxed) == phase
+    }
+
+    /// After the region: passes its failure on. `error` is that of a member that has left with one.
+    #[inline(always)]
+    #[track_caller]
+    pub fn conclude<E>(&self, error: Option<E>) -> Result<(), E> {
+        if !self.has_failed() {
+            return Ok(());
+        }
+        self.panic.resume_cause();
+        Err(error.expect("a team construct has panicked and so failed its team, though the panic was caught"))
+    }
+
+    /// The same, where no member can leave with an error.
+    #[inline(always)]
+    #[track_caller]
+    pub fn finish(&self) {
+        let Ok(()) = self.conclude::<std::convert::Infallible>(None);
+    }
+}
+
+/// A worker keeps the policy until its next region, so that it also holds while the worker is idle.
+#[inline(always)]
+fn obey_policy(thread: &'static Thread, words: &[usize]) {
+    thread.habits.impose(POLICIES[words[0]]);
+}

@@ -1,0 +1,80 @@
+//! Members that meet different constructs get a panic, and never a hang.
+
+use omp_core::*;
+
+use crate::*;
+
+/// Runs `body` with `true` for one member, which is the first, the last or one between.
+#[track_caller]
+fn assert_mismatch(body: impl Fn(&mut Member, bool) + Sync) {
+    for size in [2, 3, 7, 64] {
+        for odd in [0, size / 2, size - 1] {
+            let region = || team().num_threads(size).parallel(|cx| body(cx, cx.thread_num() == odd));
+            assert_panics("different constructs", region);
+        }
+    }
+}
+
+#[test]
+fn one_member_leaves_early_or_stays_late() {
+    assert_mismatch(|cx, odd| (0..usize::from(odd)).for_each(|_| cx.barrier()));
+    assert_mismatch(|cx, odd| (0..3 - usize::from(odd)).for_each(|_| cx.barrier()));
+}
+
+#[test]
+#[allow(clippy::if_same_then_else)]
+fn nobody_passes_barriers_from_different_places() {
+    let passed = Count::default();
+    assert_mismatch(|cx, odd| {
+        if odd {
+            cx.barrier()
+        } else {
+            cx.barrier()
+        }
+        passed.add();
+    });
+    assert_eq!(passed.get(), 0);
+}
+
+#[test]
+fn loops_differ_in_length_or_schedule() {
+    for schedule in [Schedule::Static, Schedule::Dynamic(1), Schedule::Guided(1)] {
+        assert_mismatch(|cx, odd| {
+            let mut own = vec![0; if odd { 3 } else { 300 }];
+            cx.schedule(schedule).for_each(&mut own, |_, x| *x += 1);
+        });
+        assert_mismatch(|cx, odd| {
+            cx.schedule(if odd { schedule } else { Schedule::Dynamic(2) }).for_each(0..50, |_, _| ())
+        });
+    }
+}
+
+#[test]
+fn a_mismatch_with_no_barrier_after_it_is_found_at_the_end() {
+    assert_mismatch(|cx, odd| cx.nowait().for_each(0..usize::from(odd), |_, _| ()));
+    assert_mismatch(|cx, odd| _ = odd.then(|| cx.nowait().single(|_| ())));
+}
+
+#[test]
+fn results_differ_in_type() {
+    fn single<T: Default + Clone + Send + Sync + 'static>(cx: &mut Member) {
+        cx.single(|_| T::default());
+    }
+    assert_mismatch(|cx, odd| if odd { single::<u64>(cx) } else { single::<&str>(cx) });
+    assert_mismatch(|cx, odd| if odd { single::<()>(cx) } else { single::<String>(cx) });
+    assert_mismatch(|cx, odd| if odd { single::<Vec<u8>>(cx) } else { single::<String>(cx) });
+}
+
+#[test]
+fn iterations_do_not_wait_for_a_member_that_is_elsewhere() {
+    assert_mismatch(|cx, odd| if odd { cx.barrier() } else { cx.ordered(0..200, |_, _| (), drop) });
+    for team in crowds() {
+        assert_panics("different constructs", || {
+            team.share(&mut [0; 200][..]).parallel(|cx, grid| {
+                if cx.thread_num() > 0 {
+                    cx.doacross(grid, [200], [[-1]], |_, _, _, _| ());
+                }
+            });
+        });
+    }
+}
