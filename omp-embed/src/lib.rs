@@ -1,4 +1,4 @@
-//! Embeds the shared library that a `cdylib` dependency builds.
+//! Embeds the shared library that a `cdylib` dependency builds, and its headers.
 //!
 //! Cargo builds such a dependency before its dependant, and rebuilds the dependant after it, but does not say where
 //! the file is. A build script runs too early to look, so a macro does, in the folder that rustc is given.
@@ -6,33 +6,58 @@
 mod locate;
 
 use std::hash::{DefaultHasher, Hasher};
-use std::path::Path;
-use std::{env, fs};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use proc_macro::TokenStream;
+
+use crate::locate::Build;
 
 /// `cdylib!(name)` is a `(&[u8], u64)`: the file `libname.so`, and a hash of it.
 ///
 /// `cargo check` and `cargo doc` build no library and link no program, so there the bytes are empty.
 #[proc_macro]
 pub fn cdylib(name: TokenStream) -> TokenStream {
-    let code = expand(&name.to_string()).unwrap_or_else(|cause| format!("compile_error!({cause:?})"));
-    code.parse().expect("the expansion is valid Rust")
+    expand(name, "(&[], 0)", |Build { file, .. }| {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&fs::read(&file)?);
+        Ok(format!("(include_bytes!({file:?}), {})", hasher.finish()))
+    })
 }
 
-fn expand(name: &str) -> Result<String, String> {
+/// `headers!(name)` is a `&[(&str, &[u8])]`: the name and contents of each `include/*.h` in the package that built
+/// `libname.so`. A relative path would not do, since a published package lies in a folder of another name.
+#[proc_macro]
+pub fn headers(name: TokenStream) -> TokenStream {
+    expand(name, "&[]", |Build { source, .. }| {
+        let folder = fs::canonicalize(source.with_file_name("../include"))?;
+        let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        files.retain(|file| file.extension() == Some("h".as_ref()));
+        files.sort();
+        let item = |file: &PathBuf| format!("({:?}, include_bytes!({file:?})),", file.file_name().unwrap_or_default());
+        Ok(format!("&[{}]", files.iter().map(item).collect::<String>()))
+    })
+}
+
+fn expand(name: TokenStream, unlinked: &str, embed: impl FnOnce(Build) -> io::Result<String>) -> TokenStream {
+    let code = find(&name.to_string()).and_then(|build| match build {
+        Some(build) => embed(build).map_err(|cause| format!("cannot read the files of lib{name}.so: {cause}")),
+        None => Ok(unlinked.into()),
+    });
+    code.unwrap_or_else(|cause| format!("compile_error!({cause:?})")).parse().expect("the expansion is valid Rust")
+}
+
+/// Gives `None` if this compilation links nothing.
+fn find(name: &str) -> Result<Option<Build>, String> {
     let arguments = compiler_arguments()?;
     if !arguments.iter().any(|word| word.starts_with("--emit=") && word.contains("link")) {
-        return Ok("(&[], 0)".into());
+        return Ok(None);
     }
     // When cross-compiling, the target's folder comes before the host's.
     let folder = arguments.iter().find_map(|word| word.strip_prefix("dependency="));
     let folder = Path::new(folder.ok_or("rustc was given no folder of dependencies: build with cargo")?);
     let version = env::var("CARGO_PKG_VERSION").map_err(|cause| format!("CARGO_PKG_VERSION: {cause}"))?;
-    let file = locate::library(name, &version, folder, Path::new("."))?;
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&fs::read(&file).map_err(|cause| format!("{}: {cause}", file.display()))?);
-    Ok(format!("(include_bytes!({file:?}), {})", hasher.finish()))
+    locate::library(name, &version, folder, Path::new(".")).map(Some)
 }
 
 /// The command line of the rustc that runs this macro. Cargo passes a long one as `@file`.

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A library in the folder, and the root source file that it was compiled from.
-struct Build {
-    file: PathBuf,
-    source: PathBuf,
+pub struct Build {
+    pub file: PathBuf,
+    pub source: PathBuf,
 }
 
 /// Finds `libNAME.so` or `libNAME-HASH.so` in `folder`. Where it cannot be sure, it fails and does not guess.
-pub fn library(name: &str, version: &str, folder: &Path, workspace: &Path) -> Result<PathBuf, String> {
+pub fn library(name: &str, version: &str, folder: &Path, workspace: &Path) -> Result<Build, String> {
     let entries = fs::read_dir(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
     let mut builds: Vec<Build> = entries.filter_map(|entry| Build::of(entry.ok()?.path(), name)).collect();
     builds.retain(|build| workspace.join(&build.source).exists());
@@ -18,9 +18,9 @@ pub fn library(name: &str, version: &str, folder: &Path, workspace: &Path) -> Re
     narrow(&mut builds, |build| build.source.is_relative());
     // A published package is unpacked into `PACKAGE-VERSION`, and the dependant asks for its own version exactly.
     narrow(&mut builds, |build| build.source.to_string_lossy().contains(&format!("-{version}/")));
-    match builds.as_slice() {
-        [only] => Ok(only.file.clone()),
-        [] => Err(format!("{} holds no lib{name}.so: is its package a dependency?", folder.display())),
+    match builds.len() {
+        1 => Ok(builds.remove(0)),
+        0 => Err(format!("{} holds no lib{name}.so: is its package a dependency?", folder.display())),
         _ => Err(format!("{} holds several builds of lib{name}.so: run `cargo clean`", folder.display())),
     }
 }
@@ -64,7 +64,7 @@ mod tests {
             fs::write(root.join(format!("{stem}.d")), format!("{stem}.d: {escaped} other.rs\n")).unwrap();
             fs::write(root.join(format!("lib{stem}.so")), "").unwrap();
         }
-        library("omp", "0.2.0", root, root).map(|file| file.file_name().unwrap().to_str().unwrap().into())
+        library("omp", "0.2.0", root, root).map(|build| build.file.file_name().unwrap().to_str().unwrap().into())
     }
 
     #[test]

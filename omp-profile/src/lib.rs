@@ -9,8 +9,10 @@
 //! | `recorder` | One thread's side: finds the row for each scope |
 //! | `process` | Makes the files, anew after a `fork` |
 //! | [`record`] | What the files hold, and the arithmetic on it |
-//! | `sys` | The clock, and what the system says of this process |
+//! | `clock` | A cheap clock for each thread |
+//! | `sys` | What is particular to the system or the processor |
 
+mod clock;
 mod process;
 pub mod record;
 mod recorder;

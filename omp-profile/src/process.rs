@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, ptr};
 
+use crossbeam_utils::CachePadded;
+
 use crate::record::{self, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord};
 use crate::recorder::Recorder;
 use crate::{FOLDER_VARIABLE, sys};
@@ -22,7 +24,8 @@ static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
 /// What the threads of a process share.
 pub struct Process {
     folder: PathBuf,
-    record: Mutex<&'static mut ProcessRecord>,
+    /// Padded, since every event reads what lies beside it.
+    record: CachePadded<Mutex<&'static mut ProcessRecord>>,
     threads: AtomicUsize,
     /// The recorders of threads that have ended.
     #[expect(clippy::vec_box, reason = "threads hold them by a pointer")]
@@ -68,7 +71,13 @@ impl Process {
         fs::create_dir(&folder)?;
         let record: &mut ProcessRecord = record::create(&folder.with_extension(PROCESS_EXTENSION))?;
         record.describe_this_process(processors);
-        Ok(Self { folder, record: record.into(), threads: 0.into(), spare: Mutex::default(), saved: Mutex::default() })
+        Ok(Self {
+            folder,
+            record: Mutex::new(record).into(),
+            threads: 0.into(),
+            spare: Mutex::default(),
+            saved: Mutex::default(),
+        })
     }
 
     #[inline]

@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 
-use omp_ompt::{Inquiry, WaitId};
+use omp_ompt::{Data, Inquiry, WaitId};
 use rustc_hash::FxHashMap;
 
+use crate::clock::Clock;
 use crate::process::Process;
 use crate::record::{Kind, Role, ThreadRecord};
-use crate::sys::now;
+use crate::sys;
 
 /// A barrier that begins this soon after a worksharing construct is taken for its end. Runtimes are not always told:
 /// gcc calls a plain barrier, and a combined `parallel for` has only that of the region.
@@ -25,12 +26,15 @@ thread_local! {
 }
 
 /// A thread's record, and what it needs to know to keep it.
+/// Aligned, so that it shares no cache line with another thread's.
+#[repr(align(128))]
 pub struct Recorder {
     process: &'static Process,
     record: &'static mut ThreadRecord,
     rows: FxHashMap<(u64, Kind), u32>,
-    /// A region that the thread is in for the first time, until it has learnt the address of the body.
-    new_region: Option<u32>,
+    clock: Clock,
+    /// Whether its last event was the beginning of a region.
+    is_new_in_region: bool,
     /// The worksharing construct that the thread has just left, and when.
     just_left: Option<(u32, u64)>,
     /// Each lock that it holds, with the row that took it and the time.
@@ -42,8 +46,8 @@ pub struct Recorder {
 pub fn with(rt: &Inquiry, action: impl FnOnce(&mut Recorder)) {
     OWN.with(|own| {
         if let Some(mut recorder) = take(own).or_else(|| ask(rt)) {
-            if let Some(row) = recorder.new_region {
-                recorder.learn_body(row, rt);
+            if recorder.is_new_in_region {
+                recorder.name_region(rt);
             }
             action(&mut recorder);
             own.set(Some(recorder));
@@ -54,7 +58,7 @@ pub fn with(rt: &Inquiry, action: impl FnOnce(&mut Recorder)) {
 /// Passes the calling thread's recorder on to a later thread.
 pub fn retire() {
     if let Some(recorder) = OWN.with(|own| take(own)) {
-        recorder.record.close_all(now());
+        recorder.record.close_all(0, sys::now());
         recorder.process.return_recorder(recorder);
     }
     ASKED_IN.set(ptr::null());
@@ -79,7 +83,15 @@ fn role_of(thread_number: usize) -> Role {
 
 impl Recorder {
     pub fn new(process: &'static Process, record: &'static mut ThreadRecord) -> Self {
-        Self { process, record, rows: FxHashMap::default(), new_region: None, just_left: None, held: Vec::new() }
+        Self {
+            process,
+            record,
+            rows: FxHashMap::default(),
+            clock: Clock::default(),
+            is_new_in_region: false,
+            just_left: None,
+            held: Vec::new(),
+        }
     }
 
     #[inline]
@@ -93,20 +105,25 @@ impl Recorder {
         let _ = self.process.save_mapping_of(address);
         let row = self.record.add_row(address, kind);
         self.rows.insert((address, kind), row);
-        if kind == Kind::Parallel {
-            self.new_region = Some(row);
-        }
         row
     }
 
-    #[cold]
-    fn learn_body(&mut self, row: u32, rt: &Inquiry) {
-        if self.record.region() != row {
-            self.new_region = None;
-        } else if let Some(body) = rt.task_body() {
-            self.record.update(row, |row| row.body = body as u64);
-            self.new_region = None;
+    /// Runs at the first event within a region. By then the body has been called, and a worker has had the time to
+    /// fetch the region's address from the primary thread's cache. To wait for it would delay the whole team.
+    #[inline]
+    fn name_region(&mut self, rt: &Inquiry) {
+        self.is_new_in_region = false;
+        if self.record.is_in_unnamed_region()
+            && let Some(region) = rt.parallel_info(0)
+        {
+            let row = self.row(region.data.get(), Kind::Parallel);
+            self.record.name_region(row);
         }
+        self.record.update(self.record.region(), |row| {
+            if row.body == 0 {
+                row.body = rt.task_body().unwrap_or(0) as u64;
+            }
+        });
     }
 
     /// Opens a scope that counts as one call if `counts`, and gives its row.
@@ -116,27 +133,31 @@ impl Recorder {
         if counts {
             self.record.update(row, |row| (row.calls, row.amount) = (row.calls + 1, row.amount + amount));
         }
-        self.record.open(role, row, now());
+        self.record.open(role, row, self.clock.now());
         row
     }
 
     #[inline]
-    pub fn begin_region(&mut self, address: u64, kind: Kind, number: usize, team_size: usize) {
+    pub fn begin_region(&mut self, region: &Data, kind: Kind, number: usize, team_size: usize) {
         let role = role_of(number);
+        (self.is_new_in_region, self.just_left) = (true, None);
         if self.rows.is_empty() {
             self.record.number = number as u64;
+        } else if (role, kind) == (Role::Worker, Kind::Parallel) {
+            sys::prefetch(region);
+            return self.record.open_unnamed_region(self.clock.now());
         }
+        let address = region.get();
         let row = self.open(role, address, kind, role == Role::Primary, 0);
-        self.just_left = None;
         if role == Role::Primary && team_size > 1 {
-            let serial = self.process.record().begin_region(team_size, self.record.latest().time);
+            let serial = self.process.record().begin_region(address, team_size, self.record.latest().time);
             self.record.update(row, |row| row.serial_before += serial);
         }
     }
 
     #[inline]
     pub fn end_region(&mut self, number: usize, team_size: usize) {
-        let (role, now) = (role_of(number), now());
+        let (role, now) = (role_of(number), self.clock.now());
         self.record.close(role, now);
         self.just_left = None;
         if role == Role::Primary && team_size > 1 {
@@ -154,16 +175,16 @@ impl Recorder {
 
     #[inline]
     pub fn end_worksharing(&mut self) {
-        let now = now();
+        let now = self.clock.now();
         self.just_left = self.record.close(Role::Construct, now).map(|row| (row, now));
     }
 
     /// Waits on behalf of the construct that the barrier ends, if there is one.
     #[inline]
     pub fn begin_barrier(&mut self, address: u64, ends_worksharing: bool, ends_region: bool) {
-        let now = now();
+        let now = self.clock.now();
         let row = match self.just_left.take() {
-            Some((row, left)) if ends_worksharing || now - left < BARRIER_GAP => {
+            Some((row, left)) if ends_worksharing || now.saturating_sub(left) < BARRIER_GAP => {
                 // A reduction's barrier can come before the construct's own.
                 self.just_left = (!ends_worksharing).then_some((row, 0));
                 row
@@ -185,12 +206,12 @@ impl Recorder {
 
     #[inline]
     pub fn end(&mut self, role: Role) {
-        self.record.close(role, now());
+        self.record.close(role, self.clock.now());
     }
 
     #[inline]
     pub fn acquire(&mut self, lock: WaitId) {
-        let now = now();
+        let now = self.clock.now();
         if let Some(row) = self.record.close(Role::LockWait, now) {
             if self.held.len() == MOST_HELD_LOCKS {
                 self.held.remove(0);
@@ -203,7 +224,7 @@ impl Recorder {
     pub fn release(&mut self, lock: WaitId) {
         if let Some(index) = self.held.iter().rposition(|&(held, ..)| held == lock) {
             let (_, row, since) = self.held.remove(index);
-            self.record.update(row, |row| row.work += now() - since);
+            self.record.update(row, |row| row.work += self.clock.now().saturating_sub(since));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The clock, and what the system says of this process.
+//! What is particular to the system or the processor.
 
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -17,6 +17,26 @@ fn read_clock(clock: libc::clockid_t) -> u64 {
     // SAFETY: `time` is a place for the result.
     unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The processor's counter; or zero, where the system's clock is as cheap.
+#[inline]
+pub fn ticks() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    0
+}
+
+/// Starts to fetch `value` from another processor's cache, and does not wait for it.
+#[inline]
+pub fn prefetch<T>(_value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(_value).cast());
+    }
 }
 
 /// When this process was created, rounded down to the kernel's tick.

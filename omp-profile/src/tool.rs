@@ -43,18 +43,19 @@ impl OmptTool for Profiler {
         recorder::retire();
     }
 
-    fn parallel_begin(&self, _: &Inquiry, e: &ParallelBegin) {
+    fn parallel_begin(&self, rt: &Inquiry, e: &ParallelBegin) {
+        // This may be the first event within an outer region, and is the last at which that is the innermost.
+        recorder::with(rt, |_| ());
         e.region.set(address(e.codeptr));
     }
 
     fn implicit_task(&self, rt: &Inquiry, e: &ImplicitTask) {
-        if e.endpoint == Endpoint::Begin {
-            let address = e.region.map_or(0, Data::get);
+        if let (Endpoint::Begin, Some(region)) = (e.endpoint, e.region) {
             let kind = if e.flags.contains(TaskFlags::INITIAL) { Kind::Teams } else { Kind::Parallel };
             // An initial task that no construct made is the serial part of the program.
-            if kind == Kind::Parallel || address != 0 {
+            if kind == Kind::Parallel || region.get() != 0 {
                 e.task.set(e.team_size as u64);
-                recorder::with(rt, |thread| thread.begin_region(address, kind, e.index, e.team_size));
+                recorder::with(rt, |thread| thread.begin_region(region, kind, e.index, e.team_size));
             }
         } else if e.task.get() != 0 {
             recorder::with(rt, |thread| thread.end_region(e.index, e.task.get() as usize));

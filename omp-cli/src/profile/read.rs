@@ -74,32 +74,36 @@ impl Reader {
             spent: Vec::new(),
             lanes: Vec::new(),
         });
-        for (site, threads) in self.read_threads(&file.with_extension(""), end) {
+        for (site, threads) in self.read_threads(&file.with_extension(""), record.last_region, end) {
             self.profile.sites[site].add_process(&threads, record.widest_team as usize);
         }
         self.profile.processes.last_mut().expect("just pushed").lanes.sort_by_key(|lane| lane.number);
     }
 
     /// Gives, for each site, the totals of each thread that came to it.
-    fn read_threads(&mut self, folder: &Path, end: u64) -> HashMap<usize, Vec<Row>> {
+    fn read_threads(&mut self, folder: &Path, last_region: u64, end: u64) -> HashMap<usize, Vec<Row>> {
         let maps = fs::read(folder.join(MAPS_FILE)).unwrap_or_default();
-        let mut known = HashMap::new();
+        // A region's body, by the region's address. The loop of a combined construct has that address too.
+        let (mut bodies, mut known) = (HashMap::new(), HashMap::new());
         let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
-        for file in files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)) {
-            let Ok(mut thread) = Snapshot::<ThreadRecord>::open(&file) else {
+        let mut files: Vec<PathBuf> = files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)).collect();
+        files.sort();
+        for file in &files {
+            if let Ok(thread) = Snapshot::<ThreadRecord>::open(file) {
+                bodies.extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.address, row.body)));
+            }
+        }
+        for file in &files {
+            let Ok(mut thread) = Snapshot::<ThreadRecord>::open(file) else {
                 self.profile.lost += 1;
                 continue;
             };
-            thread.close_all(end);
-            // The loop of a combined construct has its region's address.
-            let regions = thread.rows().iter().filter(|row| row.body != 0);
-            let bodies: HashMap<u64, u64> = regions.map(|row| (row.address, row.body)).collect();
+            thread.close_all(last_region, end);
             let mut own: HashMap<usize, Row> = HashMap::new();
             let site_of = |row: &Row| {
                 let (address, kind) = (row.address, row.kind()?);
-                let body = bodies.get(&address).copied();
-                let find = || self.site(&maps, address, body, kind);
-                let site = *known.entry((address, body, kind)).or_insert_with(find);
+                let find = || self.site(&maps, address, bodies.get(&address).copied(), kind);
+                let site = *known.entry((address, kind)).or_insert_with(find);
                 own.entry(site).or_default().add(row);
                 Some(site)
             };

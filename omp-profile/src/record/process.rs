@@ -14,6 +14,8 @@ pub struct ProcessRecord {
     pub end: u64,
     /// When the first of the open regions began, or else when the last region ended.
     pub last_change: u64,
+    /// The address of the region that began last.
+    pub last_region: u64,
     /// The time in which some region was open, before `last_change`.
     parallel: u64,
     /// How many regions of several threads are open.
@@ -62,7 +64,8 @@ impl ProcessRecord {
     }
 
     /// Returns the length of the serial stretch that this region ends.
-    pub(crate) fn begin_region(&mut self, team_size: usize, now: u64) -> u64 {
+    pub(crate) fn begin_region(&mut self, address: u64, team_size: usize, now: u64) -> u64 {
+        self.last_region = address;
         self.widest_team = self.widest_team.max(team_size as u32);
         self.open_regions += 1;
         if self.open_regions == 1 { self.change(now) } else { 0 }

@@ -47,8 +47,16 @@ fn the_reader_closes_what_a_killed_thread_left_open() {
     thread.open(Role::Worker, region, 10);
     thread.open(Role::LockWait, lock, 30);
     let mut snapshot = Snapshot::<ThreadRecord>::open(&folder.path().join("record")).unwrap();
-    snapshot.close_all(100);
+    snapshot.close_all(0, 100);
     assert_eq!((snapshot.rows()[0].work, snapshot.rows()[0].lock_wait, snapshot.timeline.spans().len()), (20, 70, 2));
+}
+
+#[test]
+fn a_worker_killed_before_it_named_its_region_is_given_the_last_one() {
+    let (thread, _folder) = new::<ThreadRecord>();
+    thread.open_unnamed_region(10);
+    thread.close_all(0x40, 30);
+    assert_eq!((thread.rows()[0].address, thread.rows()[0].work, thread.lost), (0x40, 20, 0));
 }
 
 #[test]
@@ -84,10 +92,10 @@ fn thinning_keeps_long_spans_whole_windows_and_samples_from_the_whole_run() {
 #[test]
 fn overlapping_regions_count_once_towards_the_parallel_time() {
     let (process, _folder) = new::<ProcessRecord>();
-    assert_eq!([process.begin_region(2, 10), process.begin_region(2, 15)], [10, 0]);
+    assert_eq!([process.begin_region(1, 2, 10), process.begin_region(1, 2, 15)], [10, 0]);
     process.end_region(20);
     process.end_region(30);
-    assert_eq!((process.begin_region(2, 70), process.parallel_time(100)), (40, 50));
+    assert_eq!((process.begin_region(1, 2, 70), process.parallel_time(100)), (40, 50));
 }
 
 proptest! {
@@ -105,7 +113,7 @@ proptest! {
                 thread.close(Role::from_raw(role), time);
             }
         }
-        thread.close_all(1000);
+        thread.close_all(0, 1000);
         prop_assert_eq!(thread.rows()[0].time(), 1000);
         prop_assert!(thread.rows().iter().all(|row| row.open == 0));
     }

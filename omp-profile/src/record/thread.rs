@@ -11,6 +11,10 @@ use super::{Kind, Row, Sample, Span, Timeline};
 
 const MOST_ROWS: usize = 1 << 16;
 const DEEPEST_NESTING: usize = 1 << 16;
+/// Stands for a row that found no room, or for no region.
+const NO_ROW: u32 = u32::MAX;
+/// Stands for the row of a region that has yet to be named.
+const UNNAMED: u32 = NO_ROW - 1;
 
 /// What a thread does in a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +87,7 @@ struct Totals {
 struct Scope {
     opened: Totals,
     row: u32,
-    /// The row of the innermost region, or `u32::MAX`.
+    /// The row of the innermost region.
     region: u32,
     role: u8,
     is_worker: u8,
@@ -125,7 +129,7 @@ impl ThreadRecord {
 
     /// Gives the new row's number, or one that no row has if there is no room.
     pub(crate) fn add_row(&mut self, address: u64, kind: Kind) -> u32 {
-        if self.rows.push(Row::new(address, kind)) { self.rows.len() as u32 - 1 } else { u32::MAX }
+        if self.rows.push(Row::new(address, kind)) { self.rows.len() as u32 - 1 } else { NO_ROW }
     }
 
     #[inline]
@@ -142,10 +146,10 @@ impl ThreadRecord {
     /// The row of the innermost region.
     #[inline]
     pub(crate) fn region(&self) -> u32 {
-        self.scopes.last().map_or(u32::MAX, |scope| scope.region)
+        self.scopes.last().map_or(NO_ROW, |scope| scope.region)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(&mut self, role: Role, row: u32, now: u64) {
         self.advance(now);
         let (region, is_worker) =
@@ -156,8 +160,27 @@ impl ThreadRecord {
             self.lost_and_open += 1;
         } else if let Some(row) = self.rows.get_mut(row as usize) {
             row.open += 1;
-        } else {
+        } else if row == NO_ROW {
             self.lost += 1;
+        }
+    }
+
+    /// Opens a worker's part of a region, whose row [`Self::name_region`] gives before anything else happens.
+    #[inline]
+    pub(crate) fn open_unnamed_region(&mut self, now: u64) {
+        self.open(Role::Worker, UNNAMED, now);
+    }
+
+    #[inline]
+    pub(crate) fn is_in_unnamed_region(&self) -> bool {
+        self.region() == UNNAMED
+    }
+
+    #[inline]
+    pub(crate) fn name_region(&mut self, row: u32) {
+        if let Some(scope) = self.scopes.last_mut() {
+            (scope.row, scope.region) = (row, row);
+            self.update(row, |row| row.open += 1);
         }
     }
 
@@ -178,7 +201,12 @@ impl ThreadRecord {
     }
 
     /// Ends whatever the thread was doing when its process ended.
-    pub fn close_all(&mut self, now: u64) {
+    /// A region that it had yet to name is taken to be the one at `last_region`.
+    pub fn close_all(&mut self, last_region: u64, now: u64) {
+        if self.is_in_unnamed_region() {
+            let row = self.add_row(last_region, Kind::Parallel);
+            self.name_region(row);
+        }
         self.close_down_to(0, now);
     }
 
@@ -223,7 +251,7 @@ impl ThreadRecord {
     }
 
     /// Gives the time since the last event to the innermost scope.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, now: u64) {
         let elapsed = now.saturating_sub(self.totals.time);
         self.totals.time += elapsed;
