@@ -1,5 +1,8 @@
 //! Turns a code address into a function and a source line.
 
+mod first_lines;
+
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fmt;
@@ -14,6 +17,9 @@ use crate::sys;
 
 /// Where distributions install the debug information that they strip.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// What gcc puts in the name of a function that it makes of a directive's body.
+pub const GCC_BODY: &str = "._omp_fn";
 
 /// What is known of an address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,7 +54,7 @@ impl Symbols {
     /// The instruction at `address` in a process whose `/proc/PID/maps` reads `maps`.
     /// For the call that a return address follows, pass one less.
     pub fn in_process(&mut self, maps: &[u8], address: u64) -> Place {
-        match maps.split(|&byte| byte == b'\n').find_map(|line| mapped_at(line, address)) {
+        match mapping(maps, address) {
             Some((module, offset)) => self.in_file(module, offset),
             None => Place { offset: address, ..Place::default() },
         }
@@ -63,10 +69,23 @@ impl Symbols {
 
     /// The instruction that lies `offset` bytes into the file `module`.
     pub fn in_file(&mut self, module: &Path, offset: u64) -> Place {
-        let known = self.0.entry(module.into()).or_insert_with(|| Module::read(module));
-        let place = known.as_ref().and_then(|known| known.place(offset));
+        let place = self.module(module).and_then(|known| known.place(offset));
         Place { module: module.into(), ..place.unwrap_or(Place { offset, ..Place::default() }) }
     }
+
+    /// The directive whose body the compiler has made into the function at `address`, if its line is known.
+    pub fn directive(&mut self, maps: &[u8], address: u64) -> Option<Place> {
+        let (module, offset) = mapping(maps, address)?;
+        Some(Place { module: module.into(), ..self.module(module)?.directive(offset)? })
+    }
+
+    fn module(&mut self, path: &Path) -> Option<&Module> {
+        self.0.entry(path.into()).or_insert_with(|| Module::read(path)).as_ref()
+    }
+}
+
+fn mapping(maps: &[u8], address: u64) -> Option<(&Path, u64)> {
+    maps.split(|&byte| byte == b'\n').find_map(|line| mapped_at(line, address))
 }
 
 /// The file and offset of `address`, if it is within this line: `START-END PERMISSIONS OFFSET DEVICE INODE PATH`.
@@ -85,7 +104,10 @@ struct Module {
     segments: Vec<(Range<u64>, u64)>,
     /// Sorted by address.
     functions: Vec<(Range<u64>, String)>,
+    debug_file: PathBuf,
     debug: Option<Loader>,
+    /// The line of each body that gcc has outlined, by its address.
+    gcc_directives: OnceCell<HashMap<u64, u32>>,
 }
 
 impl Module {
@@ -100,15 +122,23 @@ impl Module {
             functions.extend(object::File::parse(&*bytes).iter().flat_map(functions_of));
         }
         functions.sort_by_key(|(range, _)| range.start);
-        Some(Self { segments, functions, debug: Loader::new(separate.as_deref().unwrap_or(path)).ok() })
+        let debug_file = separate.unwrap_or_else(|| path.into());
+        let debug = Loader::new(&debug_file).ok();
+        Some(Self { segments, functions, debug_file, debug, gcc_directives: OnceCell::new() })
+    }
+
+    fn address(&self, offset: u64) -> Option<u64> {
+        let (range, start) = self.segments.iter().find(|(range, _)| range.contains(&offset))?;
+        Some(start.wrapping_add(offset - range.start))
     }
 
     fn place(&self, offset: u64) -> Option<Place> {
-        let (range, start) = self.segments.iter().find(|(range, _)| range.contains(&offset))?;
-        let address = start.wrapping_add(offset - range.start);
+        let address = self.address(offset)?;
         let before = &self.functions[..self.functions.partition_point(|(range, _)| range.start <= address)];
         let symbol = before.last().filter(|(range, _)| range.contains(&address));
-        let source = self.source(address).unwrap_or_default();
+        let calls = self.inlined_calls(address);
+        let own = calls.iter().find(|call| !is_inlined_from_runtime(call));
+        let source = own.or(calls.last()).cloned().unwrap_or_default();
         let named = symbol.map(|(_, name)| addr2line::demangle_auto(name.into(), None).into_owned());
         Some(Place {
             function: source.function.or(named),
@@ -117,25 +147,41 @@ impl Module {
         })
     }
 
-    /// The innermost of the inlined calls at `address` that is the program's own.
-    fn source(&self, address: u64) -> Option<Place> {
-        let mut frames = self.debug.as_ref()?.find_frames(address).ok()?;
-        let mut found = None;
-        while let Ok(Some(frame)) = frames.next() {
-            let Some((file, line)) = frame.location.and_then(|at| at.file.zip(at.line)) else { continue };
-            let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
-            found = Some(Place { function, line: Some((file.into(), line)), ..Place::default() });
-            if !is_inlined_from_runtime(file) {
-                break;
-            }
+    fn directive(&self, offset: u64) -> Option<Place> {
+        let address = self.address(offset)?;
+        let mut place = self.inlined_calls(address).pop()?;
+        if let Some(&line) =
+            self.gcc_directives.get_or_init(|| self.read_gcc_directives().unwrap_or_default()).get(&address)
+        {
+            place.line.as_mut()?.1 = line;
         }
-        found
+        Some(place)
+    }
+
+    fn read_gcc_directives(&self) -> Option<HashMap<u64, u32>> {
+        let bodies = self.functions.iter().filter(|(_, name)| name.contains(GCC_BODY));
+        let (addresses, bytes) = (bodies.map(|(range, _)| range.start).collect(), sys::map(&self.debug_file).ok()?);
+        first_lines::read(&object::File::parse(&*bytes).ok()?, &addresses).ok()
+    }
+
+    /// The function and line of each call that is inlined at `address`, the innermost first.
+    fn inlined_calls(&self, address: u64) -> Vec<Place> {
+        let Some(Ok(mut frames)) = self.debug.as_ref().map(|debug| debug.find_frames(address)) else {
+            return Vec::new();
+        };
+        let calls = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
+            let (file, line) = frame.location.and_then(|at| at.file.zip(at.line))?;
+            let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+            Some(Place { function, line: Some((file.into(), line)), ..Place::default() })
+        });
+        calls.collect()
     }
 }
 
 /// A Rust program has parts of `omp-core` and of the standard library inlined into it.
-fn is_inlined_from_runtime(file: &str) -> bool {
+fn is_inlined_from_runtime(call: &Place) -> bool {
     let in_core = ["omp-core/src/", concat!("omp-core-", env!("CARGO_PKG_VERSION"), "/src/")];
+    let file = call.line.as_ref().map(|(file, _)| file.to_string_lossy()).unwrap_or_default();
     file.starts_with("/rustc/") || in_core.iter().any(|folder| file.contains(folder))
 }
 

@@ -101,8 +101,8 @@ impl<'a> Inquiry<'a> {
         self.runtime.task_memory()
     }
 
-    /// The function that the compiler made of the current region's body, once the implicit task has called it.
-    /// gcc gives it the directive's line, which the region's code pointer often lacks. Other runtimes do not answer.
+    /// The function that the compiler made of the current task's body, once the task has called it.
+    /// gcc gives it the directive's line, which the construct's code pointer often lacks. Other runtimes do not answer.
     pub fn task_body(&self) -> Option<usize> {
         self.runtime.task_body()
     }

@@ -42,7 +42,7 @@ pub trait Runtime: Sync {
     /// The addresses of the block that holds the current task's private data.
     fn task_memory(&self) -> Option<Range<usize>>;
 
-    /// The function that the current implicit task has been given to run, once it is called.
+    /// The function that the current task has been given to run, once it is called.
     fn task_body(&self) -> Option<usize>;
 
     /// The number of processors that the program may use.

@@ -33,8 +33,8 @@ pub struct Recorder {
     record: &'static mut ThreadRecord,
     rows: FxHashMap<(u64, Kind), u32>,
     clock: Clock,
-    /// Whether its last event was the beginning of a region.
-    is_new_in_region: bool,
+    /// Whether its last event began a region, or a task of a new row.
+    is_at_start: bool,
     /// The worksharing construct that the thread has just left, and when.
     just_left: Option<(u32, u64)>,
     /// Each lock that it holds, with the row that took it and the time.
@@ -46,8 +46,8 @@ pub struct Recorder {
 pub fn with(rt: &Inquiry, action: impl FnOnce(&mut Recorder)) {
     OWN.with(|own| {
         if let Some(mut recorder) = take(own).or_else(|| ask(rt)) {
-            if recorder.is_new_in_region {
-                recorder.name_region(rt);
+            if recorder.is_at_start {
+                recorder.look_around(rt);
             }
             action(&mut recorder);
             own.set(Some(recorder));
@@ -88,7 +88,7 @@ impl Recorder {
             record,
             rows: FxHashMap::default(),
             clock: Clock::default(),
-            is_new_in_region: false,
+            is_at_start: false,
             just_left: None,
             held: Vec::new(),
         }
@@ -105,21 +105,22 @@ impl Recorder {
         let _ = self.process.save_mapping_of(address);
         let row = self.record.add_row(address, kind);
         self.rows.insert((address, kind), row);
+        self.is_at_start |= kind == Kind::Task;
         row
     }
 
-    /// Runs at the first event within a region. By then the body has been called, and a worker has had the time to
+    /// Runs at the first event within a region or task. By then the body has been called, and a worker has had the time to
     /// fetch the region's address from the primary thread's cache. To wait for it would delay the whole team.
     #[inline]
-    fn name_region(&mut self, rt: &Inquiry) {
-        self.is_new_in_region = false;
+    fn look_around(&mut self, rt: &Inquiry) {
+        self.is_at_start = false;
         if self.record.is_in_unnamed_region()
             && let Some(region) = rt.parallel_info(0)
         {
             let row = self.row(region.data.get(), Kind::Parallel);
             self.record.name_region(row);
         }
-        self.record.update(self.record.region(), |row| {
+        self.record.update(self.record.innermost(), |row| {
             if row.body == 0 {
                 row.body = rt.task_body().unwrap_or(0) as u64;
             }
@@ -140,7 +141,7 @@ impl Recorder {
     #[inline]
     pub fn begin_region(&mut self, region: &Data, kind: Kind, number: usize, team_size: usize) {
         let role = role_of(number);
-        (self.is_new_in_region, self.just_left) = (true, None);
+        (self.is_at_start, self.just_left) = (true, None);
         if self.rows.is_empty() {
             self.record.number = number as u64;
         } else if (role, kind) == (Role::Worker, Kind::Parallel) {

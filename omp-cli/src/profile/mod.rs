@@ -24,7 +24,7 @@ use std::path::Path;
 use omp_profile::record::{Kind, Role, Row, Sample, Span, Spent};
 pub use run::Run;
 
-use crate::symbols::Place;
+use crate::symbols::{GCC_BODY, Place};
 
 /// All that is known of a run. Times are in nanoseconds.
 pub struct Profile {
@@ -125,7 +125,7 @@ impl Site {
     /// The function around it, without the suffix that compilers give to a region's body.
     fn function(&self) -> &str {
         let name = self.place.function.as_deref().unwrap_or_default();
-        let suffixes = ["._omp_fn", ".omp_outlined", " [clone ", "::{{closure}}", "{closure#"];
+        let suffixes = [GCC_BODY, ".omp_outlined", " [clone ", "::{{closure}}", "{closure#"];
         &name[..suffixes.iter().filter_map(|suffix| name.find(suffix)).min().unwrap_or(name.len())]
     }
 

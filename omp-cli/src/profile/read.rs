@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use omp_profile::record::{Kind, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
 use super::{Lane, Process, Profile, Run, Site};
-use crate::symbols::{Place, Symbols};
+use crate::symbols::{GCC_BODY, Place, Symbols};
 
 /// What a browser still handles with ease.
 const MOST_SPANS: usize = 400_000;
@@ -83,11 +83,10 @@ impl Reader {
     /// Gives, for each site, the totals of each thread that came to it.
     fn read_threads(&mut self, folder: &Path, last_region: u64, end: u64) -> HashMap<usize, Vec<Row>> {
         let maps = fs::read(folder.join(MAPS_FILE)).unwrap_or_default();
-        // A region's body, by the region's address. The loop of a combined construct has that address too.
+        // The body of each region and task, by its address. The loop of a combined construct has that address too.
         let (mut bodies, mut known) = (HashMap::new(), HashMap::new());
         let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
-        let mut files: Vec<PathBuf> = files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)).collect();
-        files.sort();
+        let files: Vec<PathBuf> = files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)).collect();
         for file in &files {
             if let Ok(thread) = Snapshot::<ThreadRecord>::open(file) {
                 bodies.extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.address, row.body)));
@@ -116,10 +115,10 @@ impl Reader {
     }
 
     fn site(&mut self, maps: &[u8], address: u64, body: Option<u64>, kind: Kind) -> usize {
-        // gcc gives the call that starts a region the line of whatever came before it, but gets the body's right.
-        let by_gcc = |body: &Place| body.line.is_some() && body.function.iter().any(|name| name.contains("._omp_fn"));
-        let body = body.map(|body| self.symbols.in_process(maps, body)).filter(by_gcc);
-        let place = body.unwrap_or_else(|| self.symbols.caller(maps, address));
+        // gcc gives the call the line of whatever came before it, and clang none if it has merged several calls.
+        let call = self.symbols.caller(maps, address);
+        let is_better = |body: &Place| call.line.is_none() || body.function.iter().any(|name| name.contains(GCC_BODY));
+        let place = body.and_then(|body| self.symbols.directive(maps, body)).filter(is_better).unwrap_or(call);
         // Inlining and templates make many calls of one line.
         let key =
             if place.line.is_some() { Place { line: place.line.clone(), ..Place::default() } } else { place.clone() };

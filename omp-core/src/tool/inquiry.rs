@@ -66,7 +66,7 @@ impl Runtime for Engine {
     }
 
     fn task_body(&self) -> Option<usize> {
-        Some(current_task().filter(|task| !task.is_explicit())?.code.get()).filter(|&address| address != 0)
+        Some(current_task()?.code.get()).filter(|&address| address != 0)
     }
 
     fn num_procs(&self) -> usize {

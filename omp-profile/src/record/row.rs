@@ -50,7 +50,7 @@ kinds! {
 pub struct Row {
     /// Where the construct's call to the runtime returns to.
     pub address: u64,
-    /// For a region, the function that holds its body, or zero.
+    /// For a region or task, the function that holds its body, or zero.
     pub body: u64,
     kind: u32,
     /// How many of the thread's open scopes are this row's.

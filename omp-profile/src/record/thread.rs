@@ -143,6 +143,12 @@ impl ThreadRecord {
         self.scopes.last().is_none_or(|scope| scope.is_worker == 0)
     }
 
+    /// The row of the innermost scope.
+    #[inline]
+    pub(crate) fn innermost(&self) -> u32 {
+        self.scopes.last().map_or(NO_ROW, |scope| scope.row)
+    }
+
     /// The row of the innermost region.
     #[inline]
     pub(crate) fn region(&self) -> u32 {
