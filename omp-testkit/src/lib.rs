@@ -14,12 +14,14 @@
 //! Everything here reports failure by panicking.
 
 mod compiler;
+mod offload;
 mod process;
 mod program;
 mod runtime;
 
 pub use compiler::Compiler;
 pub use libtest_mimic::{self, Trial};
+pub use offload::{OFFLOAD_FLAGS, offload_is_installed, offload_library};
 pub use process::{command, is_on_path, succeed};
 pub use program::Program;
 pub use runtime::{example_library, link_runtime, runtime};

@@ -80,7 +80,7 @@ impl Program {
         let mut runtimes = listing
             .lines()
             .filter_map(|line| line.trim().rsplit_once(" (")?.0.split_once(" => "))
-            .filter(|(name, _)| ["libomp", "libgomp", "libiomp"].iter().any(|runtime| name.starts_with(runtime)))
+            .filter(|(name, _)| ["libomp.", "libgomp", "libiomp"].iter().any(|runtime| name.starts_with(runtime)))
             .map(|(_, path)| fs::canonicalize(path).unwrap())
             .peekable();
         let swapped = runtimes.peek().is_some() && runtimes.all(|path| path == runtime());

@@ -37,7 +37,7 @@ pub fn example_library(package: &str, name: &str) -> PathBuf {
 }
 
 /// `cargo test` does not build a cdylib, so whatever file is there may be stale. Returns the profile's folder.
-fn build(selection: &[&str]) -> PathBuf {
+pub(crate) fn build(selection: &[&str]) -> PathBuf {
     // A test is <target>/<profile>/deps/<name>.
     let test = env::current_exe().unwrap();
     let output = test.ancestors().nth(2).unwrap();

@@ -31,7 +31,6 @@ use omp_abi::entry::Caller;
 /// Gives a symbol LLVM's one version.
 macro_rules! version {
     ($name:tt) => {
-        #[cfg(not(test))]
         ::core::arch::global_asm!(concat!(
             ".symver ",
             ::omp_abi::symbol!($name),
