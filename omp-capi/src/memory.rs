@@ -7,6 +7,7 @@ use omp_core::memory::{self, Allocator, Request};
 use omp_core::message::fatal;
 
 use crate::abi::{list, thread};
+use crate::offload::{is_host, memory as on_device};
 
 type Data = Option<NonNull<u8>>;
 
@@ -37,8 +38,7 @@ impl Space {
 
     /// This space, if all the devices can reach it. Only the host can.
     fn reached_by(self, devices: &[c_int]) -> Option<Self> {
-        // The host is `omp_initial_device`, or the number after the last device.
-        (self.allocator().is_some() && devices.iter().all(|device| matches!(device, -1 | 0))).then_some(self)
+        (self.allocator().is_some() && devices.iter().all(|&device| is_host(device))).then_some(self)
     }
 }
 
@@ -65,7 +65,7 @@ fn set_default_allocator(allocator: Allocator) {
 unsafe fn allocate(allocator: Allocator, request: Request) -> Data {
     let allocator = if allocator == Allocator::NULL { default_allocator() } else { allocator };
     // SAFETY: a program must not destroy an allocator while it is the default.
-    unsafe { allocator.allocate(request) }
+    on_device::allocate(allocator, request).unwrap_or_else(|| unsafe { allocator.allocate(request) })
 }
 
 /// Compiled code uses the block without a check.
@@ -85,6 +85,7 @@ unsafe fn allocate_variable(allocator: Allocator, alignment: usize, size: usize)
 /// The allocator is null or live, and so is the block.
 unsafe fn reallocate(data: Data, size: usize, allocator: Allocator) -> Data {
     match data {
+        Some(data) if on_device::owns(data) => fatal("omp_realloc cannot resize a block from an llvm_omp_target allocator."),
         // SAFETY: the caller's duties are the same.
         Some(data) => unsafe { allocator.reallocate(data, size) },
         // SAFETY: the caller's duty is the same.
@@ -96,7 +97,7 @@ unsafe fn reallocate(data: Data, size: usize, allocator: Allocator) -> Data {
 /// The block is null or live.
 #[inline]
 unsafe fn free(data: Data) {
-    if let Some(data) = data {
+    if let Some(data) = data.filter(|&data| !on_device::free(data)) {
         // SAFETY: the caller's duty is the same.
         unsafe { memory::free(data) }
     }

@@ -70,6 +70,9 @@ macro_rules! ask {
     }};
 }
 
+// After the macro, which it uses.
+pub mod memory;
+
 pub const fn c_name(name: &str) -> &CStr {
     match CStr::from_bytes_with_nul(name.as_bytes()) {
         Ok(name) => name,
