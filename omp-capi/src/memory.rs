@@ -85,7 +85,9 @@ unsafe fn allocate_variable(allocator: Allocator, alignment: usize, size: usize)
 /// The allocator is null or live, and so is the block.
 unsafe fn reallocate(data: Data, size: usize, allocator: Allocator) -> Data {
     match data {
-        Some(data) if on_device::owns(data) => fatal("omp_realloc cannot resize a block from an llvm_omp_target allocator."),
+        Some(data) if on_device::owns(data) => {
+            fatal("omp_realloc cannot resize a block from an llvm_omp_target allocator.")
+        }
         // SAFETY: the caller's duties are the same.
         Some(data) => unsafe { allocator.reallocate(data, size) },
         // SAFETY: the caller's duty is the same.

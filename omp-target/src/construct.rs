@@ -63,6 +63,9 @@ impl Construct {
                 let kernel = contents.kernels.get(&region.id).copied();
                 let kernel = kernel.ok_or_else(|| Failure::UnknownKernel { device: port.number() })?;
                 contents.data.enter(port, Scope::Kernel, items, self.loc)?;
+                if port.checks_maps() {
+                    contents.report_stray_pointers(port, region.id, items, self.loc);
+                }
                 kernel
             };
             port.report_items(items, MapFlags::ALLOC);

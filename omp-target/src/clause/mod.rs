@@ -57,7 +57,7 @@ pub enum Role {
     Literal,
     /// A reference inside a lambda object, to be pointed at the device's copy.
     Capture,
-    /// A strided array section to copy. It begins at an array of dimensions, and its size is their number.
+    /// A strided array section to copy. It begins at an array of dimensions.
     Strided,
 }
 

@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::Item;
 use crate::failure::Result;
 
+/// Far more than any array has.
+const MOST_DIMENSIONS: usize = 256;
+
 /// One subscript. The compiler adds a last one, whose stride is the size of an element.
 #[repr(C)]
 struct Dimension {
@@ -16,10 +19,22 @@ struct Dimension {
 }
 
 impl Item {
+    /// The compiler passes their number as the size, unless the last length is no constant. Then it passes that many
+    /// elements' bytes.
+    fn dimensions(&self) -> &[Dimension] {
+        let first = self.begin as *const Dimension;
+        // SAFETY: a strided item begins at an array of dimensions, and the search stops at the last of them.
+        let mut prefixes = (2..=MOST_DIMENSIONS).map(|count| unsafe { omp_abi::list(first, count) });
+        let is_whole = |dimensions: &&[Dimension]| {
+            matches!(dimensions, [.., innermost, Dimension { offset: 0, count: 1, stride }]
+                if self.size == dimensions.len() || self.size == innermost.count.wrapping_mul(*stride))
+        };
+        prefixes.find(is_whole).unwrap_or_default()
+    }
+
     /// Visits the contiguous runs of a strided item.
     pub fn for_each_run(&self, mut visit: impl FnMut(Range<usize>) -> Result) -> Result {
-        // SAFETY: a strided item begins at an array of dimensions, and its size is their number.
-        let dimensions = unsafe { omp_abi::list(self.begin as *const Dimension, self.size) };
+        let dimensions = self.dimensions();
         let [outer @ .., innermost, element] = dimensions else { return Ok(()) };
         // The size of a row is not passed, so an outer bound has to be taken as counting strides.
         let outer_offset =

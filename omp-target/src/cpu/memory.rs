@@ -1,4 +1,4 @@
-//! The CPU devices' memory. It comes from `malloc`, so checkers such as AddressSanitizer see a kernel overrun it.
+//! The CPU devices' memory.
 
 use parking_lot::Mutex;
 

@@ -1,12 +1,14 @@
-//! `OMPX_CHECK_MAPS`: finds data that was changed on the device and never copied back.
+//! `OMPX_CHECK_MAPS`: finds data that was changed on the device and never copied back, and pointers to host
+//! memory, which work on a CPU device and crash on a GPU.
 
 use std::ops::Range;
 
 use super::Environment;
 use super::mapping::Mapping;
-use crate::clause::Loc;
-use crate::host;
+use crate::clause::{Item, Loc, MapType, Role};
+use crate::device::Contents;
 use crate::port::Port;
+use crate::{host, library};
 
 /// New memory is filled with this, so that what was never copied in reads as NaN or -1, and not as stale results.
 const POISON: u8 = 0xff;
@@ -56,6 +58,25 @@ impl Mapping {
                 port.number(),
                 end - 1
             ));
+        }
+    }
+}
+
+impl Contents {
+    /// Warns, once for each region and argument, of the pointers that a kernel gets untranslated.
+    #[cold]
+    pub fn report_stray_pointers(&mut self, port: Port, region: usize, items: &[Item], loc: Loc) {
+        let is_pointer =
+            |item: &&Item| item.role == Role::Storage && item.size == 0 && item.kind.contains(MapType::ARGUMENT);
+        for item in items.iter().filter(is_pointer).filter(|item| item.shift.is_none() && item.begin != 0) {
+            let mapped = self.data.table.values().map(|mapping| (mapping.device_start(), mapping.host.len()));
+            let mut blocks = mapped.chain(self.allocations.iter().map(|(&start, &size)| (start, size)));
+            let is_valid =
+                library::shares_memory() || blocks.any(|(start, size)| item.begin.wrapping_sub(start) <= size);
+            if !is_valid && self.data.strays.insert((region, item.index)) {
+                let (item, device) = (item.describe(), port.number());
+                host::warn(format_args!("{loc}: {item} points to memory that is not mapped on device {device}."));
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ mod exit;
 mod mapping;
 mod table;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use mapping::{Mapping, Origin};
@@ -43,6 +44,8 @@ impl Scope {
 pub struct Environment {
     table: Table<Mapping>,
     turn: u64,
+    /// The regions and arguments whose stray pointers have been reported.
+    strays: BTreeSet<(usize, Option<u32>)>,
 }
 
 impl Environment {

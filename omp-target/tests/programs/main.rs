@@ -78,6 +78,8 @@ fn mistakes() {
         let phrases = [&place(mistake), "`samples`", "bytes 12 to 15", "without being copied back"];
         assert_says(program.command().arg(mistake).env("OMPX_CHECK_MAPS", "true"), 0, &phrases);
     }
+    let phrases = [&place("stray"), "`cursor`", "not mapped on device 0"];
+    assert_says(program.command().arg("stray").env("OMPX_CHECK_MAPS", "true"), 0, &phrases);
     assert_says(program.command().arg("none").env("OMPX_CHECK_MAPS", "true"), 0, &[]);
     assert_says(program.command().arg("none").env("OMP_DEFAULT_DEVICE", "5"), 1, &["no device 5"]);
     let phrases = ["omp_target_alloc: there is no device 9", "null", "not associated", "within both", "already freed"];

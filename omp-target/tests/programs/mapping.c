@@ -113,11 +113,12 @@ static void mappers_apply_to_arrays_members_and_updates(void) {
 
 static void strided_updates_move_exactly_their_elements(void) {
   int line[12] = {0}, grid[5][8] = {0};
+  volatile int three = 3;
 #pragma omp target data map(alloc : line, grid)
   {
 #pragma omp target
     for (int i = 0; i < 40; i++) line[i % 12] = grid[i / 8][i % 8] = 1;
-#pragma omp target update from(line[1 : 3 : 4], grid[1 : 2][3 : 2 : 3])
+#pragma omp target update from(line[1 : three : 4], grid[1 : 2][3 : 2 : 3])
   }
   for (int i = 0; i < 12; i++) CHECK_EQ(line[i], i % 4 == 1);
   for (int row = 0; row < 5; row++)

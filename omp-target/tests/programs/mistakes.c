@@ -29,6 +29,10 @@ int main(int count, char **words) {
 #pragma omp target enter data map(to : samples)  // forgotten
 #pragma omp target
     samples[3] = -1;
+  } else if (IS("stray")) {
+    int *cursor = samples;
+#pragma omp target  // stray
+    cursor[3] = 1;
   } else if (IS("routines")) {
     int *block = omp_target_alloc(8, 0);
     size_t nine = 9, eight = 8, zero = 0;
@@ -38,8 +42,9 @@ int main(int count, char **words) {
   } else if (IS("none")) {
 #pragma omp target data map(to : samples)
     {
+      int *translated = samples, *on_device = omp_get_mapped_ptr(samples, omp_get_default_device());
 #pragma omp target
-      samples[3] = 1;
+      translated[3] = 1 + on_device[0];
 #pragma omp target update from(samples[3])
     }
     CHECK_EQ(samples[3], 1);
