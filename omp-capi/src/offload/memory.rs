@@ -1,4 +1,5 @@
-//! LLVM's allocators for pinned, shared and device memory, which the offload library serves from the default device.
+//! LLVM's allocators for pinned, shared and device memory, which LLVM's offload library serves from the default
+//! device. To a CPU device, ordinary memory is all three.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -19,8 +20,8 @@ type Data = Option<NonNull<u8>>;
 
 /// The host may be unable to read these blocks, so what they are is kept here, by address.
 static BLOCKS: Mutex<BTreeMap<usize, (Allocator, c_int)>> = Mutex::new(BTreeMap::new());
-/// Spares other programs the lock. Whatever passes a block to another thread also passes this on.
-static IS_USED: AtomicBool = AtomicBool::new(false);
+/// Set when LLVM's library starts, which is before the program's own code runs.
+pub(super) static HAS_LLVMS_LIBRARY: AtomicBool = AtomicBool::new(false);
 
 fn blocks() -> MutexGuard<'static, BTreeMap<usize, (Allocator, c_int)>> {
     BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -29,7 +30,8 @@ fn blocks() -> MutexGuard<'static, BTreeMap<usize, (Allocator, c_int)>> {
 /// Gives nothing if the request is not for a device.
 #[inline]
 pub fn allocate(allocator: Allocator, request: Request) -> Option<Data> {
-    ((HOST.0..=DEVICE.0).contains(&allocator.0) && num_devices() > 0).then(|| allocate_on_device(allocator, request))
+    let is_for_device = (HOST.0..=DEVICE.0).contains(&allocator.0) && HAS_LLVMS_LIBRARY.load(Relaxed);
+    (is_for_device && num_devices() > 0).then(|| allocate_on_device(allocator, request))
 }
 
 #[cold]
@@ -40,7 +42,6 @@ fn allocate_on_device(allocator: Allocator, Request { size, alignment, zeroed }:
         SHARED => ask!(llvm_omp_target_alloc_shared(size: usize, device: c_int) -> Data),
         _ => ask!(llvm_omp_target_alloc_device(size: usize, device: c_int) -> Data),
     }??;
-    IS_USED.store(true, Relaxed);
     blocks().insert(data.addr().get(), (allocator, device));
     // The library takes no alignment.
     if !data.addr().get().is_multiple_of(alignment) {
@@ -54,13 +55,13 @@ fn allocate_on_device(allocator: Allocator, Request { size, alignment, zeroed }:
 
 /// Whether the block came from [`allocate`].
 pub fn owns(data: NonNull<u8>) -> bool {
-    IS_USED.load(Relaxed) && blocks().contains_key(&data.addr().get())
+    HAS_LLVMS_LIBRARY.load(Relaxed) && blocks().contains_key(&data.addr().get())
 }
 
 /// Frees the block if it came from [`allocate`], and says whether it did.
 #[inline]
 pub fn free(data: NonNull<u8>) -> bool {
-    let block = IS_USED.load(Relaxed).then(|| blocks().remove(&data.addr().get())).flatten();
+    let block = HAS_LLVMS_LIBRARY.load(Relaxed).then(|| blocks().remove(&data.addr().get())).flatten();
     let Some((allocator, device)) = block else { return false };
     match allocator {
         HOST => ask!(llvm_omp_target_free_host(data: NonNull<u8>, device: c_int) -> ()),

@@ -32,6 +32,7 @@ static HOST: Host = Host {
 
 entry! {
     fn ompt_libomp_connect(library: Option<&'static StartResult>) {
+        super::memory::HAS_LLVMS_LIBRARY.store(true, std::sync::atomic::Ordering::Relaxed);
         library.inspect(|&library| adopt(std::ptr::from_ref(library).cast()));
         // SAFETY: an offload library is calling.
         unsafe { connect(library) }

@@ -7,7 +7,7 @@ mod sandbox;
 use std::fs;
 use std::process::Command;
 
-use omp_testkit::{Compiler, Program, is_on_path, run_trials, trial};
+use omp_testkit::{Compiler, Program, is_on_path, offload_is_installed, run_trials, trial};
 use sandbox::{OMP, Sandbox, assert_says, stdout};
 
 const TEAM: &str = include_str!("team.c");
@@ -22,6 +22,7 @@ fn main() {
         trial("we_win_over_a_runtime_in_the_rpath", true, over_rpath),
         trial("we_win_over_a_renamed_copy_in_a_wheel", true, over_renamed_copy),
         trial("dlsym_finds_us_under_every_name", true, by_every_name),
+        trial("cpu_images_get_our_offload_library_and_gpu_images_keep_llvms", offload_is_installed(), offloading),
         trial("a_system_library_counts_primes_on_us", is_on_path("primecount"), primecount),
     ]);
 }
@@ -84,6 +85,29 @@ fn by_every_name() {
         let mut command = with_three_threads(&sandbox, &["./host", name, "omp_get_max_threads"]);
         let binding = format!("to {}/libomp.so [0]: normal symbol `omp_get_max_threads'", our_folder(&sandbox));
         assert_says(command.env("LD_DEBUG", "bindings"), 3, &[&binding]);
+    }
+}
+
+fn offloading() {
+    const NVIDIA_GPU: u16 = 190;
+    let sandbox = Sandbox::new();
+    let ours = format!("{}/", our_folder(&sandbox));
+    for rpath in [&[][..], &["-Wl,--disable-new-dtags,-rpath,$ORIGIN"]] {
+        let program = Program::build_offloading("tests/programs/offload.c", &[&["-fPIE", "-pie"], rpath].concat());
+        let llvms = "/usr/lib/llvm-22/lib/libomptarget.so.22.1";
+        std::os::unix::fs::symlink(llvms, program.folder().join("libomptarget.so.22.1")).unwrap();
+        let path = program.path();
+        let path = path.to_str().unwrap();
+        let report = stdout(&mut with_three_threads(&sandbox, &[path]));
+        assert!(report.starts_with(&format!("device {ours}")), "{report}");
+
+        program.relabel_image(NVIDIA_GPU);
+        // There is no GPU here, so LLVM's library does what it would have done without us.
+        let report = stdout(&mut with_three_threads(&sandbox, &[path]));
+        assert_eq!(report, stdout(&mut sandbox.command(path)));
+        if rpath.is_empty() {
+            assert_says(&mut with_three_threads(&sandbox, &["env", path]), 0, &["has GPU code", "takes over"]);
+        }
     }
 }
 

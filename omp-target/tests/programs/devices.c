@@ -105,14 +105,6 @@ static void associated_memory_stays_mapped(int host) {
   CHECK_EQ(x, 7);
 }
 
-static void llvms_allocators_take_memory_from_the_device(void) {
-  int *block = omp_calloc(4, sizeof *block, llvm_omp_target_device_mem_alloc), last = 1;
-#pragma omp target is_device_ptr(block) map(last)
-  last = block[3];
-  CHECK_EQ(last, 0);
-  omp_free(block, omp_null_allocator);
-}
-
 int main(int count, char **words) {
   int devices = atoi(words[1]);
   CHECK(devices_in_constructor == devices && omp_get_initial_device() == devices);
@@ -124,5 +116,4 @@ int main(int count, char **words) {
   copies_go_between_any_two_devices(devices);
   rectangles_are_copied_in_order_of_their_dependences(devices);
   associated_memory_stays_mapped(devices);
-  llvms_allocators_take_memory_from_the_device();
 }

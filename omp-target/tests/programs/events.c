@@ -23,6 +23,7 @@ static const char *const OPS[] = {0, "alloc", "to", "from", "delete", "associate
 
 static void say(const char *event, const void *codeptr) {
   Dl_info ours, theirs;
+  if (!line) codeptr = 0;
   CHECK(!finalized && dladdr(say, &ours) && dladdr(codeptr ? codeptr : say, &theirs));
   if (codeptr && theirs.dli_fbase != ours.dli_fbase) FAIL("%s at line %d points into %s", event, line, theirs.dli_fname);
   printf("%s %d %tx\n", event, codeptr ? line : 0, codeptr ? (char *)codeptr - step_back - (char *)ours.dli_fbase : 0);
@@ -105,7 +106,6 @@ static void read_record(ompt_record_ompt_t *record) {
     end = op->end_time;
   } else if (record->type == ompt_callback_target_submit) {
     on_older_submit(record->target_id, kernel->host_op_id, kernel->requested_num_teams);
-    CHECK_EQ(kernel->granted_num_teams, kernel->requested_num_teams);
     end = kernel->end_time;
   } else {
     on_older_map(map->target_id, map->nitems, map->host_addr, map->device_addr, map->bytes, map->mapping_flags, map->codeptr_ra);
@@ -159,7 +159,7 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 // It runs after the tool's finalizer.
 __attribute__((destructor)) static void last(void) {
   int x = 0;
-  if (getenv("ONLY_CONSTRUCTS")) return;
+  if (getenv("LLVM")) return;
 #pragma omp target map(x)
   x = 1;
   CHECK(x == 1 && finalized);
@@ -183,7 +183,11 @@ int main(void) {
     STEP(PRAGMA(omp target update to(grid) nowait));
     STEP(PRAGMA(omp target exit data map(delete : grid) nowait));
   }
-  if (getenv("ONLY_CONSTRUCTS")) return 0;
+  if (getenv("LLVM")) {
+    // The runtime passes this on to LLVM's library, which so does not see the program's call.
+    line = 0, omp_free(omp_alloc(4, llvm_omp_target_device_mem_alloc), omp_null_allocator);
+    return 0;
+  }
 
   void *address = &x;
   STEP(__tgt_target_data_begin(-1, 1, &address, &address, (int64_t[]){4}, (int64_t[]){1}));

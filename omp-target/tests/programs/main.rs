@@ -149,9 +149,10 @@ fn llvm_on_us() {
     program.keep_llvm_offload_library();
     // It reports no maps, and does not tell `nowait` constructs from others.
     let reported = CONSTRUCTS.split_whitespace().filter(|event| !event.starts_with("map"));
-    let expected: Vec<_> = reported.map(|event| event.trim_end_matches("-nowait")).chain(["finalize"]).collect();
+    let expected: Vec<_> =
+        reported.map(|event| event.trim_end_matches("-nowait")).chain(["alloc", "delete", "finalize"]).collect();
     for form in ["newer", "older"] {
-        assert_eq!(resolved_events(&program, &[("FORM", form), ("ONLY_CONSTRUCTS", "")]), expected, "{form}");
+        assert_eq!(resolved_events(&program, &[("FORM", form), ("LLVM", "")]), expected, "{form}");
     }
 }
 
