@@ -24,7 +24,7 @@ pub use libtest_mimic::{self, Trial};
 pub use offload::{OFFLOAD_FLAGS, offload_is_installed, offload_library};
 pub use process::{command, is_on_path, succeed};
 pub use program::Program;
-pub use runtime::{example_library, link_runtime, runtime};
+pub use runtime::{example_library, executable, link_runtime, runtime};
 
 /// A test that needs outside tools. Without them it is ignored, or fails if `CI` is `true`.
 pub fn trial(name: impl Into<String>, tools_are_installed: bool, test: impl FnOnce() + Send + 'static) -> Trial {

@@ -36,6 +36,11 @@ pub fn example_library(package: &str, name: &str) -> PathBuf {
     build(&["--package", package, "--example", name]).join(format!("examples/lib{name}.so"))
 }
 
+/// A package's binary, brought up to date first. `selection` is what else cargo needs in order to find it.
+pub fn executable(selection: &[&str], name: &str) -> PathBuf {
+    build(&[selection, &["--bin", name]].concat()).join(name)
+}
+
 /// `cargo test` does not build a cdylib, so whatever file is there may be stale. Returns the profile's folder.
 pub(crate) fn build(selection: &[&str]) -> PathBuf {
     // A test is <target>/<profile>/deps/<name>.
