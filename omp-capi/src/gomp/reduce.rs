@@ -74,7 +74,7 @@ impl Reductions {
     pub fn begin_workshare(self, thread: &Thread, site: Site) {
         let shared = thread.shared_state(|| self.allocate(thread));
         let copies = self.publish(shared.with_originals(self.items().iter().map(|item| item[0])));
-        thread.begin_taskgroup(site);
+        thread.begin_reduction_group(site);
         thread.register_reduction(copies.clone());
         // The program uses the blocks only within the taskgroup, and never unregisters this description.
         self.unregister();

@@ -25,8 +25,8 @@ const STATIC_STEAL: u32 = 44;
 const STATIC_SIMD: u32 = 45;
 const RUNTIME_SIMD: u32 = 47;
 const ORDERED: Range<u32> = 65..72;
-const DISTRIBUTE_CHUNKED: u32 = 91;
-const DISTRIBUTE: u32 = 92;
+pub(super) const DISTRIBUTE_CHUNKED: u32 = 91;
+pub(super) const DISTRIBUTE: u32 = 92;
 
 #[inline(always)]
 fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
@@ -34,12 +34,12 @@ fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
 }
 
 /// Where a static loop's results go. The bounds hold the whole loop's at first.
-struct StaticBounds<'a, T> {
-    is_last: Option<&'a mut i32>,
-    lower: &'a mut T,
-    upper: &'a mut T,
+pub(super) struct StaticBounds<'a, T> {
+    pub is_last: Option<&'a mut i32>,
+    pub lower: &'a mut T,
+    pub upper: &'a mut T,
     /// The distance from one of the member's chunks to its next.
-    stride: &'a mut T,
+    pub stride: &'a mut T,
 }
 
 /// One member's part of a static loop.
@@ -83,7 +83,14 @@ impl<T: Index> StaticBounds<'_, T> {
 }
 
 #[inline(always)]
-fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step: i64, chunk: i64, site: Site) {
+pub(super) fn static_init<T: Index>(
+    loc: Loc,
+    schedule: u32,
+    bounds: StaticBounds<T>,
+    step: i64,
+    chunk: i64,
+    site: Site,
+) {
     let schedule = schedule & !(MONOTONIC | NONMONOTONIC);
     let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.can_skip_static_loop();
     if let Some(thread) = thread_at_hand().filter(is_usual) {
@@ -113,7 +120,20 @@ fn static_init<T: Index>(loc: Loc, schedule: u32, bounds: StaticBounds<T>, step:
     })
 }
 
-fn decode_schedule(thread: &Thread, code: u32, chunk: i64) -> (Schedule, bool) {
+/// `schedule(simd: runtime)`: the schedule's chunk size counts vectors of `width` iterations.
+#[cold]
+fn in_whole_vectors(thread: &Thread, width: u64, trips: u64, monotonic: bool) -> Schedule {
+    let schedule = Schedule::runtime(&thread.icvs(), monotonic);
+    let (kind, vectors) = match (schedule.kind, schedule.chunk) {
+        (ScheduleKind::Static | ScheduleKind::Auto, 0) => {
+            (ScheduleKind::Static, trips.div_ceil(width).div_ceil(thread.team().size().into()))
+        }
+        chunked => chunked,
+    };
+    Schedule { kind, chunk: vectors.max(1).saturating_mul(width), ..schedule }
+}
+
+fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (Schedule, bool) {
     let base = code & !(MONOTONIC | NONMONOTONIC | 128);
     let ordered = ORDERED.contains(&base);
     // Compilers that know OpenMP 5.0 say when a loop is nonmonotonic.
@@ -122,12 +142,20 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64) -> (Schedule, bool) {
         STATIC_CHUNKED => (ScheduleKind::Static, chunk.max(1)),
         STATIC | STATIC_GREEDY | STATIC_BALANCED | STATIC_SIMD => (ScheduleKind::Static, 0),
         DYNAMIC | STATIC_STEAL => (ScheduleKind::Dynamic, chunk),
-        RUNTIME | RUNTIME_SIMD => return (Schedule::runtime(&thread.icvs(), monotonic), ordered),
+        RUNTIME => return (Schedule::runtime(&thread.icvs(), monotonic), ordered),
+        RUNTIME_SIMD => return (in_whole_vectors(thread, chunk.max(1) as u64, trips, monotonic), ordered),
         // What libomp makes of it, and so what clang's programs have been tuned with.
         AUTO => (ScheduleKind::Guided, 0),
         _ => (ScheduleKind::Guided, chunk),
     };
     (Schedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)
+}
+
+#[inline(always)]
+pub(super) fn dispatch_init<T: Index>(schedule: u32, lower: T, upper: T, step: i64, chunk: i64, site: Site) {
+    let (thread, trips) = (thread(), trips(lower, upper, step));
+    let (schedule, ordered) = decode_schedule(thread, schedule, chunk, trips);
+    thread.begin_loop(Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
 }
 
 /// Where a dispatched chunk goes.
@@ -163,10 +191,7 @@ macro_rules! loop_entries {
 
         fn [__kmpc_dispatch_init_ $suffix](site; _loc: Loc, _id: i32, schedule: u32, lower: $index, upper: $index,
                 step: $signed, chunk: $signed) {
-            let (thread, step) = (thread(), i64::from(step));
-            let (schedule, ordered) = decode_schedule(thread, schedule, chunk.into());
-            let trips = trips(lower, upper, step);
-            thread.begin_loop(Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
+            dispatch_init(schedule, lower, upper, step.into(), chunk.into(), site);
         }
 
         fn [__kmpc_dispatch_next_ $suffix](site; _loc: Loc, _id: i32, is_last: Option<&mut i32>, lower: &mut $index,

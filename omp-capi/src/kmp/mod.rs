@@ -2,6 +2,7 @@
 
 mod collapse;
 pub mod depend;
+mod distribute;
 mod fork;
 mod legacy;
 mod loops;

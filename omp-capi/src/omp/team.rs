@@ -112,7 +112,7 @@ routines! {
 
 fn schedule() -> (u32, u32) {
     let icvs = thread().icvs();
-    let is_chunked = matches!(icvs.schedule_kind, ScheduleKind::Dynamic | ScheduleKind::Guided);
+    let is_chunked = icvs.schedule_kind != ScheduleKind::Static;
     let kind = icvs.schedule_kind as u32 | if icvs.schedule_monotonic { MONOTONIC } else { 0 };
     (kind, icvs.schedule_chunk.max(is_chunked.into()))
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_TEAM 64
@@ -46,4 +47,18 @@ static inline void bump_unprotected(volatile int *counter) {
 static inline unsigned draw(uint64_t *state, unsigned limit) {
   *state = *state * 6364136223846793005u + 1442695040888963407u;
   return (unsigned)(*state >> 33) % limit;
+}
+
+// Runs `action` in a child, and checks its exit status and that its standard error holds `text`.
+static inline void check_child(void (*action)(void), int status, const char *text) {
+  char output[4096] = "";
+  FILE *file = tmpfile();
+  if (fork() == 0) dup2(fileno(file), 2), action(), exit(0);
+  int result;
+  wait(&result);
+  rewind(file);
+  size_t length = fread(output, 1, sizeof output - 1, file);
+  if (!WIFEXITED(result) || WEXITSTATUS(result) != status || (*text ? !strstr(output, text) : length > 0))
+    FAIL("expected status %d and \"%s\", but got %#x and \"%s\"", status, text, result, output);
+  fclose(file);
 }

@@ -82,17 +82,19 @@ impl Machine {
     pub(crate) fn write(&self) -> Tree {
         let tree = Tree::create();
         for cpu in 0..self.cpus {
-            let list = |file, unit| tree.write(&format!("cpu/cpu{cpu}/{file}_list"), self.sharing(unit, cpu));
-            list("topology/core_siblings", self.socket);
-            list("topology/thread_siblings", self.core);
-            list("cache/index2/shared_cpu", self.core);
-            list("cache/index3/shared_cpu", self.cache);
-            let node = (self.node)(cpu);
-            tree.write(&format!("cpu/cpu{cpu}/node{node}"), "");
-            if self.sharing(self.node, cpu).iter().next() == Some(cpu) {
-                tree.write(&format!("node/node{node}/cpulist"), self.sharing(self.node, cpu));
-            }
+            let write = |file: &str, unit| tree.write(file, as_mask(&self.sharing(unit, cpu)));
+            write(&format!("cpu/cpu{cpu}/topology/core_siblings"), self.socket);
+            write(&format!("cpu/cpu{cpu}/topology/thread_siblings"), self.core);
+            write(&format!("cpu/cpu{cpu}/cache/index2/shared_cpu_map"), self.core);
+            write(&format!("cpu/cpu{cpu}/cache/index3/shared_cpu_map"), self.cache);
+            write(&format!("node/node{}/cpumap", (self.node)(cpu)), self.node);
         }
         tree
     }
+}
+
+fn as_mask(cpus: &CpuSet) -> String {
+    let mut words = vec![0u32; cpus.iter().last().unwrap() as usize / 32 + 1];
+    cpus.iter().for_each(|cpu| words[cpu as usize / 32] |= 1 << (cpu % 32));
+    words.iter().rev().map(|word| format!("{word:08x}")).collect::<Vec<_>>().join(",")
 }

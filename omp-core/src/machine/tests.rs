@@ -57,6 +57,14 @@ fn without_numa_or_cache_files_each_socket_is_one_domain() {
 }
 
 #[test]
+fn nodes_that_only_add_memory_are_no_domains() {
+    let tree = XEON.write();
+    tree.write("node/node8/cpumap", "00000000");
+    tree.write("node/node9/cpumap", "ffffffff,ffffffff,ffffffff");
+    assert_eq!(Topology::read(&tree.0, &XEON.all()).units(Numa).len(), 4);
+}
+
+#[test]
 fn an_unreadable_topology_is_a_flat_list_of_the_allowed_cpus() {
     let (tree, allowed) = (HYBRID.write(), [0, 1, 9].into_iter().collect());
     let assert_flat = |topology| {
@@ -64,8 +72,8 @@ fn an_unreadable_topology_is_a_flat_list_of_the_allowed_cpus() {
         assert_eq!(listed(&topology, Socket), ["0-1,9"]);
     };
     assert_flat(Topology::read(&tree.0.join("absent"), &allowed));
-    for junk in ["", "x", "5-7", "0-4000000000"] {
-        fs::write(tree.0.join("cpu/cpu0/topology/core_siblings_list"), junk).unwrap();
+    for junk in ["", "x", "e0", "100000001"] {
+        fs::write(tree.0.join("cpu/cpu0/topology/core_siblings"), junk).unwrap();
         assert_flat(Topology::read(&tree.0, &allowed));
     }
 }

@@ -47,11 +47,11 @@ impl Topology {
     /// Reads a tree laid out like Linux's `/sys/devices/system`; [flat](Self::flat) if that fails.
     pub fn read(root: &Path, cpus: &CpuSet) -> Self {
         let units = |list: fn(&Path) -> Option<CpuSet>| read_units(root, cpus, list);
-        let Some(sockets) = units(|cpu| read_list(&cpu.join("topology/core_siblings_list"))) else {
+        let Some(sockets) = units(|cpu| read_mask(&cpu.join("topology/core_siblings"))) else {
             return Self::flat(cpus);
         };
-        let cores = units(|cpu| read_list(&cpu.join("topology/thread_siblings_list")));
-        let (nodes, caches) = (units(read_node), units(read_last_cache));
+        let cores = units(|cpu| read_mask(&cpu.join("topology/thread_siblings")));
+        let (nodes, caches) = (read_nodes(&root.join("node"), cpus), units(read_last_cache));
         let describe = |cpu| {
             let unit = |units: &Option<Units>, otherwise| units.as_ref().map_or(otherwise, |units| units[&cpu]);
             let socket = sockets[&cpu];
@@ -105,12 +105,12 @@ fn read_units(root: &Path, cpus: &CpuSet, list: fn(&Path) -> Option<CpuSet>) -> 
     Some(units)
 }
 
-/// Reads a list such as `0-3,8`.
-fn read_list(file: &Path) -> Option<CpuSet> {
+/// Reads a mask such as `f,0000010f`: 32 CPUs to a word, the highest first. Unlike the lists, every kernel has these.
+fn read_mask(file: &Path) -> Option<CpuSet> {
     let mut cpus = CpuSet::default();
-    for run in fs::read_to_string(file).ok()?.trim().split(',') {
-        let (first, last) = run.split_once('-').unwrap_or((run, run));
-        (first.parse::<u16>().ok()?..=last.parse().ok()?).for_each(|cpu| cpus.insert(cpu.into()));
+    for (word, first) in fs::read_to_string(file).ok()?.trim().rsplit(',').zip((0..).step_by(32)) {
+        let word = u32::from_str_radix(word, 16).ok()?;
+        (0..32).filter(|bit| word >> bit & 1 == 1).for_each(|bit| cpus.insert(first + bit));
     }
     Some(cpus)
 }
@@ -121,13 +121,17 @@ fn numbered(folder: &Path, prefix: &str) -> impl Iterator<Item = u32> {
     entries.filter_map(move |entry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok())
 }
 
-fn read_node(cpu: &Path) -> Option<CpuSet> {
-    let node = numbered(cpu, "node").next()?;
-    read_list(&cpu.join(format!("../../node/node{node}/cpulist")))
+/// A node that only adds memory can repeat the CPUs of others, so a CPU belongs to the smallest that has it.
+fn read_nodes(folder: &Path, cpus: &CpuSet) -> Option<Units> {
+    let mask = |node| read_mask(&folder.join(format!("node{node}/cpumap")));
+    let mut nodes: Vec<_> = numbered(folder, "node").filter_map(mask).collect();
+    nodes.sort_by_key(|node| std::cmp::Reverse(node.len()));
+    let members = |node: &CpuSet| node.iter().zip(node.iter().next().into_iter().cycle()).collect::<Vec<_>>();
+    Some(nodes.iter().flat_map(members).collect()).filter(|units: &Units| cpus.iter().all(|cpu| units.contains_key(&cpu)))
 }
 
 /// The kernel numbers a CPU's caches from the nearest to the farthest.
 fn read_last_cache(cpu: &Path) -> Option<CpuSet> {
     let index = numbered(&cpu.join("cache"), "index").max()?;
-    read_list(&cpu.join(format!("cache/index{index}/shared_cpu_list")))
+    read_mask(&cpu.join(format!("cache/index{index}/shared_cpu_map")))
 }

@@ -124,6 +124,10 @@ pub struct Settings {
     pub teams_thread_limit: u32,
     /// How many threads the teams of a league share; zero to follow `nthreads-var`.
     pub league_threads: u32,
+    /// Where the teams of a league go, if threads are bound.
+    pub league_bind: ProcBind,
+    /// Whether a task may run at once because enough others are queued.
+    pub throttles_tasks: bool,
     /// `display-affinity-var`.
     pub display_affinity: bool,
     /// The initial `affinity-format-var`.
@@ -211,6 +215,8 @@ impl Settings {
             num_teams: 0,
             teams_thread_limit: 0,
             league_threads: 0,
+            league_bind: ProcBind::Spread,
+            throttles_tasks: true,
             display_affinity: false,
             affinity_format: DEFAULT_FORMAT.into(),
             places: PlaceList::default(),

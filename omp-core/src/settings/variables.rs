@@ -122,6 +122,8 @@ pub(super) static VARIABLES: &[Variable] = &[
         |s, v| put(&mut s.teams_thread_limit, bound(v, 1..=INT_MAX)), |s| s.teams_thread_limit.to_string()),
     own("KMP_TEAMS_THREAD_LIMIT", POSITIVE,
         |s, v| put(&mut s.league_threads, bound(v, 1..=MAX_THREADS)), |s| s.league_threads.to_string()),
+    own("KMP_TEAMS_PROC_BIND", r#""spread", "close" or "primary""#,
+        |s, v| put(&mut s.league_bind, policy(v)), |s| upper(s.league_bind, BINDINGS)),
 
     alias("GOMP_STACKSIZE", "OMP_STACKSIZE", SIZE, |s, v| put(&mut s.stack_size, syntax::stack_size(v, 1024))),
     alias("KMP_STACKSIZE", "OMP_STACKSIZE", SIZE, |s, v| put(&mut s.stack_size, syntax::stack_size(v, 1))),
@@ -155,6 +157,8 @@ pub(super) static VARIABLES: &[Variable] = &[
     own("OMP_CANCELLATION", BOOLEAN, |s, v| put(&mut s.cancellation, boolean(v)), |s| truth(s.cancellation)),
     own("OMP_MAX_TASK_PRIORITY", NATURAL,
         |s, v| put(&mut s.max_task_priority, bound(v, 0..=INT_MAX)), |s| s.max_task_priority.to_string()),
+    own("KMP_ENABLE_TASK_THROTTLING", BOOLEAN,
+        |s, v| put(&mut s.throttles_tasks, boolean(v)), |s| truth(s.throttles_tasks)),
     own("OMP_ALLOCATOR", r#"an allocator, such as "omp_high_bw_mem_alloc" or "omp_default_mem_space:alignment=64""#,
         set_allocator, |s| allocator::show(&s.allocator)),
     own("OMP_DEFAULT_DEVICE", "an integer from 0 to 2147483647",
@@ -241,8 +245,11 @@ fn set_library(settings: &mut Settings, text: &str) -> Outcome {
     Ok(())
 }
 
+fn policy(text: &str) -> Option<ProcBind> {
+    word(text, BINDINGS).filter(|bind| !matches!(bind, ProcBind::False | ProcBind::True))
+}
+
 fn set_proc_bind(settings: &mut Settings, text: &str) -> Outcome {
-    let policy = |text: &str| word(text, BINDINGS).filter(|bind| !matches!(bind, ProcBind::False | ProcBind::True));
     settings.proc_bind = match boolean(text) {
         Some(on) => vec![if on { ProcBind::True } else { ProcBind::False }],
         None => levels(text, policy).ok_or(Invalid)?,

@@ -19,6 +19,8 @@ pub(super) struct Group {
     owner: TaskPtr,
     outer: Option<NonNull<Group>>,
     cancelled: AtomicBool,
+    /// Whether it exists only for a reduction, so that `cancel taskgroup` means the group around it.
+    is_unwritten: bool,
     /// Set before the group's first task is created.
     pub copies: OnceCell<Arc<Copies>>,
     pub children: Children,
@@ -42,8 +44,13 @@ impl Task {
     }
 
     #[inline]
+    fn cancellable_group(&self) -> Option<&Group> {
+        self.groups().find(|group| !group.is_unwritten || group.outer.is_none())
+    }
+
+    #[inline]
     pub(super) fn is_in_cancelled_group(&self) -> bool {
-        self.groups().next().is_some_and(|group| group.cancelled.load(Acquire))
+        self.cancellable_group().is_some_and(|group| group.cancelled.load(Acquire))
     }
 
     /// Whether its innermost taskgroup or its region has been cancelled.
@@ -53,7 +60,7 @@ impl Task {
     }
 
     pub(crate) fn cancel_group(&self) {
-        if let Some(group) = self.groups().next() {
+        if let Some(group) = self.cancellable_group() {
             group.cancelled.store(true, Release);
         }
     }
@@ -62,11 +69,22 @@ impl Task {
 impl Thread {
     /// Starts a taskgroup in the current task.
     pub fn begin_taskgroup(&self, site: Site) {
+        self.begin_group(false, site);
+    }
+
+    /// Starts the taskgroup that a worksharing construct's task reduction implies.
+    pub fn begin_reduction_group(&self, site: Site) {
+        self.begin_group(true, site);
+    }
+
+    #[inline]
+    fn begin_group(&self, is_unwritten: bool, site: Site) {
         let task = self.task();
         let group = Group {
             owner: task,
             outer: task.group.get(),
             cancelled: AtomicBool::new(false),
+            is_unwritten,
             copies: OnceCell::new(),
             children: Children::default(),
             outer_work: self.suspend_work(),

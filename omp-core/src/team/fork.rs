@@ -278,6 +278,9 @@ impl Thread {
         }
         team.reset_if_used();
         team.stand_down();
+        if self.place.get().is_some() {
+            self.unbind_if_asked();
+        }
     }
 
     #[inline(never)]

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use omp_ompt::{CodePtr, Endpoint, ParallelFlags, SyncKind, TaskFlags};
 
 use super::{Clauses, Job, Member, Team, TeamKind};
-use crate::icv::{Icvs, ProcBind};
+use crate::icv::Icvs;
 use crate::site::Site;
 use crate::sync::word_lock::WordLock;
 use crate::thread::Thread;
@@ -127,7 +127,7 @@ impl Thread {
             }
         }
         let (league, carriers) = self.plan_league(clauses);
-        let clauses = Clauses { num_threads: carriers, proc_bind: Some(ProcBind::Spread) };
+        let clauses = Clauses { num_threads: carriers, proc_bind: Some(settings::get().league_bind) };
         let member = self.member();
         member.league.set(Some(league));
         // SAFETY: the caller's promise.

@@ -1,13 +1,16 @@
 //! Puts a member's thread on its place, and says where it is.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::io::Write;
 
-use super::{Member, Setup};
+use omp_ompt::SyncKind;
+
+use super::{Member, Rank, Setup};
 use crate::affinity::{self, Placement, ThreadFacts};
 use crate::icv::ProcBind;
 use crate::machine::CpuSet;
 use crate::settings;
+use crate::site::Site;
 use crate::thread::Thread;
 
 impl Thread {
@@ -41,6 +44,14 @@ impl Thread {
         Ok(())
     }
 
+    /// A bound primary thread has ended an active region.
+    #[inline(never)]
+    pub(super) fn unbind_if_asked(&self) {
+        if settings::get().unbinds_at_join && !self.team().is_nested {
+            self.move_to(Placement::default());
+        }
+    }
+
     /// Expands an affinity format for this thread.
     pub fn describe_affinity(&self, format: &str) -> String {
         self.place();
@@ -56,21 +67,25 @@ impl Thread {
         affinity::format(format, &facts)
     }
 
-    /// For `OMP_DISPLAY_AFFINITY`: prints the thread's line if it differs from its last one at this level.
+    /// For `OMP_DISPLAY_AFFINITY`, as a region starts. If it is placed otherwise than the last that its primary thread
+    /// started, every member prints its line, before any goes on.
     #[cold]
     pub(super) fn display_affinity_if_changed(&self) {
-        thread_local!(static SHOWN: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
-        let level = self.team().level as usize;
-        let facts = self.describe_affinity("%t %T %n %N %a %A");
-        let changed = SHOWN.try_with(|shown| {
-            let mut shown = shown.borrow_mut();
-            let levels = shown.len().max(level + 1);
-            shown.resize(levels, String::new());
-            std::mem::replace(&mut shown[level], facts.clone()) != facts
+        thread_local!(static LAST: Cell<Option<Arrangement>> = const { Cell::new(None) });
+        let (member, team) = (self.member(), self.team());
+        let is_news = (member.num == 0).then(|| {
+            let bind = (team.size() > 1).then(|| team.setup().bind);
+            let now = Some((team.level, team.size(), self.rank(), member.placement(), bind));
+            usize::from(LAST.replace(now) != now)
         });
-        if changed.unwrap_or(true) {
+        let thread = member.thread();
+        if thread.broadcast(is_news, Site::default()) == Some(1) {
             let line = self.describe_affinity(&affinity::current_format()) + "\n";
             let _ = std::io::stdout().write_all(line.as_bytes());
         }
+        thread.barrier(SyncKind::BarrierImplementation, Site::default());
     }
 }
+
+/// All that decides where a team's threads are: its level, size and rank, and its primary thread's place and policy.
+type Arrangement = (u32, u32, Rank, Placement, Option<ProcBind>);

@@ -53,7 +53,9 @@ fn guided_run(remaining: u64, threads: u64, least: u64, share: u64) -> u64 {
     if remaining <= share + share / 2 {
         return remaining;
     }
-    let chunk = |taken: u64| (remaining - taken).div_ceil(2 * threads).max(least).min(remaining - taken);
+    // Whole multiples of the chunk size keep a `simd` loop's vectors full.
+    let rounded = |size: u64| super::partition::chunk_count(size, least) * least;
+    let chunk = |taken: u64| rounded((remaining - taken).div_ceil(2 * threads)).min(remaining - taken);
     let mut taken = chunk(0);
     while taken < share && taken + chunk(taken) / 2 < share {
         taken += chunk(taken);
