@@ -10,6 +10,8 @@ pub const CANCELLATION: u32 = 2;
 pub const DISPLAY_AFFINITY: u32 = 4;
 /// Some `num_threads` clause has had a list or the `strict` modifier.
 pub const THREAD_COUNTS: u32 = 64;
+/// The user wants every deferrable task in a region queued, however many are waiting.
+pub const UNTHROTTLED: u32 = 128;
 /// A race detector is watching the program's memory, so it must see each task's record freed before its next use.
 pub const RACES_WATCHED: u32 = 1 << 30;
 /// The process was forked inside a parallel region.
@@ -22,6 +24,13 @@ pub fn set(switch: u32, on: bool) {
         true => MODE.fetch_or(switch, Relaxed),
         false => MODE.fetch_and(!switch, Relaxed),
     };
+}
+
+/// Sets the switches that stand for settings.
+pub fn follow(settings: &crate::settings::Settings) {
+    set(CANCELLATION, settings.cancellation);
+    set(DISPLAY_AFFINITY, settings.display_affinity);
+    set(UNTHROTTLED, !settings.throttles_tasks);
 }
 
 /// Whether any of the switches is on. The code for that case is laid out as cold.

@@ -44,8 +44,7 @@ pub(crate) fn adopt_thread() -> &'static Thread {
 
 fn start_runtime() {
     let settings = settings::get();
-    mode::set(mode::CANCELLATION, settings.cancellation);
-    mode::set(mode::DISPLAY_AFFINITY, settings.display_affinity);
+    mode::follow(settings);
 }
 
 /// In the child of a `fork`: a search that was under way counts as done.

@@ -127,7 +127,8 @@ fn read_nodes(folder: &Path, cpus: &CpuSet) -> Option<Units> {
     let mut nodes: Vec<_> = numbered(folder, "node").filter_map(mask).collect();
     nodes.sort_by_key(|node| std::cmp::Reverse(node.len()));
     let members = |node: &CpuSet| node.iter().zip(node.iter().next().into_iter().cycle()).collect::<Vec<_>>();
-    Some(nodes.iter().flat_map(members).collect()).filter(|units: &Units| cpus.iter().all(|cpu| units.contains_key(&cpu)))
+    Some(nodes.iter().flat_map(members).collect())
+        .filter(|units: &Units| cpus.iter().all(|cpu| units.contains_key(&cpu)))
 }
 
 /// The kernel numbers a CPU's caches from the nearest to the farthest.

@@ -60,8 +60,7 @@ pub fn amend(text: &str) {
     SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
     let new = get();
     new.announce(Some(old));
-    mode::set(mode::CANCELLATION, new.cancellation);
-    mode::set(mode::DISPLAY_AFFINITY, new.display_affinity);
+    mode::follow(new);
     if new.fixed_spin_time() != old.fixed_spin_time() {
         choose_spin_time(new.fixed_spin_time());
     }

@@ -76,7 +76,9 @@ impl Thread {
     /// Whether a new task with no dependences, event or priority can take the shortcut of [`Self::run_at_once`].
     #[inline(always)]
     pub fn has_shortcut(&self, undeferred: bool) -> bool {
-        if mode::any(mode::TRACED | mode::CANCELLATION) && (mode::is_traced() || self.recorded_task().is_cancelled()) {
+        if mode::any(mode::TRACED | mode::CANCELLATION | mode::UNTHROTTLED)
+            && (mode::any(mode::TRACED | mode::UNTHROTTLED) || self.recorded_task().is_cancelled())
+        {
             return false;
         }
         undeferred || (self.is_stocked_for_child() && self.may_run_child()) || self.is_in_final()

@@ -319,7 +319,7 @@ impl Thread {
         // A task that completes before its next sibling is created needs no node.
         if can_skip_node {
             let is_met = |graph: &Graph| is_alone || graph.all_before(dependences, |node| node.is_done());
-            let runs_at_once = if self.may_run_child() && graph.grain.is_fine() {
+            let runs_at_once = if self.may_run_child() && graph.grain.is_fine() && !mode::any(mode::UNTHROTTLED) {
                 is_met(graph) || graph.grain.resume(self.help_briefly(|| is_met(graph)))
             } else {
                 self.prefers_at_once(task) && is_met(graph)
@@ -344,7 +344,10 @@ impl Thread {
     /// Keeps a flood of dependent tasks in bounded memory, unless they may be waiting for the creator itself.
     fn hold_back(&'static self) {
         let (parent, open_events) = (self.task(), &self.team().open_events);
-        if parent.children.incomplete() >= WINDOW && self.member().tally.locks_held.get() == 0 {
+        if parent.children.incomplete() >= WINDOW
+            && self.member().tally.locks_held.get() == 0
+            && !mode::any(mode::UNTHROTTLED)
+        {
             self.help_until(|| parent.children.incomplete() < WINDOW - WINDOW / 8 || open_events.load(Relaxed) > 0);
             // With an event open it cannot wait, but can still run what is ready.
             while parent.children.incomplete() >= WINDOW && self.run_a_task(self.own_diet(), false) {}

@@ -72,7 +72,7 @@ impl Thread {
     #[inline]
     pub(super) fn prefers_at_once(&self, task: TaskPtr) -> bool {
         let (member, siblings) = (self.member(), || self.task().children.incomplete());
-        if member.tally.locks_held.get() > 0 {
+        if member.tally.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
             // Outside any region no barrier would come to run a queued task.
             return member.team.level == 0 && self.chain.get().has_room();
         }

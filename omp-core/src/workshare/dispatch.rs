@@ -151,6 +151,12 @@ impl Thread {
     /// Starts this member's part of a loop. It then calls [`Self::next_chunk`] until there is none.
     #[inline]
     pub fn begin_loop(&'static self, spec: Loop, site: Site) {
+        self.begin_loop_with(spec, false, site);
+    }
+
+    /// The same. With `keeps_chunks`, no two chunks are handed out as one.
+    #[inline]
+    pub fn begin_loop_with(&'static self, spec: Loop, keeps_chunks: bool, site: Site) {
         let kind = match spec.schedule.kind {
             // With no chunk size to keep to, a thread that is alone takes the whole loop as one block.
             ScheduleKind::Guided | ScheduleKind::Auto if self.team().size() == 1 => WorkKind::LoopStatic,
@@ -159,7 +165,7 @@ impl Thread {
             ScheduleKind::Guided => WorkKind::LoopGuided,
             ScheduleKind::Auto => WorkKind::LoopOther,
         };
-        self.begin_dispatch(spec, kind, site);
+        self.begin_dispatch(spec, kind, keeps_chunks, site);
     }
 
     /// Starts `sections`. Each chunk is then one section.
@@ -168,18 +174,19 @@ impl Thread {
         self.begin_dispatch(
             Loop { start: 0, step: 1, trips: count, schedule, ordered: false },
             WorkKind::Sections,
+            true,
             site,
         );
     }
 
-    fn begin_dispatch(&'static self, spec: Loop, kind: WorkKind, site: Site) {
+    fn begin_dispatch(&'static self, spec: Loop, kind: WorkKind, keeps_chunks: bool, site: Site) {
         let (member, threads) = (self.member(), u64::from(self.team().size()));
         let (dispatch, Loop { trips, schedule, .. }) = (&member.workshare.dispatch, spec);
         self.begin_work(kind, trips, site);
         let is_sections = kind == WorkKind::Sections;
         let is_ordered = self.begin_ordered_loop(spec.ordered, trips);
         // In these loops one chunk waits for another, or is a whole section, so none may be held back in a batch.
-        let is_unbatched = self.size_doacross(trips) || is_ordered || is_sections;
+        let is_unbatched = self.size_doacross(trips) || is_ordered || keeps_chunks;
         let mut size = schedule.chunk.max(1);
         let source = match schedule.kind {
             _ if trips == 0 => Source::Nowhere,
