@@ -5,6 +5,7 @@
 mod tool;
 
 mod api;
+mod debug;
 mod lifecycle;
 mod lock;
 mod mode;

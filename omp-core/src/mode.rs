@@ -12,6 +12,8 @@ pub const DISPLAY_AFFINITY: u32 = 4;
 pub const THREAD_COUNTS: u32 = 64;
 /// The user wants every deferrable task in a region queued, however many are waiting.
 pub const UNTHROTTLED: u32 = 128;
+/// `debug-var`. It comes with [`TRACED`].
+pub const DEBUGGED: u32 = 1 << 29;
 /// A race detector is watching the program's memory, so it must see each task's record freed before its next use.
 pub const RACES_WATCHED: u32 = 1 << 30;
 /// The process was forked inside a parallel region.

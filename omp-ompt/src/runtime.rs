@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 pub use crate::abi::StartResult;
-pub use crate::c_tool::{CTool, Search, discover, has_thread_sanitizer};
+pub use crate::c_tool::{CTool, STATES, Search, discover, has_thread_sanitizer};
 pub use crate::device::{
     Connect, OffloadHost, Receiver, SendToC, TargetActivity, ToolLink, Tracer, accept_offload_library,
 };

@@ -37,6 +37,7 @@ pub fn current_format() -> String {
 /// Sets `affinity-format-var`.
 pub fn set_format(format: &str) {
     PROGRAM_FORMAT.with(|old| *old = Some(format.to_owned()));
+    crate::debug::publish_settings();
 }
 
 /// Describes the calling thread by `format`, or by `affinity-format-var` if that is empty.

@@ -69,6 +69,7 @@ pub(super) fn register_hooks() {
 extern "C" fn start_child() {
     unlock();
     super::abandon_tool_search();
+    crate::debug::forget_other_threads();
     FIRST_NEW_ID.store(pool::forget_threads(), Relaxed);
     SURVIVOR.store(Thread::known().map_or(u32::MAX, Thread::id), Relaxed);
     CENSUS.replace(Census::take(Thread::known()));

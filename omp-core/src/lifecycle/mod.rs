@@ -9,12 +9,13 @@ use omp_ompt::{Endpoint, TaskFlags, ThreadKind};
 
 use crate::settings::Published;
 use crate::thread::{Thread, pool};
-use crate::{message, mode, settings, sys, tool};
+use crate::{debug, message, mode, settings, sys, tool};
 
 sys::process::at_load!(register_hooks);
 
 extern "C" fn register_hooks() {
     fork::register_hooks();
+    debug::note_own_file();
     // The main thread may leave by `pthread_exit` without ever having used OpenMP.
     watch_thread_end();
 }
@@ -35,6 +36,7 @@ pub(crate) fn adopt_thread() -> &'static Thread {
     let thread = pool::take_record();
     // The thread is attached first, since a tool's start-up code may call OpenMP routines.
     thread.attach();
+    thread.appear_to_debuggers();
     watch_thread_end();
     TOOL_SEARCH.get_or_init(Once::new, |_| ()).call_once(tool::start);
     emit!(ThreadBegin(ThreadKind::Initial, &thread.data));
@@ -45,6 +47,7 @@ pub(crate) fn adopt_thread() -> &'static Thread {
 fn start_runtime() {
     let settings = settings::get();
     mode::follow(settings);
+    debug::start();
 }
 
 /// In the child of a `fork`: a search that was under way counts as done.
@@ -78,11 +81,15 @@ fn end_thread() {
         Some(thread) if thread.is_at_top_level() => {
             thread.settle_implicit_task();
             report_thread_end(thread);
+            thread.vanish_from_debuggers();
             sys::set_thread_pointer(std::ptr::null());
             pool::return_record(thread);
         }
         // Its record stays behind, since other threads may still use it.
-        Some(thread) => report_desertion(thread),
+        Some(thread) => {
+            report_desertion(thread);
+            thread.vanish_from_debuggers();
+        }
         None => {}
     }
     pool::let_process_end(sys::thread::is_main());

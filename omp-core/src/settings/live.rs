@@ -58,6 +58,7 @@ pub fn amend(text: &str) {
         return;
     }
     SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
+    crate::debug::publish_settings();
     let new = get();
     new.announce(Some(old));
     mode::follow(new);

@@ -128,7 +128,7 @@ impl Thread {
     #[inline(never)]
     pub(crate) fn record_current_task(&self) {
         self.chain.update(Chain::recorded);
-        self.switch_to(self.home.thread().new_task(TaskFlags::empty(), 0, |_, _, _| ()));
+        self.switch_to_child(self.home.thread().new_task(TaskFlags::empty(), 0, |_, _, _| ()));
     }
 
     #[cold]
@@ -150,8 +150,14 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn enter_at_once(&self, task: TaskPtr) -> Chain {
+    fn switch_to_child(&self, task: TaskPtr) {
+        task.link.set(task.parent.get());
         self.switch_to(task);
+    }
+
+    #[inline(always)]
+    fn enter_at_once(&self, task: TaskPtr) -> Chain {
+        self.switch_to_child(task);
         self.chain.replace(self.chain.get().with_link())
     }
 
@@ -192,6 +198,7 @@ impl Thread {
             self.adopt(task);
         }
         task.outer_chain.set(self.enter_at_once(task));
+        self.break_before_own_body(site);
     }
 
     #[inline(never)]
@@ -221,6 +228,7 @@ impl Thread {
         let parent = task.creator();
         self.chain.set(task.outer_chain.get());
         task.frame.clear_exit();
+        self.break_after_body();
         if task.is_detached() {
             self.finish(task, parent);
         } else {

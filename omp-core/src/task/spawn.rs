@@ -131,7 +131,7 @@ impl Thread {
             task.flags.update(|flags| flags | TaskFlags::EXPLICIT);
         }
         task.data.set(0);
-        task.link.set(Some(parent));
+        crate::debug::points::task_created(task);
         let (flags, has_dependences) = (task.flags_for_tools(), !dependences.is_empty());
         emit!(TaskCreate(&parent.data, &parent.frame, &task.data, flags, has_dependences, self.codeptr(site)));
         if !dependences.is_empty() {
@@ -153,7 +153,7 @@ impl Thread {
 }
 
 impl Task {
-    /// Under a tool: the task that this running one has suspended, or that started its region.
+    /// The task that this running one has suspended, or that started its region.
     pub(crate) fn below(&self) -> Option<TaskPtr> {
         if self.is_explicit() { self.link.get() } else { self.parent.get() }
     }

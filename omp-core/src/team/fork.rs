@@ -90,11 +90,11 @@ impl Thread {
         let (member, task) = (self.member(), self.task());
         let primary = member.serial_team.get().unwrap_or_else(|| member.create_serial_team());
         let team = primary.team;
+        primary.seat(Some(self));
+        primary.start_region(primary.region() + 1, Some(task), team.inherit(task.icvs.get()));
         if mode::is_traced() {
             self.report_fork(team, requested, invoker, site);
         }
-        primary.seat(Some(self));
-        primary.start_region(primary.region() + 1, Some(task), team.inherit(task.icvs.get()));
         self.begin_implicit_task(primary);
     }
 
@@ -115,12 +115,12 @@ impl Thread {
         let Some(primary) = self.member().staff_team(wanted, &self.icvs()) else { return false };
         let team = primary.team;
         team.set_up(self, bind);
-        if team.setup().traced {
-            self.report_fork(team, wanted, invoker, site);
-        }
         primary.seat(Some(self));
         let region = team.own.region.get() + 1;
         team.own.region.set(region);
+        if team.setup().traced {
+            self.report_fork(team, wanted, invoker, site);
+        }
         let mut room = [0];
         team.post_to_children(0, region, if job.words.len() <= CAPACITY { job } else { team.shorten(job, &mut room) });
         self.take_seat(primary, region, team.setup());
@@ -222,6 +222,7 @@ impl Thread {
         let (member, task) = (self.member(), self.task());
         let site = if member.num == 0 { member.team.own.site.get() } else { Site::default() };
         task.frame.clear_exit();
+        self.break_after_body();
         self.close_open_work();
         if member.team.league().is_some() {
             return self.close_traced_league(site);
@@ -298,6 +299,7 @@ impl Thread {
         let is_split = invoker == ParallelFlags::INVOKER_PROGRAM;
         task.frame.set_enter(site.cfa, if is_split { FrameOwner::Application } else { FrameOwner::Runtime });
         self.send(ParallelBegin::new(&task.data, &task.frame, &team.data, requested as usize, flags, codeptr));
+        self.break_at_fork(team);
     }
 
     #[inline(never)]
@@ -306,6 +308,7 @@ impl Thread {
             return;
         }
         let task = self.task();
+        self.break_at_join(team);
         self.send(ParallelEnd::new(&team.data, &task.data, team.own.flags.get(), self.codeptr(team.own.site.get())));
         task.frame.clear_enter();
     }
@@ -315,6 +318,7 @@ impl Thread {
     pub fn program_calls_body(&self, site: Site) {
         if mode::is_traced() {
             self.task().frame.set_exit(site.cfa, FrameOwner::Application);
+            self.break_before_own_body(site);
         }
     }
 }

@@ -61,8 +61,10 @@ impl Thread {
         let task = self.task();
         task.code.set(function);
         task.frame.set_exit(0, FrameOwner::Runtime);
+        self.break_before_body();
         // SAFETY: the promise of `call_body`'s caller. The exit address is the first word of a frame, and atomic.
         unsafe { sys::trampoline(function, arguments.as_ptr(), count, (&raw const task.frame).cast_mut().cast()) };
         task.frame.clear_exit();
+        self.break_after_body();
     }
 }

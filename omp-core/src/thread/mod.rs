@@ -44,6 +44,7 @@ pub struct Thread {
     pub(crate) home: &'static Member,
     pub(crate) id: u32,
     pub(crate) data: Data,
+    pub(crate) identity: crate::debug::Identity,
     pub(crate) mailbox: Mailbox,
     pub(crate) bell: CachePadded<Bell>,
 }
@@ -79,6 +80,7 @@ impl Thread {
             home,
             id,
             data: Data::new(),
+            identity: Default::default(),
             mailbox: Mailbox::default(),
             bell: CachePadded::default(),
         }));

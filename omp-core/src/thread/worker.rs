@@ -29,6 +29,7 @@ impl Thread {
         self.waiting.set(Some(ThreadState::Idle));
         self.attach();
         self.habits.crowding.may_move.set(true);
+        self.appear_to_debuggers();
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
         let mut buffer = [0; CAPACITY];
         let mut phase = 0;
@@ -57,6 +58,7 @@ impl Thread {
             phase = self.serve(member, region, unsafe { Job::from_letter(function, words) }, float_mode);
         }
         self.habits.crowding.may_move.set(false);
+        self.vanish_from_debuggers();
     }
 
     /// Returns to the thread's own team of one.

@@ -48,7 +48,8 @@ pub fn int(count: usize) -> c_int {
     count.try_into().unwrap_or(c_int::MAX)
 }
 
-const STATES: &[(u32, &CStr)] = &[
+/// Each [`ThreadState`] and its name in C, in the order of their enumeration.
+pub const STATES: &[(u32, &CStr)] = &[
     (ThreadState::Undefined as u32, c"ompt_state_undefined"),
     (ThreadState::WorkSerial as u32, c"ompt_state_work_serial"),
     (ThreadState::WorkParallel as u32, c"ompt_state_work_parallel"),

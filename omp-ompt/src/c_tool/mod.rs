@@ -8,5 +8,6 @@ mod loader;
 mod registry;
 
 pub use discover::{Search, discover};
+pub use entry_points::STATES;
 pub use forward::CTool;
 pub use loader::has_thread_sanitizer;

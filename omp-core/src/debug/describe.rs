@@ -1,0 +1,104 @@
+//! `field!`: describes a field from its real type, so that a change which a debugger could not follow does not compile.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
+
+use crossbeam_utils::CachePadded;
+use omp_layout::{self as described, At, Field};
+use omp_ompt::{Data, FrameCell, TaskFlags, ThreadState};
+
+use super::globals::Globals;
+use crate::icv::{ProcBind, ScheduleKind};
+use crate::task::{Task, TaskPtr};
+use crate::team::{Member, Roster, Team};
+use crate::thread::Thread;
+
+/// `field!(Team.own => PrimaryOnly.region)` describes `region`, which lies in a wrapper in `own`.
+macro_rules! field {
+    ($record:ident $(.$first:ident)+ $(=> $inner:ident $(.$rest:ident)+)*) => {
+        $crate::debug::describe::Path::new(std::mem::offset_of!($record, $($first).+), |it: &$record| &it$(.$first)+)
+            $(.then(std::mem::offset_of!($inner, $($rest).+), |it: &$inner| &it$(.$rest)+))*
+            .field()
+    };
+}
+
+pub(super) use field;
+
+/// The way from the start of an `R` to an `F` in it.
+pub(super) struct Path<R, F>(usize, PhantomData<fn(&R) -> &F>);
+
+impl<R: Stored, F> Path<R, F> {
+    pub const fn new(offset: usize, _select: fn(&R) -> &F) -> Self {
+        Self(offset, PhantomData)
+    }
+
+    pub const fn then<Inner, G>(self, offset: usize, _select: fn(&Inner) -> &G) -> Path<R, G>
+    where
+        F: StartsWith<Inner>,
+    {
+        Path(self.0 + offset, PhantomData)
+    }
+
+    pub const fn field(self) -> Field<R::As, F::As>
+    where
+        F: Stored,
+    {
+        Field::new(self.0, F::SIZE)
+    }
+}
+
+/// A wrapper that has its `T` at its start.
+pub(super) trait StartsWith<T> {}
+
+impl<T> StartsWith<T> for Cell<T> {}
+impl<T> StartsWith<T> for CachePadded<T> {}
+
+/// A type that a debugger can read, as an integer, a pointer or a record.
+pub(super) trait Stored: Sized {
+    type As;
+    const SIZE: usize = size_of::<Self>();
+}
+
+macro_rules! stored {
+    ($($($type:ty),+ => $as:ty;)+) => {$($(impl Stored for $type { type As = $as; })+)+};
+}
+
+stored! {
+    bool, u32, i32, u64, usize, AtomicBool, AtomicU32, AtomicU64, AtomicUsize => u64;
+    Data, TaskFlags, Option<ThreadState>, ScheduleKind, ProcBind => u64;
+    super::Process => described::Process;
+    Globals => described::Globals;
+    Thread => described::Thread;
+    Member => described::Member;
+    Team => described::Team;
+    Task, MaybeUninit<Task> => described::Task;
+    TaskPtr, Option<TaskPtr> => At<described::Task>;
+    FrameCell => described::Frame;
+    Roster, Box<[u8]>, Box<[u32]> => described::Slice;
+}
+
+// With no room for a tag, `None` is an invalid value.
+const _: () = assert!(size_of::<Option<ThreadState>>() == size_of::<ThreadState>());
+
+impl<T: Stored> Stored for Cell<T> {
+    type As = T::As;
+}
+
+impl<T: Stored> Stored for CachePadded<T> {
+    type As = T::As;
+    const SIZE: usize = T::SIZE;
+}
+
+impl<T: Stored> Stored for &T {
+    type As = At<T::As>;
+}
+
+impl<T: Stored> Stored for Option<&T> {
+    type As = At<T::As>;
+}
+
+impl<T: Stored> Stored for AtomicPtr<T> {
+    type As = At<T::As>;
+}
