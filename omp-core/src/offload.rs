@@ -1,9 +1,10 @@
 //! What the engine does for an offload library: it runs a CPU device's kernels, and passes device events to the tool.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_ompt::runtime::{self, Event, OffloadHost, Receiver, StartResult, TargetActivity};
-use omp_ompt::{CodePtr, Data, Runtime, TaskFlags};
+use omp_ompt::{CodePtr, Data, Events, Runtime, TaskFlags};
 
 use crate::site::Site;
 use crate::thread::Thread;
@@ -12,6 +13,28 @@ use crate::tool;
 static COUNT_DEVICES: OnceLock<fn() -> usize> = OnceLock::new();
 /// The finalizer of the library that has connected.
 static LIBRARY: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+/// Set when LLVM's library starts, before it has any device. It guards no data, so Relaxed is enough.
+static HAS_LLVMS_LIBRARY: AtomicBool = AtomicBool::new(false);
+
+/// Says that LLVM's offload library has the devices, and not ours.
+pub fn expect_llvms_library() {
+    HAS_LLVMS_LIBRARY.store(true, Relaxed);
+}
+
+/// Whether it has.
+#[inline]
+pub fn has_llvms_library() -> bool {
+    HAS_LLVMS_LIBRARY.load(Relaxed)
+}
+
+/// The events that the offload library does not send.
+pub(crate) fn missing_events() -> Events {
+    if has_llvms_library() {
+        Events::TARGET_MAP | Events::DEVICE_UNLOAD | Events::DEVICE_TRACE
+    } else {
+        Events::empty()
+    }
+}
 
 /// Says how to find out the number of devices, for tools.
 pub fn count_devices_with(count: fn() -> usize) {

@@ -46,7 +46,9 @@ entry! {
         allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine)
     }
 
-    fn __kmpc_get_target_offload() -> i32 {
+    /// An offload library that was built without tool support makes itself known by this call alone.
+    fn __kmpc_get_target_offload(site;) -> i32 {
+        crate::offload::meet_llvms_library(site.return_address as _);
         settings::get().target_offload as i32
     }
 

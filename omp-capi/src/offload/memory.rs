@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use omp_core::memory::{Allocator, Request};
+use omp_core::offload::has_llvms_library;
 
 use super::num_devices;
 use crate::abi::thread;
@@ -20,8 +20,6 @@ type Data = Option<NonNull<u8>>;
 
 /// The host may be unable to read these blocks, so what they are is kept here, by address.
 static BLOCKS: Mutex<BTreeMap<usize, (Allocator, c_int)>> = Mutex::new(BTreeMap::new());
-/// Set when LLVM's library starts, which is before the program's own code runs.
-pub(super) static HAS_LLVMS_LIBRARY: AtomicBool = AtomicBool::new(false);
 
 fn blocks() -> MutexGuard<'static, BTreeMap<usize, (Allocator, c_int)>> {
     BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -30,7 +28,7 @@ fn blocks() -> MutexGuard<'static, BTreeMap<usize, (Allocator, c_int)>> {
 /// Gives nothing if the request is not for a device.
 #[inline]
 pub fn allocate(allocator: Allocator, request: Request) -> Option<Data> {
-    let is_for_device = (HOST.0..=DEVICE.0).contains(&allocator.0) && HAS_LLVMS_LIBRARY.load(Relaxed);
+    let is_for_device = (HOST.0..=DEVICE.0).contains(&allocator.0) && has_llvms_library();
     (is_for_device && num_devices() > 0).then(|| allocate_on_device(allocator, request))
 }
 
@@ -55,13 +53,13 @@ fn allocate_on_device(allocator: Allocator, Request { size, alignment, zeroed }:
 
 /// Whether the block came from [`allocate`].
 pub fn owns(data: NonNull<u8>) -> bool {
-    HAS_LLVMS_LIBRARY.load(Relaxed) && blocks().contains_key(&data.addr().get())
+    has_llvms_library() && blocks().contains_key(&data.addr().get())
 }
 
 /// Frees the block if it came from [`allocate`], and says whether it did.
 #[inline]
 pub fn free(data: NonNull<u8>) -> bool {
-    let block = HAS_LLVMS_LIBRARY.load(Relaxed).then(|| blocks().remove(&data.addr().get())).flatten();
+    let block = has_llvms_library().then(|| blocks().remove(&data.addr().get())).flatten();
     let Some((allocator, device)) = block else { return false };
     match allocator {
         HOST => ask!(llvm_omp_target_free_host(data: NonNull<u8>, device: c_int) -> ()),

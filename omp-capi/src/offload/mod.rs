@@ -25,21 +25,36 @@ static LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static NUM_DEVICES: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 /// Leaves the devices to the library that holds `address`, unless another has them. It may have been opened privately,
-/// or come after this one in the program's search order.
-fn adopt(address: *const c_void) {
+/// or come after this one in the program's search order. Returns whether it is an offload library.
+fn adopt(address: *const c_void) -> bool {
     let mut object = MaybeUninit::uninit();
     // SAFETY: on success `object` has the name of a loaded library, whose routines have the types of ours.
     unsafe {
         if libc::dladdr(address, object.as_mut_ptr()) == 0 {
-            return;
+            return false;
         }
         let handle = libc::dlopen(object.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        if !handle.is_null() && LIBRARY.compare_exchange(null_mut(), handle, Release, Relaxed).is_ok() {
+        // The look-up also covers what an object depends on, so the routine's own file has to be this one.
+        let is_offload_library = !handle.is_null() && {
+            let (routine, mut owner) = (libc::dlsym(handle, c"__tgt_register_lib".as_ptr()), MaybeUninit::uninit());
+            libc::dladdr(routine, owner.as_mut_ptr()) != 0
+                && owner.assume_init().dli_fbase == object.assume_init().dli_fbase
+        };
+        libc::dlerror();
+        if is_offload_library && LIBRARY.compare_exchange(null_mut(), handle, Release, Relaxed).is_ok() {
             omp_abi::relay::relay_to(|name| find(name, &AtomicPtr::default()).map_or(null_mut(), NonNull::as_ptr));
             // A tool may ask from a signal handler, where the loader cannot be called.
             find(c"omp_get_num_devices", &NUM_DEVICES);
             omp_core::offload::count_devices_with(|| num_devices() as usize);
         }
+        is_offload_library
+    }
+}
+
+/// Notes a call that LLVM's library makes as it starts, and that ours does not. `address` lies in the caller.
+pub fn meet_llvms_library(address: *const c_void) {
+    if !omp_core::offload::has_llvms_library() && adopt(address) {
+        omp_core::offload::expect_llvms_library();
     }
 }
 

@@ -8,7 +8,7 @@ use omp_core::ompt::runtime::{StartResult, TargetActivity};
 use omp_core::settings::{self, TargetOffload};
 use omp_core::{machine, message, offload};
 
-use super::{adopt, submit_target_task};
+use super::{adopt, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
 use crate::entry::site;
 use crate::kmp::depend::Lists;
@@ -32,8 +32,7 @@ static HOST: Host = Host {
 
 entry! {
     fn ompt_libomp_connect(library: Option<&'static StartResult>) {
-        super::memory::HAS_LLVMS_LIBRARY.store(true, std::sync::atomic::Ordering::Relaxed);
-        library.inspect(|&library| adopt(std::ptr::from_ref(library).cast()));
+        library.inspect(|&library| meet_llvms_library(std::ptr::from_ref(library).cast()));
         // SAFETY: an offload library is calling.
         unsafe { connect(library) }
     }

@@ -110,6 +110,9 @@ impl Runtime for Engine {
     }
 
     fn delivery(&self, event: Events) -> Delivery {
+        if offload::missing_events().contains(event) {
+            return Delivery::Never;
+        }
         // gcc's code passes static loops and `masked` without calling the runtime.
         let may_miss = Events::WORKSHARE.contains(event) && SERVES_COMPILED_CODE.load(Relaxed);
         if may_miss { Delivery::SometimesPaired } else { Delivery::Always }

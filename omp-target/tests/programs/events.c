@@ -142,7 +142,8 @@ static void on_load(int number, const char *file, int64_t offset, void *in_file,
 static int start(ompt_function_lookup_t lookup, int host, ompt_data_t *data) {
   ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
   get_target_info = (ompt_get_target_info_t)lookup("ompt_get_target_info");
-#define SET(event, callback) CHECK_EQ(set(ompt_callback_##event, (ompt_callback_t)callback), ompt_set_always)
+#define LACKS(event) (getenv("LLVM") && (strstr(event, "map") || strstr(event, "unload")))
+#define SET(event, callback) CHECK_EQ(set(ompt_callback_##event, (ompt_callback_t)callback), LACKS(#event) ? ompt_set_never : ompt_set_always)
   SET(device_initialize, on_initialize); SET(device_finalize, on_finalize); SET(device_load, on_load); SET(device_unload, on_unload);
   if (IS("newer")) { SET(target_emi, on_target); SET(target_data_op_emi, on_op); SET(target_submit_emi, on_submit); SET(target_map_emi, on_map); }
   if (IS("older")) { SET(target, on_older_target); SET(target_data_op, on_older_op); SET(target_submit, on_older_submit); SET(target_map, on_older_map); }
