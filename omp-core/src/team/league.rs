@@ -165,6 +165,7 @@ impl Thread {
             Some(most) => at_once.max(positive(clauses.fewest).unwrap_or(most)).min(most),
             None => NUM_TEAMS.get().max(1),
         };
+        self.member().last_league_size.set(size);
         (League { size, budget, icvs }, at_once.min(size))
     }
 

@@ -106,6 +106,7 @@ static void read_record(ompt_record_ompt_t *record) {
     end = op->end_time;
   } else if (record->type == ompt_callback_target_submit) {
     on_older_submit(record->target_id, kernel->host_op_id, kernel->requested_num_teams);
+    CHECK_EQ(kernel->granted_num_teams, kernel->requested_num_teams);
     end = kernel->end_time;
   } else {
     on_older_map(map->target_id, map->nitems, map->host_addr, map->device_addr, map->bytes, map->mapping_flags, map->codeptr_ra);
