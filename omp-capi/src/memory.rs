@@ -44,7 +44,7 @@ impl Space {
 
 /// # Safety
 /// `traits` has `count` elements, and an allocator among them is live.
-unsafe fn init_allocator(space: Space, count: i64, traits: *const Trait) -> Allocator {
+unsafe fn init_allocator(space: Space, count: c_int, traits: *const Trait) -> Allocator {
     // SAFETY: the caller's duties are the same.
     let create = |_| unsafe { Allocator::new(list(traits, count).iter().map(|each| (each.key, each.value))) };
     space.allocator().and_then(create).unwrap_or(Allocator::NULL)
@@ -124,44 +124,43 @@ fn subspace(space: Space, resources: &[c_int]) -> Space {
     space.reached_by(&[]).filter(|_| is_whole).unwrap_or(Space::NULL)
 }
 
-/// Entries that are one call each. Fortran passes every argument by reference, so `fn name + name_` also defines
-/// the Fortran spelling, which loads each argument. An array is an address either way, and is written `name[]: T`.
-macro_rules! routines {
-    ($(fn $name:tt $(| $alias:tt)* $(+ $fortran:tt)? ($($parameters:tt)*) -> $result:ty = $call:expr;)*) => {$(
-        routines!(@c [$name $(| $alias)*] ($($parameters)*) $result = $call);
-        routines!(@fortran [$($fortran)?] ($($parameters)*) $result = $call);
-    )*};
-    (@c [$($names:tt)+] ($($name:ident $([$($empty:lifetime)?])?: $type:ty),*) $result:ty = $call:expr) => {
-        entry! {
+scalars!(Space, Allocator);
+
+/// Entries that are one call each, for the macro that is named first.
+macro_rules! calls {
+    ($export:ident: $(fn $name:tt $(| $alias:tt)* $(+ $wide:ident)? ($($parameters:tt)*) -> $result:ty = $call:expr;)*) => {
+        $export! {$(
             #[allow(unused_unsafe)]
-            fn $($names)+ ($($name: $type),*) -> $result {
+            fn $name $(| $alias)* $(+ $wide)? ($($parameters)*) -> $result {
                 // SAFETY: OpenMP requires the program to pass live allocators and blocks, and arrays as long as it says.
                 unsafe { $call }
             }
-        }
+        )*}
     };
-    (@fortran [] $($rest:tt)*) => {};
-    (@fortran [$fortran:tt] ($($name:ident $([$($empty:lifetime)?])?: $type:ty),*) $result:ty = $call:expr) => {
-        routines!(@c [$fortran] ($($name: *const ()),*) $result = {
-            $(let $name = routines!(@load $name $([$($empty)?])?: $type);)*
-            $call
-        });
-    };
-    (@load $name:ident[]: $type:ty) => { $name as $type };
-    (@load $name:ident: $type:ty) => { $name.cast::<$type>().read() };
 }
 
-routines! {
-    fn omp_init_allocator + omp_init_allocator_(space: Space, count: c_int, traits[]: *const Trait) -> Allocator =
-        init_allocator(space, count.into(), traits);
-    fn omp_init_allocator_8_(space: &Space, count: &i64, traits: *const Trait) -> Allocator =
-        init_allocator(*space, *count, traits);
-    fn omp_destroy_allocator + omp_destroy_allocator_(allocator: Allocator) -> () = allocator.destroy();
-    fn omp_set_default_allocator + omp_set_default_allocator_(allocator: Allocator) -> () =
-        set_default_allocator(allocator);
-    fn omp_get_default_allocator | omp_get_default_allocator_ | __kmpc_get_default_allocator() -> Allocator =
-        default_allocator();
+calls! { routines:
+    fn omp_init_allocator + _8_(space: Space, count: c_int, traits: *const Trait) -> Allocator =
+        init_allocator(space, count, traits);
+    fn omp_destroy_allocator(allocator: Allocator) -> () = allocator.destroy();
+    fn omp_set_default_allocator(allocator: Allocator) -> () = set_default_allocator(allocator);
+    fn omp_get_default_allocator | __kmpc_get_default_allocator() -> Allocator = default_allocator();
 
+    // Fortran keeps these addresses in integers.
+    fn kmp_malloc | kmpc_malloc(size: usize) -> *mut c_void = libc::malloc(size);
+    fn kmp_aligned_malloc | kmpc_aligned_malloc(size: usize, alignment: usize) -> *mut c_void =
+        aligned_malloc(size, alignment);
+    fn kmp_calloc | kmpc_calloc(count: usize, size: usize) -> *mut c_void = libc::calloc(count, size);
+    fn kmp_realloc | kmpc_realloc(data: usize, size: usize) -> *mut c_void = libc::realloc(data as *mut c_void, size);
+    fn kmp_free | kmpc_free(data: usize) -> () = libc::free(data as *mut c_void);
+
+    // A space has one resource, number zero: the host's memory.
+    fn omp_get_memspace_num_resources(space: Space) -> c_int = space.allocator().is_some().into();
+    fn omp_get_submemspace(space: Space, count: c_int, resources: *const c_int) -> Space =
+        subspace(space, list(resources, count));
+}
+
+calls! { entry:
     fn omp_alloc(size: usize, allocator: Allocator) -> Data = allocate(allocator, Request::bytes(size));
     fn omp_aligned_alloc(alignment: usize, size: usize, allocator: Allocator) -> Data =
         allocate(allocator, aligned(alignment, size));
@@ -176,7 +175,7 @@ routines! {
         allocate_variable(allocator, alignment, size);
 
     fn __kmpc_init_allocator(_gtid: i32, space: Space, count: c_int, traits: *const Trait) -> Allocator =
-        init_allocator(space, count.into(), traits);
+        init_allocator(space, count, traits);
     fn __kmpc_destroy_allocator(_gtid: i32, allocator: Allocator) -> () = allocator.destroy();
     fn __kmpc_set_default_allocator(_gtid: i32, allocator: Allocator) -> () = set_default_allocator(allocator);
     fn __kmpc_alloc(_gtid: i32, size: usize, allocator: Allocator) -> Data = allocate_variable(allocator, 1, size);
@@ -187,29 +186,15 @@ routines! {
     fn __kmpc_realloc(_gtid: i32, data: Data, size: usize, allocator: Allocator, _old: Allocator) -> Data =
         reallocate(data, size, allocator);
     fn __kmpc_free(_gtid: i32, data: Data, _allocator: Allocator) -> () = free(data);
-
-    fn kmp_malloc | kmpc_malloc + kmp_malloc_(size: usize) -> *mut c_void = libc::malloc(size);
-    fn kmp_aligned_malloc | kmpc_aligned_malloc + kmp_aligned_malloc_(size: usize, alignment: usize) -> *mut c_void =
-        aligned_malloc(size, alignment);
-    fn kmp_calloc | kmpc_calloc + kmp_calloc_(count: usize, size: usize) -> *mut c_void = libc::calloc(count, size);
-    fn kmp_realloc | kmpc_realloc + kmp_realloc_(data: *mut c_void, size: usize) -> *mut c_void =
-        libc::realloc(data, size);
-    fn kmp_free | kmpc_free + kmp_free_(data: *mut c_void) -> () = libc::free(data);
-
-    // A space has one resource, number zero: the host's memory.
-    fn omp_get_memspace_num_resources + omp_get_memspace_num_resources_(space: Space) -> c_int =
-        space.allocator().is_some().into();
-    fn omp_get_submemspace + omp_get_submemspace_(space: Space, count: c_int, resources[]: *const c_int) -> Space =
-        subspace(space, list(resources, count));
 }
 
 /// OpenMP 6.0's routines that find a space, or its allocator, for a set of devices.
 macro_rules! device_routines {
     ($($devices:ident $parameters:tt = $found:expr;)*) => {
-        routines! {$(
-            fn [omp_get_ $devices _memspace] + [omp_get_ $devices _memspace_] $parameters -> Space =
+        calls! { routines: $(
+            fn [omp_get_ $devices _memspace] $parameters -> Space =
                 $found.unwrap_or(Space::NULL);
-            fn [omp_get_ $devices _allocator] + [omp_get_ $devices _allocator_] $parameters -> Allocator =
+            fn [omp_get_ $devices _allocator] $parameters -> Allocator =
                 $found.and_then(Space::allocator).unwrap_or(Allocator::NULL);
         )*}
     };
@@ -218,8 +203,8 @@ macro_rules! device_routines {
 device_routines! {
     device(device: c_int, space: Space) = space.reached_by(&[device]);
     device_and_host(device: c_int, space: Space) = space.reached_by(&[device]);
-    devices(count: c_int, devices[]: *const c_int, space: Space) = space.reached_by(list(devices, count));
-    devices_and_host(count: c_int, devices[]: *const c_int, space: Space) = space.reached_by(list(devices, count));
+    devices(count: c_int, devices: *const c_int, space: Space) = space.reached_by(list(devices, count));
+    devices_and_host(count: c_int, devices: *const c_int, space: Space) = space.reached_by(list(devices, count));
     devices_all(space: Space) = space.reached_by(&[]);
 }
 

@@ -1,5 +1,6 @@
 //! Real OpenMP programs under `omp run`.
 
+mod clients;
 #[expect(dead_code, reason = "shared with the other test target")]
 #[path = "../omp/sandbox.rs"]
 mod sandbox;
@@ -14,7 +15,7 @@ const TEAM: &str = include_str!("team.c");
 const HOST: &str = include_str!("host.c");
 
 fn main() {
-    run_trials(vec![
+    let mut trials = vec![
         trial("a_gcc_program_and_its_children_run_on_us", true, || runs_on_us(Compiler::Gcc)),
         trial("a_clang_program_and_its_children_run_on_us", Compiler::Clang.is_installed(), || {
             runs_on_us(Compiler::Clang)
@@ -24,7 +25,9 @@ fn main() {
         trial("dlsym_finds_us_under_every_name", true, by_every_name),
         trial("cpu_images_get_our_offload_library_and_gpu_images_keep_llvms", offload_is_installed(), offloading),
         trial("a_system_library_counts_primes_on_us", is_on_path("primecount"), primecount),
-    ]);
+    ];
+    trials.extend(clients::trials());
+    run_trials(trials);
 }
 
 /// `omp run -n 3 -- WORDS`, with a time limit.

@@ -65,6 +65,13 @@ fn nodes_that_only_add_memory_are_no_domains() {
 }
 
 #[test]
+fn a_zero_byte_after_a_mask_is_ignored() {
+    let tree = HYBRID.write();
+    fs::write(tree.0.join("cpu/cpu0/topology/thread_siblings"), "00000003\n\0").unwrap();
+    assert_eq!(Topology::read(&tree.0, &HYBRID.all()).units(Core).len(), 16);
+}
+
+#[test]
 fn an_unreadable_topology_is_a_flat_list_of_the_allowed_cpus() {
     let (tree, allowed) = (HYBRID.write(), [0, 1, 9].into_iter().collect());
     let assert_flat = |topology| {

@@ -108,7 +108,8 @@ fn read_units(root: &Path, cpus: &CpuSet, list: fn(&Path) -> Option<CpuSet>) -> 
 /// Reads a mask such as `f,0000010f`: 32 CPUs to a word, the highest first. Unlike the lists, every kernel has these.
 fn read_mask(file: &Path) -> Option<CpuSet> {
     let mut cpus = CpuSet::default();
-    for (word, first) in fs::read_to_string(file).ok()?.trim().rsplit(',').zip((0..).step_by(32)) {
+    // Some kernels write a zero byte after the line.
+    for (word, first) in fs::read_to_string(file).ok()?.lines().next()?.rsplit(',').zip((0..).step_by(32)) {
         let word = u32::from_str_radix(word, 16).ok()?;
         (0..32).filter(|bit| word >> bit & 1 == 1).for_each(|bit| cpus.insert(first + bit));
     }
