@@ -21,6 +21,8 @@ pub struct Task {
     member: &'static Member,
     /// The queue that decides whether `join` may be two plain calls.
     queue: &'static Queue<TaskPtr>,
+    /// How many more may be, whatever the queue holds.
+    free_joins: Cell<u32>,
     pub(super) epoch: Epoch,
     /// Tells this task from an earlier one on this thread that had the same record.
     pub(super) serial: u64,
@@ -59,12 +61,19 @@ impl Task {
         static NEVER_STOCKED: LazyLock<Queue<TaskPtr>> = LazyLock::new(|| Queue::new(false));
         let member = thread.member();
         let queue = if mode::is_traced() { &NEVER_STOCKED } else { &member.queue };
-        Self { thread, member, queue, epoch, serial, stays_on_its_thread: PhantomData }
+        Self { thread, member, queue, free_joins: Cell::new(0), epoch, serial, stays_on_its_thread: PhantomData }
     }
 
     #[inline(always)]
-    pub(super) fn is_stocked(&self) -> bool {
+    pub(super) fn joins_serially(&self) -> bool {
         self.queue.has(Stock::Enough)
+            || self.free_joins.get().checked_sub(1).map(|left| self.free_joins.set(left)).is_some()
+    }
+
+    /// The same context, in which the first `count` joins are plain calls.
+    #[inline(always)]
+    pub(super) fn with_free_joins(&self, count: u32) -> Self {
+        Self { free_joins: Cell::new(count), ..*self }
     }
 
     #[inline(always)]

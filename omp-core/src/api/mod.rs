@@ -33,3 +33,8 @@ pub use thread_private::{Reducer, ThreadPrivate};
 
 pub use crate::icv::ProcBind;
 pub use crate::settings::WaitPolicy;
+
+/// Runs the guide's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

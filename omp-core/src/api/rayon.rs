@@ -59,7 +59,7 @@ impl Drop for Guest {
         self.thread.habits.set_errand(self.outer_errand);
         if self.has_team {
             // The next guest takes these workers over, and so creates none.
-            if self.thread.team().active_level == 0 {
+            if self.thread.member().enclosing().all(|member| member.team.size() == 1) {
                 pool::release_workers(self.thread);
             }
             TEAM_IS_LENT.store(false, Relaxed);

@@ -38,7 +38,11 @@ impl<T: Send, F: Fn() -> T> ThreadPrivate<T, F> {
     #[inline]
     #[track_caller]
     pub fn with<R>(&self, _cx: &Task, body: impl FnOnce(&mut T) -> R) -> R {
-        let copy = self.copies.get_or(|| RefCell::new((self.make)()).into());
+        let copy = self.copies.get().unwrap_or_else(|| {
+            // `make` is the program's code, which must not re-enter `get_or`.
+            let fresh = (self.make)();
+            self.copies.get_or(|| RefCell::new(fresh).into())
+        });
         body(&mut copy.try_borrow_mut().expect("a thread's own copy was wanted again while it was in use"))
     }
 

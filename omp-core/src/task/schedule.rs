@@ -7,6 +7,7 @@ use omp_ompt::{SyncKind, TaskStatus, ThreadState};
 use super::{Chain, TaskPtr};
 use crate::mode;
 use crate::site::Site;
+use crate::sync::children::INCOMPLETE;
 use crate::sync::queue::{Advice, Stock};
 use crate::sys::clock::{self, Ticks, micros, nanos};
 use crate::team::{Member, Team};
@@ -46,6 +47,8 @@ impl Diet {
 pub(crate) struct Thief {
     pops: Cell<u32>,
     sampled_at: Cell<Ticks>,
+    /// Whether its pops have been hasty in this phase, and not leisurely since.
+    is_hasty: Cell<bool>,
     /// The phase of its last push.
     pushed_in: Cell<u64>,
     /// Its next victim's number, exclusive-or its own. So it tries near neighbours first.
@@ -65,11 +68,13 @@ impl Thief {
             return Advice::Keep;
         }
         let now = clock::now();
-        match clock::between(self.sampled_at.replace(now), now) / Ticks::from(POPS_PER_SAMPLE) {
+        let advice = match clock::between(self.sampled_at.replace(now), now) / Ticks::from(POPS_PER_SAMPLE) {
             ..HASTY_POP => Advice::Shrink,
             LEISURELY_POP.. => Advice::Grow,
-            _ => Advice::Keep,
-        }
+            _ => return Advice::Keep,
+        };
+        self.is_hasty.set(advice == Advice::Shrink);
+        advice
     }
 
     /// A steal that cost more than it brought, from an owner who had to pay for it too, doubles the pause.
@@ -89,6 +94,9 @@ impl Thread {
             team.shared_tasks.push(task);
         } else {
             let is_first = self.thief.pushed_in.replace(task.phase.get()) != task.phase.get();
+            if is_first {
+                self.thief.is_hasty.set(false);
+            }
             member.queue.push(task, if is_first { Advice::Restart } else { Advice::Keep });
         }
         team.announce_task();
@@ -109,6 +117,29 @@ impl Thread {
             member.queue.has(Stock::Low).then_some(())?;
             member.queue.pop(|| self.thief.advice_at_pop(), |task| diet.allows(task))
         })
+    }
+
+    /// Whether the tasks that it has lately queued were too small to be worth it. Ask only after queueing one.
+    #[inline]
+    pub(crate) fn has_tiny_tasks(&self) -> bool {
+        self.thief.is_hasty.get() && !mode::is_traced()
+    }
+
+    /// Whether even an implicit task, which otherwise queues generously, is best to run its next child at once.
+    #[inline]
+    pub(crate) fn has_enough_tiny_tasks(&self) -> bool {
+        let has_some_for_all = || self.task().children.incomplete() >= 4 * self.team().size();
+        self.is_stocked() && self.has_tiny_tasks() && has_some_for_all() && self.may_run_child()
+    }
+
+    /// Frees this thread's newest queued task unrun, if that `is_wanted`, so that its creator can do the work itself. It
+    /// has no dependences or event. Under a tool a task that has been created must run, so this then returns false.
+    #[inline]
+    pub(crate) fn take_back(&self, is_wanted: impl FnOnce(TaskPtr) -> bool) -> bool {
+        let queue = &self.member().queue;
+        let task =
+            (queue.has(Stock::Low) && !mode::is_traced()).then(|| queue.pop(|| self.thief.advice_at_pop(), is_wanted));
+        task.flatten().map(|task| task.release(INCOMPLETE, Some(self))).is_some()
     }
 
     #[inline(never)]

@@ -7,7 +7,6 @@ mod agree;
 mod barrier;
 mod cancel;
 mod clauses;
-mod confine;
 mod error;
 mod fork;
 mod league;

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::Write;
+use std::ops::Range;
 
 use omp_ompt::SyncKind;
 
@@ -25,6 +26,18 @@ impl Thread {
         if self.place.replace(placement.place) != placement.place {
             placement.place.map_or_else(affinity::unbind_current_thread, affinity::bind_current_thread);
         }
+    }
+
+    /// Calls `region` with these places, if any, as the partition, and then puts the thread back where it was.
+    pub(crate) fn within_places(&self, places: Option<Range<u32>>, region: impl FnOnce()) {
+        let (placement, place) = (&self.member().placed().placement, self.place.get());
+        let outer = placement.get();
+        if let Some(places) = places {
+            placement.set(Placement { first: places.start, count: places.len() as u32, ..outer });
+        }
+        region();
+        placement.set(outer);
+        self.move_to(Placement { place, ..outer });
     }
 
     /// The place that it is bound to. An initial thread takes its place at its first active region, or else now.

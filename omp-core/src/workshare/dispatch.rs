@@ -314,7 +314,10 @@ impl Thread {
 
     /// Takes what is left of the loop from the team's cursor, so that the next construct starts where it should.
     pub(crate) fn exhaust_loop(&self) {
-        let (base, total) = self.member().workshare.dispatch.claims.get();
+        let dispatch = &self.member().workshare.dispatch;
+        // Thieves would wait for the rest of its batch.
+        dispatch.left.store(0, Relaxed);
+        let (base, total) = dispatch.claims.get();
         if base.wrapping_add(total) == self.member().tally.cursor_base.get() {
             self.team().hub.cursor.claim(base, total, |remaining| remaining);
         }

@@ -13,8 +13,14 @@ use crate::api::Task;
 use crate::api::body::{self, Payload, catch, here};
 use crate::api::context::Epoch;
 use crate::site::Site;
+use crate::sys::clock::{self, Ticks, nanos};
 use crate::task::{Fate, TaskPtr};
 use crate::thread::Thread;
+
+/// In a tree whose tasks have proved too small, a half this quick is likely to have a sibling not worth dividing.
+const TINY_HALF: Ticks = nanos(500);
+/// The limit on trusting that.
+const FREE_JOINS: u32 = 128;
 
 struct Half<F, R> {
     body: Cell<Option<F>>,
@@ -45,7 +51,7 @@ impl Task {
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if self.is_stocked() { (a(self), b(self)) } else { self.join_in_parallel(a, b, here()) }
+        if self.joins_serially() { (a(self), b(self)) } else { self.join_in_parallel(a, b, here()) }
     }
 
     #[cold]
@@ -62,7 +68,17 @@ impl Task {
         // SAFETY: the payload has room for the pointer. Nothing below unwinds before the task is done with it.
         unsafe { task.payload().cast::<*const Half<F, B>>().write(&half) };
         thread.submit(task, &[], site);
+        let start = thread.has_tiny_tasks().then(clock::now);
         let first = catch(|| a(self));
+        // Once the task is done, its record may be another's.
+        if thread.take_back(|newest| newest == task && !half.done.load(Acquire)) {
+            let b = half.body.take().expect("the task has not run");
+            let was_tiny = start.is_some_and(|start| clock::between(start, clock::now()) < TINY_HALF);
+            return match first {
+                Ok(a) => (a, b(&self.with_free_joins(if was_tiny { FREE_JOINS } else { 0 }))),
+                Err(payload) => resume_with(payload, b),
+            };
+        }
         thread.synchronize(SyncKind::Taskwait, site, || thread.help_until(|| half.done.load(Acquire)));
         match (first, half.result.take().expect("the task is done")) {
             (Ok(a), Ok(b)) => (a, b),
@@ -72,7 +88,7 @@ impl Task {
     }
 }
 
-/// Drops the other half's outcome first, so that its destructor does not run during unwinding.
+/// Drops what is left of the other half first, so that its destructor does not run during unwinding.
 fn resume_with<T>(payload: Payload, other: T) -> ! {
     drop(other);
     resume_unwind(payload)

@@ -158,7 +158,9 @@ impl<'s> Clauses<'_, 's> {
         let Self { scope, flags, priority } = self;
         let thread = scope.thread;
         let is_plain = dependences.is_empty() && priority == 0 && !E::DETACHES;
-        if is_plain && thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED)) && thread.is_at(scope.origin) {
+        let has_shortcut =
+            || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED)) || thread.has_enough_tiny_tasks();
+        if is_plain && has_shortcut() && thread.is_at(scope.origin) {
             let task = thread.new_task(flags, 0, |_, _, _| ());
             return thread.run_at_once(task, || run(thread, task, scope.group(), body));
         }

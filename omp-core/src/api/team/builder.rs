@@ -176,7 +176,7 @@ impl TeamBuilder {
     pub fn parallel(self, body: impl Fn(&mut Member) + Sync) {
         let (thread, site) = start();
         let region = Region::new(self.clauses, site);
-        region.run(thread, |task| Member::run(task, &region, &body));
+        region.run(thread, move |task, region| Member::run(task, region, &body));
         region.finish();
     }
 
@@ -248,7 +248,7 @@ fn try_run<E: Send>(
     body: impl Fn(&mut Member) -> Result<(), E> + Sync,
 ) -> Result<(), E> {
     let first_error = Mutex::new(None);
-    region.run(thread, |task| {
+    region.run(thread, |task, region| {
         Member::run(task, region, |cx| {
             if let Err(error) = body(cx) {
                 first_error.lock().get_or_insert(error);

@@ -67,7 +67,8 @@ impl TeamBuilder {
         op: impl Reduce<T> + Sync,
         body: impl for<'x> Fn(&'x Task, Item<'x, S>) -> T + Sync,
     ) -> T {
-        self.reduce_pieces(source, &op, |cx, pieces| pieces.fold_parts(&op, loops::combine_each(cx, &op, &body)))
+        let op = &op;
+        self.reduce_pieces(source, op, move |cx, pieces| pieces.fold_parts(op, loops::combine_each(cx, op, &body)))
     }
 
     /// The same, but `body` updates its member's result in place. That suits a large one, such as a histogram.
@@ -79,7 +80,8 @@ impl TeamBuilder {
         op: impl Reduce<T> + Sync,
         body: impl for<'x> Fn(&'x Task, &mut T, Item<'x, S>) + Sync,
     ) -> T {
-        self.reduce_pieces(source, &op, |cx, pieces| pieces.fold_parts(&op, loops::update_with_each(cx, &body)))
+        let op = &op;
+        self.reduce_pieces(source, op, move |cx, pieces| pieces.fold_parts(op, loops::update_with_each(cx, &body)))
     }
 
     /// Runs `body` on the items in parallel, and `in_order` on its results one at a time, in the items' order. The
@@ -152,9 +154,8 @@ impl TeamBuilder {
     fn run_loop<S: Source + Send>(self, source: S, style: Style, member: impl Fn(&Task, &Region, Pieces<S>) + Sync) {
         let (thread, site) = start();
         let (items, plan) = (Items::open(source, &mut Opener::without_team()), self.clauses.loops.plan(thread, style));
-        let region = &Region::new(self.clauses, site);
-        // All that a worker needs is moved into one place, so that it has few lines to fetch.
-        region.run(thread, move |cx| {
+        let region = Region::new(self.clauses, site);
+        region.run(thread, move |cx, region| {
             // SAFETY: only this region can reach the items, and each of its members runs this.
             member(&cx, region, unsafe { Pieces::begin(cx.thread, &items, plan, region.inner_site()) });
         });

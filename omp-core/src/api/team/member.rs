@@ -36,6 +36,8 @@ pub struct Member<'t> {
     /// How many rendezvous it has passed.
     pub(super) rounds: u64,
     constructs: u64,
+    /// How many more iterations, sections and singles this phase may have.
+    room: u64,
     is_invariant: PhantomData<fn(&'t ()) -> &'t ()>,
 }
 
@@ -130,7 +132,8 @@ impl<'t> Member<'t> {
     pub(super) fn run(task: Task, region: &'t Region, body: impl FnOnce(&mut Member)) {
         let origin = task.thread.origin();
         let (trail, is_invariant) = (Trail::default(), PhantomData);
-        let mut member = Self { task, region, origin, trail, token: 0, rounds: 0, constructs: 0, is_invariant };
+        let mut member =
+            Self { task, region, origin, trail, token: 0, rounds: 0, constructs: 0, room: u64::MAX, is_invariant };
         body(&mut member);
         member.note(Kind::End as u64);
         if !member.agrees(Phase::Ends) {
@@ -175,6 +178,15 @@ impl<'t> Member<'t> {
         self.trail.write_u64(word);
     }
 
+    /// Adds the construct's length. The team's cursor must not wrap round to a loop that a slower member is still in,
+    /// or it would deal that loop's chunks again.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn note_length(&mut self, len: usize) {
+        self.note(len as u64);
+        self.room = self.room.checked_sub(len as u64).expect("a team has 2^64 iterations or more between two barriers");
+    }
+
     #[inline(always)]
     pub(super) fn note_type<T: 'static>(&mut self) {
         TypeId::of::<T>().hash(&mut self.trail);
@@ -207,7 +219,10 @@ impl<'t> Member<'t> {
             release();
         }
         self.rounds += 1;
-        self.task.epoch.phase += u64::from(phase == Phase::Ends);
+        if phase == Phase::Ends {
+            self.task.epoch.phase += 1;
+            self.room = u64::MAX;
+        }
     }
 
     /// Panics, unless the team has failed already: that is then the cause, and this only releases the members that wait.

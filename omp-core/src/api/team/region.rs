@@ -69,18 +69,20 @@ impl Region {
         if mode::is_traced() { Site { cfa: 0, ..self.site } } else { Site::default() }
     }
 
-    /// Runs `body` on every member.
+    /// Runs `body` on every member. It should own what it captures, since each reference costs a worker a cache miss.
     #[inline(always)]
-    pub fn run<F: Fn(Task) + Sync>(&self, thread: &'static Thread, body: F) {
-        unsafe fn serve<F: Fn(Task)>(thread: &'static Thread, words: &[usize]) {
+    pub fn run<F: Fn(Task, &Self) + Sync>(&self, thread: &'static Thread, body: F) {
+        unsafe fn serve<F: Fn(Task, &Region)>(thread: &'static Thread, words: &[usize]) {
             obey_policy(thread, words);
             // SAFETY: the words are those below, and `launch` returns only once every worker has finished.
             let (region, body) = unsafe { (&*(words[1] as *const Region), &*(words[2] as *const F)) };
-            region.take_part(thread, body);
+            region.take_part(thread, |cx| body(cx, region));
         }
         let words = [self.policy_word(), self.id(), &raw const body as usize];
         // SAFETY: `serve` takes these words, and the body is `Sync`.
-        unsafe { self.launch(thread, Job { run: serve::<F>, words: &words }, || self.take_part(thread, &body)) };
+        unsafe {
+            self.launch(thread, Job { run: serve::<F>, words: &words }, || self.take_part(thread, |cx| body(cx, self)))
+        };
     }
 
     /// Runs `body` on the primary thread. The others only run tasks, as they do between regions.

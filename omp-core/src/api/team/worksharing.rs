@@ -170,7 +170,8 @@ impl<'t> Member<'t> {
     }
 
     #[inline(always)]
-    fn run_if_first<T>(&self, site: Site, body: impl FnOnce(&Self) -> T) -> Option<T> {
+    fn run_if_first<T>(&mut self, site: Site, body: impl FnOnce(&Self) -> T) -> Option<T> {
+        self.note_length(1);
         self.thread.begin_single(site).then(|| {
             let _end = OnDrop(|| self.thread.end_work(site));
             body(self)
@@ -205,7 +206,7 @@ impl<'t> Member<'t> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn note_loop(&mut self, len: usize, plan: Plan, site: Site) {
-        self.note(len as u64);
+        self.note_length(len);
         self.note(plan.schedule.chunk << 3 ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));
         if plan.style.waits_for_iterations() {
             self.rendezvous(SyncKind::BarrierImplementation, Phase::GoesOn, site);
@@ -266,7 +267,7 @@ impl<W: Ending> Worksharing<'_, '_, W> {
     pub fn sections(self, sections: &[&dyn Fn(&Task)]) {
         let site = here();
         self.member.construct(Kind::Sections, site, |cx| {
-            cx.note(sections.len() as u64);
+            cx.note_length(sections.len());
             Turns::begin_sections(cx.thread, sections.len(), site).flatten().for_each(|index| sections[index](cx));
             cx.end::<W>(site);
         });
