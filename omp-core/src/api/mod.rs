@@ -18,6 +18,7 @@ mod source;
 mod tasks;
 mod team;
 mod thread_private;
+mod tool;
 
 pub use context::Task;
 pub use critical::Critical;
@@ -30,6 +31,7 @@ pub use source::{Chunks, ChunksMut, Collapse, Indexed, Integer, Source, chunks, 
 pub use tasks::{Dep, Deps, Event, Exclusive, Independent, Input, Scope, TaskBuilder};
 pub use team::{Member, NoWait, TeamBuilder, Unshared, Wait, Worksharing, num_places, parallel, parallel_masked, team};
 pub use thread_private::{Reducer, ThreadPrivate};
+pub use tool::control_tool;
 
 pub use crate::icv::ProcBind;
 pub use crate::settings::WaitPolicy;

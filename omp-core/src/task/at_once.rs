@@ -202,7 +202,7 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn report_undeferred(&self, task: TaskPtr, site: Site) {
+    fn report_undeferred(&'static self, task: TaskPtr, site: Site) {
         use omp_ompt::FrameOwner::Application;
         task.flags.update(|flags| flags | TaskFlags::UNDEFERRED);
         self.task().frame.set_enter(site.cfa, Application);

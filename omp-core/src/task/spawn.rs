@@ -4,7 +4,7 @@
 //! means. So a task is queued all the same while its creator holds a lock, and when a chain of such tasks has used up
 //! its share of the stack.
 
-use omp_ompt::{Dependence, TaskFlags, TaskStatus};
+use omp_ompt::{Dependence, TaskCreate, TaskFlags, TaskSchedule, TaskStatus};
 
 use super::{Body, Fate, Task, TaskPtr};
 use crate::mode;
@@ -54,11 +54,24 @@ impl Thread {
     }
 
     /// Starts a new task at the time and place that suit it best, once its `dependences` are met.
+    #[inline]
     pub fn submit(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
-        let _entered = self.enter(site);
         if mode::is_traced() {
-            self.report_creation(task, dependences, site);
+            self.submit_traced(task, dependences, site)
+        } else {
+            self.run_or_queue(task, dependences)
         }
+    }
+
+    #[inline(never)]
+    fn submit_traced(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
+        let _entered = self.enter(site);
+        self.report_creation(task, dependences, site);
+        self.run_or_queue(task, dependences);
+    }
+
+    #[inline(always)]
+    fn run_or_queue(&'static self, task: TaskPtr, dependences: &[Dependence]) {
         if !dependences.is_empty() {
             self.submit_dependent(task, dependences);
         } else if task.is_undeferred() || self.prefers_at_once(task) {
@@ -69,7 +82,7 @@ impl Thread {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefers_at_once(&self, task: TaskPtr) -> bool {
         let (member, siblings) = (self.member(), || self.task().children.incomplete());
         if member.tally.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
@@ -92,12 +105,17 @@ impl Thread {
             self.execute_in(self.chain.get().with_link(), task, TaskStatus::Switch);
             return self.drain_if_outside_regions();
         }
-        emit!(TaskSchedule(&self.task().data, TaskStatus::Switch, Some(&task.data)));
+        let (is_traced, creator) = (mode::is_traced(), task.creator());
+        if is_traced {
+            self.send(TaskSchedule::new(&creator.data, TaskStatus::Switch, Some(&task.data)));
+        }
         task.priority.set(0);
         self.run_at_once(task, || {
             // SAFETY: whoever made the task vouches for its body.
             unsafe { task.body.get()(self, task, self.fate_of(task)) };
-            emit!(TaskSchedule(&task.data, task.final_status(), Some(&task.creator().data)));
+            if is_traced {
+                self.send(TaskSchedule::new(&task.data, task.final_status(), Some(&creator.data)));
+            }
         });
     }
 
@@ -124,8 +142,8 @@ impl Thread {
         emit!(Cancel(&task.data, cause | CancelFlags::DISCARDED_TASK, CodePtr::NONE));
     }
 
-    #[inline(never)]
-    pub(super) fn report_creation(&self, task: TaskPtr, dependences: &[Dependence], site: Site) {
+    #[inline(always)]
+    pub(super) fn report_creation(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
         let parent = self.task();
         if !task.flags().intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
             task.flags.update(|flags| flags | TaskFlags::EXPLICIT);
@@ -133,7 +151,7 @@ impl Thread {
         task.data.set(0);
         crate::debug::points::task_created(task);
         let (flags, has_dependences) = (task.flags_for_tools(), !dependences.is_empty());
-        emit!(TaskCreate(&parent.data, &parent.frame, &task.data, flags, has_dependences, self.codeptr(site)));
+        self.send(TaskCreate::new(&parent.data, &parent.frame, &task.data, flags, has_dependences, self.codeptr(site)));
         if !dependences.is_empty() {
             emit!(Dependences(&task.data, dependences));
         }

@@ -16,7 +16,7 @@ impl Thread {
 
     /// Tells a tool the program's own `message`, and the user the whole `text`.
     pub(super) fn raise(&self, severity: Severity, message: &str, text: &str, site: Site) {
-        emit!(Error(severity, message, self.codeptr(site)));
+        emit_at!(self, site, Error(severity, message));
         if severity == Severity::Fatal { message::fatal(text) } else { message::warn(text) }
     }
 }

@@ -27,7 +27,9 @@ impl Thread {
         if !mode::is_traced() || self.task().frame.enter() != 0 {
             return Entered(None);
         }
-        self.task().frame.set_enter(site.cfa, FrameOwner::Runtime);
+        // A site with no frame is the runtime's own part of a combined construct, with none of the program's above it.
+        let task = self.task();
+        task.frame.set_enter(if site.cfa == 0 { task.frame.exit() } else { site.cfa }, FrameOwner::Runtime);
         Entered(Some(self.task()))
     }
 

@@ -1,0 +1,102 @@
+//! Runs the programs in `tools/` under tools: their own, Rust ones, and LLVM's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use omp_testkit::{Compiler, Program, Trial, command, example_library, run_trials, succeed, trial};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools");
+const ARCHER: &str = "/usr/lib/llvm-22/lib/libarcher.so";
+/// The seeds of `random_nests.c` that each run covers.
+const SEEDS: u32 = 150;
+
+fn main() {
+    let has_clang = Compiler::Clang.header("omp-tools.h").is_some();
+    let mut own_tools: Vec<_> = fs::read_dir(source("own")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    if cfg!(target_arch = "x86_64") {
+        own_tools.push(source("inquiries_hold_at_every_instruction.c"));
+    }
+    own_tools.sort();
+
+    let mut trials = Vec::new();
+    for compiler in [Compiler::Gcc, Compiler::Clang] {
+        trials.push(with(compiler, "random_nests_give_exact_events", random_nests_give_exact_events));
+        for path in own_tools.clone() {
+            let name = format!("{}::{}", path.file_stem().unwrap().display(), compiler.executable());
+            trials.push(trial(name, has_clang, move || _ = succeed(&mut build(&path, compiler).command())));
+        }
+    }
+    let has_archer = Path::new(ARCHER).exists() && Compiler::Clang.header("sanitizer/tsan_interface.h").is_some();
+    trials.extend([
+        with(Compiler::Gcc, "legacy_entries_give_exact_events", |compiler| {
+            assert_checked(&mut build(&source("legacy_entries.c"), compiler).command());
+        }),
+        with(Compiler::Gfortran, "fortran_gives_exact_events", |compiler| {
+            assert_checked(&mut build(&source("../programs/parallel/fortran_constructs.f90"), compiler).command());
+        }),
+        with(Compiler::Clang, "a_rust_tool_loads_here_and_in_libomp", a_rust_tool_loads_here_and_in_libomp),
+        with(Compiler::Clang, "two_tools_share_through_the_multiplexer", two_tools_share_through_the_multiplexer),
+        trial("archer_reports_only_real_races", has_archer, archer_reports_only_real_races),
+    ]);
+    run_trials(trials)
+}
+
+fn with(compiler: Compiler, name: &str, test: fn(Compiler)) -> Trial {
+    trial(format!("{name}::{}", compiler.executable()), compiler.is_installed(), move || test(compiler))
+}
+
+fn source(name: &str) -> PathBuf {
+    Path::new(FOLDER).join(name)
+}
+
+/// Linked against libgomp, a program exports its `ompt_start_tool` only with -rdynamic.
+fn build(source: &Path, compiler: Compiler) -> Program {
+    Program::build(source, compiler, &["-w", "-rdynamic", "-latomic"])
+}
+
+fn assert_checked(program: &mut Command) {
+    let output = succeed(program.env("OMP_TOOL_LIBRARIES", example_library("omp-ompt", "checker")));
+    assert!(output.contains("events were in order"), "the checker did not finish: {output}");
+}
+
+fn random_nests_give_exact_events(compiler: Compiler) {
+    let program = build(&source("random_nests.c"), compiler);
+    for (first, cancellation) in [(0, "false"), (SEEDS, "true")] {
+        let seeds = [first, first + SEEDS].map(|seed| seed.to_string());
+        assert_checked(program.command().args(seeds).env("OMP_CANCELLATION", cancellation));
+    }
+}
+
+fn a_rust_tool_loads_here_and_in_libomp(compiler: Compiler) {
+    let program = build(&source("three_regions.c"), compiler);
+    for mut run in [program.command(), command(program.path())] {
+        let output = run.env("OMP_TOOL_LIBRARIES", example_library("omp-ompt", "regions")).output().unwrap();
+        assert!(output.status.success() && output.stderr.starts_with(b"3 regions from 0x"), "{run:?}: {output:?}");
+    }
+}
+
+fn two_tools_share_through_the_multiplexer(compiler: Compiler) {
+    let program = build(&source("three_regions.c"), compiler);
+    let first = program.folder().join("first.so");
+    succeed(command(compiler.executable()).args(["-shared", "-fPIC", "-o"]).args([&first, &source("multiplexer.c")]));
+    let second = example_library("omp-ompt", "regions");
+    let output = program.command().env("OMP_TOOL_LIBRARIES", first).env("SECOND_TOOL", second).output().unwrap();
+    assert!(output.status.success() && output.stderr.starts_with(b"3 regions from 0x"), "{output:?}");
+    assert_eq!(output.stdout, b"7 implicit tasks\n");
+}
+
+fn archer_reports_only_real_races() {
+    let program = Program::build(source("archer.c"), Compiler::Clang, &["-g", "-O1", "-fsanitize=thread"]);
+    let run = |threads: &str| {
+        let mut command = program.command();
+        command.env("OMP_TOOL_LIBRARIES", ARCHER).env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1");
+        command.env("OMP_NUM_THREADS", threads);
+        command
+    };
+    for threads in ["2", "3", "10"] {
+        succeed(&mut run(threads));
+    }
+    let report = String::from_utf8(run("2").arg("race").output().unwrap().stderr).unwrap();
+    assert_eq!(report.matches("WARNING: ThreadSanitizer: data race").count(), 1, "{report}");
+}
