@@ -77,6 +77,9 @@ impl Thread {
         } else if task.is_undeferred() || self.prefers_at_once(task) {
             self.run_unqueued(task);
         } else {
+            if !self.chain.get().has_room() {
+                self.stem_flood();
+            }
             self.adopt(task);
             self.enqueue(task);
         }
@@ -94,8 +97,16 @@ impl Thread {
         } else {
             self.is_stocked_for_child() || (task.is_bulky() && siblings() >= MOST_BULKY_CHILDREN)
         };
-        // A task deep in the stack that creates a flood is no link of a chain, and must not queue without bound.
-        is_stocked && (self.chain.get().has_room() || siblings() >= FLOOD)
+        is_stocked && self.chain.get().has_room()
+    }
+
+    /// A task deep in the stack must not queue a flood without bound. It runs an earlier child, since the latest may be
+    /// the next link of a chain.
+    #[cold]
+    fn stem_flood(&'static self) {
+        if self.task().children.incomplete() >= FLOOD && self.member().tally.locks_held.get() == 0 {
+            self.run_a_task(self.own_diet(), false);
+        }
     }
 
     /// Runs a new task at once, with all that a tool, a cancellation or an event needs.

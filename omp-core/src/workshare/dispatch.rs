@@ -165,7 +165,17 @@ impl Thread {
             ScheduleKind::Guided => WorkKind::LoopGuided,
             ScheduleKind::Auto => WorkKind::LoopOther,
         };
+        if spec.trips > i64::MAX as u64 {
+            self.await_laggards(site);
+        }
         self.begin_dispatch(spec, kind, keeps_chunks, site);
+    }
+
+    /// An endless loop that is cancelled takes the team's cursor all the way round. A member that is still in an earlier
+    /// `nowait` construct would then find that unclaimed.
+    #[cold]
+    fn await_laggards(&'static self, site: Site) {
+        self.barrier(omp_ompt::SyncKind::BarrierImplementation, site);
     }
 
     /// Starts `sections`. Each chunk is then one section.

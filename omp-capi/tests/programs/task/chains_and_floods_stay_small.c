@@ -6,12 +6,14 @@
 enum { MANY = 200000 };
 static int done;
 
-static void relay_with_leaves(int left) {
+static void relay_with_leaves(int left, int leaves) {
   if (left == 0) return;
+  for (int i = 0; i < leaves; i++) {
 #pragma omp task
-  bump(&done);
+    bump(&done);
+  }
 #pragma omp task
-  relay_with_leaves(left - 1);
+  relay_with_leaves(left - leaves, leaves);
 }
 
 static void urgent_relay(int left) {
@@ -33,9 +35,10 @@ static void dependent_relay(int left) {
 static void make(int shape) {
   static char items[MANY];
   switch (shape) {
-  case 0: return relay_with_leaves(MANY);
+  case 0: return relay_with_leaves(MANY, 1);
   case 1: return urgent_relay(MANY);
   case 2: return dependent_relay(MANY);
+  case 8: return relay_with_leaves(10 * MANY, 1250);
   }
   for (int i = 0; i < MANY; i++) switch (shape) {
     case 3:
@@ -63,11 +66,11 @@ static void make(int shape) {
 }
 
 static void *run(void *unused) {
-  for (int shape = 0; shape < 8; shape++) {
+  for (int shape = 0; shape < 9; shape++) {
 #pragma omp parallel
 #pragma omp single
     make(shape);
-    CHECK_ALL(&done, 1, MANY);
+    CHECK_ALL(&done, 1, shape == 8 ? 10 * MANY : MANY);
     if (status_field("VmHWM:") > 28 << 10) FAIL("shape %d took %ld kB", shape, status_field("VmHWM:"));
   }
   return unused;

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 pub struct Handle(libc::pthread_t);
 
@@ -62,35 +62,53 @@ unsafe fn stack_overhead(attributes: *const libc::pthread_attr_t) -> usize {
     BYTES.load(Relaxed)
 }
 
+// First set at load time, so no `fork` finds them half made.
+static EXIT_HOOK: OnceLock<fn()> = OnceLock::new();
+static EXIT_KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+static IS_UNLOADED: AtomicBool = AtomicBool::new(false);
+
+// The key's values.
+const ARMED: *mut c_void = std::ptr::without_provenance_mut(1);
+const DUE: *mut c_void = std::ptr::without_provenance_mut(2);
+
 /// Calls `hook`, which must always be the same, when this thread ends: after its thread-local destructors, and after
 /// the first round of its thread-key destructors.
 pub fn on_exit(hook: fn()) {
-    const ARMED: *mut c_void = std::ptr::without_provenance_mut(1);
-    const DUE: *mut c_void = std::ptr::without_provenance_mut(2);
-    // First set at load time, so no `fork` finds them half made.
-    static HOOK: OnceLock<fn()> = OnceLock::new();
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-
-    extern "C" fn run(value: *mut c_void) {
-        match HOOK.get() {
-            Some(hook) if value == DUE => hook(),
-            _ => set(DUE),
-        }
-    }
-    fn set(value: *mut c_void) {
-        let key = KEY.get_or_init(|| {
-            let mut key = 0;
-            // SAFETY: `key` is writable.
-            (unsafe { libc::pthread_key_create(&mut key, Some(run)) } == 0).then_some(key)
-        });
-        if let Some(key) = *key {
-            // SAFETY: the key exists, and is never deleted.
-            unsafe { libc::pthread_setspecific(key, value) };
-        }
-    }
-    HOOK.get_or_init(|| hook);
-    set(ARMED);
+    EXIT_HOOK.get_or_init(|| hook);
+    set_exit_key(ARMED);
 }
+
+fn set_exit_key(value: *mut c_void) {
+    extern "C" fn run(value: *mut c_void) {
+        match EXIT_HOOK.get() {
+            Some(hook) if value == DUE => hook(),
+            _ => set_exit_key(DUE),
+        }
+    }
+    let key = EXIT_KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable.
+        (unsafe { libc::pthread_key_create(&mut key, Some(run)) } == 0).then_some(key)
+    });
+    if let Some(key) = key.filter(|_| !IS_UNLOADED.load(Relaxed)) {
+        // SAFETY: the key exists.
+        unsafe { libc::pthread_setspecific(key, value) };
+    }
+}
+
+/// A Rust library that holds the engine may be closed again, and the hook's code goes with it.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_UNLOAD: extern "C" fn() = {
+    extern "C" fn delete_exit_key() {
+        IS_UNLOADED.store(true, Relaxed);
+        if let Some(&Some(key)) = EXIT_KEY.get() {
+            // SAFETY: the key exists, and is not set again.
+            unsafe { libc::pthread_key_delete(key) };
+        }
+    }
+    delete_exit_key
+};
 
 /// Whether the calling thread is the one that the process began with.
 pub fn is_main() -> bool {
