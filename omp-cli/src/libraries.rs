@@ -43,8 +43,11 @@ pub const FORWARDERS: [(&str, &str); 3] =
 pub fn all(offload: Offload) -> Vec<Library> {
     let offload_library = (offload != Offload::Kept)
         .then(|| carried(OFFLOAD, &[omp_abi::offload::SONAME], omp_embed::cdylib!(omptarget)));
-    let carried =
-        [carried(RUNTIME, RUNTIME_ALIASES, RUNTIME_CONTENTS), carried(PROFILER, &[], omp_embed::cdylib!(omp_profile))];
+    let carried = [
+        carried(RUNTIME, RUNTIME_ALIASES, RUNTIME_CONTENTS),
+        carried(PROFILER, &[], omp_embed::cdylib!(omp_profile)),
+        carried("libompd.so", &[], omp_embed::cdylib!(ompd)),
+    ];
     let runtime = runtime();
     let forwarders = FORWARDERS.map(|(file, soname)| {
         let bytes = forwarder::library(soname, RUNTIME_SONAME, &runtime);

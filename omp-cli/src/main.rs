@@ -9,6 +9,7 @@
 //! | `environment`, `forwarder` | Make the loader choose them |
 //! | `check` | Finds out beforehand what would go wrong |
 //! | `profile` | Watches a profiled run, and reports on it |
+//! | `inspect` | Looks into a running process |
 //! | `symbols` | Turns a code address into a function and a source line |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
@@ -21,6 +22,7 @@ mod elf;
 mod environment;
 mod failure;
 mod forwarder;
+mod inspect;
 mod launch;
 mod libraries;
 mod private;

@@ -85,18 +85,41 @@ impl Symbols {
 }
 
 fn mapping(maps: &[u8], address: u64) -> Option<(&Path, u64)> {
-    maps.split(|&byte| byte == b'\n').find_map(|line| mapped_at(line, address))
+    let Mapping { addresses, offset, path, .. } = Mapping::all(maps).find(|it| it.addresses.contains(&address))?;
+    path.is_absolute().then(|| (path, address - addresses.start + offset))
 }
 
-/// The file and offset of `address`, if it is within this line: `START-END PERMISSIONS OFFSET DEVICE INODE PATH`.
-fn mapped_at(line: &[u8], address: u64) -> Option<(&Path, u64)> {
-    let mut fields = line.splitn(6, |&byte| byte == b' ');
-    let number = |text| u64::from_str_radix(text, 16).ok();
-    let (start, end) = str::from_utf8(fields.next()?).ok()?.split_once('-')?;
-    let range = number(start)?..number(end)?;
-    let offset = number(str::from_utf8(fields.nth(1)?).ok()?)?;
-    let path = Path::new(OsStr::from_bytes(fields.nth(2)?.trim_ascii_start()));
-    (range.contains(&address) && path.is_absolute()).then(|| (path, address - range.start + offset))
+/// A line of `/proc/PID/maps`: `START-END PERMISSIONS OFFSET DEVICE INODE PATH`.
+pub struct Mapping<'a> {
+    pub addresses: Range<u64>,
+    pub is_code: bool,
+    pub offset: u64,
+    /// A file, a name such as `[vdso]`, or nothing.
+    pub path: &'a Path,
+}
+
+impl<'a> Mapping<'a> {
+    /// In the order of their addresses.
+    pub fn all(maps: &'a [u8]) -> impl Iterator<Item = Self> {
+        maps.split(|&byte| byte == b'\n').filter_map(Self::parse)
+    }
+
+    fn parse(line: &'a [u8]) -> Option<Self> {
+        let mut fields = line.splitn(6, |&byte| byte == b' ');
+        let number = |text| u64::from_str_radix(text, 16).ok();
+        let (start, end) = str::from_utf8(fields.next()?).ok()?.split_once('-')?;
+        Some(Self {
+            addresses: number(start)?..number(end)?,
+            is_code: fields.next()?.contains(&b'x'),
+            offset: number(str::from_utf8(fields.next()?).ok()?)?,
+            path: Path::new(OsStr::from_bytes(fields.nth(2)?.trim_ascii_start())),
+        })
+    }
+}
+
+/// A name from the program must not be able to steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 struct Module {
@@ -180,9 +203,19 @@ impl Module {
 
 /// A Rust program has parts of `omp-core` and of the standard library inlined into it.
 fn is_inlined_from_runtime(call: &Place) -> bool {
+    is_in_rust_library(call) || is_in_engine(call)
+}
+
+/// Whether its source is that of Rust's standard library.
+pub fn is_in_rust_library(call: &Place) -> bool {
+    call.line.as_ref().is_some_and(|(file, _)| file.starts_with("/rustc/"))
+}
+
+/// Whether its source is that of `omp-core`.
+pub fn is_in_engine(call: &Place) -> bool {
     let in_core = ["omp-core/src/", concat!("omp-core-", env!("CARGO_PKG_VERSION"), "/src/")];
     let file = call.line.as_ref().map(|(file, _)| file.to_string_lossy()).unwrap_or_default();
-    file.starts_with("/rustc/") || in_core.iter().any(|folder| file.contains(folder))
+    in_core.iter().any(|folder| file.contains(folder))
 }
 
 fn functions_of(file: &object::File) -> Vec<(Range<u64>, String)> {

@@ -1,14 +1,12 @@
 //! `omp info`: the machine, and the settings that a program started here would get.
 
-use std::io::{self, ErrorKind, Write};
-
 use clap::{ArgMatches, Command};
 use omp_core::affinity;
 use omp_core::machine::{CpuSet, Level, Topology};
 use omp_core::settings::{self, Report, Settings};
 
 use super::Subcommand;
-use crate::failure::{Failure, Status};
+use crate::failure::Failure;
 
 pub(super) const SUBCOMMAND: Subcommand = Subcommand { name: "info", describe, execute };
 
@@ -25,13 +23,7 @@ fn describe(command: Command) -> Command {
 
 fn execute(_: &ArgMatches) -> Result<(), Failure> {
     let settings = settings::get();
-    let text = format!("{}\n{}", table(&machine(settings)), table(&values(settings)));
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Status::Internal.because(format!("cannot print: {cause}")))
-        }
-        _ => Ok(()),
-    }
+    super::print(&format!("{}\n{}", table(&machine(settings)), table(&values(settings))))
 }
 
 type Row = [String; 3];

@@ -1,12 +1,15 @@
 //! The subcommands. Each is one file, and one row of [`ALL`].
 
 mod info;
+mod inspect;
 mod profile;
 mod run;
 
+use std::io::{self, ErrorKind, Write};
+
 use clap::{ArgMatches, Command};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Status};
 
 /// What a subcommand's file provides.
 struct Subcommand {
@@ -16,7 +19,17 @@ struct Subcommand {
     execute: fn(&ArgMatches) -> Result<(), Failure>,
 }
 
-const ALL: &[Subcommand] = &[run::SUBCOMMAND, profile::SUBCOMMAND, info::SUBCOMMAND];
+const ALL: &[Subcommand] = &[run::SUBCOMMAND, profile::SUBCOMMAND, inspect::SUBCOMMAND, info::SUBCOMMAND];
+
+/// A reader that has had enough is no error.
+fn print(text: &str) -> Result<(), Failure> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Status::Internal.because(format!("cannot print: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// Reads the command line and executes the subcommand that it names.
 pub fn dispatch() -> Result<(), Failure> {

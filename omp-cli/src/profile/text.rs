@@ -4,6 +4,7 @@ use super::Profile;
 use super::advice::advice;
 use super::table::Table;
 use super::units::count;
+use crate::symbols::printable;
 
 /// The report, with at most `most_rows` in each table.
 pub fn report(profile: &Profile, most_rows: usize) -> String {
@@ -42,11 +43,4 @@ fn lines(table: &Table, all_rows: usize) -> Vec<String> {
         lines.push(format!("... and {} more, which -o writes", count((all_rows - table.rows.len()) as u64)));
     }
     lines
-}
-
-/// A name must not be able to steer the terminal.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
-        .collect()
 }

@@ -1,0 +1,210 @@
+//! A copy of the runtime's records, in which they refer to each other by index.
+
+use std::collections::HashMap;
+
+use omp_core::ompt::{TaskFlags, ThreadState};
+use ompd::layout::{self, At};
+use ompd::{Error, Memory, Result, Target};
+
+use crate::symbols::Place;
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub threads: Vec<Thread>,
+    /// Each comes after the one that it was started in.
+    pub teams: Vec<Team>,
+}
+
+/// A thread number in a team.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Seat {
+    pub team: usize,
+    pub num: usize,
+}
+
+pub struct Thread {
+    pub lwp: i32,
+    pub state: ThreadState,
+    pub wait_id: u64,
+    /// Whether it has arrived at a barrier.
+    pub has_arrived: bool,
+    /// The [`Task::id`] in the lock that it waits for.
+    pub holder: Option<(usize, u64)>,
+    /// In its innermost team. An idle worker has none.
+    pub seat: Option<Seat>,
+    /// Those on its stack, the outermost first.
+    pub tasks: Vec<Task>,
+    /// Code addresses, the innermost first.
+    pub stack: Vec<u64>,
+}
+
+pub struct Team {
+    pub level: u64,
+    pub parent: Option<Seat>,
+    /// Its number in its league, and the league's size.
+    pub rank: (u64, u64),
+    pub is_cancelled: bool,
+    pub open_events: u64,
+    pub members: Vec<Member>,
+}
+
+pub struct Member {
+    /// None if the thread has yet to start, or was lost in a `fork`.
+    pub thread: Option<usize>,
+    pub progress: Progress,
+    pub barriers_passed: u64,
+    /// The team that it has started.
+    pub inner: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    NotStarted,
+    Inside,
+    Left,
+}
+
+pub struct Task {
+    /// The copy of the runtime, and the number by which that knows it as the holder of a lock.
+    pub id: (usize, u64),
+    pub address: u64,
+    pub parent: u64,
+    pub seat: Seat,
+    pub flags: TaskFlags,
+    pub unfinished_children: u64,
+    pub has_descendants: bool,
+    /// The program's calls within it, the innermost first.
+    pub frames: Vec<Place>,
+}
+
+impl Task {
+    pub fn kind(&self) -> &'static str {
+        let kinds = [(TaskFlags::INITIAL, "initial"), (TaskFlags::IMPLICIT, "implicit"), (TaskFlags::TARGET, "target")];
+        kinds.into_iter().find(|&(flag, _)| self.flags.contains(flag)).map_or("explicit", |(_, name)| name)
+    }
+}
+
+impl Thread {
+    /// The innermost of the program's calls.
+    pub fn place(&self) -> Option<&Place> {
+        self.tasks.iter().rev().find_map(|task| task.frames.first())
+    }
+
+    pub fn waits_for_a_lock(&self) -> bool {
+        is_mutex(self.state)
+    }
+}
+
+fn is_mutex(state: ThreadState) -> bool {
+    use ThreadState::*;
+    matches!(state, WaitMutex | WaitLock | WaitCritical | WaitAtomic)
+}
+
+impl Snapshot {
+    /// Adds the threads and teams of one copy of the runtime.
+    pub fn add<M: Memory>(&mut self, target: &Target<M>) -> Result<()> {
+        let mut records = target.threads().collect::<Result<Vec<_>>>()?;
+        records.reverse();
+        let first = self.threads.len();
+        let threads = records.iter().zip(first..).map(|(&thread, index)| (thread, index)).collect();
+        let mut reader = Reader { target, copy: first, threads, teams: HashMap::new(), snapshot: self };
+        records.into_iter().try_for_each(|thread| reader.add_thread(thread))
+    }
+
+    pub fn member(&self, seat: Seat) -> &Member {
+        &self.teams[seat.team].members[seat.num]
+    }
+}
+
+struct Reader<'a, M> {
+    target: &'a Target<M>,
+    copy: usize,
+    threads: HashMap<At<layout::Thread>, usize>,
+    teams: HashMap<At<layout::Team>, usize>,
+    snapshot: &'a mut Snapshot,
+}
+
+impl<M: Memory> Reader<'_, M> {
+    fn add_thread(&mut self, at: At<layout::Thread>) -> Result<()> {
+        let target = self.target;
+        let (state, wait_id) = target.state(at)?;
+        let seat = target.member_of(at)?.map(|member| self.seat(member)).transpose()?;
+        let mut tasks = Vec::new();
+        for task in target.task_of(at)?.into_iter().flat_map(|task| target.stack_of(task)) {
+            let task = self.task(task?)?;
+            self.snapshot.teams[task.seat.team].members[task.seat.num].progress = Progress::Inside;
+            tasks.push(task);
+        }
+        tasks.reverse();
+        // The program may have freed the lock.
+        let holder = is_mutex(state).then(|| target.lock_holder(wait_id).ok()?).flatten().map(|id| (self.copy, id));
+        let (lwp, has_arrived) = (target.get(at, target.layout.thread.lwp)? as i32, target.has_arrived(at)?);
+        self.snapshot.threads.push(Thread { lwp, state, wait_id, has_arrived, holder, seat, tasks, stack: Vec::new() });
+        Ok(())
+    }
+
+    fn task(&mut self, at: At<layout::Task>) -> Result<Task> {
+        let (target, fields) = (self.target, &self.target.layout.task);
+        Ok(Task {
+            id: (self.copy, target.get(at, fields.id)?),
+            address: at.0,
+            parent: target.get(at, fields.parent)?.0,
+            seat: self.seat(target.get(at, fields.member)?)?,
+            flags: target.flags(at)?,
+            unfinished_children: target.unfinished_children(at)?,
+            has_descendants: target.has_descendants(at)?,
+            frames: Vec::new(),
+        })
+    }
+
+    /// Adds the member's team and those around it, unless they are known.
+    fn seat(&mut self, member: At<layout::Member>) -> Result<Seat> {
+        let target = self.target;
+        let (mut unknown, mut seat) = (Vec::new(), None);
+        for member in target.enclosing(member) {
+            let (team, num) = (target.team_of(member?)?, target.get(member?, target.layout.member.num)? as usize);
+            if num as u64 >= target.size(team)? {
+                return Err(Error::Damaged);
+            }
+            if let Some(&team) = self.teams.get(&team) {
+                seat = Some(Seat { team, num });
+                break;
+            }
+            unknown.push((team, num));
+        }
+        for (team, num) in unknown.into_iter().rev() {
+            seat = Some(Seat { team: self.add_team(team, seat)?, num });
+        }
+        seat.ok_or(Error::Damaged)
+    }
+
+    fn add_team(&mut self, at: At<layout::Team>, parent: Option<Seat>) -> Result<usize> {
+        let (target, fields, index) = (self.target, &self.target.layout.team, self.snapshot.teams.len());
+        let team = Team {
+            level: target.get(at, fields.level)?,
+            parent,
+            rank: (target.get(at, fields.team_num)?, target.get(at, fields.num_teams)?),
+            is_cancelled: target.get(at, fields.cancelled)? != 0,
+            open_events: target.get(at, fields.open_events)?,
+            members: (0..target.size(at)?).map(|num| self.member(target.member(at, num)?)).collect::<Result<_>>()?,
+        };
+        self.snapshot.teams.push(team);
+        self.teams.insert(at, index);
+        if let Some(Seat { team, num }) = parent {
+            self.snapshot.teams[team].members[num].inner = Some(index);
+        }
+        Ok(index)
+    }
+
+    /// One that has started has left, unless its task turns up on a thread.
+    fn member(&self, at: At<layout::Member>) -> Result<Member> {
+        let target = self.target;
+        let has_started = target.has_started(at)?;
+        Ok(Member {
+            thread: self.threads.get(&target.get(at, target.layout.member.occupant)?).copied(),
+            progress: if has_started { Progress::Left } else { Progress::NotStarted },
+            barriers_passed: if has_started { target.barriers_passed(at)? } else { 0 },
+            inner: None,
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! `omp inspect` on real programs. Unless a test says so, they run without `OMP_DEBUG`.
+
+mod rust_program;
+#[expect(dead_code, reason = "shared with the other test targets")]
+#[path = "../omp/sandbox.rs"]
+mod sandbox;
+mod subject;
+
+use std::os::unix::fs::MetadataExt;
+use std::{env, fs};
+
+use omp_testkit::{Compiler, run_trials, trial};
+use sandbox::{OMP, Sandbox, assert_says, stdout};
+use serde_json::json;
+use subject::{Subject, build, marked};
+
+fn main() {
+    if env::args().nth(1).as_deref() == Some(rust_program::ARGUMENT) {
+        return rust_program::run();
+    }
+    let mut trials = vec![
+        trial("a_rust_program_is_explained_even_when_stripped", true, rust),
+        trial("a_program_is_explained_after_its_files_are_gone", true, files_gone),
+        trial("a_stopped_program_stays_stopped", true, stopped),
+        trial("each_refusal_names_its_cause", true, refusals),
+        trial("omp_run_puts_the_debugger_library_beside_the_runtime", true, library_is_unpacked),
+    ];
+    let for_each_compiler: [(_, fn(_)); 5] = [
+        ("a_two_lock_deadlock_is_explained", two_locks),
+        ("a_mismatched_barrier_is_explained", mismatched_barrier),
+        ("other_deadlocks_are_explained", other_deadlocks),
+        ("nested_teams_and_tasks_are_shown_and_go_on", nested),
+        ("a_busy_program_is_unharmed_and_has_no_deadlock", busy),
+    ];
+    for compiler in [Compiler::Gcc, Compiler::Clang] {
+        trials.extend(for_each_compiler.map(|(name, test)| {
+            trial(format!("{name}::{}", compiler.family()), compiler.is_installed(), move || test(compiler))
+        }));
+    }
+    run_trials(trials);
+}
+
+const LOCK_CYCLE: &str = "Deadlock: a lock cycle.";
+
+fn two_locks(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let subject = Subject::run(&sandbox, &program, "two_locks");
+    let (pid, place) = (subject.pid(), marked("second lock"));
+    subject.comes_to_show(&[
+        LOCK_CYCLE,
+        &format!("thread 0 (LWP {pid}) at {place} in transfer waits for lock `checking`, held by thread 1 (LWP "),
+        &format!(") at {place} in transfer waits for lock `savings`, held by thread 0 (LWP {pid})"),
+        &format!("called from {}", marked("first transfer")),
+        "waits at the end of the region for thread 0",
+    ]);
+    let report = subject.json();
+    let lwp = |num: usize| &report["teams"][1]["members"][num]["lwp"];
+    assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
+    assert_eq!(report["findings"][0]["kind"], "lock_cycle");
+    assert_eq!(report["findings"][0]["waiting"], json!([lwp(0), lwp(1)]));
+    let primary = &report["threads"][0];
+    assert_eq!((&primary["state"], &primary["lock"]["variable"]), (&json!("wait_lock"), &json!("checking")));
+    assert_eq!(primary["waits_for"], json!([lwp(1)]));
+    assert_eq!(primary["tasks"][1]["frames"][0]["function"], "transfer");
+}
+
+fn mismatched_barrier(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let never = |num| format!("Deadlock: a mismatched barrier. It will never be reached by thread {num} (LWP ");
+    for (case, skipper) in [("primary_skips_barrier", 0), ("worker_skips_barrier", 5)] {
+        let subject = Subject::run(&sandbox, &program, case);
+        let waits = format!("waits at a barrier for thread {skipper} (LWP ");
+        let text = subject.comes_to_show(&[&never(skipper), &waits, &marked("lonely barrier")]);
+        assert_eq!(text.matches("Deadlock").count(), 1, "{text}");
+
+        // There the end of the region is a barrier too, so the others get past the first.
+        let mut debugged = sandbox.run(&[program.path().to_str().unwrap(), case]);
+        Subject::start(&sandbox, debugged.env("OMP_DEBUG", "enabled")).comes_to_show(&[&never(skipper)]);
+    }
+}
+
+fn other_deadlocks(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let cycle = "Deadlock: these threads wait for each other.";
+    let cases: [(_, &[_]); 4] = [
+        ("lock_across_barrier", &[cycle, "waits at a barrier for thread", "waits for lock `savings`, held by thread"]),
+        ("abandoned_lock", &["Deadlock: a task has ended without unsetting a lock.", "1 of them in no team"]),
+        ("task_wants_parents_section", &[LOCK_CYCLE, "section `ledger`, held by its own suspended implicit task"]),
+        ("task_elsewhere_wants_parents_lock", &[cycle, "waits at a taskwait for its tasks, which run on thread 1"]),
+    ];
+    for (case, phrases) in cases {
+        Subject::run(&sandbox, &program, case).comes_to_show(phrases);
+    }
+}
+
+fn nested(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let subject = Subject::run(&sandbox, &program, "nested_reader");
+    subject.comes_to_show(&[
+        "4 OpenMP threads",
+        "\n└─ team of 2 at level 1\n",
+        "\n      └─ team of 3 at level 2\n",
+        &format!("implicit task, at {}", marked("inner region")),
+        "waits at a barrier for thread 1.2",
+        "explicit task",
+        &marked("read"),
+        "No deadlock found.",
+    ]);
+    subject.finish();
+}
+
+fn busy(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let subject = Subject::run(&sandbox, &program, "busy");
+    subject.comes_to_show(&["4 OpenMP threads", "1 other thread"]);
+    for _ in 0..20 {
+        let report = subject.json();
+        assert_eq!(report["findings"], json!([]), "{report:#}");
+    }
+    subject.finish();
+}
+
+fn rust() {
+    let (sandbox, program) = (Sandbox::new(), env::current_exe().unwrap());
+    let start = |file: &str| Subject::start(&sandbox, sandbox.command(file).arg(rust_program::ARGUMENT));
+    start(program.to_str().unwrap()).comes_to_show(&[LOCK_CYCLE, "rust_program::run"]);
+    stdout(sandbox.command("strip").arg(program).args(["-o", "stripped"]));
+    start("./stripped").comes_to_show(&[LOCK_CYCLE, "team of 2"]);
+}
+
+fn files_gone() {
+    let (sandbox, program) = (Sandbox::new(), build(Compiler::Gcc));
+    let subject = Subject::run(&sandbox, &program, "two_locks");
+    drop(program);
+    fs::remove_dir_all(sandbox.path("home")).unwrap();
+    subject.comes_to_show(&[LOCK_CYCLE, "implicit task, at program (deleted)+0x"]);
+}
+
+fn stopped() {
+    let (sandbox, program) = (Sandbox::new(), build(Compiler::Gcc));
+    let subject = Subject::run(&sandbox, &program, "nested_reader");
+    let signal = |name| stdout(sandbox.command("sh").args(["-c", "kill -s $0 $1", name, &subject.pid()]));
+    subject.comes_to_show(&[&marked("read")]);
+    signal("STOP");
+    subject.comes_to_show(&[&marked("read")]);
+    while !fs::read_to_string(format!("/proc/{}/status", subject.pid())).unwrap().contains("T (stopped)") {
+        std::thread::yield_now();
+    }
+    signal("CONT");
+    subject.finish();
+}
+
+fn refusals() {
+    let (sandbox, program) = (Sandbox::new(), build(Compiler::Gcc));
+    let path = program.path();
+    // The kernel's ids end below this.
+    assert_says(&mut sandbox.omp(&["inspect", "4194305"]), 125, &["there is no process 4194305"]);
+    assert_says(&mut sandbox.omp(&["inspect", "0"]), 2, &["invalid value"]);
+
+    let elsewhere = Subject::start(&sandbox, sandbox.command(path.to_str().unwrap()).arg("unused"));
+    assert_says(&mut elsewhere.inspect(), 125, &["uses another OpenMP runtime", "libgomp", "omp run"]);
+    Subject::run(&sandbox, &program, "unused").comes_to_show(&["It has not used OpenMP yet."]);
+
+    let source = "#include <stdio.h>\n#include <sys/prctl.h>\nint main(void) { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); \
+                  puts(\"started\"); fflush(stdout); return getchar(); }";
+    sandbox.gcc("plain", source, "");
+    let plain = Subject::start(&sandbox, &mut sandbox.command("./plain"));
+    assert_says(&mut plain.inspect(), 125, &["(plain) has loaded no OpenMP runtime"]);
+
+    let mut private = Subject::run(&sandbox, &program, "undumpable");
+    private.expect_line("ready");
+    let mut inspect = private.inspect();
+    if sandbox.path("home").metadata().unwrap().uid() == 0 {
+        inspect = sandbox.command("setpriv");
+        inspect.args(["--bounding-set=-sys_ptrace", OMP, "inspect", &private.pid()]);
+    }
+    assert_says(&mut inspect, 125, &["no permission to inspect process", "CAP_SYS_PTRACE"]);
+}
+
+fn library_is_unpacked() {
+    let sandbox = Sandbox::new();
+    let exports = stdout(&mut sandbox.run(&["sh", "-c", "nm -D \"$LD_LIBRARY_PATH/libompd.so\""]));
+    assert!(exports.contains(" T ompd_initialize"), "{exports}");
+}

@@ -1,0 +1,100 @@
+//! Teams, their members, and the regions that they serve.
+
+use omp_layout::{At, BARRIER_BITS, Member, Task, Team};
+
+use super::{Memory, Target, chain, find};
+use crate::{Error, Result};
+
+/// Above any that the runtime makes.
+const MAX_TEAM_SIZE: u64 = 1 << 20;
+
+/// One parallel region, serialized or not, or the implicit one around an initial task.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Region {
+    /// The team that serves it.
+    pub team: At<Team>,
+    /// Tells it from that team's other regions.
+    pub number: u64,
+}
+
+impl<M: Memory> Target<M> {
+    /// The member's team.
+    pub fn team_of(&self, member: At<Member>) -> Result<At<Team>> {
+        self.get(member, self.layout.member.team)
+    }
+
+    /// The number of threads in the team.
+    pub fn size(&self, team: At<Team>) -> Result<u64> {
+        let size = self.get(team, self.layout.team.size)?;
+        if (1..=MAX_TEAM_SIZE).contains(&size) { Ok(size) } else { Err(Error::Damaged) }
+    }
+
+    /// Thread number `num` of the team.
+    pub fn member(&self, team: At<Team>, num: u64) -> Result<At<Member>> {
+        if num >= self.size(team)? {
+            return Err(Error::BadInput);
+        }
+        self.element(self.get(team, self.layout.team.roster)?, num, self.pointer_size()).map(At::from)
+    }
+
+    /// The member's implicit task.
+    pub fn implicit_task(&self, member: At<Member>) -> At<Task> {
+        self.within(member, self.layout.member.implicit)
+    }
+
+    /// The member, the one that started its team, and so on outwards.
+    pub fn enclosing(&self, member: At<Member>) -> impl Iterator<Item = Result<At<Member>>> {
+        chain(Ok(member), |member| self.get(self.team_of(member)?, self.layout.team.parent))
+    }
+
+    /// The initial team that the member's descends from, which knows its position in a league.
+    pub fn initial_team(&self, member: At<Member>) -> Result<At<Team>> {
+        let is_initial = |member| Ok(self.get(self.team_of(member)?, self.layout.team.level)? == 0);
+        self.team_of(find(self.enclosing(member), is_initial)?.ok_or(Error::Damaged)?)
+    }
+
+    /// The member that has this one's place partition. A serialized region keeps the one that it was started in.
+    pub fn placed_member(&self, member: At<Member>) -> Result<At<Member>> {
+        let has_own = |member| {
+            let (team, fields) = (self.team_of(member)?, &self.layout.team);
+            Ok(self.get(team, fields.level)? == 0 || self.get(team, fields.region)? != 0)
+        };
+        find(self.enclosing(member), has_own)?.ok_or(Error::Damaged)
+    }
+
+    /// The latest region of the member's team.
+    pub fn region_of(&self, member: At<Member>) -> Result<Region> {
+        let team = self.team_of(member)?;
+        let number = match self.get(team, self.layout.team.region)? {
+            0 => self.last_region(member)?,
+            number => number,
+        };
+        Ok(Region { team, number })
+    }
+
+    fn last_region(&self, member: At<Member>) -> Result<u64> {
+        Ok(self.get(member, self.layout.member.phase)? >> BARRIER_BITS)
+    }
+
+    /// Whether the member has entered its team's latest region. Until then it holds what an earlier one left.
+    pub fn has_started(&self, member: At<Member>) -> Result<bool> {
+        Ok(self.last_region(member)? == self.region_of(member)?.number)
+    }
+
+    /// How many barriers of its region the member has passed, modulo 2^[`BARRIER_BITS`].
+    pub fn barriers_passed(&self, member: At<Member>) -> Result<u64> {
+        Ok(self.get(member, self.layout.member.phase)? % (1 << BARRIER_BITS))
+    }
+
+    /// Whether the region has not ended.
+    pub fn is_running(&self, region: Region) -> Result<bool> {
+        let primary = self.member(region.team, 0)?;
+        let thread = self.get(primary, self.layout.member.occupant)?;
+        if self.region_of(primary)? != region || !self.is_alive(thread)? {
+            return Ok(false);
+        }
+        // The primary thread starts its workers before it enters the region itself.
+        let innermost = self.get(thread, self.layout.thread.member)?;
+        Ok(!self.has_started(primary)? || find(self.enclosing(innermost), |member| Ok(member == primary))?.is_some())
+    }
+}
