@@ -10,6 +10,7 @@
 //! | `check` | Finds out beforehand what would go wrong |
 //! | `profile` | Watches a profiled run, and reports on it |
 //! | `inspect` | Looks into a running process |
+//! | `install` | Lays out the libraries and headers in a prefix |
 //! | `symbols` | Turns a code address into a function and a source line |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
@@ -23,6 +24,7 @@ mod environment;
 mod failure;
 mod forwarder;
 mod inspect;
+mod install;
 mod launch;
 mod libraries;
 mod private;

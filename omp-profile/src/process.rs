@@ -5,7 +5,9 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, ptr};
@@ -106,11 +108,27 @@ impl Process {
         }
         for line in fs::read("/proc/self/maps")?.split_inclusive(|&byte| byte == b'\n') {
             if let Some(range) = range_of(line).filter(|range| range.contains(&address)) {
-                File::options().append(true).create(true).open(self.folder.join(MAPS_FILE))?.write_all(line)?;
+                let line = self.save_memory_file(line).unwrap_or_else(|| line.into());
+                File::options().append(true).create(true).open(self.folder.join(MAPS_FILE))?.write_all(&line)?;
                 saved.push(range);
             }
         }
         Ok(())
+    }
+
+    /// A device's code is loaded from a file in memory, which ends with the process. If `line` maps such a file, this
+    /// copies it, and gives a line that names the copy.
+    fn save_memory_file(&self, line: &[u8]) -> Option<Vec<u8>> {
+        let (fields, _) = str::from_utf8(line).ok()?.split_once("/memfd:")?;
+        let inode: u64 = fields.split_whitespace().last()?.parse().ok()?;
+        let is_it = |file: &PathBuf| {
+            file.read_link().is_ok_and(|name| name.as_os_str().as_bytes().starts_with(b"/memfd:"))
+                && file.metadata().is_ok_and(|metadata| metadata.ino() == inode)
+        };
+        let original = fs::read_dir("/proc/self/fd").ok()?.flatten().map(|entry| entry.path()).find(is_it)?;
+        let copy = self.folder.with_file_name(format!("device-image-{}-{inode}", std::process::id()));
+        fs::copy(original, &copy).ok()?;
+        Some([fields.as_bytes(), copy.as_os_str().as_bytes(), b"\n"].concat())
     }
 }
 
@@ -120,7 +138,7 @@ fn range_of(line: &[u8]) -> Option<Range<u64>> {
     Some(number()?..number()?)
 }
 
-fn or_warn<T>(result: io::Result<T>, what: &str, folder: &std::path::Path) -> Option<T> {
+fn or_warn<T>(result: io::Result<T>, what: &str, folder: &Path) -> Option<T> {
     let warn =
         |cause| format!("omp: warning: this {what} is not profiled, as it cannot write in {folder:?}: {cause}\n");
     result.map_err(|cause| io::stderr().write_all(warn(cause).as_bytes())).ok()

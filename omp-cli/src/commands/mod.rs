@@ -1,7 +1,9 @@
 //! The subcommands. Each is one file, and one row of [`ALL`].
 
+mod completions;
 mod info;
 mod inspect;
+mod install;
 mod profile;
 mod run;
 
@@ -19,7 +21,14 @@ struct Subcommand {
     execute: fn(&ArgMatches) -> Result<(), Failure>,
 }
 
-const ALL: &[Subcommand] = &[run::SUBCOMMAND, profile::SUBCOMMAND, inspect::SUBCOMMAND, info::SUBCOMMAND];
+const ALL: &[Subcommand] = &[
+    run::SUBCOMMAND,
+    profile::SUBCOMMAND,
+    inspect::SUBCOMMAND,
+    info::SUBCOMMAND,
+    install::SUBCOMMAND,
+    completions::SUBCOMMAND,
+];
 
 /// A reader that has had enough is no error.
 fn print(text: &str) -> Result<(), Failure> {
@@ -31,16 +40,23 @@ fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
-/// Reads the command line and executes the subcommand that it names.
-pub fn dispatch() -> Result<(), Failure> {
-    let matches = Command::new("omp")
-        .about("Runs OpenMP programs on a faster runtime")
+fn command_line() -> Command {
+    Command::new("omp")
+        .about("Runs, profiles and inspects OpenMP programs on a faster runtime")
         .version(env!("CARGO_PKG_VERSION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands(ALL.iter().map(|subcommand| (subcommand.describe)(Command::new(subcommand.name))))
-        .get_matches();
+}
+
+/// Reads the command line and executes the subcommand that it names.
+pub fn dispatch() -> Result<(), Failure> {
+    let matches = command_line().get_matches();
     ALL.iter()
         .find_map(|subcommand| matches.subcommand_matches(subcommand.name).map(subcommand.execute))
         .expect("clap requires a subcommand")
+}
+fn print(text: &str) -> Result<(), Failure> {
+    print!("{text}");
+    Ok(())
 }

@@ -14,6 +14,8 @@ const MOST_FINDINGS: usize = 3;
 const SHORT_REGION: u64 = 5_000;
 /// Below this, creating and scheduling a task is a large part of it.
 const SMALL_TASK: u64 = 1_000;
+/// Below this imbalance, no one thread is the slow one.
+const EVEN: f64 = 0.05;
 
 /// What a fault costs, and the sentence about it.
 type Finding = (u64, String);
@@ -25,7 +27,7 @@ pub fn advice(profile: &Profile) -> Vec<String> {
     }
     let of_sites = profile.sites.iter().filter_map(|site| {
         let (cost, sentence) = finding(site, profile)?;
-        Some((cost, format!("{}: {sentence}", site.place)))
+        Some((cost, format!("{}: {sentence}", site.position())))
     });
     let mut findings: Vec<Finding> = of_sites.chain([serial(profile)]).chain(uneven_ranks(profile)).collect();
     findings.retain(|&(cost, _)| share(cost, profile.capacity()) >= WORTH_SAYING);
@@ -107,6 +109,10 @@ fn remedy(site: &Site) -> String {
         Kind::StaticLoop | Kind::DynamicLoop | Kind::GuidedLoop | Kind::Loop if (1..2 * team).contains(&pieces) => {
             format!("it has {} for {}, so try `collapse`", several(pieces, "iteration"), several(team, "thread"))
         }
+        _ if site.is_shared_out() && site.imbalance() < EVEN => {
+            "a different one is late each time, so look for other load on the machine, or try `schedule(dynamic)`"
+                .into()
+        }
         Kind::StaticLoop | Kind::Loop => "try `schedule(dynamic)`".into(),
         Kind::GuidedLoop => "its first chunks are too large, so try `schedule(dynamic)`".into(),
         Kind::DynamicLoop => "try smaller chunks, or start with the longest iterations".into(),
@@ -119,11 +125,11 @@ fn serial(profile: &Profile) -> Finding {
     let cost = profile.total(|process| process.serial() * u64::from(process.threads - 1));
     let (all, at_end) = (profile.total(Process::serial), profile.total(|process| process.serial_at_end));
     let (longest, when) = match profile.sites.iter().max_by_key(|site| site.totals.serial_before) {
-        Some(site) if site.totals.serial_before > at_end => (site.totals.serial_before, site.place.to_string()),
+        Some(site) if site.totals.serial_before > at_end => (site.totals.serial_before, site.position()),
         _ => (at_end, "the end".into()),
     };
     let sentence = format!(
-        "{} of the run is serial, so more threads could make it at most {:.1} times faster. \
+        "{} of the run is serial, so more threads could make it at most {:.2} times faster. \
          Of that, {} comes just before {when}.",
         percent(profile.serial_share()),
         1.0 / profile.serial_share(),

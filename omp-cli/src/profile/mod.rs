@@ -126,17 +126,38 @@ impl Site {
     fn function(&self) -> &str {
         let name = self.place.function.as_deref().unwrap_or_default();
         let suffixes = [GCC_BODY, ".omp_outlined", " [clone ", "::{{closure}}", "{closure#"];
-        &name[..suffixes.iter().filter_map(|suffix| name.find(suffix)).min().unwrap_or(name.len())]
+        without_parameters(&name[..suffixes.iter().filter_map(|suffix| name.find(suffix)).min().unwrap_or(name.len())])
+    }
+
+    /// Its place, without the parameters of a C++ function, which would crowd out all else.
+    fn position(&self) -> String {
+        let function = self.place.function.as_deref().map(|name| without_parameters(name).into());
+        Place { function, ..self.place.clone() }.to_string()
+    }
+
+    /// How much less the average thread worked than the busiest, over the whole run.
+    fn imbalance(&self) -> f64 {
+        1.0 - units::share(self.mean_work, self.most_work)
     }
 
     /// What a timeline calls a span of this site.
     fn label(&self, role: Role) -> String {
         match role {
-            Role::Wait if !self.is_wait() => format!("wait at the end of {} {}", self.kind.name(), self.place),
-            Role::LockWait => format!("wait for {} {}", self.kind.name(), self.place),
-            _ => format!("{} {}", self.kind.name(), self.place),
+            Role::Wait if !self.is_wait() => format!("wait at the end of {} {}", self.kind.name(), self.position()),
+            Role::LockWait => format!("wait for {} {}", self.kind.name(), self.position()),
+            _ => format!("{} {}", self.kind.name(), self.position()),
         }
     }
+}
+
+fn without_parameters(function: &str) -> &str {
+    let function = function.trim_end_matches(" const");
+    let mut depth = 0;
+    let opening = function.rfind(|letter| {
+        depth += i32::from(letter == ')') - i32::from(letter == '(');
+        depth == 0
+    });
+    opening.filter(|_| function.ends_with(')')).map_or(function, |opening| &function[..opening])
 }
 
 /// What a timeline colours a span by.

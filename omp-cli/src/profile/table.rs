@@ -70,7 +70,7 @@ pub struct Table {
 type Recipe<T> = (&'static str, &'static str, fn(&T) -> Cell);
 
 const SITE_COLUMNS: &[Recipe<Site>] = &[
-    ("Where", "The source line, or without debug information the address", |site| Cell::Text(site.place.to_string())),
+    ("Where", "The source line, or without debug information the address", |site| Cell::Text(site.position())),
     ("Construct", "What stands there", |site| Cell::Text(site.kind.name().into())),
     ("Calls", "How often it ran. What a team does together counts once", |site| Cell::Count(site.totals.calls)),
     ("Time", "The time of the thread that spent longest in it", |site| Cell::Time(site.time)),
@@ -88,8 +88,7 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
             .only_if(site.totals.work > 0 && site.totals.time() > site.totals.work && !site.is_wait())
     }),
     ("Imbalance", "How much less the average thread worked than the busiest", |site| {
-        Cell::Share(1.0 - share(site.mean_work, site.most_work))
-            .only_if(site.most_work > 0 && (site.is_shared_out() || site.kind == Kind::Task))
+        Cell::Share(site.imbalance()).only_if(site.most_work > 0 && (site.is_shared_out() || site.kind == Kind::Task))
     }),
     ("Tasks", "How many tasks ran in it", |site| Cell::Count(site.totals.tasks).if_any().only_if(!site.is_wait())),
     ("Mean task", "The work of the average task", |site| Cell::Time(site.mean_task()).only_if(site.kind == Kind::Task)),

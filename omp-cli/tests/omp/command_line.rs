@@ -79,3 +79,14 @@ fn a_missing_interpreter_is_named() {
     sandbox.gcc("foreign", "int main(void) {}", "-Wl,--dynamic-linker=/no/such/ld.so");
     assert_says(&mut sandbox.run(&["./foreign"]), 126, &["/no/such/ld.so"]);
 }
+
+#[test]
+fn bash_completes_subcommands_and_their_options() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("omp.bash"), stdout(&mut sandbox.omp(&["completions", "Bash"]))).unwrap();
+    let script = r#"source omp.bash; COMP_WORDS=(omp "$@"); COMP_CWORD=$#; _omp omp "${@: -1}" ""; echo "$COMPREPLY""#;
+    for (typed, expected) in [(&["pro"][..], "profile\n"), (&["profile", "--scr"], "--scratch\n")] {
+        assert_eq!(stdout(sandbox.command("bash").args(["-c", script, "bash"]).args(typed)), expected);
+    }
+    assert_says(&mut sandbox.omp(&["completions", "csh"]), 2, &["csh", "zsh"]);
+}

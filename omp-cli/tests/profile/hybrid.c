@@ -1,5 +1,5 @@
 // Each rank prints the size of its team and of its CPU mask, and the size of that mask joined with those of its threads.
-// Rank 1 has 300 ms more to do.
+// Rank 1 has 600 ms more to do.
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <omp.h>
@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
 #pragma omp for
     for (int i = 0; i < 1000; i++) own += 1000 * rank + i;
     threads++;
-    usleep(rank * 300000);
+    usleep(rank * 600000);
   }
   MPI_Allreduce(&own, &total, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
   printf("rank %d: %d threads, %d CPUs, %d used, sum %ld\n", rank, threads, CPU_COUNT(&mask), CPU_COUNT(&used), total);

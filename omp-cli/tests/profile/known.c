@@ -53,6 +53,17 @@ static void contention(void) {
   }
 }
 
+// A long `single`, then a loop that is too short for the team.
+static void narrow(void) {
+#pragma omp parallel num_threads(4)
+  {
+#pragma omp single
+    nap(400);
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < 2; i++) nap(400);
+  }
+}
+
 static void tasks(void) {
 #pragma omp parallel num_threads(3)
 #pragma omp single
@@ -123,6 +134,7 @@ int main(int argc, char **argv) {
   CASE(imbalance);
   CASE(serial);
   CASE(contention);
+  CASE(narrow);
   CASE(tasks);
   CASE(region);
   CASE(family, argv[0]);

@@ -41,10 +41,11 @@ fn line(name: &str) -> String {
 type Test = (&'static str, fn(&Known));
 
 pub fn trials() -> Vec<Trial> {
-    let with_both: [Test; 4] = [
+    let with_both: [Test; 5] = [
         ("an_uneven_loop_is_found", imbalance),
         ("the_serial_share_includes_the_time_before_openmp_starts", serial),
         ("a_contended_lock_is_told_from_a_free_one", contention),
+        ("a_long_single_and_a_short_loop_get_their_own_advice", narrow),
         ("tasks_are_counted_and_sized", tasks),
     ];
     let with_gcc: [Test; 8] = [
@@ -96,6 +97,12 @@ fn contention(known: &Known) {
     report.assert_within(&contended["lock_wait"], 400.0 * MS..);
     report.assert_within(&free["lock_wait"], ..contended["lock_wait"].as_f64().unwrap() / 2.0);
     report.assert_says(&[&line("contended"), "for this critical section"]);
+}
+
+fn narrow(known: &Known) {
+    let report = known.profile(&["narrow"]);
+    report.assert_says(&["threads wait", "one runs the `single` block"]);
+    report.assert_says(&["threads wait", "it has 2 iterations for", "`collapse`"]);
 }
 
 fn tasks(known: &Known) {

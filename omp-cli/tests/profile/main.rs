@@ -1,6 +1,7 @@
 //! `omp profile`, on programs whose profiles are known and on real ones.
 
 mod clients;
+mod interop;
 mod known;
 mod page;
 mod report;
@@ -9,5 +10,7 @@ mod report;
 mod sandbox;
 
 fn main() {
-    omp_testkit::run_trials([known::trials(), page::trials(), clients::trials()].into_iter().flatten().collect());
+    omp_testkit::run_trials(
+        [known::trials(), page::trials(), clients::trials(), interop::trials()].into_iter().flatten().collect(),
+    );
 }

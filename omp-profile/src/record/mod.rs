@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `ID.process` | A [`ProcessRecord`]. It stays mapped as long as the process lives, so its closing marks the end |
 //! | `ID/maps` | The lines of `/proc/self/maps` that hold the rows' addresses |
+//! | `device-image-*` | A copy of code that was loaded from memory, to which `ID/maps` refers |
 //! | `ID/0`, `ID/1`, ... | A [`ThreadRecord`] each. A new thread takes over that of one that has ended |
 
 mod mapped;
