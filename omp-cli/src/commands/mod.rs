@@ -56,7 +56,3 @@ pub fn dispatch() -> Result<(), Failure> {
         .find_map(|subcommand| matches.subcommand_matches(subcommand.name).map(subcommand.execute))
         .expect("clap requires a subcommand")
 }
-fn print(text: &str) -> Result<(), Failure> {
-    print!("{text}");
-    Ok(())
-}
