@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crossbeam_utils::CachePadded;
 use omp_ompt::{Endpoint, MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
 use crate::mode;
@@ -54,7 +55,9 @@ impl NestLock {
     }
 }
 
-static ATOMIC_LOCK: Lock = Lock::new();
+/// The lock of `critical` with no name, where the compiler supplies none.
+pub static UNNAMED_CRITICAL: CachePadded<Lock> = CachePadded::new(Lock::new());
+static ATOMIC_LOCK: CachePadded<Lock> = CachePadded::new(Lock::new());
 
 /// For the child of a `fork`, whose one thread cannot be in the middle of an atomic operation.
 pub(crate) fn free_atomic_lock() {

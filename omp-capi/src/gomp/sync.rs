@@ -1,11 +1,9 @@
 //! Barriers, `single`, `ordered`, critical sections and cancellation.
 
 use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
-use omp_core::raw::{Cancellable, Lock};
+use omp_core::raw::{Cancellable, Lock, UNNAMED_CRITICAL};
 
 use crate::abi::thread;
-
-static UNNAMED_CRITICAL: Lock = Lock::new();
 
 /// The construct that a `GOMP_CANCEL_*` bit names, if cancellation is on.
 fn cancellable(bit: u32) -> Option<Cancellable> {

@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 use std::panic::resume_unwind;
 
-use omp_ompt::Endpoint;
+use omp_ompt::{CancelFlags, Endpoint};
 use smallvec::SmallVec;
 
 use super::body::{OnDrop, catch, release};
@@ -210,15 +210,17 @@ impl<'a, S: Source> Pieces<'a, S> {
         }
     }
 
-    /// Runs `body` on each item, until it fails or `is_stopped`. Returns the failure, and where its piece starts.
+    /// Runs `body` on each item until `is_stopped`, or until it fails, which calls `stop`. Returns the failure, and where
+    /// its piece starts.
     #[inline(always)]
     pub(super) fn try_run<E>(
         mut self,
         cx: &Task,
         is_stopped: impl Fn() -> bool,
+        stop: impl FnOnce(),
         mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
     ) -> Option<(usize, E)> {
-        let stop = self.try_for_each(|piece| {
+        let outcome = self.try_for_each(|piece| {
             let start = piece.start();
             piece.try_fold(cx, (), |(), cx, item| match is_stopped() {
                 true => ControlFlow::Break(None),
@@ -227,7 +229,10 @@ impl<'a, S: Source> Pieces<'a, S> {
                 }
             })
         });
-        stop.break_value().flatten()
+        let failure = outcome.break_value()?;
+        let stage = if failure.is_some() { CancelFlags::ACTIVATED } else { CancelFlags::DETECTED };
+        cx.thread.report_cancel(Cancellable::Loop, stage, self.turns.site);
+        failure.inspect(|_| stop())
     }
 
     /// Runs `body` on each item, and `in_order` on its result once all earlier iterations have had their turn.

@@ -133,12 +133,11 @@ impl Thread {
     }
 
     /// Frees this thread's newest queued task unrun, if that `is_wanted`, so that its creator can do the work itself. It
-    /// has no dependences or event. Under a tool a task that has been created must run, so this then returns false.
+    /// has no dependences or event, and no tool has been told of it.
     #[inline]
     pub(crate) fn take_back(&self, is_wanted: impl FnOnce(TaskPtr) -> bool) -> bool {
         let queue = &self.member().queue;
-        let task =
-            (queue.has(Stock::Low) && !mode::is_traced()).then(|| queue.pop(|| self.thief.advice_at_pop(), is_wanted));
+        let task = queue.has(Stock::Low).then(|| queue.pop(|| self.thief.advice_at_pop(), is_wanted));
         task.flatten().map(|task| task.release(INCOMPLETE, Some(self))).is_some()
     }
 

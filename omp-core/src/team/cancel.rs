@@ -43,7 +43,7 @@ impl Thread {
     /// Cancels a construct. The caller then goes to its end.
     pub fn cancel(&self, construct: Cancellable, site: Site) {
         // First, so that no other thread can report that it has detected it.
-        emit_at!(self, site, Cancel(&self.task().data, construct.flag() | CancelFlags::ACTIVATED));
+        self.report_cancel(construct, CancelFlags::ACTIVATED, site);
         let team = self.team();
         match construct {
             Cancellable::Parallel => {
@@ -69,9 +69,14 @@ impl Thread {
             Cancellable::Taskgroup => self.task().is_cancelled(),
         };
         if cancelled {
-            emit_at!(self, site, Cancel(&self.task().data, construct.flag() | CancelFlags::DETECTED));
+            self.report_cancel(construct, CancelFlags::DETECTED, site);
         }
         cancelled
+    }
+
+    #[inline(always)]
+    pub(crate) fn report_cancel(&self, construct: Cancellable, stage: CancelFlags, site: Site) {
+        emit_at!(self, site, Cancel(&self.task().data, construct.flag() | stage));
     }
 }
 

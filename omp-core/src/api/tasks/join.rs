@@ -7,11 +7,12 @@ use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-use omp_ompt::{SyncKind, TaskFlags};
+use omp_ompt::TaskFlags;
 
 use crate::api::Task;
 use crate::api::body::{self, Payload, catch, here};
 use crate::api::context::Epoch;
+use crate::mode;
 use crate::site::Site;
 use crate::sys::clock::{self, Ticks, nanos};
 use crate::task::{Fate, TaskPtr};
@@ -64,6 +65,11 @@ impl Task {
         }
         let half =
             Half { body: Cell::new(Some(b)), epoch: self.epoch, result: Cell::new(None), done: AtomicBool::new(false) };
+        // Tools see a taskgroup. A `taskwait` would claim to cover the caller's earlier children too.
+        let is_traced = mode::is_traced();
+        if is_traced {
+            thread.begin_taskgroup(site);
+        }
         let task = thread.new_task(TaskFlags::empty(), size_of::<&Half<F, B>>(), run_half::<F, B>);
         // SAFETY: the payload has room for the pointer. Nothing below unwinds before the task is done with it.
         unsafe { task.payload().cast::<*const Half<F, B>>().write(&half) };
@@ -71,7 +77,10 @@ impl Task {
         let start = thread.has_tiny_tasks().then(clock::now);
         let first = catch(|| a(self));
         // Once the task is done, its record may be another's.
-        if thread.take_back(|newest| newest == task && !half.done.load(Acquire)) {
+        let is_the_half = |newest| newest == task && !half.done.load(Acquire);
+        if is_traced {
+            thread.end_taskgroup(site);
+        } else if thread.take_back(is_the_half) {
             let b = half.body.take().expect("the task has not run");
             let was_tiny = start.is_some_and(|start| clock::between(start, clock::now()) < TINY_HALF);
             return match first {
@@ -79,7 +88,7 @@ impl Task {
                 Err(payload) => resume_with(payload, b),
             };
         }
-        thread.synchronize(SyncKind::Taskwait, site, || thread.help_until(|| half.done.load(Acquire)));
+        thread.help_until(|| half.done.load(Acquire));
         match (first, half.result.take().expect("the task is done")) {
             (Ok(a), Ok(b)) => (a, b),
             (Err(payload), other) => resume_with(payload, other),

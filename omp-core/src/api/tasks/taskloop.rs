@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use omp_ompt::{Chunk, TaskFlags, WorkItem};
+use omp_ompt::TaskFlags;
 
 use super::group::Group;
 use crate::api::body::here;
@@ -64,8 +64,6 @@ impl<F: Fn(&Task, Range<u64>)> Loop<'_, F> {
     unsafe fn run_payload(thread: &'static Thread, task: TaskPtr, _: Fate) {
         // SAFETY: `instantiate` wrote it.
         let (Self { group, run }, iterations) = unsafe { task.payload().cast::<(Self, Range<u64>)>().read() };
-        let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
-        emit!(Dispatch(&thread.team().data, &task.data, WorkItem::TaskloopChunk(chunk)));
         group.run_task(thread, |cx| run(&cx, iterations));
     }
 }

@@ -170,13 +170,9 @@ impl Region {
         &self,
         cx: &Task,
         pieces: Pieces<S>,
-        mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
+        body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
     ) -> Option<(usize, E)> {
         let phase = cx.epoch.phase;
-        pieces.try_run(
-            cx,
-            || self.is_loop_stopped(phase),
-            |cx, item| body(cx, item).inspect_err(|_| self.stop_loop(phase)),
-        )
+        pieces.try_run(cx, || self.is_loop_stopped(phase), || self.stop_loop(phase), body)
     }
 }
