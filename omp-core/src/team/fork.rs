@@ -231,13 +231,9 @@ impl Thread {
         self.send(ImplicitTask::new(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT));
     }
 
-    /// A member's closing events follow those of its children in the team's tree, so the primary thread's come last.
     #[inline(always)]
     pub(super) fn closing_barrier(&'static self, kind: SyncKind, site: Site) {
-        self.synchronize(kind, site, || {
-            self.meet_at_end(kind);
-            self.join_children();
-        });
+        self.synchronize(kind, site, || self.meet_at_end(kind));
     }
 
     #[inline(always)]

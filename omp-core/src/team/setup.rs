@@ -46,11 +46,11 @@ impl Team {
         let (task, float_mode) = (thread.recorded_task(), FloatMode::current());
         // SAFETY: no region of this team is running.
         let is_current = unsafe { &*self.setup.setup.get() }.as_ref().is_some_and(|setup| {
-            (setup.encountering, setup.float_mode, setup.traced) == (task, float_mode, false)
+            (setup.encountering, setup.float_mode, setup.traced) == (task, float_mode, mode::is_traced())
                 && setup.outer_icvs == task.icvs.get()
                 && (setup.outer_icvs.proc_bind, setup.placement.place) == (ProcBind::False, None)
         });
-        if !is_current || thread.place.get().is_some() || mode::any(mode::TRACED | mode::THREAD_COUNTS) {
+        if !is_current || thread.place.get().is_some() || mode::any(mode::THREAD_COUNTS) {
             self.set_up_afresh(thread.member(), task, float_mode, clause);
         }
     }

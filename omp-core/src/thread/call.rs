@@ -29,8 +29,11 @@ impl Thread {
     pub unsafe fn call_body<const N: usize>(&self, function: usize, leading: [usize; N], rest: &[usize]) {
         let count = N + rest.len();
         if mode::is_traced() || count > 14 {
+            const { assert!(N <= 2) };
             // SAFETY: the caller's promise.
-            return unsafe { self.call_through_trampoline(function, leading, rest) };
+            return unsafe {
+                self.call_through_trampoline::<N>(function, word(&leading, &[], 0), word(&leading, &[], 1), rest)
+            };
         }
         macro_rules! call {
             ($($index:literal)+) => {{
@@ -47,9 +50,10 @@ impl Thread {
         }
     }
 
+    /// The leading words come in registers: as an array they would be read back in one load, which stalls.
     #[inline(never)]
-    unsafe fn call_through_trampoline<const N: usize>(&self, function: usize, leading: [usize; N], rest: &[usize]) {
-        let count = N + rest.len();
+    unsafe fn call_through_trampoline<const N: usize>(&self, function: usize, a: usize, b: usize, rest: &[usize]) {
+        let (leading, count) = (std::array::from_fn::<_, N, _>(|index| [a, b][index]), N + rest.len());
         let (few, many): ([usize; REGISTER_ARGUMENTS], SmallVec<[usize; 64]>);
         let arguments = if count <= REGISTER_ARGUMENTS {
             few = std::array::from_fn(|index| word(&leading, rest, index));
