@@ -241,7 +241,7 @@ impl Thread {
         let (member, team) = (self.member(), self.team());
         Shape::of(team.size()).for_each_child(member.num, true, move |child| {
             let mailbox = &team.member(child).thread().mailbox;
-            self.wait(JOIN, || !mailbox.is_busy());
+            self.wait_for_handover(JOIN, || !mailbox.is_busy());
         });
     }
 

@@ -66,7 +66,7 @@ impl Thread {
             Method::League => self.acquire(team.league_lock(), ThreadState::WaitMutex),
             Method::Turns => {
                 let (turn, mine) = (team.turn(), member.tally.reduction_turns.get().wrapping_add(member.num));
-                self.wait(Wait::for_signal(IN_TREE.state, 0, mine.into()), || turn.load(Acquire) == mine);
+                self.wait_for_handover(Wait::for_signal(IN_TREE.state, 0, mine.into()), || turn.load(Acquire) == mine);
             }
             Method::Tree => {
                 // SAFETY: the caller's promise.

@@ -29,6 +29,8 @@ pub(crate) struct Habits {
     /// How long to spin and yield before sleeping.
     budget: Cell<Ticks>,
     adapts: Cell<bool>,
+    /// Whether its last sleep was short enough to have been worth spinning through.
+    slept_briefly: Cell<bool>,
     /// The policy that its region asks for, in place of the settings'.
     imposed: Cell<Option<WaitPolicy>>,
     /// Does a piece of another scheduler's work, if there is any. It must not unwind.
@@ -164,7 +166,12 @@ impl<'a> Patience<'a> {
     #[cold]
     fn learn(&self) {
         let waited = self.start.map_or(0, |start| clock::between(start, clock::now()));
-        let budget = &self.habits.budget;
-        budget.set(if waited < LONG_WAIT { budget.get().max(2 * waited) } else { LEAST_BUDGET.max(budget.get() / 2) });
+        let (budget, is_brief) = (&self.habits.budget, waited < LONG_WAIT);
+        // One alone may be an accident, such as a thread that has lost its CPU for a moment.
+        if self.habits.slept_briefly.replace(is_brief) && is_brief {
+            budget.set(budget.get().max(2 * waited));
+        } else if !is_brief {
+            budget.set(LEAST_BUDGET.max(budget.get() / 4));
+        }
     }
 }

@@ -14,6 +14,8 @@ use crate::task::Diet;
 use crate::team::Team;
 
 const BRIEF_SPINS: u32 = 24;
+/// These take about as long in all.
+const EAGER_SPINS: u32 = 768;
 const LONGEST_NAP_ON_AN_ERRAND: Duration = Duration::from_millis(1);
 
 /// What a thread waits for.
@@ -32,6 +34,15 @@ pub(crate) enum Waker {
     Exact(Appetite),
     /// [`Team::signal`] with this key. That saves the fence and so may miss a sleeper, who therefore only naps.
     Signal(u64),
+}
+
+/// How often a brief wait looks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Polling {
+    /// It pauses, which leaves the line with a thread that has several writes to make.
+    Gentle,
+    /// It does not: on recent processors one pause lasts as long as a line takes to cross.
+    Eager,
 }
 
 impl Wait {
@@ -94,23 +105,41 @@ impl Thread {
     /// Returns once `done`.
     #[inline(always)]
     pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !self.spin_briefly(&done) {
+        if !self.spin_briefly(wait, Polling::Gentle, &done) {
+            self.wait_in_phase(wait, self.member().phase(), done);
+        }
+    }
+
+    /// The same, where one store by one other thread ends the wait.
+    #[inline(always)]
+    pub(crate) fn wait_for_handover(&'static self, wait: Wait, done: impl Fn() -> bool) {
+        if !self.spin_briefly(wait, Polling::Eager, &done) {
             self.wait_in_phase(wait, self.member().phase(), done);
         }
     }
 
     /// Most waits are over so soon that what it takes to leave the full routine would add a good part to them.
     #[inline(always)]
-    pub(crate) fn spin_briefly(&self, done: impl Fn() -> bool) -> bool {
-        let mut spins = BRIEF_SPINS;
-        while !done() {
-            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() || mode::is_traced() {
-                return false;
+    pub(super) fn spin_briefly(&self, wait: Wait, polling: Polling, done: impl Fn() -> bool) -> bool {
+        if done() {
+            return true;
+        }
+        let outer = self.waiting.replace(Some(wait));
+        let mut spins = if polling == Polling::Eager { EAGER_SPINS } else { BRIEF_SPINS };
+        let is_done = loop {
+            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() {
+                break false;
             }
             spins -= 1;
-            std::hint::spin_loop();
-        }
-        true
+            if polling == Polling::Gentle {
+                std::hint::spin_loop();
+            }
+            if done() {
+                break true;
+            }
+        };
+        self.waiting.set(outer);
+        is_done
     }
 
     /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be

@@ -5,10 +5,12 @@ use std::sync::atomic::{Ordering::*, fence};
 use omp_ompt::{ThreadKind, ThreadState};
 
 use super::Thread;
-use super::wait::Wait;
+use super::wait::{Polling, Wait};
 use crate::sync::mailbox::CAPACITY;
 use crate::sys::FloatMode;
 use crate::team::Job;
+
+const IDLE: Wait = Wait::in_barrier(ThreadState::Idle);
 
 /// What an idle worker can be told to do, in place of a job's function.
 #[derive(Clone, Copy)]
@@ -38,8 +40,8 @@ impl Thread {
             let float_mode = FloatMode::current();
             // A join has no release step: a worker that has finished waits for the next region at once, and until
             // then helps with the tasks that the last one has left.
-            if !self.spin_briefly(|| self.mailbox.is_busy()) {
-                self.wait_in_phase(Wait::in_barrier(ThreadState::Idle), phase, || self.mailbox.is_busy());
+            if !self.spin_briefly(IDLE, Polling::Eager, || self.mailbox.is_busy()) {
+                self.wait_in_phase(IDLE, phase, || self.mailbox.is_busy());
             }
             let (region, function, words) = self.mailbox.read(&mut buffer);
             if function <= Order::ReportEnd as usize {
