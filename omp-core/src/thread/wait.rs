@@ -105,7 +105,7 @@ impl Thread {
     /// Returns once `done`.
     #[inline(always)]
     pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !self.spin_briefly(wait, Polling::Gentle, &done) {
+        if !self.spin_briefly(Polling::Gentle, &done) {
             self.wait_in_phase(wait, self.member().phase(), done);
         }
     }
@@ -113,33 +113,25 @@ impl Thread {
     /// The same, where one store by one other thread ends the wait.
     #[inline(always)]
     pub(crate) fn wait_for_handover(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !self.spin_briefly(wait, Polling::Eager, &done) {
+        if !self.spin_briefly(Polling::Eager, &done) {
             self.wait_in_phase(wait, self.member().phase(), done);
         }
     }
 
     /// Most waits are over so soon that what it takes to leave the full routine would add a good part to them.
     #[inline(always)]
-    pub(super) fn spin_briefly(&self, wait: Wait, polling: Polling, done: impl Fn() -> bool) -> bool {
-        if done() {
-            return true;
-        }
-        let outer = self.waiting.replace(Some(wait));
+    pub(super) fn spin_briefly(&self, polling: Polling, done: impl Fn() -> bool) -> bool {
         let mut spins = if polling == Polling::Eager { EAGER_SPINS } else { BRIEF_SPINS };
-        let is_done = loop {
-            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() {
-                break false;
+        while !done() {
+            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() || mode::is_traced() {
+                return false;
             }
             spins -= 1;
             if polling == Polling::Gentle {
                 std::hint::spin_loop();
             }
-            if done() {
-                break true;
-            }
-        };
-        self.waiting.set(outer);
-        is_done
+        }
+        true
     }
 
     /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be

@@ -40,7 +40,7 @@ impl Thread {
             let float_mode = FloatMode::current();
             // A join has no release step: a worker that has finished waits for the next region at once, and until
             // then helps with the tasks that the last one has left.
-            if !self.spin_briefly(IDLE, Polling::Eager, || self.mailbox.is_busy()) {
+            if !self.spin_briefly(Polling::Eager, || self.mailbox.is_busy()) {
                 self.wait_in_phase(IDLE, phase, || self.mailbox.is_busy());
             }
             let (region, function, words) = self.mailbox.read(&mut buffer);
