@@ -1,4 +1,4 @@
-//! Messages for the person running the program.
+//! Messages for the person running the program. They start as libomp's do, for scripts that search a job's log.
 
 use std::fmt::Display;
 
@@ -7,17 +7,17 @@ use crate::sys;
 /// Says what was wrong and what happens instead. The program goes on.
 #[cold]
 pub fn warn(text: impl Display) {
-    print("warning", &text);
+    print("Warning", &text);
 }
 
 /// Reports an error that the program cannot go on from, and ends it with status 1.
 #[cold]
 pub fn fatal(text: impl Display) -> ! {
-    print("error", &text);
+    print("Error", &text);
     std::process::exit(1)
 }
 
 fn print(severity: &str, text: &dyn Display) {
     // One write keeps the line whole among other threads' output. A closed stream is not our error.
-    let _ = sys::process::write_to_stderr(format!("omp: {severity}: {text}\n").as_bytes());
+    let _ = sys::process::write_to_stderr(format!("OMP: {severity}: {text}\n").as_bytes());
 }

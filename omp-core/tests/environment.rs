@@ -34,7 +34,7 @@ fn warnings_and_the_display_are_printed_once_whatever_the_number_of_users() {
     };
     let vars = [("OMP_NUM_THREADS", "four"), ("OMP_DISPLAY_ENV", "true"), ("OMP_MAX_TASK_PRIORITY", "7")];
     in_process(&vars, body, |stderr| {
-        let parts = ["warning: OMP_NUM_THREADS=\"four\"", "warning: OMP_DYNAMIC=\"maybe\"", "ENVIRONMENT BEGIN"];
+        let parts = ["Warning: OMP_NUM_THREADS=\"four\"", "Warning: OMP_DYNAMIC=\"maybe\"", "ENVIRONMENT BEGIN"];
         assert_eq!(parts.map(|part| stderr.matches(part).count()), [1; 3], "{stderr}");
     });
 }

@@ -140,7 +140,7 @@ fn range_of(line: &[u8]) -> Option<Range<u64>> {
 
 fn or_warn<T>(result: io::Result<T>, what: &str, folder: &Path) -> Option<T> {
     let warn =
-        |cause| format!("omp: warning: this {what} is not profiled, as it cannot write in {folder:?}: {cause}\n");
+        |cause| format!("OMP: Warning: this {what} is not profiled, as it cannot write in {folder:?}: {cause}\n");
     result.map_err(|cause| io::stderr().write_all(warn(cause).as_bytes())).ok()
 }
 

@@ -33,7 +33,7 @@ pub fn greet() -> Option<&'static Host> {
 #[inline]
 pub fn table() -> &'static Host {
     greet().unwrap_or_else(|| {
-        let text = "omp: error: this libomptarget.so works only with the libomp.so that was built with it, and the \
+        let text = "OMP: Error: this libomptarget.so works only with the libomp.so that was built with it, and the \
                     program has loaded another. Start it with `omp run`, or put both on LD_LIBRARY_PATH.\n";
         let _ = std::io::stderr().write_all(text.as_bytes());
         // SAFETY: it ends the process. Exit handlers would only come back here.

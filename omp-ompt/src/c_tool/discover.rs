@@ -97,7 +97,7 @@ impl Finder<'_> {
     fn log(&mut self, line: Arguments) {
         if let Some(log) = &mut self.search.log {
             // A log that cannot be written is no reason to stop the program.
-            let _ = log.write_all(format!("omp: tool search: {line}\n").as_bytes()).and_then(|()| log.flush());
+            let _ = log.write_all(format!("OMP: Tool search: {line}\n").as_bytes()).and_then(|()| log.flush());
         }
     }
 }

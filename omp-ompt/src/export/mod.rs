@@ -90,5 +90,5 @@ unsafe extern "C" fn finalize(_tool_data: *const Data) {
 
 fn warn(text: &str) {
     // A closed stream is not our error, and `eprintln!` would panic on it.
-    let _ = std::io::stderr().write_all(format!("omp: warning: {text}\n").as_bytes());
+    let _ = std::io::stderr().write_all(format!("OMP: Warning: {text}\n").as_bytes());
 }

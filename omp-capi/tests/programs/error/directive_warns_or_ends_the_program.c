@@ -15,5 +15,5 @@ static void fail(void) {
 
 int main(void) {
   check_child(warn, 0, ": 100%s sure\n");
-  check_child(fail, 1, "omp: error: error directive encountered");
+  check_child(fail, 1, "OMP: Error: error directive encountered");
 }
