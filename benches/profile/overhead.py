@@ -26,7 +26,8 @@ def report_time(omp: Path, program: Path, kind: str, rounds: int) -> None:
     pairs = [[figure(omp, how, program, kind, REGIONS, steps) for how in ("run", "profile")] for _ in range(rounds)]
     low, middle, high = statistics.quantiles([profiled / alone - 1 for alone, profiled in pairs])
     alone = statistics.median(alone for alone, _ in pairs)
-    print(f"{program.name:9} {kind:6} {alone / 1000:5.1f} µs a region  {middle:+.1%}  (quartiles {low:+.1%}, {high:+.1%})")
+    cost = f"{middle:+.1%}  (quartiles {low:+.1%}, {high:+.1%})"
+    print(f"{program.name:9} {kind:6} {alone / 1000:5.1f} µs a region  {cost}")
 
 
 def report_memory(omp: Path, program: Path) -> None:

@@ -3,6 +3,7 @@
 // These come first, so that the other modules see their macros.
 #[macro_use(entry)]
 extern crate omp_abi;
+#[cfg(omp_symbol_versions)]
 #[macro_use]
 mod versions;
 #[macro_use]

@@ -1,5 +1,5 @@
 //! Settings and binding in a real process. Each test runs itself again, alone, in the environment that it needs.
-#![cfg(all(target_os = "linux", not(omp_portable), not(loom)))]
+#![cfg(all(target_os = "linux", not(omp_portable)))]
 
 use std::process::Command;
 use std::thread;

@@ -29,6 +29,10 @@ fn check_me(cx: &Task) {
     assert_eq!(control_tool(CHECK_ME, cx.thread_num() as u64, (&raw const local).addr()), ControlReply::SUCCESS);
 }
 
+fn check_unless(cx: &Task, fails: bool) -> Result<(), ()> {
+    (!fails).then(|| check_me(cx)).ok_or(())
+}
+
 impl Nest {
     fn draw(&mut self, limit: usize) -> usize {
         self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -59,9 +63,9 @@ impl Nest {
             1 => builder.for_each(0..trips, |cx, i| nest.inner(cx, i)),
             2 => _ = builder.reduce(0..trips, op::Sum, |cx, i| (nest.inner(cx, i), 1).1),
             3 => builder.ordered(0..trips, |cx, i| nest.inner(cx, i), |()| ()),
-            4 => _ = builder.try_for_each(0..9, |cx, i| if i == trips { Err(i) } else { Ok(check_me(cx)) }),
+            4 => _ = builder.try_for_each(0..9, |cx, i| check_unless(cx, i == trips)),
             5 => {
-                let leave_early = |cx: &mut Member| if cx.thread_num() == 0 { Err(()) } else { Ok(cx.barrier()) };
+                let leave_early = |cx: &mut Member| (cx.thread_num() > 0).then(|| cx.barrier()).ok_or(());
                 assert!(builder.try_parallel(leave_early).is_err());
             }
             _ => builder.parallel(|cx| {
@@ -82,7 +86,7 @@ impl Nest {
             5 => _ = cx.nowait().single(|cx| nest.inner(cx, 0)),
             6 => _ = cx.masked(|cx| nest.inner(cx, 0)),
             7 => cx.sections(&[&|cx| nest.inner(cx, 0), &check_me, &check_me]),
-            8 => _ = cx.try_for_each(0..9, |cx, i| if i == trips { Err(i) } else { Ok(check_me(cx)) }),
+            8 => _ = cx.try_for_each(0..9, |cx, i| check_unless(cx, i == trips)),
             9 => cx.ordered(0..trips, |cx, _| check_me(cx), |()| ()),
             _ => nest.inner(cx, cx.thread_num()),
         }
