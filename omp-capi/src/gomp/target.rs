@@ -48,8 +48,8 @@ struct Region {
 
 impl Region {
     /// # Safety
-    /// The sizes and kinds are the compiler's for `addresses`.
-    unsafe fn copy_private_variables(&mut self, sizes: &[usize], kinds: &[u16]) {
+    /// The sizes and kinds are the compiler's for its array `originals`, of which `addresses` is a copy.
+    unsafe fn copy_private_variables(&mut self, originals: &[usize], sizes: &[usize], kinds: &[u16]) {
         for (index, (&size, &kind)) in sizes.iter().zip(kinds).enumerate() {
             if kind as u8 != FIRSTPRIVATE || self.addresses[index] == 0 {
                 continue;
@@ -58,13 +58,15 @@ impl Region {
             let copy = self.copies.push_mut(Vec::with_capacity(size + align)).as_mut_ptr();
             let copy = copy.map_addr(|address| address.next_multiple_of(align));
             let original = std::mem::replace(&mut self.addresses[index], copy as usize);
-            // SAFETY: the variable has `size` bytes. An attachment leads to the descriptor of a Fortran array, which
-            // the compiler has made for this region.
-            unsafe {
-                copy.copy_from_nonoverlapping(original as *const u8, size);
-                if kinds.get(index + 1).is_some_and(|&next| next as u8 == ATTACH) {
-                    (*(self.addresses[index + 1] as *const *mut *mut u8)).add(sizes[index + 1]).write(copy);
-                }
+            // SAFETY: the variable has `size` bytes.
+            unsafe { copy.copy_from_nonoverlapping(original as *const u8, size) };
+            // The elements of a Fortran array are followed by the address of the slot that holds its descriptor.
+            if kinds.get(index + 1).is_some_and(|&next| next as u8 == ATTACH)
+                && let Some(slot) =
+                    originals.iter().position(|slot| std::ptr::from_ref(slot).addr() == originals[index + 1])
+            {
+                // SAFETY: the descriptor has been copied already, and this is its pointer to the elements.
+                unsafe { (self.addresses[slot] as *mut *mut u8).add(sizes[index + 1]).write(copy) };
             }
         }
     }
@@ -121,9 +123,9 @@ entry! {
         check_device(device);
         // SAFETY: the arrays are the compiler's, and the first three have `count` elements.
         unsafe {
-            let (addresses, thread_limit) = (list(addresses, count).to_vec(), thread_limit(arguments));
-            let mut region = Region { function, addresses, copies: Vec::new(), thread_limit };
-            region.copy_private_variables(list(sizes, count), list(kinds, count));
+            let (originals, thread_limit) = (list(addresses, count), thread_limit(arguments));
+            let mut region = Region { function, addresses: originals.to_vec(), copies: Vec::new(), thread_limit };
+            region.copy_private_variables(originals, list(sizes, count), list(kinds, count));
             with_dependences(depend, |list| submit_target_task(|thread| region.run(thread), flags & NOWAIT != 0, list, site));
         }
     }

@@ -95,9 +95,11 @@ static void tasks(int has_race) {
     for (int i = 0; i < 2 * has_race; i++) {
 #pragma omp task shared(started)
       {
-        __atomic_fetch_add(&started, 1, __ATOMIC_RELAXED);
-        while (__atomic_load_n(&started, __ATOMIC_RELAXED) < 2) sched_yield();
+        // They take turns, since ThreadSanitizer can miss two accesses at the very same instant.
+        int turn = __atomic_fetch_add(&started, 1, __ATOMIC_RELAXED);
+        while (__atomic_load_n(&started, __ATOMIC_RELAXED) < 2 + turn) sched_yield();
         value++;
+        __atomic_fetch_add(&started, 1, __ATOMIC_RELAXED);
       }
     }
 #pragma omp taskwait
