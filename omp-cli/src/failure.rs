@@ -29,7 +29,7 @@ impl Status {
 impl Failure {
     /// Prints the message and ends the process.
     pub fn exit(self) -> ! {
-        let _ = std::io::stderr().write_all(format!("omp: error: {}\n", self.text).as_bytes());
+        let _ = std::io::stderr().write_all(format!("OMP: Error: {}\n", self.text).as_bytes());
         std::process::exit(self.status as i32)
     }
 }

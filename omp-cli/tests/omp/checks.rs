@@ -92,7 +92,7 @@ fn a_runtime_linked_into_the_program_is_reported_even_when_stripped() {
         "int main(void) { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn++; return n; }";
     for options in ["-static", "-l:libgomp.a -Wl,--as-needed"] {
         sandbox.gcc("program", parallel, &format!("-s -fopenmp {options}"));
-        assert_says(&mut sandbox.run(&["./program"]), 3, &["warning: \"./program\" is statically linked with its own"]);
+        assert_says(&mut sandbox.run(&["./program"]), 3, &["Warning: \"./program\" is statically linked with its own"]);
     }
 }
 
@@ -109,7 +109,7 @@ fn a_set_uid_program_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.gcc("program", EMPTY, "");
     set_mode(&sandbox.path("program"), 0o4700);
-    assert_says(&mut sandbox.run(&["./program"]), 0, &["warning: \"./program\" is set-uid", "cannot be replaced"]);
+    assert_says(&mut sandbox.run(&["./program"]), 0, &["Warning: \"./program\" is set-uid", "cannot be replaced"]);
 }
 
 #[test]
