@@ -4,6 +4,7 @@
 //! [`Inquiry`]. [`export_tool!`] makes it loadable by any OpenMP runtime.
 //!
 //! What a runtime needs in order to host a tool is in [`runtime`].
+#![warn(missing_docs)]
 
 mod abi;
 mod c_tool;

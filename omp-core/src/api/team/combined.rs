@@ -6,11 +6,46 @@ use parking_lot::Mutex;
 use super::builder::start;
 use super::region::Region;
 use super::{Member, TeamBuilder};
+use crate::api::body::current_thread;
 use crate::api::loops::{self, Parts, Pieces, Style};
 use crate::api::op::Reduce;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
+
+/// Where a region's members leave their partial results. Each two have a basket, so that a large team forms no queue.
+struct Harvest<T> {
+    first: Basket<T>,
+    others: Box<[Basket<T>]>,
+}
+
+type Basket<T> = CachePadded<Mutex<Parts<T>>>;
+
+impl<T> Harvest<T> {
+    #[inline(always)]
+    fn new(team: &TeamBuilder) -> Self {
+        let size = match team.clauses.num_threads {
+            _ if team.clauses.is_serial => 1,
+            0 => current_thread().icvs().num_threads,
+            asked => asked,
+        };
+        Self { first: Basket::default(), others: (1..size.div_ceil(2)).map(|_| Basket::default()).collect() }
+    }
+
+    #[inline(always)]
+    fn add(&self, cx: &Task, parts: impl IntoIterator<Item = (usize, T)>) {
+        let other = (cx.thread_num() / 2).checked_sub(1).and_then(|index| self.others.get(index));
+        other.unwrap_or(&self.first).lock().extend(parts);
+    }
+
+    #[inline(always)]
+    fn combine(self, op: &impl Reduce<T>) -> T {
+        let mut parts = self.first.into_inner().into_inner();
+        parts.reserve(2 * self.others.len());
+        self.others.into_iter().for_each(|basket| parts.extend(basket.into_inner().into_inner()));
+        loops::combine(op, loops::in_order(parts))
+    }
+}
 
 impl TeamBuilder {
     /// Runs `body` on each item of `source`: OpenMP's `parallel for`.
@@ -116,12 +151,12 @@ impl TeamBuilder {
     #[inline(always)]
     #[track_caller]
     pub fn parallel_reduce<T: Send>(self, op: impl Reduce<T>, body: impl Fn(&mut Member) -> T + Sync) -> T {
-        let parts = Mutex::new(Parts::new());
+        let parts = Harvest::new(&self);
         self.parallel(|cx| {
             let part = (cx.thread_num(), body(cx));
-            parts.lock().push(part);
+            parts.add(cx, [part]);
         });
-        loops::combine(&op, loops::in_order(parts.into_inner()))
+        parts.combine(&op)
     }
 
     /// Combines the parts that `member` makes of each member's pieces.
@@ -133,13 +168,13 @@ impl TeamBuilder {
         op: &impl Reduce<T>,
         member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
     ) -> T {
-        let parts = CachePadded::new(Mutex::new(Parts::new()));
+        let parts = Harvest::new(&self);
         let all = &parts;
         self.run_loop(source, Style::Reduction, move |cx, region, pieces| {
             let own = member(cx, pieces);
-            loops::report_reduction(cx.thread, region.inner_site(), || all.lock().extend(own));
+            loops::report_reduction(cx.thread, region.inner_site(), || all.add(cx, own));
         });
-        loops::combine(op, loops::in_order(parts.into_inner().into_inner()))
+        parts.combine(op)
     }
 
     /// Gives `member` each member's pieces.

@@ -19,7 +19,7 @@ use crate::api::shared::{Construct, Division, Opener};
 use crate::site::Site;
 use crate::task::Origin;
 
-/// The context of one member of a team: the argument of a [`parallel`](crate::parallel) body.
+/// The context of one member of a team: the argument of a [`parallel`](crate::parallel()) body.
 ///
 /// Team constructs take it mutably, so they cannot nest, or appear in a task. Every member must call the same ones, from
 /// the same place in the source and with the same length, schedule and result type. Otherwise the region panics, at the
