@@ -34,9 +34,10 @@ test_engine() {
 }
 
 # The compiled programs, on this variant's library. Arguments go to the test harness, which is an ordinary build.
-# Some measure, limit or fork the process itself, and with a checker in it would test that instead.
+# Some measure, limit, pin or fork the process itself, and with a checker in it would test that instead.
 test_programs() {
-  set -- "$@" --skip process/ --skip server/ --skip _stack --skip _mask --skip stay_small --skip absurd --skip large_teams
+  set -- "$@" --skip process/ --skip server/ --skip _stack --skip _mask --skip stay_small \
+    --skip absurd --skip large_teams --skip honour_traits
   cargo build "${cargo_options[@]}" --package omp-capi
   OMP_TEST_RUNTIME=$output/libomp.so skipping_nothing env -u RUSTFLAGS -u RUSTC_BOOTSTRAP -u CARGO_TARGET_DIR \
     cargo test --package omp-capi --test programs -- "$@"

@@ -3,7 +3,7 @@
 //! The partners come from the engine's own `Shape`. The count is a worst case: all members arrive together, and no two
 //! transfers that involve one thread or one line overlap.
 
-use omp_core::raw::shape::{FLAT, Shape};
+use omp_core::raw::shape::Shape;
 
 /// A parent writes each child's mailbox in turn, and the child reads it.
 fn fork(shape: Shape, num: u32) -> u32 {
@@ -29,10 +29,9 @@ fn barrier(shape: Shape, level: u32) -> u32 {
     arrive + leave + if group.is_root { 0 } else { barrier(shape, level + 1) + 1 }
 }
 
-/// In a small team each member reads the turn, updates the variable and passes the turn on. In a large one a parent
-/// reads each child's offer and its part.
+/// In a pair the turn goes out and back, and the variable with it. Otherwise a parent reads each child's offer and part.
 fn reduction(size: u32) -> u32 {
-    if size <= FLAT { 3 * (size - 1) } else { gather(Shape::of(size), 0, 2) }
+    if size == 2 { 4 } else { gather(Shape::of(size), 0, 2) }
 }
 
 fn main() {

@@ -38,6 +38,7 @@ fn impossible_requests_fail() {
         assert!([0, usize::MAX, usize::MAX / 2, 1 << 60].iter().all(|&size| !fits(allocator, size)));
         assert_eq!(unsafe { allocator.allocate(Request { size: 8, alignment: 48, zeroed: false }) }, None);
         assert!(fits(allocator, 8));
+        unsafe { allocator.destroy() };
     }
 }
 
@@ -50,6 +51,7 @@ fn a_pool_is_shared_unless_access_is_by_thread() {
         assert!(!fits(pool, 3000));
         unsafe { free(data) };
         assert!(fits(pool, 3000));
+        unsafe { pool.destroy() };
     }
 }
 
@@ -62,6 +64,7 @@ fn a_block_can_grow_into_its_own_share_of_the_pool() {
     let data = unsafe { Allocator::DEFAULT.reallocate(data, 5000) }.unwrap();
     assert!(fits(pool, 4000));
     unsafe { free(data) };
+    unsafe { pool.destroy() };
 }
 
 #[test]
@@ -70,6 +73,7 @@ fn a_fallback_outlives_its_handle() {
     let first = allocator(&[(key::POOL_SIZE, 1), (key::FALLBACK, value::ALLOCATOR_FB), (key::FALLBACK_DATA, second.0)]);
     unsafe { second.destroy() };
     assert!(fits(first.unwrap(), 3000) && !fits(first.unwrap(), 5000));
+    unsafe { first.unwrap().destroy() };
 }
 
 proptest! {

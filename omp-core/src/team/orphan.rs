@@ -38,7 +38,7 @@ impl Team {
         }
     }
 
-    fn is_orphan(&self) -> bool {
+    pub(super) fn is_orphan(&self) -> bool {
         self.members().iter().filter_map(|member| member.occupant()).any(|thread| has_vanished(thread.id()))
     }
 }

@@ -1,8 +1,10 @@
-//! Reductions whose code the compiler supplies. Parts combine in thread order, so results repeat from run to run.
+//! Reductions whose code the compiler supplies. The team's size fixes their order, so results repeat from run to run.
 //!
-//! In a small team, each member in turn adds its part to the shared variable: the turn is passed with Release and
-//! awaited with Acquire. In a large one, parts are combined up the team's tree, and the primary thread adds the total:
-//! a child offers its part (Release) and waits until its parent has taken it and cleared the offer (Release).
+//! No shared variable changes before all members have arrived, since clang's code may still be copying it as `omp_orig`.
+//! - In a pair, the primary thread gives the worker the turn, the worker adds its part and gives the turn back, and the
+//!   primary thread adds its own. The turn is passed with Release and awaited with Acquire.
+//! - In a larger team, parts are combined up the tree in thread order, and the primary thread adds the total. A child
+//!   offers its part (Release), and waits until its parent has taken it and cleared the offer (Release).
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, Ordering::*, fence};
@@ -10,7 +12,7 @@ use std::sync::atomic::{AtomicU32, Ordering::*, fence};
 use omp_ompt::{Endpoint, ThreadState};
 
 use super::Team;
-use super::shape::{FLAT, Shape};
+use super::shape::Shape;
 use crate::mode;
 use crate::site::Site;
 use crate::sync::parker::Appetite;
@@ -29,7 +31,7 @@ enum Method {
     Lock,
     /// The teams of a league need not run at the same time.
     League,
-    Turns,
+    Pair,
     Tree,
 }
 
@@ -40,15 +42,22 @@ impl Team {
             1 if self.has_rivals() => Method::League,
             1 => Method::Alone,
             _ if mode::any(mode::CANCELLATION) => Method::Lock,
-            ..=FLAT => Method::Turns,
+            _ if mode::any(mode::ORPHANED) && self.is_orphan() => Method::Alone,
+            2 => Method::Pair,
             _ => Method::Tree,
         }
     }
 
-    /// It lies in a line that crosses between the first two threads at the fork and the join anyway.
+    /// It lies in a line that crosses between the pair at the fork and the join anyway.
     #[inline]
     fn turn(&self) -> &'static AtomicU32 {
         &self.member(1).thread().mailbox.turn
+    }
+
+    #[inline]
+    fn pass_turn(&self, turn: u32) {
+        self.turn().store(turn, Release);
+        self.signal(turn.into());
     }
 }
 
@@ -64,8 +73,13 @@ impl Thread {
             Method::Alone => {}
             Method::Lock => self.acquire(&team.reduction_lock, ThreadState::WaitMutex),
             Method::League => self.acquire(team.league_lock(), ThreadState::WaitMutex),
-            Method::Turns => {
-                let (turn, mine) = (team.turn(), member.tally.reduction_turns.get().wrapping_add(member.num));
+            Method::Pair => {
+                let workers_turn =
+                    member.tally.reduction_turns.replace(member.tally.reduction_turns.get().wrapping_add(2)) + 1;
+                if member.num == 0 {
+                    team.pass_turn(workers_turn);
+                }
+                let (turn, mine) = (team.turn(), workers_turn.wrapping_add(1 - member.num));
                 self.wait_for_handover(Wait::for_signal(IN_TREE.state, 0, mine.into()), || turn.load(Acquire) == mine);
             }
             Method::Tree => {
@@ -88,13 +102,8 @@ impl Thread {
             Method::Alone | Method::Tree => {}
             Method::Lock => team.reduction_lock.unlock(),
             Method::League => team.league_lock().unlock(),
-            Method::Turns => {
-                let first = member.tally.reduction_turns.get();
-                member.tally.reduction_turns.set(first.wrapping_add(team.size()));
-                let next = first.wrapping_add(member.num + 1);
-                team.turn().store(next, Release);
-                team.signal(next.into());
-            }
+            Method::Pair if member.num == 0 => {}
+            Method::Pair => team.pass_turn(member.tally.reduction_turns.get()),
         }
     }
 
