@@ -11,6 +11,8 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use crate::lifecycle::fork::ForkSafe;
+
 pub(crate) struct Published<T>(AtomicPtr<T>);
 
 impl<T: Send + Sync + 'static> Published<T> {
@@ -44,9 +46,11 @@ impl<T: Send + Sync + 'static> Published<T> {
         winner
     }
 
-    /// The old value stays allocated, since references to it live on.
+    /// The old value stays allocated, since references to it live on, and reachable, or leak checkers would report it.
     pub(crate) fn replace(&self, value: T) {
-        self.0.store(Box::into_raw(Box::new(value)), Release);
+        static REPLACED: ForkSafe<Vec<usize>> = ForkSafe::new(Vec::new());
+        let old = self.0.swap(Box::into_raw(Box::new(value)), Release);
+        REPLACED.with(|replaced| replaced.push(old.addr()));
     }
 }
 

@@ -17,6 +17,7 @@ static void settings_take_effect(void) {
     size_t size;
     pthread_getattr_np(pthread_self(), &attributes);
     pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_destroy(&attributes);
     CHECK(omp_get_num_threads() == 3 && size >= 48 << 20 && size < 49 << 20);
   }
   kmp_set_library_serial();
