@@ -113,7 +113,7 @@ fn every_construct_reports_its_callers_line() {
         reports!("Sections", cx.nowait().sections(&[&|_| ()]));
         reports!("masked", cx.masked(|_| ()));
         reports!("Critical", cx.critical(&section, |_| ()));
-        reports!("task Taskwait", cx.join(|_| (), |_| ()));
+        reports!("task Taskgroup", cx.join(|_| (), |_| ()));
         reports!("Taskloop task Taskgroup", cx.taskloop(0..9, 2, |_, _| ()));
         let dep = Dep::new(0);
         cx.taskgroup(|cx| {
