@@ -43,3 +43,8 @@ pub fn stack_position() -> usize {
     let marker = std::mem::MaybeUninit::<u8>::uninit();
     marker.as_ptr().addr()
 }
+
+/// What a new thread does. It must not panic.
+pub trait Body: Sync + 'static {
+    fn run(&'static self);
+}

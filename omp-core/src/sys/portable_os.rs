@@ -44,9 +44,9 @@ pub mod thread {
         }
     }
 
-    /// Calls `main`, which must not panic, on a new thread with `stack_size` bytes of stack.
-    pub fn spawn<T: Sync>(stack_size: usize, main: fn(&'static T), argument: &'static T) -> io::Result<Handle> {
-        std::thread::Builder::new().stack_size(stack_size).spawn(move || main(argument)).map(Handle)
+    /// Runs `body` on a new thread with `stack_size` bytes of stack.
+    pub fn spawn(stack_size: usize, body: &'static impl crate::sys::Body) -> io::Result<Handle> {
+        std::thread::Builder::new().stack_size(stack_size).spawn(move || body.run()).map(Handle)
     }
 
     /// Calls `hook` when this thread ends, unless its thread-local destructors are already running.

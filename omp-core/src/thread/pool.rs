@@ -114,19 +114,21 @@ fn spawn_worker(workers: usize) -> io::Result<&'static Thread> {
     let worker = take_record();
     let mut spawned = Err(io::ErrorKind::OutOfMemory.into());
     for size in stack::sizes(settings::get(), workers, sys::process::address_space_limit()) {
-        spawned = spawned.or_else(|_| sys::thread::spawn(size, run_worker, worker));
+        spawned = spawned.or_else(|_| sys::thread::spawn(size, worker));
     }
     let handle = spawned.inspect_err(|_| return_record(worker))?;
     POOL.with(|pool| pool.handles.insert(worker.id, handle));
     Ok(worker)
 }
 
-fn run_worker(worker: &'static Thread) {
-    lifecycle::watch_thread_end();
-    worker.work();
-    // A destructor that uses OpenMP from here on gets a record of its own.
-    sys::set_thread_pointer(ptr::null());
-    worker.mailbox.finish(0);
+impl sys::Body for Thread {
+    fn run(&'static self) {
+        lifecycle::watch_thread_end();
+        self.work();
+        // A destructor that uses OpenMP from here on gets a record of its own.
+        sys::set_thread_pointer(ptr::null());
+        self.mailbox.finish(0);
+    }
 }
 
 /// Lets go of every worker that no team is using.

@@ -9,6 +9,8 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use crate::sys::Body;
+
 pub struct Handle(libc::pthread_t);
 
 // SAFETY: any thread may join another.
@@ -21,25 +23,24 @@ impl Handle {
     }
 }
 
-/// Calls `main`, which must not panic, on a new thread that has `stack_size` bytes of stack to use.
-pub fn spawn<T: Sync>(stack_size: usize, main: fn(&'static T), argument: &'static T) -> io::Result<Handle> {
-    extern "C" fn start<T: 'static>(call: *mut c_void) -> *mut c_void {
-        // SAFETY: `spawn` has boxed the pair for this thread.
-        let (main, argument) = *unsafe { Box::from_raw(call.cast::<(fn(&'static T), &'static T)>()) };
-        main(argument);
+/// Runs `body` on a new thread that has `stack_size` bytes of stack to use.
+///
+/// The new thread neither allocates nor frees: either would make glibc reserve an arena of 64 MiB for it.
+pub fn spawn<T: Body>(stack_size: usize, body: &'static T) -> io::Result<Handle> {
+    extern "C" fn start<T: Body>(body: *mut c_void) -> *mut c_void {
+        // SAFETY: it is the reference that `spawn` was given.
+        unsafe { &*body.cast::<T>() }.run();
         std::ptr::null_mut()
     }
-    let call = Box::into_raw(Box::new((main, argument)));
     let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: the attributes are initialised first, and `call` belongs to the new thread only if there is one.
+    // SAFETY: the attributes are initialised first, and the body lives for ever.
     unsafe {
         let attributes = attributes.as_mut_ptr();
         libc::pthread_attr_init(attributes);
         libc::pthread_attr_setstacksize(attributes, stack_size.saturating_add(stack_overhead(attributes)));
-        let status = libc::pthread_create(thread.as_mut_ptr(), attributes, start::<T>, call.cast());
+        let status = libc::pthread_create(thread.as_mut_ptr(), attributes, start::<T>, std::ptr::from_ref(body).cast_mut().cast());
         libc::pthread_attr_destroy(attributes);
         if status != 0 {
-            drop(Box::from_raw(call));
             return Err(io::Error::from_raw_os_error(status));
         }
         Ok(Handle(thread.assume_init()))
