@@ -124,7 +124,7 @@ fn rust() {
     let (sandbox, program) = (Sandbox::new(), env::current_exe().unwrap());
     let start = |file: &str| Subject::start(&sandbox, sandbox.command(file).arg(rust_program::ARGUMENT));
     // The release profile has symbols, and no lines.
-    let place = if cfg!(debug_assertions) { "implicit task, at rust_program.rs:21 " } else { "rust_program::run" };
+    let place = if cfg!(debug_assertions) { "implicit task, at rust_program.rs:22 " } else { "rust_program::run" };
     start(program.to_str().unwrap()).comes_to_show(&[LOCK_CYCLE, place]);
     stdout(sandbox.command("strip").arg(program).args(["-o", "stripped"]));
     start("./stripped").comes_to_show(&[LOCK_CYCLE, "team of 2"]);

@@ -6,6 +6,7 @@ use omp_core::*;
 
 pub const ARGUMENT: &str = "--be-the-program";
 
+#[inline(never)]
 pub fn run() {
     // SAFETY: both calls take numbers, and concern this process alone.
     unsafe {

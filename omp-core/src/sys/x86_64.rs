@@ -22,30 +22,33 @@ global_asm!(
 /// loaded so late that no static thread-local storage was left.
 static FIXED_OFFSET: AtomicUsize = AtomicUsize::new(0);
 
-/// The slot's TLS descriptor, and its offset from the thread's base. Unlike static storage, a descriptor cannot make a
-/// late `dlopen` fail. In an executable the linker puts the offset in the descriptor's place.
-#[inline(always)]
-fn find_slot() -> (*const usize, usize) {
-    let (descriptor, offset);
-    // SAFETY: this is the ABI's sequence. Older glibc's slow path does not keep the vector registers.
-    unsafe {
-        asm!(
-            concat!("leaq ", slot!(), "@TLSDESC(%rip), %rax"),
-            "movq %rax, %rcx",
-            concat!("call *", slot!(), "@TLSCALL(%rax)"),
-            out("rax") offset,
-            out("rcx") descriptor,
-            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
-            out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
-            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _, out("xmm16") _, out("xmm17") _,
-            out("xmm18") _, out("xmm19") _, out("xmm20") _, out("xmm21") _, out("xmm22") _, out("xmm23") _,
-            out("xmm24") _, out("xmm25") _, out("xmm26") _, out("xmm27") _, out("xmm28") _, out("xmm29") _,
-            out("xmm30") _, out("xmm31") _, out("k1") _, out("k2") _, out("k3") _, out("k4") _,
-            out("k5") _, out("k6") _, out("k7") _,
-            options(att_syntax, pure, nomem),
-        );
-    }
-    (descriptor, offset)
+#[repr(C)]
+struct Slot {
+    /// From the thread's base.
+    offset: usize,
+    /// In an executable the linker puts the offset in its place.
+    descriptor: *const usize,
+}
+
+/// Asks the slot's TLS descriptor. Unlike static storage, a descriptor cannot make a late `dlopen` fail.
+///
+/// It is a function, not inline assembly, since older glibc's slow path needs an aligned stack and keeps no vector
+/// register.
+#[unsafe(naked)]
+extern "C" fn find_slot() -> Slot {
+    naked_asm!(
+        ".cfi_startproc",
+        "pushq %rax",
+        ".cfi_adjust_cfa_offset 8",
+        concat!("leaq ", slot!(), "@TLSDESC(%rip), %rax"),
+        "movq %rax, %rdx",
+        concat!("call *", slot!(), "@TLSCALL(%rax)"),
+        "popq %rcx",
+        ".cfi_adjust_cfa_offset -8",
+        "ret",
+        ".cfi_endproc",
+        options(att_syntax),
+    )
 }
 
 #[inline(always)]
@@ -57,7 +60,7 @@ fn read_slot(offset: usize) -> *const () {
 }
 
 pub fn thread_pointer() -> *const () {
-    read_slot(find_slot().1)
+    read_slot(find_slot().offset)
 }
 
 /// The same, or null if that would take a call.
@@ -70,7 +73,7 @@ pub fn thread_pointer_at_hand() -> *const () {
 }
 
 pub fn set_thread_pointer(pointer: *const ()) {
-    let (descriptor, offset) = find_slot();
+    let Slot { offset, descriptor } = find_slot();
     // SAFETY: a descriptor's second word is its function's argument. For static storage that is the offset itself.
     if descriptor.addr() == offset || unsafe { *descriptor.add(1) } == offset {
         FIXED_OFFSET.store(offset, Relaxed);
