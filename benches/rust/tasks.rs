@@ -69,9 +69,10 @@ impl Node {
 
     fn chili<const WORK: usize>(&self, scope: &mut chili::Scope) -> u64 {
         let [left, right] = &self.children;
-        let (a, b) = scope.join(
-            |scope| left.as_deref().map_or(0, |node| node.chili::<WORK>(scope)),
+        // chili runs its second half first. All contenders must walk memory in the same order.
+        let (b, a) = scope.join(
             |scope| right.as_deref().map_or(0, |node| node.chili::<WORK>(scope)),
+            |scope| left.as_deref().map_or(0, |node| node.chili::<WORK>(scope)),
         );
         self.own::<WORK>() + a + b
     }
