@@ -1,7 +1,7 @@
 //! Answers a tool's questions. All of it starts from the thread's current task, so it holds at any instruction.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TargetInfo, TaskFlags, TaskInfo, ThreadState, WaitId};
 
@@ -11,8 +11,6 @@ use crate::thread::Thread;
 use crate::{affinity, machine, offload};
 
 pub(crate) struct Engine;
-
-pub(super) static SERVES_COMPILED_CODE: AtomicBool = AtomicBool::new(false);
 
 /// The current task, unless the thread is an idle worker or none of ours.
 fn current_task<'a>() -> Option<&'a Task> {
@@ -110,12 +108,7 @@ impl Runtime for Engine {
     }
 
     fn delivery(&self, event: Events) -> Delivery {
-        if offload::missing_events().contains(event) {
-            return Delivery::Never;
-        }
-        // gcc's code passes static loops and `masked` without calling the runtime.
-        let may_miss = Events::WORKSHARE.contains(event) && SERVES_COMPILED_CODE.load(Relaxed);
-        if may_miss { Delivery::SometimesPaired } else { Delivery::Always }
+        super::promise::delivery(event)
     }
 
     fn set_events(&self, events: Events) {

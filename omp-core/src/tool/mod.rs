@@ -21,6 +21,7 @@ macro_rules! emit_at {
 
 mod inquiry;
 mod presence;
+mod promise;
 mod scopes;
 
 use std::cell::Cell;
@@ -175,10 +176,5 @@ impl Thread {
         }
         emit!(ControlTool(command, modifier, arg, self.codeptr(site), &reply));
         reply.get()
-    }
-
-    /// Says that code from a C or Fortran compiler can call this runtime.
-    pub fn expect_compiled_code() {
-        inquiry::SERVES_COMPILED_CODE.store(true, Relaxed);
     }
 }
