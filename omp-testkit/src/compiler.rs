@@ -17,6 +17,8 @@ pub enum Compiler {
     Clang,
     /// Clang for C++.
     Clangxx,
+    /// LLVM's compiler for Fortran.
+    Flang,
 }
 
 impl Compiler {
@@ -25,7 +27,7 @@ impl Compiler {
         match source.extension().and_then(|extension| extension.to_str()) {
             Some("c") => &[Self::Gcc, Self::Clang],
             Some("cpp") => &[Self::Gxx, Self::Clangxx],
-            Some("f90") => &[Self::Gfortran],
+            Some("f90") => &[Self::Gfortran, Self::Flang],
             _ => &[],
         }
     }
@@ -38,6 +40,7 @@ impl Compiler {
             Self::Gfortran => "gfortran",
             Self::Clang => "clang-22",
             Self::Clangxx => "clang++-22",
+            Self::Flang => "flang-22",
         }
     }
 
@@ -45,20 +48,24 @@ impl Compiler {
     pub fn family(self) -> &'static str {
         match self {
             Self::Gcc | Self::Gxx | Self::Gfortran => "gcc",
-            Self::Clang | Self::Clangxx => "clang",
+            Self::Clang | Self::Clangxx | Self::Flang => "clang",
         }
     }
 
     /// Whether it is installed, together with its own OpenMP runtime's development files.
     pub fn is_installed(self) -> bool {
-        static INSTALLED: [OnceLock<bool>; 5] = [const { OnceLock::new() }; 5];
+        static INSTALLED: [OnceLock<bool>; 6] = [const { OnceLock::new() }; 6];
         *INSTALLED[self as usize].get_or_init(|| self.header("omp.h").is_some())
     }
 
     /// Finds a header that comes with the compiler, such as Clang's `omp-tools.h`.
     pub fn header(self, name: &str) -> Option<PathBuf> {
-        let output = Command::new(self.executable()).arg("-print-file-name=include").output().ok()?;
-        let header = Path::new(String::from_utf8(output.stdout).ok()?.trim_end()).join(name);
+        let (question, folder) = match self {
+            Self::Flang => ("-print-resource-dir", "include"),
+            _ => ("-print-file-name=include", ""),
+        };
+        let output = Command::new(self.executable()).arg(question).output().ok()?;
+        let header = Path::new(String::from_utf8(output.stdout).ok()?.trim_end()).join(folder).join(name);
         header.exists().then_some(header)
     }
 }

@@ -34,8 +34,12 @@ impl Program {
         let prefix = foreign_arch().map_or_else(String::new, |arch| format!("{arch}-linux-gnu-"));
         let mut build = command(prefix + compiler.executable());
         build.args(env::var("OMP_TEST_FLAGS").unwrap_or_default().split_whitespace());
-        if compiler == Compiler::Gfortran {
+        if matches!(compiler, Compiler::Gfortran | Compiler::Flang) {
             build.arg("-J").arg(folder);
+        }
+        if compiler == Compiler::Flang {
+            // Its default, 3.1, has no `teams` or `taskloop`.
+            build.arg("-fopenmp-version=52");
         }
         build.args(["-O2", "-fopenmp", "-pthread", "-I"]).arg(folder).arg(source.as_ref());
         succeed(build.arg("-o").arg(program.path()).args(flags).args(["-lm", "-ldl"]));

@@ -1,4 +1,4 @@
-! The constructs as gfortran emits them. It calls no omp_* routine, so only the GOMP entries are involved.
+! The constructs as Fortran compilers emit them. It calls no omp_* routine, so only the compilers' entries are involved.
 program constructs
   implicit none
   integer :: i, total, last, next, copied, chain, hits(100)
