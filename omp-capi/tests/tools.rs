@@ -27,13 +27,13 @@ fn main() {
             trials.push(trial(name, has_clang, move || _ = succeed(&mut build(&path, compiler).command())));
         }
     }
+    for compiler in [Compiler::Gfortran, Compiler::Flang] {
+        trials.push(with(compiler, "fortran_gives_exact_events", fortran_gives_exact_events));
+    }
     let has_archer = Path::new(ARCHER).exists() && Compiler::Clang.header("sanitizer/tsan_interface.h").is_some();
     trials.extend([
         with(Compiler::Gcc, "legacy_entries_give_exact_events", |compiler| {
             assert_checked(&mut build(&source("legacy_entries.c"), compiler).command());
-        }),
-        with(Compiler::Gfortran, "fortran_gives_exact_events", |compiler| {
-            assert_checked(&mut build(&source("../programs/parallel/fortran_constructs.f90"), compiler).command());
         }),
         with(Compiler::Clang, "a_rust_tool_loads_here_and_in_libomp", a_rust_tool_loads_here_and_in_libomp),
         with(Compiler::Clang, "two_tools_share_through_the_multiplexer", two_tools_share_through_the_multiplexer),
@@ -65,6 +65,12 @@ fn random_nests_give_exact_events(compiler: Compiler) {
     for (first, cancellation) in [(0, "false"), (SEEDS, "true")] {
         let seeds = [first, first + SEEDS].map(|seed| seed.to_string());
         assert_checked(program.command().args(seeds).env("OMP_CANCELLATION", cancellation));
+    }
+}
+
+fn fortran_gives_exact_events(compiler: Compiler) {
+    for name in ["parallel/fortran_constructs", "fortran/loops_of_any_length", "fortran/tasks_and_synchronization"] {
+        assert_checked(&mut build(&source(&format!("../programs/{name}.f90")), compiler).command());
     }
 }
 

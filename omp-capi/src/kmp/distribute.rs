@@ -3,7 +3,8 @@
 use omp_core::site::Site;
 
 use super::Loc;
-use super::loops::{DISTRIBUTE, DISTRIBUTE_CHUNKED, StaticBounds, dispatch_init, static_init};
+use super::loops::{DISTRIBUTE, DISTRIBUTE_CHUNKED, dispatch_init};
+use super::static_loops::{StaticBounds, static_init};
 use crate::abi::Index;
 
 /// Narrows the bounds to this team's block. Returns whether that has the last iteration.
@@ -33,13 +34,10 @@ macro_rules! distribute_entries {
             dispatch_init(schedule, lower, upper, step.into(), chunk.into(), site);
         }
 
-        /// Unlike clang's code, the caller does not cut its first chunk to the loop's end.
         fn [__kmpc_team_static_init_ $suffix](site; loc: Loc, _id: i32, is_last: Option<&mut i32>, lower: &mut $index,
                 upper: &mut $index, stride: &mut $index, step: $signed, chunk: $signed) {
-            let end = *upper;
-            let bounds = StaticBounds { is_last, lower, upper: &mut *upper, stride };
+            let bounds = StaticBounds { is_last, lower, upper, stride };
             static_init(loc, DISTRIBUTE_CHUNKED, bounds, step.into(), chunk.into(), site);
-            *upper = if step > 0 { end.min(*upper) } else { end.max(*upper) };
         }
     })+};
 }

@@ -1,28 +1,28 @@
-//! Worksharing loops. Bounds are inclusive.
+//! Loops that ask for their chunks one at a time, and doacross nests. Bounds are inclusive.
 
 use std::ops::Range;
 
 use omp_core::icv::ScheduleKind;
-use omp_core::raw::{Loop, Schedule, Thread, partition};
+use omp_core::raw::{Loop, Schedule, Thread};
 use omp_core::site::Site;
 
 use super::Loc;
 use crate::abi::{self, Index, list, thread, thread_at_hand};
 use crate::quick::apart;
 
-const MONOTONIC: u32 = 1 << 29;
-const NONMONOTONIC: u32 = 1 << 30;
+pub(super) const MONOTONIC: u32 = 1 << 29;
+pub(super) const NONMONOTONIC: u32 = 1 << 30;
 
 // `sched_type`. The ordered kinds are 32 above these, and the "no merge" kinds 128 above both.
-const STATIC_CHUNKED: u32 = 33;
-const STATIC: u32 = 34;
+pub(super) const STATIC_CHUNKED: u32 = 33;
+pub(super) const STATIC: u32 = 34;
 const DYNAMIC: u32 = 35;
 const RUNTIME: u32 = 37;
 const AUTO: u32 = 38;
 const STATIC_GREEDY: u32 = 40;
 const STATIC_BALANCED: u32 = 41;
 const STATIC_STEAL: u32 = 44;
-const STATIC_SIMD: u32 = 45;
+pub(super) const STATIC_SIMD: u32 = 45;
 const GUIDED_SIMD: u32 = 46;
 const RUNTIME_SIMD: u32 = 47;
 const ORDERED: Range<u32> = 65..72;
@@ -30,95 +30,8 @@ pub(super) const DISTRIBUTE_CHUNKED: u32 = 91;
 pub(super) const DISTRIBUTE: u32 = 92;
 
 #[inline(always)]
-fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
+pub(super) fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
     abi::trips(lower, upper, true, step > 0, step as u64)
-}
-
-/// Where a static loop's results go. The bounds hold the whole loop's at first.
-pub(super) struct StaticBounds<'a, T> {
-    pub is_last: Option<&'a mut i32>,
-    pub lower: &'a mut T,
-    pub upper: &'a mut T,
-    /// The distance from one of the member's chunks to its next.
-    pub stride: &'a mut T,
-}
-
-/// One member's part of a static loop.
-struct StaticPart {
-    /// The iterations of its first chunk.
-    own: Range<u64>,
-    stride: u64,
-    is_last: bool,
-}
-
-impl StaticPart {
-    #[inline(always)]
-    fn block(trips: u64, members: u32, num: u32) -> Self {
-        let own = partition::static_share(trips, members, num);
-        Self { is_last: !own.is_empty() && own.end == trips, own, stride: trips.max(1) }
-    }
-
-    fn chunks(trips: u64, members: u64, num: u64, chunk: u64) -> Self {
-        let chunks = partition::chunk_count(trips, chunk);
-        let own = if num < chunks { num * chunk..(num + 1) * chunk } else { trips..trips };
-        Self { own, stride: chunk * members.min(chunks), is_last: (chunks - 1) % members == num }
-    }
-}
-
-impl<T: Index> StaticBounds<'_, T> {
-    #[inline(always)]
-    fn set(self, StaticPart { own, stride, is_last }: StaticPart, trips: u64, step: i64) {
-        let first = self.lower.widen();
-        let value = |iteration: u64| T::narrow(first.wrapping_add(iteration.wrapping_mul(step as u64)));
-        if trips > 0 {
-            // A member with no share gets bounds the wrong way round, from values that are known not to overflow.
-            let beyond_first = || if trips > 1 { (trips - 1, trips - 2) } else { (1, 0) };
-            let (lower, upper) = if own.is_empty() { beyond_first() } else { (own.start, own.end - 1) };
-            (*self.lower, *self.upper) = (value(lower), value(upper));
-        }
-        *self.stride = T::narrow(stride.wrapping_mul(step as u64));
-        if let Some(flag) = self.is_last {
-            *flag = is_last.into();
-        }
-    }
-}
-
-#[inline(always)]
-pub(super) fn static_init<T: Index>(
-    loc: Loc,
-    schedule: u32,
-    bounds: StaticBounds<T>,
-    step: i64,
-    chunk: i64,
-    site: Site,
-) {
-    let schedule = schedule & !(MONOTONIC | NONMONOTONIC);
-    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.can_skip_static_loop();
-    if let Some(thread) = thread_at_hand().filter(is_usual) {
-        let trips = trips(*bounds.lower, *bounds.upper, 1);
-        return bounds.set(StaticPart::block(trips, thread.team().size(), thread.member().num), trips, 1);
-    }
-    apart(move |thread| {
-        let trips = trips(*bounds.lower, *bounds.upper, step);
-        let (num, members) = match schedule {
-            DISTRIBUTE | DISTRIBUTE_CHUNKED => (thread.rank().num, thread.rank().of),
-            _ => (thread.member().num, thread.team().size()),
-        };
-        let chunk = match schedule {
-            _ if members == 1 && schedule != DISTRIBUTE_CHUNKED => 0,
-            STATIC_CHUNKED | DISTRIBUTE_CHUNKED => (chunk.max(1) as u64).min(trips),
-            STATIC_SIMD => trips.div_ceil(members.into()).next_multiple_of(chunk.max(1) as u64).min(trips),
-            _ => 0,
-        };
-        let part = match chunk {
-            0 => StaticPart::block(trips, members, num),
-            _ => StaticPart::chunks(trips, members.into(), num.into(), chunk),
-        };
-        let kind = loc.static_work_kind();
-        thread.begin_static_loop(kind, trips, site);
-        thread.report_static_chunks(kind, trips, part.own.clone(), part.stride, site);
-        bounds.set(part, trips, step);
-    })
 }
 
 /// `schedule(simd: runtime)`: the schedule's chunk size counts vectors of `width` iterations.
@@ -143,10 +56,12 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (Sched
         STATIC_CHUNKED => (ScheduleKind::Static, chunk.max(1)),
         STATIC | STATIC_GREEDY | STATIC_BALANCED | STATIC_SIMD => (ScheduleKind::Static, 0),
         DYNAMIC | STATIC_STEAL => (ScheduleKind::Dynamic, chunk),
-        RUNTIME => return (Schedule::runtime(&thread.icvs(), monotonic), ordered),
+        RUNTIME if thread.icvs().schedule_kind != ScheduleKind::Auto => {
+            return (Schedule::runtime(&thread.icvs(), monotonic), ordered);
+        }
         RUNTIME_SIMD => return (in_whole_vectors(thread, chunk.max(1) as u64, trips, monotonic), ordered),
-        // What libomp makes of it, and so what clang's programs have been tuned with.
-        AUTO => (ScheduleKind::Guided, 0),
+        // What libomp makes of `auto`, and so what clang's programs have been tuned with.
+        AUTO | RUNTIME => (ScheduleKind::Guided, 0),
         _ => (ScheduleKind::Guided, chunk),
     };
     (Schedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)
@@ -191,11 +106,6 @@ impl<T: Index> ChunkBounds<'_, T> {
 
 macro_rules! loop_entries {
     ($($suffix:tt $index:ty, $signed:ty;)+) => {$(entry! {
-        fn [__kmpc_for_static_init_ $suffix](site; loc: Loc, _id: i32, schedule: u32, is_last: Option<&mut i32>,
-                lower: &mut $index, upper: &mut $index, stride: &mut $index, step: $signed, chunk: $signed) {
-            static_init(loc, schedule, StaticBounds { is_last, lower, upper, stride }, step.into(), chunk.into(), site);
-        }
-
         fn [__kmpc_dispatch_init_ $suffix](site; _loc: Loc, _id: i32, schedule: u32, lower: $index, upper: $index,
                 step: $signed, chunk: $signed) {
             dispatch_init(schedule, lower, upper, step.into(), chunk.into(), site);

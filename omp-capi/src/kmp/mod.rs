@@ -7,6 +7,7 @@ mod fork;
 mod legacy;
 mod loops;
 mod reduce;
+mod static_loops;
 mod sync;
 mod task;
 mod taskloop;
@@ -73,12 +74,7 @@ impl Loc {
     #[inline(always)]
     fn static_work_kind(self) -> WorkKind {
         const SECTIONS: u32 = 0x400;
-        const DISTRIBUTE: u32 = 0x800;
-        match self.flags() {
-            flags if flags & SECTIONS != 0 => WorkKind::Sections,
-            flags if flags & DISTRIBUTE != 0 => WorkKind::Distribute,
-            _ => WorkKind::LoopStatic,
-        }
+        if self.flags() & SECTIONS != 0 { WorkKind::Sections } else { WorkKind::LoopStatic }
     }
 
     /// Whether a compiler other than Intel's made the call. Intel's put the version of OpenMP in the top byte.
