@@ -3,13 +3,14 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omp_core::raw::{NUM_TEAMS, TEAMS_THREAD_LIMIT};
+use omp_core::raw::{NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT};
 
 use crate::abi::thread;
 use crate::offload::{is_host, num_devices};
 
 // `omp_pause_resource_t`.
 const SOFT: u32 = 1;
+const HARD: u32 = 2;
 const STOP_TOOL: u32 = 3;
 
 /// Whether the program has called `omp_set_default_device`. It guards no data, so access is Relaxed.
@@ -17,7 +18,13 @@ pub static HAS_CHOSEN_A_DEVICE: AtomicBool = AtomicBool::new(false);
 
 /// Returns zero on success.
 fn pause(kind: u32) -> c_int {
-    if (SOFT..=STOP_TOOL).contains(&kind) && thread().pause(kind == STOP_TOOL) { 0 } else { -1 }
+    let kind = match kind {
+        SOFT => Pause::Soft,
+        HARD => Pause::Hard,
+        STOP_TOOL => Pause::StopTool,
+        _ => return -1,
+    };
+    if thread().pause(kind) { 0 } else { -1 }
 }
 
 routines! {

@@ -46,22 +46,6 @@ pub fn current_cpu() -> Option<u32> {
     u32::try_from(unsafe { libc::sched_getcpu() }).ok()
 }
 
-/// Moves the calling thread to the nearest wanted CPU in its mask, if there is one. The mask stays as it was, so the
-/// kernel is free to move it again. It allocates nothing, and so knows only the first 1,024 CPUs.
-pub fn move_current_thread(from: u32, is_wanted: impl Fn(u32) -> bool) -> bool {
-    const SIZE: usize = size_of::<libc::cpu_set_t>();
-    // SAFETY: zero bytes are an empty set, each call is given its set's size, and CPU numbers lie within the sets.
-    unsafe {
-        let (mut mask, mut target): (libc::cpu_set_t, libc::cpu_set_t) = std::mem::zeroed();
-        libc::sched_getaffinity(0, SIZE, &mut mask);
-        let allowed = (0..8 * SIZE as u32).filter(|&cpu| libc::CPU_ISSET(cpu as usize, &mask));
-        allowed.filter(|&cpu| is_wanted(cpu)).min_by_key(|cpu| cpu.abs_diff(from)).is_some_and(|cpu| {
-            libc::CPU_SET(cpu as usize, &mut target);
-            libc::sched_setaffinity(0, SIZE, &target) == 0 && libc::sched_setaffinity(0, SIZE, &mask) == 0
-        })
-    }
-}
-
 /// The system's number for the calling thread, if it tells.
 pub fn native_thread_id() -> Option<u64> {
     // SAFETY: the call has no preconditions.

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use cpu_set::CpuSet;
 pub(crate) use os::undo_foreign_binding;
-pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, move_current_thread, native_thread_id, variables};
+pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id, variables};
 pub use topology::{Level, Topology};
 
 /// The facts about a process that its default settings depend on.

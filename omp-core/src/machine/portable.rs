@@ -36,11 +36,6 @@ pub fn current_cpu() -> Option<u32> {
     None
 }
 
-/// Moves the calling thread to another CPU, which this system cannot do.
-pub fn move_current_thread(_from: u32, _is_wanted: impl Fn(u32) -> bool) -> bool {
-    false
-}
-
 /// The system's number for the calling thread, if it tells.
 pub fn native_thread_id() -> Option<u64> {
     None

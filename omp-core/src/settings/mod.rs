@@ -188,6 +188,10 @@ impl Settings {
     fn apply(&mut self, assignment: Assignment) {
         let complaint = VARIABLES[assignment.row].apply(self, &assignment.value).err();
         self.assignments.push(Assignment { complaint, ..assignment });
+        // Libraries cut their work into `omp_get_max_threads()` parts, so the default is a size that a region gets.
+        if self.num_threads.is_empty() {
+            self.icvs.num_threads = self.usable_cpus.min(self.icvs.thread_limit);
+        }
     }
 
     fn defaults(host: Host) -> Self {

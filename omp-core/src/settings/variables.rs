@@ -291,7 +291,6 @@ fn set_subset(settings: &mut Settings, text: &str) -> Outcome {
     settings.cpus = subset.select(&settings.host.cpus, settings.host.topology).ok_or(NoCpus)?;
     settings.subset = subset;
     settings.usable_cpus = settings.usable_cpus.min(settings.cpus.len());
-    settings.icvs.num_threads = settings.usable_cpus;
     settings.icvs.proc_bind = ProcBind::True;
     Ok(())
 }

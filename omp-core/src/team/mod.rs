@@ -30,6 +30,7 @@ pub use fork::{Clauses, Job};
 pub use league::{NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
 pub use member::Member;
 use omp_ompt::{Data, ParallelFlags};
+pub use pause::Pause;
 pub use reduce::Combine;
 use setup::{Setup, SetupCell};
 

@@ -160,10 +160,20 @@ pub(crate) fn let_process_end(is_main_thread: bool) {
 /// Ends the idle workers as far as a tool can tell, and those of `thread`, which is outside any region. They live on,
 /// since the program may still need their `threadprivate` data, or its statics may be gone.
 pub(crate) fn report_end_of_workers(thread: Option<&Thread>) {
+    order_idle_workers(thread, Order::ReportEnd);
+}
+
+/// Makes the idle workers stop spinning, and those of `thread`, which is outside any region.
+pub(crate) fn put_workers_to_sleep(thread: &Thread) {
+    order_idle_workers(Some(thread), Order::Sleep);
+}
+
+/// Returns once each has taken the order.
+fn order_idle_workers(thread: Option<&Thread>, order: Order) {
     let idle = POOL.with(|pool| pool.take_idle(usize::MAX));
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);
-    workers.clone().for_each(|worker| worker.order(Order::ReportEnd));
+    workers.clone().for_each(|worker| worker.order(order));
     for worker in workers {
         while worker.mailbox.is_busy() {
             std::thread::yield_now();

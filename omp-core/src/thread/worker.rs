@@ -7,6 +7,7 @@ use omp_ompt::{ThreadKind, ThreadState};
 use super::Thread;
 use super::wait::{Polling, Wait};
 use crate::sync::mailbox::CAPACITY;
+use crate::sync::parker::Appetite;
 use crate::sys::FloatMode;
 use crate::team::Job;
 
@@ -15,6 +16,8 @@ const IDLE: Wait = Wait::in_barrier(ThreadState::Idle);
 /// What an idle worker can be told to do, in place of a job's function.
 #[derive(Clone, Copy)]
 pub(super) enum Order {
+    /// Sleep until the next post, whatever the wait policy.
+    Sleep,
     Exit,
     ReportEnd,
 }
@@ -30,7 +33,6 @@ impl Thread {
     pub(super) fn work(&'static self) {
         self.waiting.set(Some(ThreadState::Idle));
         self.attach();
-        self.habits.crowding.may_move.set(true);
         self.appear_to_debuggers();
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
         let mut buffer = [0; CAPACITY];
@@ -47,6 +49,11 @@ impl Thread {
             if function <= Order::ReportEnd as usize {
                 std::hint::cold_path();
                 self.go_home();
+                if function == Order::Sleep as usize {
+                    self.mailbox.finish(0);
+                    self.sleep_until_posted();
+                    continue;
+                }
                 emit!(ThreadEnd(&self.data));
                 if function == Order::Exit as usize {
                     break;
@@ -59,8 +66,14 @@ impl Thread {
             // SAFETY: only `fork` posts anything but an order.
             phase = self.serve(member, region, unsafe { Job::from_letter(function, words) }, float_mode);
         }
-        self.habits.crowding.may_move.set(false);
         self.vanish_from_debuggers();
+    }
+
+    #[cold]
+    fn sleep_until_posted(&self) {
+        while !self.mailbox.is_busy() {
+            self.bell.parker.sleep_unless(Appetite::None, None, || self.mailbox.is_busy());
+        }
     }
 
     /// Returns to the thread's own team of one.
