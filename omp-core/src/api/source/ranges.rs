@@ -42,13 +42,30 @@ integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
 const TOO_LONG: &str = "a parallel loop has more than `usize::MAX` iterations";
 
-/// The first value, the step and the length of a range.
+/// The first value, the step and the length of a range, if that fits.
 #[inline(always)]
-#[track_caller]
-fn measure<I: Integer>(mut range: impl Iterator<Item = I>) -> (I, I, usize) {
-    let len = range.size_hint().1.expect(TOO_LONG);
+fn measure<I: Integer>(mut range: impl Iterator<Item = I>) -> (I, I, Option<usize>) {
+    let len = range.size_hint().1;
     let first = range.next().unwrap_or(I::ZERO);
-    (first, range.next().unwrap_or(first).minus(first), len)
+    let step = range.next().unwrap_or(first).minus(first);
+    // A range that gives no length spans more than any step, so it had both values.
+    (first, step, len.or_else(|| count_wide(range)?.checked_add(2)))
+}
+
+/// The length of a range that spans more than `usize::MAX` values. With a step it may have few, but knows only a lower
+/// bound, so this skips that many until the rest is narrow. One skip is enough for 64-bit integers on a 64-bit machine.
+#[cold]
+fn count_wide(mut range: impl Iterator) -> Option<usize> {
+    let mut skipped = 0usize;
+    loop {
+        match range.size_hint() {
+            (_, Some(rest)) => return skipped.checked_add(rest),
+            (at_least, None) => {
+                skipped = skipped.checked_add(at_least)?;
+                range.nth(at_least - 1);
+            }
+        }
+    }
 }
 
 /// A step of one is a constant, which lets the compiler drop bounds checks and vectorise.
@@ -65,7 +82,7 @@ macro_rules! ranges {
             #[inline(always)]
             fn open(self, _: &mut Opener) -> ((I, I), usize) {
                 let (first, step, len) = measure(self);
-                ((first, step), len)
+                ((first, step), len.expect(TOO_LONG))
             }
 
             #[inline(always)]
@@ -121,9 +138,10 @@ where
 
     #[inline(always)]
     fn open(self, _: &mut Opener) -> (Nest<I, N>, usize) {
-        let loops = self.0.map(measure).map(|(first, _, len)| (first, len));
-        let is_empty = loops.iter().any(|&(_, len)| len == 0);
-        let len = loops.iter().try_fold(usize::from(!is_empty), |product, &(_, len)| product.checked_mul(len));
+        let loops = self.0.map(measure);
+        let is_empty = loops.iter().any(|&(_, _, len)| len == Some(0));
+        let loops = loops.map(|(first, _, len)| (first, if is_empty { 0 } else { len.expect(TOO_LONG) }));
+        let len = loops.iter().try_fold(1usize, |product, &(_, len)| product.checked_mul(len));
         (Nest { loops, row: ([I::ZERO; N], 0) }, len.expect(TOO_LONG))
     }
 
