@@ -6,7 +6,8 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, ExprClosure, ExprForLoop, Ident, LitInt, Result, Stmt, Token};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Error, Expr, ExprClosure, ExprForLoop, Ident, LitInt, PatIdent, Result, Stmt, Token, parse_quote};
 
 use crate::clause::{self, Clause, Form, keyword, list};
 use crate::sharing::{self, Named};
@@ -197,14 +198,34 @@ impl Region {
                 let message = format!("`collapse({depth})` needs {depth} nested loops; write only the next `for` here");
                 return Err(Error::new(body.brace_token.span.join(), message));
             };
+            // The range leaves the loops around it, where their variables' names might mean earlier variables.
+            let (mut outer, range) = (Bindings::default(), &inner.expr);
+            items.iter_mut().for_each(|item| outer.visit_pat_mut(item));
+            let (outer, unusable) =
+                (outer.0, quote!(::omp_core::__private::CollapsedRangesCannotUseAnOuterLoopsVariable));
+            let value = hidden("range");
+            sources.push(match &outer[..] {
+                [] => range.clone(),
+                _ => parse_quote!({ #(#[allow(unused_variables)] let #outer = #unusable;)* #[allow(unused_parens)] let #value = #range; #value }),
+            });
             items.push(inner.pat.clone());
-            sources.push(inner.expr.clone());
             body = inner.body.clone();
         }
         Ok(match depth {
             1 => (quote!(#(#items)*), quote!(#(#sources)*), body),
             _ => (quote!([#(#items),*]), quote!(::omp_core::collapse([#(#sources),*])), body),
         })
+    }
+}
+
+/// The variables that patterns bind.
+#[derive(Default)]
+struct Bindings(Vec<Ident>);
+
+impl VisitMut for Bindings {
+    fn visit_pat_ident_mut(&mut self, pattern: &mut PatIdent) {
+        self.0.push(pattern.ident.clone());
+        visit_mut::visit_pat_ident_mut(self, pattern);
     }
 }
 

@@ -9,6 +9,9 @@ use super::{Scope, Source, Task, TaskBuilder, TeamBuilder};
 /// What a loop's body evaluates to. A `return` that hides in another macro then fails to compile.
 pub struct NextIteration;
 
+/// What an outer loop's variable is within the ranges of a `collapse`. Its name is the error that a use of it gets.
+pub struct CollapsedRangesCannotUseAnOuterLoopsVariable;
+
 /// An operator that is tied to its variable's type, so that the body's method calls on that variable resolve.
 pub struct Typed<O, T>(O, PhantomData<fn() -> T>);
 

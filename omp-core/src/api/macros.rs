@@ -22,7 +22,7 @@
 /// | `num_threads(n)`, `if(condition)`, `reproducible(n)` | As on [`TeamBuilder`](crate::TeamBuilder) |
 /// | `proc_bind(primary)`, `close` or `spread` | Binds the team's threads |
 /// | `schedule(static)`, `dynamic`, `guided`, `auto` or `runtime` | The first three also take `, chunk` |
-/// | `collapse(n)` | Shares out `n` nested loops over ranges as one |
+/// | `collapse(n)` | Shares out `n` nested loops over ranges as one. No range can use an outer loop's variable |
 /// | `reduction(op: a, b)` | `op` is `+ * & \| ^ && \|\| min max`, or a variable that holds an [operator](crate::op) |
 /// | `firstprivate(a)`, `private(a)` | Each member gets a clone, or the type's default |
 /// | `shared(a)` | Says what holds anyway: members borrow every other variable |
