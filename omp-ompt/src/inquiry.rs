@@ -56,14 +56,16 @@ impl<'a> ParallelInfo<'a> {
 /// It is neither `Send` nor `Sync`, since the answers borrow from the thread's own tasks.
 pub struct Inquiry<'a> {
     runtime: &'a dyn Runtime,
+    /// The task that was current as the callback began. Only it and its ancestors are sure to outlive this.
+    task: usize,
     this_thread: std::marker::PhantomData<*const ()>,
 }
 
 impl<'a> Inquiry<'a> {
     /// For a runtime to pass to a callback.
     #[inline]
-    pub const fn new(runtime: &'a dyn Runtime) -> Self {
-        Self { runtime, this_thread: std::marker::PhantomData }
+    pub fn new(runtime: &'a dyn Runtime) -> Self {
+        Self { runtime, task: runtime.task_key(), this_thread: std::marker::PhantomData }
     }
 
     /// The thread's data word, if it is an OpenMP thread.
@@ -76,9 +78,10 @@ impl<'a> Inquiry<'a> {
         self.runtime.state()
     }
 
-    /// The current task at level 0, its parent at level 1, and so on.
+    /// The current task at level 0, its parent at level 1, and so on. Tasks and regions that the callback itself runs
+    /// do not count.
     pub fn task_info(&self, level: usize) -> Option<TaskInfo<'_>> {
-        self.runtime.task_info(level)
+        self.runtime.task_info_from(self.task, level)
     }
 
     /// The current task, then each ancestor up to the initial task.

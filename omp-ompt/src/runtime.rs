@@ -36,6 +36,17 @@ pub trait Runtime: Sync {
     /// The current task at level 0, its parent at level 1, and so on up to the initial task.
     fn task_info(&self, level: usize) -> Option<TaskInfo<'_>>;
 
+    /// Names the current task for [`Self::task_info_from`]. It is asked as each callback begins.
+    fn task_key(&self) -> usize {
+        0
+    }
+
+    /// As `task_info`, with the task that `key` names at level 0. A runtime in which safe code can run tasks inside a
+    /// callback must skip those here, since they end before the callback does.
+    fn task_info_from(&self, _key: usize, level: usize) -> Option<TaskInfo<'_>> {
+        self.task_info(level)
+    }
+
     /// The innermost region at level 0, and so on up to the implicit region of the initial task.
     fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>>;
 

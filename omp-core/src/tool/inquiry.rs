@@ -14,13 +14,23 @@ pub(crate) struct Engine;
 
 /// The current task, unless the thread is an idle worker or none of ours.
 fn current_task<'a>() -> Option<&'a Task> {
-    let thread = Thread::known()?;
+    task_of(Thread::known()?)
+}
+
+#[inline]
+fn task_of<'a>(thread: &Thread) -> Option<&'a Task> {
     let is_idle = thread.waiting.state() == Some(ThreadState::Idle);
     (!is_idle).then(|| lend(thread.task()))
 }
 
+/// The current task, and those that are suspended below it.
+fn running_tasks<'a>() -> impl Iterator<Item = &'a Task> {
+    std::iter::successors(current_task(), |task| task.below().map(lend))
+}
+
 fn lend<'a>(task: TaskPtr) -> &'a Task {
-    // SAFETY: a running task and its ancestors outlive the callback or signal handler that asks about them.
+    // SAFETY: a running task and its ancestors outlive the callback or signal handler that asks about them. A task
+    // that a callback has begun does not, so `task_info_from` lends none of those.
     unsafe { &*std::ptr::from_ref(&*task) }
 }
 
@@ -29,6 +39,15 @@ fn current_member() -> Option<&'static Member> {
 }
 
 impl Task {
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    fn info(&self) -> TaskInfo<'_> {
+        let member = self.member.get();
+        TaskInfo::new(self.flags_for_tools(), &self.data, &self.frame, &member.team.data, member.num_for_tools())
+    }
+
     /// Tools expect a task in a team of one to say that it is undeferred, though it may wait for an event or a lock.
     pub(crate) fn flags_for_tools(&self) -> TaskFlags {
         let is_alone = self.member.get().team.size() == 1 && !self.flags().contains(TaskFlags::INITIAL);
@@ -49,9 +68,17 @@ impl Runtime for Engine {
     }
 
     fn task_info(&self, level: usize) -> Option<TaskInfo<'_>> {
-        let task = std::iter::successors(current_task(), |task| task.below().map(lend)).nth(level)?;
-        let member = task.member.get();
-        Some(TaskInfo::new(task.flags_for_tools(), &task.data, &task.frame, &member.team.data, member.num_for_tools()))
+        running_tasks().nth(level).map(Task::info)
+    }
+
+    #[inline]
+    fn task_key(&self) -> usize {
+        // A thread in a callback is known already, and this finds it without a call.
+        task_of(super::this_thread()).map_or(0, Task::key)
+    }
+
+    fn task_info_from(&self, key: usize, level: usize) -> Option<TaskInfo<'_>> {
+        running_tasks().skip_while(|task| task.key() != key).nth(level).map(Task::info)
     }
 
     fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>> {
