@@ -78,7 +78,8 @@ impl Receiver for Relay {
     }
 }
 
-impl OffloadHost for Relay {
+// SAFETY: each word is in the record of the current task, of its parent, or of the thread.
+unsafe impl OffloadHost for Relay {
     extern "C" fn encountering_task() -> *const Data {
         let task = tool::this_thread().task();
         &task.parent.get().filter(|_| task.flags().contains(TaskFlags::TARGET)).unwrap_or(task).data

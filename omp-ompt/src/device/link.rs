@@ -20,7 +20,10 @@ type GetCallback = unsafe extern "C" fn(c_uint, &mut FnAddress) -> c_int;
 type GetWord = unsafe extern "C" fn() -> *const Data;
 
 /// A runtime that takes events from offload libraries.
-pub trait OffloadHost: Receiver {
+///
+/// # Safety
+/// Both functions return a pointer to a word that stays valid until the current target construct ends.
+pub unsafe trait OffloadHost: Receiver {
     /// The word of the task that met the current target construct.
     extern "C" fn encountering_task() -> *const Data;
 
