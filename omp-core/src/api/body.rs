@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use parking_lot::Mutex;
 
+use super::nesting::Level;
 use crate::site::Site;
 use crate::thread::Thread;
 use crate::{mode, sys};
@@ -15,7 +16,8 @@ pub type Payload = Box<dyn Any + Send>;
 #[inline(always)]
 pub fn current_thread() -> &'static Thread {
     // SAFETY: the API keeps the record in contexts, which stay on their thread. Its constructs nest, since each is one
-    // call that also ends when it unwinds, and members that meet different constructs cancel their team.
+    // call that also ends when it unwinds, and checks its `Level`. Members that meet different constructs cancel their
+    // team.
     unsafe { Thread::current() }
 }
 
@@ -43,7 +45,10 @@ pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, Payload> 
         unsafe { thread.call_body(enter::<F> as *const () as usize, [&raw mut body as usize], &[]) }
     }
     let (mut body, mut result) = (Some(body), None);
-    call_erased(thread, || result = body.take().map(catch));
+    call_erased(thread, || {
+        let _level = Level::enter();
+        result = body.take().map(catch);
+    });
     result.expect("the body has been called")
 }
 
@@ -62,6 +67,7 @@ pub fn without_unwinding<F: FnOnce()>(work: F) {
             work();
         }
     }
+    let _level = Level::enter();
     run(&mut Some(work));
 }
 
@@ -71,7 +77,21 @@ struct Released;
 /// Unwinds without a message, since the cause has had one.
 #[cold]
 pub fn release() -> ! {
+    if cfg!(panic = "abort") {
+        abort(
+            "a member of a team has returned an `Err` while another waits for it or has work left in a construct. That \
+             one would have to unwind, which `panic = \"abort\"` rules out. Let all members return at the same point, \
+             as they do with the result of `try_for_each`.",
+        );
+    }
     resume_unwind(Box::new(Released))
+}
+
+/// Says why, and ends the process. Unlike an exit, that runs no more of the program's code.
+#[cold]
+pub fn abort(reason: &str) -> ! {
+    let _ = sys::process::write_to_stderr(format!("OMP: Error: {reason}\n").as_bytes());
+    std::process::abort()
 }
 
 /// The first panic among a region's members or a group's tasks.

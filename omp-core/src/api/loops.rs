@@ -1,5 +1,6 @@
 //! One member's part of a loop. The loops of [`TeamBuilder`](crate::TeamBuilder) and [`Member`](crate::Member) share it.
 
+use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
 use std::panic::resume_unwind;
 
@@ -7,13 +8,14 @@ use omp_ompt::{CancelFlags, Endpoint};
 use smallvec::SmallVec;
 
 use super::body::{OnDrop, catch, release};
+use super::nesting::check_region;
 use super::op::Reduce;
 use super::source::{Items, Piece};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
 use crate::site::Site;
-use crate::team::Cancellable;
+use crate::team::{Cancellable, Member};
 use crate::thread::Thread;
 use crate::workshare::{self, Loop, partition};
 
@@ -103,8 +105,10 @@ pub struct Plan {
 /// The chunks that the engine gives this member.
 pub struct Turns {
     thread: &'static Thread,
+    member: &'static Member,
     site: Site,
     state: State,
+    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 enum State {
@@ -125,12 +129,12 @@ impl Turns {
             thread.begin_loop(Loop { start: 0, step: 1, trips, schedule, ordered: style == Style::Ordered }, site);
             State::Dispatched
         };
-        Self { thread, site, state }
+        Self { thread, member, site, state, stays_on_its_thread: PhantomData }
     }
 
     pub fn begin_sections(thread: &'static Thread, count: usize, site: Site) -> Self {
         thread.begin_sections(count as u64, site);
-        Self { thread, site, state: State::Dispatched }
+        Self { thread, member: thread.member(), site, state: State::Dispatched, stays_on_its_thread: PhantomData }
     }
 
     #[inline(always)]
@@ -150,7 +154,10 @@ impl Iterator for Turns {
     #[inline(always)]
     fn next(&mut self) -> Option<Range<usize>> {
         let chunk = match &self.state {
-            State::Dispatched => self.thread.next_chunk_at_hand().or_else(|| self.find_chunk()),
+            State::Dispatched => {
+                check_region(self.thread, self.member);
+                self.thread.next_chunk_at_hand().or_else(|| self.find_chunk())
+            }
             State::Block(block) => {
                 let block = block.clone();
                 self.state = State::Over;
@@ -167,6 +174,7 @@ impl Drop for Turns {
     #[inline(always)]
     fn drop(&mut self) {
         if matches!(self.state, State::Dispatched) {
+            check_region(self.thread, self.member);
             self.thread.exhaust_loop();
             self.thread.end_work(self.site);
         }
@@ -181,7 +189,8 @@ pub fn leave_if_failed(thread: &Thread) {
     }
 }
 
-/// This member's items.
+/// This member's items. `parallel!` hands it to the program's code, so no use of it may be unsound: it stays on its
+/// thread, and takes chunks only while its own region is the innermost.
 pub struct Pieces<'a, S: Source> {
     items: &'a Items<S>,
     turns: Turns,
@@ -210,29 +219,33 @@ impl<'a, S: Source> Pieces<'a, S> {
         }
     }
 
-    /// Runs `body` on each item until `is_stopped`, or until it fails, which calls `stop`. Returns the failure, and where
-    /// its piece starts.
+    /// Runs `body` on each item until one `is_skipped`, or until it fails, which calls `stop`. Both take the item's
+    /// index. Returns the failure, with its index.
     #[inline(always)]
     pub(super) fn try_run<E>(
         mut self,
         cx: &Task,
-        is_stopped: impl Fn() -> bool,
-        stop: impl FnOnce(),
+        is_skipped: impl Fn(usize) -> bool,
+        stop: impl FnOnce(usize),
         mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
     ) -> Option<(usize, E)> {
         let outcome = self.try_for_each(|piece| {
             let start = piece.start();
-            piece.try_fold(cx, (), |(), cx, item| match is_stopped() {
-                true => ControlFlow::Break(None),
-                false => {
-                    body(cx, item).map_or_else(|error| ControlFlow::Break(Some((start, error))), ControlFlow::Continue)
+            let end = piece.try_fold(cx, start, |index, cx, item| {
+                if is_skipped(index) {
+                    return ControlFlow::Break(None);
                 }
-            })
+                match body(cx, item) {
+                    Ok(()) => ControlFlow::Continue(index + 1),
+                    Err(error) => ControlFlow::Break(Some((index, error))),
+                }
+            });
+            end.map_continue(drop)
         });
         let failure = outcome.break_value()?;
         let stage = if failure.is_some() { CancelFlags::ACTIVATED } else { CancelFlags::DETECTED };
         cx.thread.report_cancel(Cancellable::Loop, stage, self.turns.site);
-        failure.inspect(|_| stop())
+        failure.inspect(|&(index, _)| stop(index))
     }
 
     /// Runs `body` on each item, and `in_order` on its result once all earlier iterations have had their turn.
@@ -243,15 +256,17 @@ impl<'a, S: Source> Pieces<'a, S> {
         mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> R,
         mut in_order: impl FnMut(R),
     ) {
-        let (thread, site) = (self.turns.thread, self.turns.site);
+        let Turns { thread, member, site, .. } = self.turns;
         self.run(cx, |cx, item| {
             let result = body(cx, item);
+            check_region(thread, member);
             thread.begin_ordered(site);
             // The team fails before the turn is passed on, so that no later iteration takes it.
             let outcome = catch(|| {
                 leave_if_failed(thread);
                 in_order(result);
             });
+            check_region(thread, member);
             if outcome.is_err() {
                 thread.cancel(Cancellable::Parallel, site);
             }
@@ -263,7 +278,7 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// Folds the pieces into one partial result, or into one for each block.
     #[inline(always)]
     pub fn fold_parts<T>(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
-        let (is_in_blocks, num) = (self.block > 0, self.turns.thread.member().num);
+        let (is_in_blocks, num) = (self.block > 0, self.turns.member.num);
         let (mut parts, mut so_far) = (Parts::new(), op.identity());
         for piece in self {
             let start = piece.start();

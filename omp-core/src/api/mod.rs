@@ -11,6 +11,7 @@ mod critical;
 mod lend;
 mod loops;
 mod macros;
+mod nesting;
 pub mod op;
 mod rayon;
 mod shared;

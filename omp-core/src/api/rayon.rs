@@ -1,13 +1,19 @@
 //! Living beside rayon in one process.
 //!
-//! A member may call rayon and wait for one of its workers, while all of those are the primary threads of teams. So such
-//! a primary runs rayon's jobs when its team keeps it waiting. And since rayon's workers already fill the machine, only
-//! one of them at a time gets a team of the default size.
+//! A member may call rayon and wait for one of its workers, while all of those are the primary threads of teams. Then,
+//! and only then, a waiting primary runs the pool's jobs: a job may want a lock that the region's caller holds.
+//!
+//! A region of the default size never takes a pool's last free worker, and runs alone instead. So the last primary to
+//! arrive has always asked for its team, and only such primaries need run jobs. And since rayon's workers already fill
+//! the machine, only one of them at a time gets a team of the default size.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
+use parking_lot::Mutex;
 use rayon_core::{ThreadPoolBuilder, Yield};
 
+use super::nesting::Level;
 use crate::affinity::{self, Placement};
 use crate::settings;
 use crate::thread::{Thread, pool};
@@ -33,31 +39,102 @@ pub fn rayon_pool() -> ThreadPoolBuilder {
 /// Whether one of rayon's workers has a team of the default size. It guards no data.
 static TEAM_IS_LENT: AtomicBool = AtomicBool::new(false);
 
-/// One of rayon's workers, while it is a primary thread.
+/// The pool of each worker that is a primary thread.
+static PRIMARIES: Mutex<Vec<PoolId>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static POOL: Cell<Option<PoolId>> = const { Cell::new(None) };
+    /// Whether this thread is among `PRIMARIES`.
+    static IS_PRIMARY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Tells a pool from the others that are alive.
+#[derive(Clone, Copy, PartialEq)]
+struct PoolId {
+    address: Option<usize>,
+    workers: usize,
+}
+
+impl PoolId {
+    /// That of the calling worker.
+    fn current() -> Self {
+        POOL.get().unwrap_or_else(|| {
+            // rayon shows a pool's identity nowhere else. Should that change, pools of one size count as one, and
+            // jobs are taken up sooner than they need be.
+            let text = rayon_core::in_place_scope(|scope| format!("{scope:?}"));
+            let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).find_map(|word| word.parse().ok());
+            let address = text.split_once("pool_id").and_then(|(_, rest)| number(rest));
+            let pool = Self { address, workers: rayon_core::current_num_threads() };
+            POOL.set(Some(pool));
+            pool
+        })
+    }
+
+    /// How many of its workers are not among `primaries`.
+    fn free_workers(self, primaries: &[Self]) -> usize {
+        self.workers.saturating_sub(primaries.iter().filter(|&&pool| pool == self).count())
+    }
+}
+
+/// Runs one of the pool's jobs, if no other worker is left to. Returns whether it did.
+fn run_stranded_job() -> bool {
+    let pool = PoolId::current();
+    let is_stranded = pool.free_workers(&PRIMARIES.lock()) == 0;
+    let _level = Level::enter();
+    is_stranded && rayon_core::yield_now() == Some(Yield::Executed)
+}
+
+/// One of rayon's workers, while it is the primary thread of a team.
 pub struct Guest {
     thread: &'static Thread,
-    has_team: bool,
+    has_default_team: bool,
+    /// Whether this is the thread's outermost team, for which it is among `PRIMARIES`.
+    is_outermost: bool,
     outer_errand: Option<fn() -> bool>,
 }
 
 impl Guest {
-    /// Returns `None` on any other thread. A `num_threads` of zero may become one.
+    /// Returns `None` on any other thread, or if it is to run the region alone. A `num_threads` of zero may become one.
     #[inline]
     pub fn arrive(thread: &'static Thread, num_threads: &mut u32) -> Option<Self> {
         rayon_core::current_thread_index()?;
-        let has_team = *num_threads == 0 && !TEAM_IS_LENT.load(Relaxed) && !TEAM_IS_LENT.swap(true, Relaxed);
-        if *num_threads == 0 && !has_team {
+        let guest = match *num_threads {
+            0 if TEAM_IS_LENT.load(Relaxed) => None,
+            1 => None,
+            asked => Self::take_team(thread, asked == 0),
+        };
+        if guest.is_none() {
             *num_threads = 1;
         }
-        let outer_errand = thread.habits.set_errand(Some(|| rayon_core::yield_now() == Some(Yield::Executed)));
-        Some(Self { thread, has_team, outer_errand })
+        guest
+    }
+
+    fn take_team(thread: &'static Thread, is_default: bool) -> Option<Self> {
+        let (pool, is_outermost) = (PoolId::current(), !IS_PRIMARY.get());
+        let mut primaries = PRIMARIES.lock();
+        let leaves_a_worker = || pool.free_workers(&primaries) > usize::from(is_outermost);
+        if is_default && (!leaves_a_worker() || TEAM_IS_LENT.swap(true, Relaxed)) {
+            return None;
+        }
+        primaries.extend(is_outermost.then_some(pool));
+        drop(primaries);
+        IS_PRIMARY.set(true);
+        let outer_errand = thread.habits.set_errand((!is_default).then_some(run_stranded_job));
+        Some(Self { thread, has_default_team: is_default, is_outermost, outer_errand })
     }
 }
 
 impl Drop for Guest {
     fn drop(&mut self) {
         self.thread.habits.set_errand(self.outer_errand);
-        if self.has_team {
+        if self.is_outermost {
+            let (pool, mut primaries) = (PoolId::current(), PRIMARIES.lock());
+            if let Some(index) = primaries.iter().position(|&other| other == pool) {
+                primaries.swap_remove(index);
+            }
+            IS_PRIMARY.set(false);
+        }
+        if self.has_default_team {
             // The next guest takes these workers over, and so creates none.
             if self.thread.member().enclosing().all(|member| member.team.size() == 1) {
                 pool::release_workers(self.thread);

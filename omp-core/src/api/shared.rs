@@ -7,7 +7,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
@@ -32,12 +32,15 @@ pub struct Shared<T: ?Sized> {
 // SAFETY: the ledger gives each part to one thread at a time, or to readers, for whom `read` demands `Sync`.
 unsafe impl<T: ?Sized + Send> Sync for Shared<T> {}
 
+#[derive(Default)]
 #[repr(align(128))]
 struct Ledger {
     region: usize,
     /// The last phase in which it was read. It is written under the lock, so finding one's own phase here is enough.
     read_in: AtomicU64,
     last_write: SpinLock<Option<Write>>,
+    /// How many members have entered that write. It changes under the lock, and is read after a barrier.
+    writers: AtomicUsize,
 }
 
 #[derive(PartialEq)]
@@ -133,9 +136,14 @@ impl Ledger {
             Write { phase: epoch.phase, construct, operand: opener.operands, shape: SmallVec::from_slice(shape) };
         let conflict = self.last_write.with(|last| match last {
             _ if self.read_in.load(Relaxed) == write.phase => Some(READ_AND_WRITTEN),
-            Some(last) if last.phase == write.phase => (*last != write).then_some(WRITTEN_TWICE),
+            Some(last) if *last == write => {
+                self.writers.store(self.writers.load(Relaxed) + 1, Relaxed);
+                None
+            }
+            Some(last) if last.phase == write.phase => Some(WRITTEN_TWICE),
             _ => {
                 *last = Some(write);
+                self.writers.store(1, Relaxed);
                 None
             }
         });
@@ -170,6 +178,11 @@ impl<T: ?Sized> Shared<T> {
     pub(super) fn write(&self, opener: &mut Opener, shape: &[usize]) -> NonNull<T> {
         self.ledger.write(opener, shape);
         self.pointer()
+    }
+
+    /// How many members have entered the write that the caller has.
+    pub(super) fn writers(&self) -> usize {
+        self.ledger.writers.load(Relaxed)
     }
 
     fn pointer(&self) -> NonNull<T> {
@@ -316,7 +329,7 @@ impl<T: ?Sized + Send> Share for &mut T {
     type Shared = Shared<T>;
 
     unsafe fn share(self, region: usize) -> Shared<T> {
-        Shared { ledger: Ledger { region, read_in: AtomicU64::new(0), last_write: SpinLock::default() }, value: self }
+        Shared { ledger: Ledger { region, ..Ledger::default() }, value: self }
     }
 
     fn lend(shared: &Shared<T>) -> &Shared<T> {

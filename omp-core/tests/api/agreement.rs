@@ -78,3 +78,25 @@ fn iterations_do_not_wait_for_a_member_that_is_elsewhere() {
         });
     }
 }
+
+/// The grid is no part of the hash that members compare, so only the exact check can find this.
+#[test]
+fn no_iteration_of_a_doacross_runs_unless_all_members_name_one_grid() {
+    for (team, odd) in crowds().flat_map(|team| [(team.clone(), 0), (team, 1)]) {
+        let runs = Count::default();
+        assert_panics("different constructs", || {
+            team.share((&mut [0; 99][..], &mut [0; 99][..])).parallel(|cx, (usual, other)| {
+                cx.doacross(other, [99], [[-1]], |_, _, _, _| ());
+                let grid = if cx.thread_num() == odd { other } else { usual };
+                cx.doacross(grid, [99], [[-1]], |_, _, _, _| _ = runs.add());
+            });
+        });
+        assert_eq!(runs.get(), 0);
+    }
+}
+
+#[test]
+fn chunk_sizes_differ_only_in_their_top_bit() {
+    let chunk = |odd| Schedule::Cyclic(1 + usize::from(odd) * (usize::MAX / 2 + 1));
+    assert_mismatch(|cx, odd| cx.schedule(chunk(odd)).for_each(0..50, |_, _| ()));
+}

@@ -1,4 +1,5 @@
 use std::fmt::Debug;
+use std::time::Duration;
 
 use omp_core::*;
 
@@ -79,6 +80,25 @@ fn ranges_of_any_type_and_step_reach_their_limits() {
 }
 
 #[test]
+fn a_range_that_is_wider_than_usize_runs_if_it_has_few_steps() {
+    for step in [1 << 60, (1 << 60) + 1, usize::MAX / 3, usize::MAX - 1, usize::MAX] {
+        assert_runs_as_it_iterates((0..=u64::MAX).step_by(step));
+        assert_runs_as_it_iterates((i64::MIN..=i64::MAX).rev().step_by(step));
+        assert_runs_as_it_iterates((0..=usize::MAX).step_by(step));
+        assert_runs_as_it_iterates((0..usize::MAX).step_by(step).rev());
+        assert_runs_as_it_iterates((-1i128 << 69..1 << 69).step_by(step));
+        assert_runs_as_it_iterates((i128::MIN..i128::MIN + (1 << 70) + 1).rev().step_by(step));
+        assert_runs_as_it_iterates((u128::MAX - (1 << 70)..=u128::MAX).step_by(step));
+        assert_runs_as_it_iterates((0..=1u128 << 64).rev().step_by(step));
+    }
+    assert_eq!(team().try_for_each((0..=u64::MAX).step_by(2), |_, i| if i < 4 { Ok(()) } else { Err(i) }), Err(4));
+    assert_panics("more than", || team().for_each((0..=u64::MAX).step_by(1), |_, _| ()));
+    assert_panics("more than", || team().for_each((0..u128::MAX).rev().step_by(1000), |_, _| ()));
+    assert!(items(collapse([0..u128::MAX, 0..0])).is_empty());
+    assert_panics("more than", || items(collapse([0..u128::MAX, 0..1])));
+}
+
+#[test]
 fn collapse_yields_the_nest_in_order() {
     let nest = (-1..2).flat_map(|i| (0..4).flat_map(move |j| (5..7).map(move |k| [i, j, k])));
     assert_eq!(items(collapse([-1..2, 0..4, 5..7])), nest.collect::<Vec<_>>());
@@ -140,6 +160,27 @@ fn of_several_errors_every_member_gets_the_earliest() {
                 Err(i)
             };
             assert_eq!(cx.try_for_each(0..size, fail), Err(0));
+        });
+    }
+}
+
+/// The first iteration is slow, so that later ones fail before its member has come far.
+#[test]
+fn the_error_is_that_of_a_serial_loop_and_all_before_it_have_run() {
+    for (team, first) in scheduled_teams().flat_map(|team| [(team.clone(), 3), (team.clone(), 400), (team, 998)]) {
+        let (passed, failed) = (Count::default(), Count::default());
+        let body = |_: &Task, i: usize| {
+            if i == 0 {
+                (0..20).take_while(|_| failed.get() == 0).for_each(|_| std::thread::sleep(Duration::from_micros(100)));
+            }
+            if i < first { &passed } else { &failed }.add();
+            if i < first { Ok(()) } else { Err(i) }
+        };
+        assert_eq!((team.clone().try_for_each(0..1000, body), passed.get()), (Err(first), first), "{team:?}");
+        failed.0.store(0, SeqCst);
+        team.parallel(|cx| {
+            assert_eq!(cx.try_for_each(0..9, |_, i| Err(i)), Err(0));
+            assert_eq!((cx.try_for_each(0..1000, body), passed.get()), (Err(first), 2 * first));
         });
     }
 }

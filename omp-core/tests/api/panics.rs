@@ -1,6 +1,7 @@
 //! A panic anywhere reaches the caller, leaves nobody waiting, and drops what it skips.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 
 use omp_core::*;
 
@@ -234,6 +235,66 @@ fn a_taskgroup_of_a_failed_team_does_not_return_as_if_done() {
         });
     });
     assert_eq!(returned.get(), 0);
+}
+
+#[test]
+fn a_taskgroup_waits_for_no_event_after_one() {
+    for (team, in_creator) in teams().flat_map(|team| [(team.clone(), false), (team, true)]) {
+        let (events, successors, dep) = (Mutex::new(Vec::new()), Count::default(), Dep::new(()));
+        let keep = |event| events.lock().unwrap().push(event);
+        team.parallel_masked(|cx| {
+            assert_panics("boom", || {
+                cx.taskgroup(|cx| {
+                    cx.depend(dep.inout()).when(false).detached(|_, _, event| keep(event));
+                    cx.depend(dep.inout()).task(|_, _| _ = successors.add());
+                    for i in 0..100 {
+                        cx.when(i % 2 == 0).detached(move |_, event| {
+                            if i % 3 == 0 {
+                                keep(event)
+                            }
+                        });
+                    }
+                    boom_if(in_creator);
+                    cx.task(|_| boom());
+                })
+            });
+            // The old events must not fulfil the tasks that have their records now.
+            cx.taskgroup(|cx| {
+                let old = std::mem::take(&mut *events.lock().unwrap());
+                cx.depend(dep.inout()).when(false).detached(|_, _, event| keep(event));
+                cx.depend(dep.inout()).task(|_, _| _ = successors.add());
+                drop(old);
+                assert_panics("boom", || cx.taskgroup(|_| boom()));
+                cx.taskyield();
+                assert_eq!(successors.get(), 0);
+                events.lock().unwrap().clear();
+            });
+        });
+        assert_eq!(successors.get(), 1);
+    }
+}
+
+#[test]
+fn a_failed_team_waits_for_no_event() {
+    for team in crowds() {
+        let (events, kept, returned) = (Mutex::new(Vec::new()), Count::default(), Count::default());
+        assert_panics("boom", || {
+            team.parallel(|cx| {
+                cx.masked(|_| {
+                    kept.wait_for(1);
+                    boom()
+                });
+                cx.taskgroup(|cx| {
+                    cx.when(false).detached(|_, event| {
+                        events.lock().unwrap().push(event);
+                        kept.add();
+                    })
+                });
+                returned.add();
+            });
+        });
+        assert_eq!(returned.get(), 0);
+    }
 }
 
 #[test]

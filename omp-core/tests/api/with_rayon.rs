@@ -1,5 +1,6 @@
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 use omp_core::*;
 use rayon::prelude::*;
@@ -25,6 +26,73 @@ fn teams_whose_members_use_the_pool_that_started_them_finish() {
         });
         assert_eq!(total.into_inner(), 3 * workers as u64);
     }
+}
+
+fn pool_of(workers: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(workers).build().unwrap()
+}
+
+/// Keeps the primary thread waiting for longer than it spins.
+fn keep_the_primary_waiting(team: TeamBuilder) {
+    team.parallel(|cx| std::thread::sleep(Duration::from_millis(20) * cx.thread_num().min(1) as u32));
+}
+
+/// A job that the primary took up would wait for the table, on the stack that is building it.
+#[test]
+fn a_team_can_build_what_the_pools_jobs_wait_for() {
+    for (workers, size) in [(2, 2), (3, 2), (1, 0), (2, 0)] {
+        let table = OnceLock::new();
+        let build = || {
+            keep_the_primary_waiting(team().num_threads(size));
+            7
+        };
+        let sum = pool_of(workers).install(|| (0..64).into_par_iter().map(|_| table.get_or_init(build)).sum::<u32>());
+        assert_eq!(sum, 64 * 7);
+    }
+}
+
+#[test]
+fn neither_another_pools_primaries_nor_a_region_of_one_make_a_primary_run_jobs() {
+    let (pool, other) = (pool_of(2), pool_of(2));
+    let (busy, finished, jobs) = (Count::default(), Count::default(), Count::default());
+    let occupy = |size| {
+        team().num_threads(size).parallel_masked(|_| {
+            busy.add();
+            finished.wait_for(1);
+        })
+    };
+    let jobs_meanwhile = other.in_place_scope(|scope| {
+        scope.spawn_broadcast(|_, _| occupy(2));
+        pool.broadcast(|worker| {
+            if worker.index() == 0 {
+                occupy(1);
+                return 0;
+            }
+            busy.wait_for(3);
+            let counter = jobs.clone();
+            rayon::spawn(move || _ = counter.add());
+            keep_the_primary_waiting(team().num_threads(2));
+            (jobs.get(), finished.add()).0
+        })
+    });
+    assert_eq!(jobs_meanwhile, [0, 0]);
+}
+
+#[test]
+fn a_region_of_the_default_size_leaves_the_pool_a_worker() {
+    assert_eq!(pool_of(1).install(|| parallel_masked(|cx| cx.num_threads())), 1);
+    let (started, finished) = (Count::default(), Count::default());
+    let sizes = pool_of(2).broadcast(|worker| {
+        let is_second = worker.index();
+        started.wait_for(is_second);
+        team().num_threads(if is_second == 1 { 0 } else { 2 }).parallel_masked(|cx| {
+            started.add();
+            finished.wait_for(1 - is_second);
+            finished.add();
+            cx.num_threads()
+        })
+    });
+    assert_eq!(sizes, [2, 1]);
 }
 
 #[test]

@@ -2,10 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
+use super::OpenEvents;
 use crate::api::Task;
 use crate::api::body::{self, FirstPanic, Payload, catch};
 use crate::api::context::Epoch;
 use crate::api::loops::leave_if_failed;
+use crate::api::nesting::Level;
+use crate::api::team::Region;
 use crate::site::Site;
 use crate::thread::Thread;
 
@@ -13,6 +16,8 @@ use crate::thread::Thread;
 #[repr(align(128))]
 pub struct Group {
     cancelled: AtomicBool,
+    /// The lock of the open events orders it.
+    panicked: AtomicBool,
     epoch: Epoch,
     panic: FirstPanic,
 }
@@ -21,10 +26,14 @@ impl Group {
     /// Runs `create`, waits for the tasks that it has created and their descendants, and resumes the first panic.
     #[inline(always)]
     pub fn run<R>(cx: &Task, site: Site, create: impl FnOnce(&Self) -> R) -> R {
-        let mut group = Self { cancelled: AtomicBool::new(false), epoch: cx.epoch, panic: FirstPanic::default() };
+        let (cancelled, panicked) = (AtomicBool::new(false), AtomicBool::new(false));
+        let mut group = Self { cancelled, panicked, epoch: cx.epoch, panic: FirstPanic::default() };
+        let level = Level::enter();
         cx.thread.begin_taskgroup(site);
         let result = catch(|| create(&group)).map_err(|payload| group.fail(payload));
+        level.check();
         cx.thread.end_taskgroup(site);
+        drop(level);
         group.panic.resume();
         // A failed team skips its tasks, and the caller must not take them for done.
         leave_if_failed(cx.thread);
@@ -46,6 +55,17 @@ impl Group {
     fn fail(&self, payload: Payload) {
         self.panic.keep(payload);
         self.cancel();
+        self.panicked.store(true, Relaxed);
+        self.open_events().abandon(self);
+    }
+
+    pub fn has_panicked(&self) -> bool {
+        self.panicked.load(Relaxed)
+    }
+
+    pub fn open_events(&self) -> &OpenEvents {
+        // SAFETY: the group was made with a context of that region, and ends while that is borrowed.
+        &unsafe { Region::with_id(self.epoch.region) }.open_events
     }
 
     pub fn cancel(&self) {

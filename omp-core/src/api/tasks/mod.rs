@@ -1,6 +1,7 @@
 //! Explicit tasks. Each construct waits for all its tasks before it returns or unwinds, so they may borrow.
 
 mod dep;
+mod event;
 mod group;
 mod join;
 mod scope;
@@ -8,5 +9,7 @@ mod spawn;
 mod taskloop;
 
 pub use dep::{Dep, Deps, Exclusive, Input};
+pub use event::Event;
+pub(super) use event::OpenEvents;
 pub use scope::Scope;
-pub use spawn::{Event, Independent, TaskBuilder};
+pub use spawn::{Independent, TaskBuilder};

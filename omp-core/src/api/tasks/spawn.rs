@@ -3,8 +3,9 @@
 use omp_ompt::{Dependence, TaskFlags};
 
 use super::dep::Lease;
+use super::event::Unfulfilled;
 use super::group::Group;
-use super::{Deps, Scope};
+use super::{Deps, Event, Scope};
 use crate::api::Item;
 use crate::api::body::here;
 use crate::site::Site;
@@ -25,23 +26,6 @@ struct Clauses<'a, 's> {
     scope: &'a Scope<'s>,
     flags: TaskFlags,
     priority: u32,
-}
-
-/// What a detached task waits for. It can be sent anywhere, and dropping it fulfils it too.
-///
-/// If it is leaked, the task never completes, and its taskgroup waits for ever.
-#[derive(Debug)]
-pub struct Event(TaskPtr);
-
-impl Event {
-    /// Lets the task complete, once its body has returned.
-    pub fn fulfill(self) {}
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        self.0.fulfill();
-    }
 }
 
 impl<D> TaskBuilder<'_, '_, D> {
@@ -91,7 +75,7 @@ impl<'a, 's> TaskBuilder<'a, 's> {
     #[inline(always)]
     #[track_caller]
     pub fn detached(self, body: impl FnOnce(&Scope<'s>, Event) + Send + 's) {
-        self.clauses.spawn(&[], here(), body);
+        self.clauses.spawn(&[], here(), |scope, duty| body(scope, Event::new(duty, scope)));
     }
 }
 
@@ -111,7 +95,7 @@ impl<'s, D: Deps + 's> TaskBuilder<'_, 's, D> {
     #[inline(always)]
     #[track_caller]
     pub fn detached(self, body: impl for<'x> FnOnce(&'x Scope<'s>, Item<'x, D>, Event) + Send + 's) {
-        self.spawn(here(), body);
+        self.spawn(here(), |scope, values, duty| body(scope, values, Event::new(duty, scope)));
     }
 
     #[inline]
@@ -139,7 +123,7 @@ impl Extra for () {
     fn of(_: TaskPtr) {}
 }
 
-impl Extra for Event {
+impl Extra for Unfulfilled {
     const DETACHES: bool = true;
 
     fn of(task: TaskPtr) -> Self {

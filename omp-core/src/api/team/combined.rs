@@ -62,8 +62,8 @@ impl TeamBuilder {
         self.for_pieces(source, move |cx, pieces| pieces.run(cx, &body));
     }
 
-    /// The same, until `body` returns an `Err`. Calls that have started finish, and the rest may be skipped. Of several
-    /// errors, that of the earliest iteration is returned.
+    /// The same, until `body` returns an `Err`. Later iterations may then be skipped, but all earlier ones run. So the
+    /// error is that of the earliest iteration that fails, as in a serial loop.
     ///
     /// ```
     /// # use omp_core::*;
@@ -207,7 +207,7 @@ impl Region {
         pieces: Pieces<S>,
         body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
     ) -> Option<(usize, E)> {
-        let phase = cx.epoch.phase;
-        pieces.try_run(cx, || self.is_loop_stopped(phase), || self.stop_loop(phase), body)
+        let (stop, phase) = (&self.loop_stop, cx.epoch.phase);
+        pieces.try_run(cx, |index| stop.skips(phase, index), |index| stop.fail(phase, index), body)
     }
 }

@@ -2,14 +2,18 @@
 //!
 //! An element is written only by its own iteration, and read only by those that have waited for that to finish. Sinks
 //! are lexicographically earlier, so the waits form no cycle.
+//!
+//! Progress belongs to the team, so a member in another loop could post for this one. No iteration starts, therefore,
+//! until the grid's ledger shows that every member has entered this very write, with its plan and shape.
 
 use std::ptr::NonNull;
 
 use super::member::Kind;
 use super::worksharing::Ending;
 use super::{Member, Wait, Worksharing};
-use crate::api::body::{OnDrop, here};
+use crate::api::body::{OnDrop, here, release};
 use crate::api::loops::{Style, Turns, leave_if_failed};
+use crate::api::nesting::check_region;
 use crate::api::shared::Division;
 use crate::api::{Shared, Task};
 use crate::workshare::Dimension;
@@ -69,11 +73,15 @@ impl<W: Ending> Worksharing<'_, '_, W> {
             let rows = if grid.is_empty() { 0 } else { shape[0] };
             shape.into_iter().for_each(|len| cx.note(len as u64));
             cx.note_loop(rows, plan, site);
+            if grid.writers() != cx.num_threads() {
+                cx.disagree("this `doacross`");
+                release();
+            }
             thread.begin_doacross(shape.map(|len| Dimension { start: 0, step: 1, trips: len as u64 }));
             let end = OnDrop(|| thread.end_doacross());
             let wavefront = Wavefront { first, shape, sinks };
             for row in Turns::begin(thread, rows, plan, site).flatten() {
-                // SAFETY: the ledger has compared shapes and plans, so the row is this member's alone.
+                // SAFETY: all members run this loop over this grid, so the row is this member's alone.
                 unsafe { wavefront.run_row(cx, row, &mut body) };
             }
             drop(end);
@@ -115,6 +123,7 @@ impl<T, const N: usize, const K: usize> Wavefront<T, N, K> {
             let (cell, sinks) =
                 unsafe { (self.element(at).as_mut(), sinks.map(|sink| Some(self.element(sink?).as_ref()))) };
             body(cx, at, cell, sinks);
+            check_region(cx.thread, cx.member());
             cx.thread.doacross_post(|depth| at[depth] as i64);
             let Some(depth) = (1..N).rfind(|&depth| at[depth] + 1 < self.shape[depth]) else { return };
             at[depth] += 1;

@@ -2,7 +2,8 @@
 //!
 //! Each member folds the kind, position and parameters of every construct into a trail, and the team compares trails
 //! at each barrier and at the region's end. That turns a mismatch into a panic. Memory safety does not rest on the
-//! trail, which is only a hash: buffers have their ledgers, and results their types.
+//! trail, which is only a hash: buffers have their ledgers, which also count who enters a `doacross`, and results their
+//! types.
 
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
@@ -15,6 +16,7 @@ use super::region::Region;
 use crate::api::Task;
 use crate::api::body::{OnDrop, here, release};
 use crate::api::context::Epoch;
+use crate::api::nesting::{check_region, out_of_order};
 use crate::api::shared::{Construct, Division, Opener};
 use crate::site::Site;
 use crate::task::Origin;
@@ -135,6 +137,7 @@ impl<'t> Member<'t> {
         let mut member =
             Self { task, region, origin, trail, token: 0, rounds: 0, constructs: 0, room: u64::MAX, is_invariant };
         body(&mut member);
+        member.check_innermost();
         member.note(Kind::End as u64);
         if !member.agrees(Phase::Ends) {
             member.disagree("the end of the region");
@@ -163,8 +166,13 @@ impl<'t> Member<'t> {
             region.mark_failed();
             panic!("a team construct was called on the `Member` of an outer region or task");
         }
-        let fail = OnDrop(|| region.fail(thread));
-        if region.has_failed() {
+        let member = self.member();
+        let fail = OnDrop(|| {
+            check_region(thread, member);
+            region.fail(thread);
+        });
+        // A member that cannot unwind goes on, and may yet reach the `Err` that the others have left with.
+        if cfg!(panic = "unwind") && region.has_failed() {
             release();
         }
         let result = body(self);
@@ -199,6 +207,14 @@ impl<'t> Member<'t> {
         Opener::within(self.epoch, Construct { nth: self.constructs, division, position })
     }
 
+    /// Aborts if the program's code has left a construct open, which the team's would be mistaken for.
+    #[inline(always)]
+    fn check_innermost(&self) {
+        if !self.thread.is_at(self.origin) {
+            out_of_order();
+        }
+    }
+
     /// The token's two low bits are no hash. So members that pass a rendezvous together are sure to be in one phase.
     #[inline(always)]
     fn agrees(&mut self, phase: Phase) -> bool {
@@ -210,6 +226,7 @@ impl<'t> Member<'t> {
     #[inline]
     #[track_caller]
     pub(super) fn rendezvous(&mut self, kind: SyncKind, phase: Phase, site: Site) {
+        self.check_innermost();
         if !self.agrees(phase) {
             self.disagree("this construct");
             release();
@@ -228,11 +245,11 @@ impl<'t> Member<'t> {
     /// Panics, unless the team has failed already: that is then the cause, and this only releases the members that wait.
     #[cold]
     #[track_caller]
-    fn disagree(&self, place: &str) {
+    pub(super) fn disagree(&self, place: &str) {
         assert!(
             self.region.has_failed() || self.thread.team().is_cancelled(),
             "the members of a team have reached different constructs: member {} is at {place}, and another is \
-             elsewhere, has left the region, or has given a different length, schedule or result type",
+             elsewhere, has left the region, or has given a different length, schedule, grid or result type",
             self.thread_num()
         );
         self.region.fail(self.thread);

@@ -7,8 +7,10 @@ mod exchange;
 mod member;
 mod region;
 mod scan;
+mod stop;
 mod worksharing;
 
 pub use builder::{TeamBuilder, Unshared, num_places, parallel, parallel_masked, team};
 pub use member::Member;
+pub(super) use region::Region;
 pub use worksharing::{NoWait, Wait, Worksharing};

@@ -1,15 +1,18 @@
 //! Starting a region, and ending it whatever its members do.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use omp_ompt::ParallelFlags;
 
+use super::stop::LoopStop;
 use crate::api::Task;
 use crate::api::body::{self, FirstPanic, OnDrop, without_unwinding};
 use crate::api::context::Epoch;
 use crate::api::loops::LoopClauses;
+use crate::api::nesting::Level;
 use crate::api::rayon::Guest;
+use crate::api::tasks::OpenEvents;
 use crate::icv::ProcBind;
 use crate::mode;
 use crate::settings::WaitPolicy;
@@ -35,11 +38,11 @@ pub struct RegionClauses {
 pub struct Region {
     /// Set, with Release, before the team is cancelled or a member leaves with an error.
     failed: AtomicBool,
-    /// The phase in which a loop has been asked to stop. It carries no data.
-    stopped_in: AtomicU64,
+    pub(super) loop_stop: LoopStop,
     panic: FirstPanic,
     pub clauses: RegionClauses,
     site: Site,
+    pub open_events: OpenEvents,
 }
 
 const POLICIES: [Option<WaitPolicy>; 4] =
@@ -50,16 +53,24 @@ impl Region {
     pub fn new(clauses: RegionClauses, site: Site) -> Self {
         Self {
             failed: AtomicBool::new(false),
-            stopped_in: AtomicU64::new(0),
+            loop_stop: LoopStop::default(),
             panic: FirstPanic::default(),
             clauses,
             site,
+            open_events: OpenEvents::default(),
         }
     }
 
     #[inline(always)]
     pub fn id(&self) -> usize {
         std::ptr::from_ref(self).expose_provenance()
+    }
+
+    /// # Safety
+    /// The region with this [`id`](Self::id) runs for all of `'a`.
+    pub unsafe fn with_id<'a>(id: usize) -> &'a Self {
+        // SAFETY: the caller's promise.
+        unsafe { &*std::ptr::with_exposed_provenance(id) }
     }
 
     /// The site of a construct that is combined with the region. Its frame is not one of the implicit tasks'.
@@ -119,6 +130,7 @@ impl Region {
         let outer_policy = thread.habits.impose(clauses.wait_policy);
         let guest = Guest::arrive(thread, &mut num_threads);
         let mut region = || {
+            let level = Level::enter();
             // SAFETY: the caller's promise, and `join` follows.
             unsafe {
                 thread.fork(
@@ -129,6 +141,7 @@ impl Region {
                 )
             };
             primary();
+            level.check();
             // A failed team may hold results that no member has collected.
             without_unwinding(|| thread.join());
         };
@@ -175,20 +188,12 @@ impl Region {
         if !thread.team().is_cancelled() {
             thread.cancel(Cancellable::Parallel, self.inner_site());
         }
+        self.open_events.abandon(thread.team());
     }
 
     #[inline(always)]
     pub fn has_failed(&self) -> bool {
         self.failed.load(Acquire)
-    }
-
-    pub fn stop_loop(&self, phase: u64) {
-        self.stopped_in.store(phase, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn is_loop_stopped(&self, phase: u64) -> bool {
-        self.stopped_in.load(Relaxed) == phase
     }
 
     /// After the region: passes its failure on. `error` is that of a member that has left with one.

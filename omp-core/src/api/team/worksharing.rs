@@ -77,8 +77,8 @@ impl<'t> Member<'t> {
         self.worksharing::<Wait>().for_each(source, body);
     }
 
-    /// The same, until `body` returns an `Err` on any member. All then get the error of the earliest iteration that
-    /// has failed, and the team goes on.
+    /// The same, until `body` returns an `Err` on any member. Later iterations may then be skipped, but all earlier
+    /// ones run. Every member gets the error of the earliest iteration that fails, and the team goes on.
     #[inline(always)]
     #[track_caller]
     pub fn try_for_each<S: Source, E: Clone + Send + Sync + 'static>(
@@ -207,7 +207,8 @@ impl<'t> Member<'t> {
     #[track_caller]
     pub(super) fn note_loop(&mut self, len: usize, plan: Plan, site: Site) {
         self.note_length(len);
-        self.note(plan.schedule.chunk << 3 ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));
+        let spread_chunk = plan.schedule.chunk.wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        self.note(spread_chunk ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));
         if plan.style.waits_for_iterations() {
             self.rendezvous(SyncKind::BarrierImplementation, Phase::GoesOn, site);
         }
@@ -322,7 +323,7 @@ impl<'a, 't> Worksharing<'a, 't> {
             cx.note_type::<E>();
             cx.end::<Wait>(site);
             // If this loop has stopped, a later one cannot before all have come to the exchange.
-            if !region.is_loop_stopped(phase) {
+            if !region.loop_stop.has_failed(phase) {
                 return Ok(());
             }
             let earliest = cx.exchange(failure, Phase::GoesOn, site, |all| all.reduce(loops::earlier).flatten());

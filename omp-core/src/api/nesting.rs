@@ -1,0 +1,66 @@
+//! The check that constructs nest.
+//!
+//! The engine always works on a thread's innermost construct. Calls nest, so that is the caller's, unless a stackful
+//! coroutine has left one open, or has moved to another thread. So wherever the program's code returns into a
+//! construct, that checks that it is the innermost again. If not, it aborts: unwinding would free what others still use.
+
+use std::cell::Cell;
+
+use super::body::abort;
+use crate::sys;
+use crate::team::Member;
+use crate::thread::Thread;
+
+thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+
+/// An open construct, or a call of the program's code from the engine. Dropping it checks it.
+///
+/// Every end is checked, so the first that comes out of order finds a greater depth than its own.
+pub struct Level {
+    depth: usize,
+    /// The compiler may keep the address of `DEPTH` across a call, so that would not show a change of thread.
+    thread: *const (),
+}
+
+impl Level {
+    /// The thread must be known to the runtime.
+    #[inline(always)]
+    pub fn enter() -> Self {
+        let depth = DEPTH.get() + 1;
+        DEPTH.set(depth);
+        Self { depth, thread: sys::thread_pointer_at_hand() }
+    }
+
+    /// Aborts unless it is the innermost, on the thread that entered it.
+    #[inline(always)]
+    pub fn check(&self) {
+        if sys::thread_pointer_at_hand() != self.thread || DEPTH.get() != self.depth {
+            out_of_order();
+        }
+    }
+}
+
+impl Drop for Level {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.check();
+        DEPTH.set(self.depth - 1);
+    }
+}
+
+/// Aborts unless `member`'s region is the innermost. That is enough for a step of a loop, whose state is the member's.
+#[inline(always)]
+pub fn check_region(thread: &Thread, member: &Member) {
+    if !std::ptr::eq(thread.member(), member) {
+        out_of_order();
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub fn out_of_order() -> ! {
+    abort(
+        "a construct cannot go on, since one that began inside it is still open, or it has moved to another thread. \
+         A coroutine must finish its constructs, on their own thread, before those around them go on.",
+    )
+}
