@@ -6,6 +6,7 @@ mod dependences;
 mod loops;
 mod macros;
 mod panics;
+mod random_panics;
 mod reductions;
 mod regions;
 mod shared;
