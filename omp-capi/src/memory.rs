@@ -188,6 +188,18 @@ calls! { entry:
     fn __kmpc_free(_gtid: i32, data: Data, _allocator: Allocator) -> () = free(data);
 }
 
+// Under `-fopenmp-allocators` gfortran has to remember where a scalar came from, and has no descriptor to keep that in.
+entry! {
+    fn GOMP_add_alloc(address: usize) {
+        memory::mark(address);
+    }
+
+    /// The program is about to free or resize the block, so this also forgets it.
+    fn GOMP_is_alloc(address: usize) -> bool {
+        memory::take_mark(address)
+    }
+}
+
 /// OpenMP 6.0's routines that find a space, or its allocator, for a set of devices.
 macro_rules! device_routines {
     ($($devices:ident $parameters:tt = $found:expr;)*) => {
