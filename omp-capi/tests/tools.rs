@@ -37,6 +37,8 @@ fn main() {
         }),
         with(Compiler::Clang, "a_rust_tool_loads_here_and_in_libomp", a_rust_tool_loads_here_and_in_libomp),
         with(Compiler::Clang, "two_tools_share_through_the_multiplexer", two_tools_share_through_the_multiplexer),
+        with(Compiler::Clang, "late_code_from_gcc_brings_one_warning", late_code_from_gcc_brings_one_warning),
+        with(Compiler::Flang, "distribute_is_told_from_a_loop", distribute_is_told_from_a_loop),
         trial("archer_reports_only_real_races", has_archer, archer_reports_only_real_races),
     ]);
     run_trials(trials)
@@ -53,6 +55,14 @@ fn source(name: &str) -> PathBuf {
 /// Linked against libgomp, a program exports its `ompt_start_tool` only with -rdynamic.
 fn build(source: &Path, compiler: Compiler) -> Program {
     Program::build(source, compiler, &["-w", "-rdynamic", "-latomic"])
+}
+
+/// Builds a shared library in the program's folder.
+fn build_library(program: &Program, name: &str, compiler: Compiler, flags: &[&str]) -> PathBuf {
+    let library = program.folder().join(name).with_extension("so");
+    let mut build = command(compiler.executable());
+    succeed(build.args(["-w", "-shared", "-fPIC"]).args(flags).arg(source(name)).arg("-o").arg(&library));
+    library
 }
 
 fn assert_checked(program: &mut Command) {
@@ -84,12 +94,29 @@ fn a_rust_tool_loads_here_and_in_libomp(compiler: Compiler) {
 
 fn two_tools_share_through_the_multiplexer(compiler: Compiler) {
     let program = build(&source("three_regions.c"), compiler);
-    let first = program.folder().join("first.so");
-    succeed(command(compiler.executable()).args(["-shared", "-fPIC", "-o"]).args([&first, &source("multiplexer.c")]));
+    let first = build_library(&program, "multiplexer.c", compiler, &[]);
     let second = example_library("omp-ompt", "regions");
     let output = program.command().env("OMP_TOOL_LIBRARIES", first).env("SECOND_TOOL", second).output().unwrap();
     assert!(output.status.success() && output.stderr.starts_with(b"3 regions from 0x"), "{output:?}");
     assert_eq!(output.stdout, b"7 implicit tasks\n");
+}
+
+fn late_code_from_gcc_brings_one_warning(compiler: Compiler) {
+    let program = build(&source("opens_a_library.c"), compiler);
+    for (builder, warnings) in [(compiler, 0), (Compiler::Gcc, 1)] {
+        let output = program.command().arg(build_library(&program, "library.c", builder, &["-fopenmp"])).output();
+        let output = output.unwrap();
+        let messages = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{messages}");
+        assert_eq!(messages.matches("OMP: Warning: code built by gcc").count(), warnings, "{messages}");
+    }
+}
+
+fn distribute_is_told_from_a_loop(compiler: Compiler) {
+    let program = build(&source("distribute.f90"), compiler);
+    let tool = build_library(&program, "print_work.c", Compiler::Clang, &[]);
+    let events = succeed(program.command().env("OMP_TOOL_LIBRARIES", tool));
+    assert_eq!(events, "distribute 3\ndistribute 4\ndistribute 5\nloop 5\n");
 }
 
 fn archer_reports_only_real_races() {

@@ -1,5 +1,6 @@
 //! The `GOMP_*` entry points that gcc, g++ and gfortran call.
 
+pub mod callers;
 mod depend;
 mod loops;
 mod parallel;

@@ -20,7 +20,11 @@ entry! {
             let most = if fewest > 0 { fewest } else { most };
             thread().begin_teams_in_turn(TeamsClauses { fewest, most, thread_limit }, site);
         }
-        is_first || thread().next_team_in_turn()
+        let has_team = is_first || thread().next_team_in_turn();
+        if has_team {
+            thread().program_calls_body(site);
+        }
+        has_team
     }
 
     /// Before gcc 12 the body ran once, as the only team.

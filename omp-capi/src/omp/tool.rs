@@ -9,12 +9,12 @@ use omp_core::site::Site;
 use crate::abi::thread;
 
 /// Wherever these entry points are linked in, compiled code may call them.
-// SAFETY: the loader calls each function in this section once, and this one only sets a flag.
+// SAFETY: the loader calls each function in this section once, and this one only stores an address.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        Thread::expect_compiled_code();
+        Thread::expect_compiled_code(crate::gomp::callers::are_loaded);
     }
     on_load
 };
