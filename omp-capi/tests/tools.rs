@@ -103,9 +103,11 @@ fn two_tools_share_through_the_multiplexer(compiler: Compiler) {
 
 fn late_code_from_gcc_brings_one_warning(compiler: Compiler) {
     let program = build(&source("opens_a_library.c"), compiler);
-    for (builder, warnings) in [(compiler, 0), (Compiler::Gcc, 1)] {
-        let output = program.command().arg(build_library(&program, "library.c", builder, &["-fopenmp"])).output();
-        let output = output.unwrap();
+    // The second has only libgomp's name, as the stand-in that `omp run` preloads.
+    let libraries = [(compiler, "library.so", 0), (compiler, "libgomp.so.1", 0), (Compiler::Gcc, "library.so", 1)];
+    for (builder, soname, warnings) in libraries {
+        let library = build_library(&program, "library.c", builder, &["-fopenmp", &format!("-Wl,-soname,{soname}")]);
+        let output = program.command().arg(library).output().unwrap();
         let messages = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{messages}");
         assert_eq!(messages.matches("OMP: Warning: code built by gcc").count(), warnings, "{messages}");

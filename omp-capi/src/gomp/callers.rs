@@ -2,7 +2,7 @@
 //!
 //! Such code imports a `GOMP_*` symbol or needs libgomp, and either name is in its file's table of dynamic strings.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use libc::dl_phdr_info;
@@ -12,6 +12,9 @@ use crate::abi::list;
 const DT_NULL: usize = 0;
 const DT_STRTAB: usize = 5;
 const DT_STRSZ: usize = 10;
+const DT_SONAME: usize = 14;
+/// Runtimes have those names without being callers: this one, others, and the stand-ins that `omp run` preloads.
+const RUNTIMES: [&[u8]; 3] = [b"libgomp", b"libomp.", b"libiomp"];
 
 /// The loader's count of the files that it has ever added, at the last search. Or [`FOUND`].
 static SEARCHED_AT: AtomicU64 = AtomicU64::new(0);
@@ -56,5 +59,7 @@ unsafe fn names_libgomp(file: &dl_phdr_info) -> bool {
     let table = if holds(table) { table } else { base.wrapping_add(table) };
     // SAFETY: the table has that length.
     let has = |name: &str| !unsafe { libc::memmem(table as _, len, name.as_ptr().cast(), name.len()) }.is_null();
-    !holds((&raw const SEARCHED_AT).addr()) && (has("GOMP_") || has("libgomp"))
+    // SAFETY: the value is the offset of a C string in the table.
+    let soname = value(DT_SONAME).map_or(c"", |entry| unsafe { CStr::from_ptr((table + entry[1]) as _) });
+    !RUNTIMES.iter().any(|name| soname.to_bytes().starts_with(name)) && (has("GOMP_") || has("libgomp"))
 }
