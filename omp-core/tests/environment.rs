@@ -73,7 +73,10 @@ fn places_stay_inside_the_mask_that_the_program_chose() {
     let body = || {
         let whole = settings::get().host.cpus.clone();
         let last: CpuSet = whole.iter().last().into_iter().collect();
-        last.apply_to_current_thread().unwrap();
+        // Places follow the main thread too, and the test may be running on another.
+        let mut taskset = Command::new("taskset");
+        taskset.args(["--all-tasks", "--pid", "--cpu-list", &last.to_string(), &std::process::id().to_string()]);
+        assert!(taskset.output().unwrap().status.success());
         assert_eq!(affinity::places(), [last]);
         whole.apply_to_current_thread().unwrap();
         assert_eq!(affinity::adopt_chosen_mask(), whole.len() > 1);

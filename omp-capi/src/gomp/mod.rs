@@ -2,6 +2,7 @@
 
 pub mod callers;
 mod depend;
+mod load;
 mod loops;
 mod parallel;
 mod reduce;

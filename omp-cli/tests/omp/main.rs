@@ -4,6 +4,7 @@ mod cache;
 mod checks;
 mod command_line;
 mod info;
+mod masks;
 mod process;
 mod sandbox;
 mod swap;

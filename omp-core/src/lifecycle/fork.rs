@@ -25,6 +25,7 @@ static LOCK: WordLock = WordLock(AtomicU32::new(0));
 static FIRST_NEW_ID: AtomicU32 = AtomicU32::new(0);
 static SURVIVOR: AtomicU32 = AtomicU32::new(u32::MAX);
 static CENSUS: Published<Census> = Published::new();
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
 static HAS_STARTED_NO_TEAM: AtomicBool = AtomicBool::new(false);
 
 /// Rarely used global data, behind a lock that a `fork` waits for.
@@ -73,7 +74,13 @@ extern "C" fn start_child() {
     FIRST_NEW_ID.store(pool::forget_threads(), Relaxed);
     SURVIVOR.store(Thread::known().map_or(u32::MAX, Thread::id), Relaxed);
     CENSUS.replace(Census::take(Thread::known()));
+    IS_CHILD.store(true, Relaxed);
     HAS_STARTED_NO_TEAM.store(true, Relaxed);
+    if affinity::unbind_forked_child()
+        && let Some(thread) = Thread::known()
+    {
+        thread.forget_place();
+    }
     crate::lock::free_atomic_lock();
     // This is the main thread now.
     super::watch_thread_end();
@@ -82,6 +89,11 @@ extern "C" fn start_child() {
         // SAFETY: no other thread exists.
         unsafe { member.team.become_orphan() };
     }
+}
+
+/// Whether the runtime was loaded in an ancestor of this process.
+pub(crate) fn is_child() -> bool {
+    IS_CHILD.load(Relaxed)
 }
 
 /// Whether the thread with this id exists only in an ancestor of this process.
@@ -98,7 +110,7 @@ pub(crate) fn free_if_holder_has_vanished(lock: &WordLock) {
     }
 }
 
-/// For a thread that is about to make a team: a child's places follow the CPU mask that it has chosen by then.
+/// For a thread that is about to make a team or take a place: a child's places follow the CPU mask that it has chosen by then.
 pub(crate) fn follow_childs_mask(thread: &Thread) {
     if HAS_STARTED_NO_TEAM.load(Relaxed) && HAS_STARTED_NO_TEAM.swap(false, Relaxed) && affinity::adopt_chosen_mask() {
         thread.forget_place();

@@ -9,11 +9,12 @@ use omp_ompt::{Endpoint, TaskFlags, ThreadKind};
 
 use crate::settings::Published;
 use crate::thread::{Thread, pool};
-use crate::{debug, message, mode, settings, sys, tool};
+use crate::{debug, machine, message, mode, settings, sys, tool};
 
 sys::process::at_load!(register_hooks);
 
 extern "C" fn register_hooks() {
+    sys::process::stay_loaded();
     fork::register_hooks();
     debug::note_own_file();
     // The main thread may leave by `pthread_exit` without ever having used OpenMP.
@@ -34,6 +35,7 @@ pub(crate) fn adopt_thread() -> &'static Thread {
         STARTED.store(true, Release);
     }
     let thread = pool::take_record();
+    fit_default_team(thread);
     // The thread is attached first, since a tool's start-up code may call OpenMP routines.
     thread.attach();
     thread.appear_to_debuggers();
@@ -42,6 +44,17 @@ pub(crate) fn adopt_thread() -> &'static Thread {
     emit!(ThreadBegin(ThreadKind::Initial, &thread.data));
     report_initial_task(thread, Endpoint::Begin);
     thread
+}
+
+/// A thread that has narrowed its own mask is obeyed, though it does not decide for the others.
+fn fit_default_team(thread: &Thread) {
+    let settings = settings::get();
+    if settings.num_threads.is_empty()
+        && !settings.binds()
+        && let Some(cpus) = machine::own_cpu_count()
+    {
+        thread.update_icvs(|icvs| icvs.num_threads = icvs.num_threads.min(cpus));
+    }
 }
 
 fn start_runtime() {

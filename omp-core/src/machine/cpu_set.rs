@@ -19,7 +19,17 @@ impl CpuSet {
     /// The CPUs that the calling thread may run on; never empty.
     pub fn of_current_thread() -> Self {
         let count = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-        os::thread_mask().unwrap_or_else(|| (0..count()).collect())
+        Self::of_thread(0).unwrap_or_else(|| (0..count()).collect())
+    }
+
+    /// Those of the thread with this native id, if the system tells.
+    pub(super) fn of_thread(id: u64) -> Option<Self> {
+        os::with_mask(id, |words| Self { words: words.into() })
+    }
+
+    /// Whether it is the calling thread's mask. It does not allocate.
+    pub(crate) fn is_current_mask(&self) -> bool {
+        os::with_mask(0, |words| words == self.words) == Some(true)
     }
 
     /// Lets the calling thread run on these CPUs only.

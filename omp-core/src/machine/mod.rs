@@ -6,8 +6,10 @@ mod cpu_set;
 #[cfg_attr(any(not(target_os = "linux"), omp_portable), path = "portable.rs")]
 #[cfg_attr(all(target_os = "linux", not(omp_portable)), path = "linux.rs")]
 mod os;
+mod process_mask;
 #[cfg(all(target_os = "linux", not(omp_portable)))]
 mod rivals;
+mod scheduling;
 #[cfg(test)]
 pub(crate) mod synthetic;
 #[cfg(test)]
@@ -19,6 +21,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 pub use cpu_set::CpuSet;
 pub(crate) use os::undo_foreign_binding;
 pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id, variables};
+pub use process_mask::keep_mask_at_load;
+pub(crate) use process_mask::{mask_for_places, own_cpu_count};
+pub(crate) use scheduling::Scheduling;
 pub use topology::{Level, Topology};
 
 /// The facts about a process that its default settings depend on.
@@ -37,7 +42,15 @@ pub struct Host {
 impl Host {
     /// Asks the operating system, on behalf of the calling thread.
     pub fn current() -> Self {
-        let cpus = CpuSet::of_current_thread();
+        Self::with_cpus(CpuSet::of_current_thread())
+    }
+
+    /// The same, on behalf of all threads.
+    pub(crate) fn of_process() -> Self {
+        Self::with_cpus(process_mask::for_default_team())
+    }
+
+    fn with_cpus(cpus: CpuSet) -> Self {
         let usable_cpus = if cpus.len() == 1 { 1 } else { os::cpu_quota().unwrap_or(u32::MAX).min(cpus.len()) };
         Self { cpus, usable_cpus, stack_limit: os::stack_limit(), topology: Topology::of }
     }
@@ -49,8 +62,9 @@ static PROCS_BEFORE_BINDING: AtomicU32 = AtomicU32::new(0);
 /// How many CPUs the program may use. The runtime's own binding of threads does not lower this.
 pub fn num_procs() -> u32 {
     // Reading the settings frees a thread that another runtime has pinned.
-    crate::settings::get();
+    let settings = crate::settings::get();
     match PROCS_BEFORE_BINDING.load(Relaxed) {
+        0 if settings.binds() => mask_for_places().len(),
         0 => CpuSet::of_current_thread().len(),
         count => count,
     }

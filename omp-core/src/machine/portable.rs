@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io;
 
 use super::CpuSet;
+use super::scheduling::Priority;
 
 /// Whether this system lets the runtime bind threads to CPUs.
 pub const CAN_BIND: bool = false;
@@ -13,8 +14,12 @@ pub(super) const SYSFS: Option<&str> = None;
 /// Only on Linux does libgomp bind threads.
 pub fn undo_foreign_binding() {}
 
-pub(super) fn thread_mask() -> Option<CpuSet> {
+pub(super) fn with_mask<R>(_thread: u64, _look: impl FnOnce(&[usize]) -> R) -> Option<R> {
     None
+}
+
+pub(super) fn inherited_priority(_thread: u64) -> Priority {
+    Priority::default()
 }
 
 pub(super) fn set_thread_mask(_: &CpuSet) -> io::Result<()> {

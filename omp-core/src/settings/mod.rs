@@ -185,6 +185,11 @@ impl Settings {
         self.assignments.iter().any(|each| each.complaint.is_none() && VARIABLES[each.row].setting() == setting)
     }
 
+    /// Whether the environment asks for threads to be bound.
+    pub(crate) fn binds(&self) -> bool {
+        self.icvs.proc_bind != ProcBind::False
+    }
+
     fn apply(&mut self, assignment: Assignment) {
         let complaint = VARIABLES[assignment.row].apply(self, &assignment.value).err();
         self.assignments.push(Assignment { complaint, ..assignment });
@@ -249,7 +254,7 @@ impl Settings {
         }
         // A privileged program must not load libraries or write files that its caller names.
         let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
-        Self::parse(machine::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::current())
+        Self::parse(machine::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::of_process())
     }
 
     /// Prints the warnings and the display, leaving out those that `earlier` settings have printed.

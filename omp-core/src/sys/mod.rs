@@ -3,11 +3,11 @@
 cfg_select! {
     all(target_os = "linux", not(omp_portable)) => {
         mod linux;
-        pub use linux::{futex, process, thread};
+        pub use linux::{futex, memory, process, thread};
     }
     _ => {
         mod portable_os;
-        pub use portable_os::{futex, process, thread};
+        pub use portable_os::{futex, memory, process, thread};
     }
 }
 

@@ -42,6 +42,13 @@ pub mod thread {
         pub fn join(self) {
             let _ = self.0.join();
         }
+
+        pub fn detach(self) {}
+    }
+
+    /// `std` adds what the system needs, and does not say how much.
+    pub fn stack_overhead() -> usize {
+        0
     }
 
     /// Runs `body` on a new thread with `stack_size` bytes of stack.
@@ -67,6 +74,18 @@ pub mod thread {
     }
 }
 
+pub mod memory {
+    /// `std` knows of no limit.
+    pub fn room() -> Option<usize> {
+        None
+    }
+
+    /// Nor can it lock memory.
+    pub fn is_locked() -> bool {
+        false
+    }
+}
+
 pub mod process {
     use std::io::{self, Write};
 
@@ -88,9 +107,8 @@ pub mod process {
     /// `std` knows nothing of `fork`, so a child that does not `exec` cannot use the runtime.
     pub fn on_fork(_before: extern "C" fn(), _in_parent: extern "C" fn(), _in_child: extern "C" fn()) {}
 
-    pub fn address_space_limit() -> Option<usize> {
-        None
-    }
+    /// `std` knows nothing of shared libraries.
+    pub fn stay_loaded() {}
 
     pub fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
         io::stderr().write_all(bytes)

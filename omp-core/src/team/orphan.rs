@@ -58,7 +58,7 @@ impl Member {
 }
 
 impl Thread {
-    /// Its place was one of a list that no longer holds.
+    /// It is no longer on its place.
     pub(crate) fn forget_place(&self) {
         self.place.set(None);
         self.member().enclosing().for_each(|member| member.placement.set(<_>::default()));

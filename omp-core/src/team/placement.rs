@@ -44,6 +44,7 @@ impl Thread {
     pub fn place(&self) -> Option<u32> {
         let bind = self.icvs().proc_bind;
         if self.place.get().is_none() && bind != ProcBind::False && !settings::get().unbinds_at_join {
+            crate::lifecycle::fork::follow_childs_mask(self);
             self.move_to(affinity::assign(self.member().placement(), bind, 1, 0));
         }
         self.place.get()

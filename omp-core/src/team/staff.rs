@@ -69,19 +69,22 @@ impl Team {
 
     #[cold]
     fn hire(&'static self, size: u32) {
-        let roster = self.roster();
-        if roster.len() < size as usize {
+        let workers = &self.own.workers;
+        let primary = self.parent.expect("an active team has a parent").thread();
+        let (recruits, hired) = pool::recruit(primary, (size - 1 - workers.get()) as usize, self.is_nested);
+        // Only for those that it has got, since memory may be what it has run out of.
+        let (roster, seats) = (self.roster(), 1 + workers.get() + recruits.len() as u32);
+        if roster.len() < seats as usize {
             // Old rosters stay readable. Growing by a quarter at least keeps their sum in proportion.
-            let added = (roster.len() as u32..size.max(roster.len() as u32 * 5 / 4)).map(|num| Member::new(self, num));
+            let added = (roster.len() as u32..seats.max(roster.len() as u32 * 5 / 4)).map(|num| Member::new(self, num));
             self.set_roster(roster.iter().copied().chain(added).collect());
         }
-        let workers = &self.own.workers;
-        let hired = pool::recruit((size - 1 - workers.get()) as usize, |worker| {
+        for worker in recruits {
             workers.set(workers.get() + 1);
             let member = self.member(workers.get());
             member.seat(Some(worker));
             worker.bell.seat.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
-        });
+        }
         static WARNED: AtomicBool = AtomicBool::new(false);
         if let Err(error) = hired
             && !WARNED.swap(true, Relaxed)

@@ -40,6 +40,7 @@ pub struct Thread {
     /// Clauses that a compiler passes ahead of the region that they belong to.
     pub next_clauses: Cell<Clauses>,
     pub(crate) place: Cell<Option<u32>>,
+    pub(crate) heritage: pool::Heritage,
     /// Its place in the team of one that it is in outside any region.
     pub(crate) home: &'static Member,
     pub(crate) id: u32,
@@ -77,6 +78,7 @@ impl Thread {
             presence: tool::Presence::default(),
             next_clauses: Cell::default(),
             place: Cell::new(None),
+            heritage: pool::Heritage::default(),
             home,
             id,
             data: Data::new(),

@@ -3,27 +3,36 @@
 //! An outermost team keeps its workers for as long as its initial thread lives, since `threadprivate` data must last
 //! from one region to the next. A nested team keeps them only until another team would have to create a thread.
 
+mod heritage;
+mod recruit;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::*};
-use std::{io, mem, ptr};
+use std::{mem, ptr};
 
+pub(crate) use heritage::Heritage;
 use omp_ompt::ThreadState;
+pub(crate) use recruit::recruit;
 
+use super::Thread;
+use super::stack::Stacks;
 use super::wait::Wait;
 use super::worker::Order;
-use super::{Thread, stack};
 use crate::lifecycle::{self, fork::ForkSafe};
+use crate::sys;
 use crate::sys::thread::Handle;
-use crate::team::Team;
-use crate::{settings, sys};
+use crate::team::{Member, Team};
 
 struct Pool {
     idle_workers: Vec<&'static Thread>,
     /// The records of threads that have ended.
     spare_records: Vec<&'static Thread>,
     nested_teams: Vec<&'static Team>,
-    /// Those of all workers, by id.
-    handles: BTreeMap<u32, Handle>,
+    /// Workers that have been told to end, and that nobody waits for. Each uses its record while its mailbox is busy.
+    ending_workers: Vec<&'static Thread>,
+    /// Those of all workers, by id, each with the size of its stack.
+    handles: BTreeMap<u32, (Handle, usize)>,
+    stacks: Stacks,
     has_main_thread: bool,
     /// How many records a `fork` has left without a thread.
     vanished: u32,
@@ -36,16 +45,22 @@ static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 pub(crate) fn forget_threads() -> u32 {
     let records = NEXT_ID.load(Relaxed);
     let vanished = records - u32::from(Thread::known().is_some());
-    POOL.with(|pool| mem::forget(mem::replace(pool, Pool { vanished, ..Pool::EMPTY })));
+    POOL.with(|pool| {
+        mem::forget(mem::replace(pool, Pool { vanished, stacks: pool.stacks.after_fork(), ..Pool::EMPTY }))
+    });
     records
 }
 
 /// A record for a thread that is new to the runtime.
 pub(crate) fn take_record() -> &'static Thread {
-    let thread =
-        POOL.with(|pool| pool.spare_records.pop()).unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed)));
+    let spare = POOL.with(|pool| {
+        pool.collect_ended_workers();
+        pool.spare_records.pop()
+    });
+    let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed)));
     thread.data.set(0);
     thread.place.set(None);
+    thread.heritage.forget_scheduling();
     thread.waiting.set(None);
     thread.next_clauses.take();
     thread.home.start_initial_task();
@@ -55,7 +70,13 @@ pub(crate) fn take_record() -> &'static Thread {
 /// Takes back the record of a thread that has ended, and the workers of its teams.
 pub(crate) fn return_record(thread: &'static Thread) {
     POOL.with(|pool| {
+        let known = pool.idle_workers.len();
         pool.take_workers_of(thread);
+        // The record's next thread would otherwise find them there, whatever its own mask and priority.
+        let is_home = |member: &Member| ptr::eq(member, thread.home);
+        pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_home)));
+        // Its regions may have pinned or demoted them.
+        pool.idle_workers[known..].iter().for_each(|worker| worker.heritage.doubt_scheduling());
         pool.spare_records.push(thread);
     });
 }
@@ -74,7 +95,9 @@ impl Pool {
         idle_workers: Vec::new(),
         spare_records: Vec::new(),
         nested_teams: Vec::new(),
+        ending_workers: Vec::new(),
         handles: BTreeMap::new(),
+        stacks: Stacks::NONE,
         has_main_thread: true,
         vanished: 0,
     };
@@ -86,44 +109,36 @@ impl Pool {
         }
     }
 
-    /// Takes up to `count` idle workers, from nested teams that are not in use if there are too few others.
-    fn take_idle(&mut self, count: usize) -> Vec<&'static Thread> {
-        for team in &self.nested_teams {
-            if self.idle_workers.len() >= count {
-                break;
-            }
-            if team.try_claim() {
-                team.unseat_workers(&mut self.idle_workers);
-                team.release_claim();
-            }
+    /// Takes the workers of those nested teams that are `wanted` and not in use.
+    fn take_nested_workers(&mut self, wanted: impl Fn(&Team) -> bool) {
+        for team in self.nested_teams.iter().filter(|team| wanted(team) && team.try_claim()) {
+            team.unseat_workers(&mut self.idle_workers);
+            team.release_claim();
         }
-        self.idle_workers.split_off(self.idle_workers.len().saturating_sub(count))
     }
-}
 
-/// Gives `hire` up to `count` workers, and stops at the first thread that cannot be created.
-pub(crate) fn recruit(count: usize, mut hire: impl FnMut(&'static Thread)) -> io::Result<()> {
-    let (idle, existing) = POOL.with(|pool| (pool.take_idle(count), pool.handles.len()));
-    let missing = count - idle.len();
-    idle.into_iter().for_each(&mut hire);
-    (0..missing).try_for_each(|_| spawn_worker(existing + missing).map(&mut hire))
-}
-
-/// Starts one of what will be `workers` in all.
-fn spawn_worker(workers: usize) -> io::Result<&'static Thread> {
-    let worker = take_record();
-    let mut spawned = Err(io::ErrorKind::OutOfMemory.into());
-    for size in stack::sizes(settings::get(), workers, sys::process::address_space_limit()) {
-        spawned = spawned.or_else(|_| sys::thread::spawn(size, worker));
+    /// Takes every worker that no region is using, but for those of outermost teams.
+    fn take_idle(&mut self) -> Vec<&'static Thread> {
+        self.take_nested_workers(|_| true);
+        mem::take(&mut self.idle_workers)
     }
-    let handle = spawned.inspect_err(|_| return_record(worker))?;
-    POOL.with(|pool| pool.handles.insert(worker.id, handle));
-    Ok(worker)
+
+    /// Strikes off a worker that is about to be told to end.
+    fn remove_worker(&mut self, worker: &Thread) -> Option<Handle> {
+        let (handle, stack_bytes) = self.handles.remove(&worker.id)?;
+        self.stacks.release(stack_bytes);
+        Some(handle)
+    }
+
+    fn collect_ended_workers(&mut self) {
+        self.spare_records.extend(self.ending_workers.extract_if(.., |worker| !worker.mailbox.is_busy()));
+    }
 }
 
 impl sys::Body for Thread {
     fn run(&'static self) {
         lifecycle::watch_thread_end();
+        self.heritage.take_up();
         self.work();
         // A destructor that uses OpenMP from here on gets a record of its own.
         sys::set_thread_pointer(ptr::null());
@@ -134,8 +149,8 @@ impl sys::Body for Thread {
 /// Lets go of every worker that no team is using.
 fn dismiss() {
     let dismissed: Vec<_> = POOL.with(|pool| {
-        let idle = pool.take_idle(usize::MAX).into_iter();
-        idle.filter_map(|worker| Some((worker, pool.handles.remove(&worker.id)?))).collect()
+        let idle = pool.take_idle().into_iter();
+        idle.filter_map(|worker| Some((worker, pool.remove_worker(worker)?))).collect()
     });
     for (worker, _) in &dismissed {
         worker.order(Order::Exit);
@@ -170,7 +185,7 @@ pub(crate) fn put_workers_to_sleep(thread: &Thread) {
 
 /// Returns once each has taken the order.
 fn order_idle_workers(thread: Option<&Thread>, order: Order) {
-    let idle = POOL.with(|pool| pool.take_idle(usize::MAX));
+    let idle = POOL.with(Pool::take_idle);
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);
     workers.clone().for_each(|worker| worker.order(order));
@@ -185,7 +200,9 @@ fn order_idle_workers(thread: Option<&Thread>, order: Order) {
 impl Thread {
     /// How many live threads the runtime has met or created.
     pub fn known_threads(&self) -> u32 {
-        POOL.with(|pool| NEXT_ID.load(Relaxed) - pool.vanished - pool.spare_records.len() as u32)
+        POOL.with(|pool| {
+            NEXT_ID.load(Relaxed) - pool.vanished - (pool.spare_records.len() + pool.ending_workers.len()) as u32
+        })
     }
 
     /// Ends every worker that no region is using, this thread's own among them if it is outside any region.

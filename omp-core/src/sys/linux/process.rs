@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 
+pub use super::image::stay_loaded;
+
 /// Calls an `extern "C" fn()` when the program or library is loaded.
 macro_rules! at_load {
     ($hook:path) => {
@@ -24,14 +26,6 @@ pub fn on_exit(hook: extern "C" fn()) {
 pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
     // SAFETY: the hooks are plain functions, and the library is never unloaded.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-}
-
-/// How many bytes the process may map, if that is limited.
-pub fn address_space_limit() -> Option<usize> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is writable. A failure leaves it unlimited.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    usize::try_from(limit.rlim_cur).ok().filter(|_| limit.rlim_cur != libc::RLIM_INFINITY)
 }
 
 /// Writes to standard error without taking `std`'s lock, which a `fork` can leave held for ever.

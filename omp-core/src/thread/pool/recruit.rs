@@ -1,0 +1,109 @@
+//! Finds the workers that a team lacks: idle ones that are scheduled as its primary thread is, and then new ones.
+
+use std::io;
+
+use super::{POOL, Pool, return_record, take_record};
+use crate::machine::Scheduling;
+use crate::thread::Thread;
+use crate::thread::stack::{Demand, Plan};
+use crate::thread::worker::Order;
+use crate::{settings, sys};
+
+/// Up to `count` workers for the calling thread, and if they are fewer, why.
+pub(crate) fn recruit(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static Thread>, io::Result<()>) {
+    let (was_known, scheduling) = (primary.heritage.is_known(), primary.scheduling());
+    let mut workers = POOL.with(|pool| pool.take_alike(scheduling, count));
+    if workers.len() == count {
+        return (workers, Ok(()));
+    }
+
+    // Any thread may have changed since it was last seen, and asking again costs less than a new one.
+    if was_known {
+        primary.heritage.doubt_scheduling();
+    }
+    let scheduling = primary.scheduling();
+    workers.extend(POOL.with(|pool| {
+        pool.idle_workers.iter().for_each(|worker| worker.heritage.doubt_scheduling());
+        pool.take_alike(scheduling, count - workers.len())
+    }));
+    let missing = count - workers.len();
+    if missing == 0 {
+        return (workers, Ok(()));
+    }
+
+    // Two kinds of thread can take turns without creating workers, and ever new kinds cannot pile them up.
+    retire_idle_workers(count);
+    let outcome = spawn_workers(primary, missing, is_nested, &mut workers);
+    if outcome.is_err() {
+        retire_idle_workers(0);
+    }
+    (workers, outcome)
+}
+
+impl Pool {
+    /// Takes up to `count` idle workers, from nested teams that are not in use if there are too few others.
+    fn take_alike(&mut self, scheduling: Scheduling, count: usize) -> Vec<&'static Thread> {
+        let is_alike = |worker: &Thread| worker.scheduling() == scheduling;
+        let mut found = self.idle_workers.iter().filter(|worker| is_alike(worker)).count();
+        for team in &self.nested_teams {
+            if found >= count {
+                break;
+            }
+            if team.try_claim() {
+                let alike = team.workers().filter(|worker| is_alike(worker)).count();
+                if alike > 0 {
+                    team.unseat_workers(&mut self.idle_workers);
+                    found += alike;
+                }
+                team.release_claim();
+            }
+        }
+        // The last to have come back, in their old order.
+        let mut passed = 0;
+        let is_taken = |worker: &mut &Thread| {
+            passed += usize::from(is_alike(worker));
+            is_alike(worker) && passed + count > found
+        };
+        self.idle_workers.extract_if(.., is_taken).collect()
+    }
+}
+
+/// Ends those that have been idle longest, until `kept` are left. It does not wait for them, since their destructors
+/// may want a lock that the caller holds.
+fn retire_idle_workers(kept: usize) {
+    POOL.with(|pool| {
+        let surplus: Vec<_> = pool.idle_workers.drain(..pool.idle_workers.len().saturating_sub(kept)).collect();
+        for worker in surplus {
+            if let Some(handle) = pool.remove_worker(worker) {
+                handle.detach();
+                worker.order(Order::Exit);
+                pool.ending_workers.push(worker);
+            }
+        }
+    });
+}
+
+/// Stops at the first thread that cannot be created.
+fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut Vec<&Thread>) -> io::Result<()> {
+    let demand = Demand::new(settings::get(), count, is_nested);
+    let plan = POOL.with(|pool| pool.stacks.reserve(&demand, sys::memory::room()));
+    for left in (1..=plan.count).rev() {
+        workers.push(spawn_worker(creator, &plan).inspect_err(|_| POOL.with(|pool| pool.stacks.cancel(&plan, left)))?);
+    }
+    if plan.count < count {
+        return Err(io::Error::other("its stack would leave the program too little memory"));
+    }
+    Ok(())
+}
+
+fn spawn_worker(creator: &Thread, plan: &Plan) -> io::Result<&'static Thread> {
+    let worker = take_record();
+    creator.bequeath_to(worker);
+    let mut spawned: io::Result<_> = Err(io::ErrorKind::OutOfMemory.into());
+    for size in plan.sizes() {
+        spawned = spawned.or_else(|_| Ok((sys::thread::spawn(size, worker)?, size)));
+    }
+    let (handle, size) = spawned.inspect_err(|_| return_record(worker))?;
+    POOL.with(|pool| pool.handles.insert(worker.id, (handle, pool.stacks.commit(plan, size))));
+    Ok(worker)
+}
