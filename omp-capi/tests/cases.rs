@@ -1,6 +1,7 @@
 //! Runs the programs in `cases/`: kinds of fault that users report against other runtimes.
 //!
-//! Each one sets up its own environments and deadlines, and prints a verdict for each of its parts.
+//! Each one sets up its own environments and deadlines, and prints a verdict for each of its parts. A line
+//! `// compilers: gcc` or `// compilers: clang` leaves out the other family.
 
 use std::fs;
 use std::path::Path;
@@ -20,6 +21,13 @@ fn main() {
     let mut trials = Vec::new();
     for source in sources {
         for &compiler in Compiler::for_source(&source) {
+            let only = fs::read_to_string(&source)
+                .unwrap()
+                .lines()
+                .find_map(|line| line.strip_prefix("// compilers: ").map(str::to_owned));
+            if only.is_some_and(|family| family != compiler.family()) {
+                continue;
+            }
             let name = format!("{}::{}", source.file_stem().unwrap().display(), compiler.executable());
             let ready = compiler.is_installed() && (has_tool_header || !name.starts_with("ompt_"));
             let source = source.clone();

@@ -45,7 +45,7 @@ pub struct Icvs {
     pub thread_limit: u32,
     /// `default-device-var`.
     pub default_device: i32,
-    /// The chunk size of `run-sched-var`; zero when none was given.
+    /// The chunk size of `run-sched-var`; zero when none was given, and [`NO_SCHEDULE`] when no schedule was.
     pub schedule_chunk: u32,
     /// `max-active-levels-var`.
     pub max_active_levels: u32,
@@ -57,6 +57,16 @@ pub struct Icvs {
     pub dynamic: bool,
     /// The first element of `bind-var`; the others follow from the nesting level.
     pub proc_bind: ProcBind,
+}
+
+/// Each compiler's runtime has its own default for `run-sched-var`, so the engine keeps track of whether one is needed.
+pub use omp_layout::NO_SCHEDULE;
+
+impl Icvs {
+    /// The chunk size of `run-sched-var`, or zero; `None` if nothing has chosen a schedule.
+    pub fn chosen_chunk(&self) -> Option<u32> {
+        Some(self.schedule_chunk).filter(|&chunk| chunk != NO_SCHEDULE)
+    }
 }
 
 /// Each fork compares them, and field by field that would be a good part of its cost.

@@ -21,6 +21,7 @@ mod debug;
 mod lifecycle;
 mod lock;
 mod mode;
+mod policy;
 mod shim;
 mod sync;
 mod sys;

@@ -6,15 +6,22 @@ use crossbeam_utils::CachePadded;
 use omp_ompt::{Endpoint, MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
 use crate::mode;
+use crate::policy::WAKE_UP;
+use crate::settings::Published;
 use crate::site::Site;
-use crate::sync::parker::Appetite;
-use crate::sync::word_lock::WordLock;
-use crate::thread::wait::{Wait, Waker};
+use crate::sync::word_lock::{LockQueue, WordLock};
+use crate::sys::clock::{self, Ticks};
+use crate::thread::wait::Wait;
 use crate::thread::{Patience, Thread};
 
 /// A waiter looks at the lock ever less often, up to once in this many spins. That leaves its cache line, and the
 /// data's, with the holder, which can then take the lock many times at full speed.
 const LONGEST_BACKOFF: u32 = 64;
+/// A waiter joins the queue after this long, even if it goes on spinning.
+const LONGEST_UNQUEUED: Ticks = 16 * WAKE_UP;
+
+/// Made when a thread first has to queue.
+static QUEUE: Published<LockQueue> = Published::new();
 
 /// A simple lock in four bytes, as gcc allots. All-zero memory is an unlocked one.
 #[derive(Default)]
@@ -62,13 +69,25 @@ static ATOMIC_LOCK: CachePadded<Lock> = CachePadded::new(Lock::new());
 /// For the child of a `fork`, whose one thread cannot be in the middle of an atomic operation.
 pub(crate) fn free_atomic_lock() {
     ATOMIC_LOCK.0.unlock();
+    // SAFETY: the child has one thread.
+    QUEUE.get().inspect(|queue| unsafe { queue.abandon() });
+}
+
+/// Frees a lock that [`Thread::acquire`] has taken.
+#[inline(always)]
+pub(crate) fn release(lock: &WordLock) {
+    let address = std::ptr::from_ref(lock);
+    lock.unlock();
+    if let Some(queue) = QUEUE.get().filter(|queue| !queue.is_empty()) {
+        queue.pass_on(address);
+    }
 }
 
 impl Thread {
     /// Takes a lock without telling tools.
     #[inline(always)]
     pub(crate) fn acquire(&self, lock: &WordLock, state: ThreadState) {
-        if !lock.try_lock(self.recorded_task().id, false) {
+        if !lock.try_lock(self.recorded_task().id) {
             self.contend(lock, state);
         }
     }
@@ -76,21 +95,29 @@ impl Thread {
     #[inline(never)]
     fn contend(&self, lock: &WordLock, state: ThreadState) {
         let id = std::ptr::from_ref(lock).addr();
-        let outer = self.waiting.replace(Some(Wait { state, id, waker: Waker::Exact(Appetite::None) }));
+        let outer = self.waiting.replace(Some(Wait { id, ..Wait::plain(state) }));
+        let (holder, start, mut backoff) = (self.task().id, clock::now(), 4);
         let mut patience = Patience::new(&self.habits);
-        let mut backoff = 4;
-        loop {
-            if !(0..backoff).all(|_| patience.spin()) {
-                self.run_errand_or(&mut patience, |nap, _| lock.sleep(nap));
+        let mut spin = |patience: &mut Patience| {
+            let spins = std::mem::replace(&mut backoff, 0);
+            backoff = if self.habits.is_crowded() { 1 } else { (2 * spins).min(LONGEST_BACKOFF) };
+            (0..spins).all(|_| patience.spin())
+        };
+        while !(spin(&mut patience) && lock.holder() == 0 && lock.try_lock(holder)) {
+            if patience.spin() && clock::between(start, clock::now()) < LONGEST_UNQUEUED {
+                continue;
             }
-            if lock.holder() == 0 && lock.try_lock(self.task().id, patience.has_slept()) {
-                break;
-            }
-            // The program's own locks stay as they are across a `fork`, since any thread may unset them.
-            if patience.has_slept() && state == ThreadState::WaitCritical {
-                crate::lifecycle::fork::free_if_holder_has_vanished(lock);
-            }
-            backoff = if self.habits.is_crowded() { 1 } else { (2 * backoff).min(LONGEST_BACKOFF) };
+            let parker = &self.home.thread().bell.parker;
+            QUEUE.get_or_init(LockQueue::default, |_| ()).acquire(lock, holder, parker, |is_ready| {
+                if !spin(&mut patience) {
+                    self.run_errand_or(&mut patience, |nap, _| _ = parker.sleep_unless(Some(nap), is_ready));
+                    // The program's own locks stay as they are across a `fork`, since any thread may unset them.
+                    if state == ThreadState::WaitCritical {
+                        crate::lifecycle::fork::free_if_holder_has_vanished(lock);
+                    }
+                }
+            });
+            break;
         }
         patience.finish();
         self.waiting.set(outer);
@@ -103,7 +130,7 @@ impl Thread {
 
     #[inline(always)]
     fn count_lock(&self) {
-        self.member().tally.locks_held.update(|held| held + 1);
+        self.member().tally.locks_held.update(|held| held.wrapping_add(1));
     }
 
     #[inline(always)]
@@ -141,7 +168,7 @@ impl Thread {
     /// Does the same if the lock is free and no tool is attached.
     #[inline(always)]
     pub fn lock_quickly(&self, lock: &Lock) -> Option<()> {
-        (!mode::is_traced() && lock.0.try_lock(self.recorded_task().id, false)).then(|| self.count_lock())
+        (!mode::is_traced() && lock.0.try_lock(self.recorded_task().id)).then(|| self.count_lock())
     }
 
     /// Whether the lock's holder cannot go on before the current task does: it is suspended on this thread, or it has
@@ -167,7 +194,7 @@ impl Thread {
     #[inline]
     pub fn try_lock(&self, lock: &Lock, kind: MutexKind, site: Site) -> bool {
         self.report_attempt(lock, kind, SyncHint::empty(), site);
-        let acquired = lock.0.holder() == 0 && lock.0.try_lock(self.task().id, false);
+        let acquired = lock.0.holder() == 0 && lock.0.try_lock(self.task().id);
         if acquired {
             self.note_acquired(lock, kind, site);
         }
@@ -192,7 +219,7 @@ impl Thread {
     fn release(&self, lock: &Lock) {
         // Programs do unset locks that another thread has set.
         self.member().tally.locks_held.update(|held| held.saturating_sub(1));
-        lock.0.unlock();
+        release(&lock.0);
     }
 
     /// Sets a nestable lock, waiting for it if `block`. Returns the new depth, or zero if it is another task's.

@@ -72,6 +72,19 @@ fn open_once(cx: &Task) {
     }
 }
 
+/// Suspends the coroutine that it is passed.
+struct Suspender;
+
+impl ompt::OmptTool for Suspender {
+    fn events(&self) -> ompt::Events {
+        ompt::Events::CONTROL_TOOL
+    }
+
+    fn control_tool(&self, _: &ompt::Inquiry, command: &ompt::ControlTool) {
+        Handle(std::ptr::with_exposed_provenance_mut(command.arg)).suspend();
+    }
+}
+
 fn pair() -> TeamBuilder {
     team().num_threads(2).schedule(Schedule::Cyclic(1))
 }
@@ -126,6 +139,11 @@ aborts! {
         open_once(cx);
     }));
     a_taskloop_ends_no_other: team().num_threads(1).parallel_masked(|cx| cx.taskloop(0..2, 1, |cx, _| open_once(cx)));
+    a_task_cannot_end_under_a_suspended_callback: {
+        set_tool(Suspender).unwrap();
+        let call = |this: Handle| _ = control_tool(ompt::ControlCommand::FLUSH, 0, this.0.expose_provenance());
+        pair().parallel_masked(|cx| cx.taskgroup(|cx| cx.when(false).task(move |_| _ = Handle::start(call))));
+    };
     coroutines_cannot_finish_in_another_order: {
         let (first, _second) = (open_a_region(), open_a_region());
         first.resume();

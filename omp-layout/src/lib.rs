@@ -19,8 +19,8 @@ pub const MAGIC: [u8; 16] = *b"\xF0\x9F omp layout \x8E\x01";
 /// The `_OPENMP` date of the specification that both sides follow, 5.2.
 pub const OPENMP_VERSION: u32 = 202_111;
 
-/// A member's phase has its region's number above this many bits, which count its barriers and may wrap.
-pub const BARRIER_BITS: u32 = 20;
+/// In [`Task::schedule_chunk`]: nothing has chosen a schedule.
+pub const NO_SCHEDULE: u32 = u32::MAX;
 /// Set in [`Task::stamp`] if that is a number that no other task has had.
 pub const STAMPED: u64 = 1 << 63;
 /// Set in such a stamp once the task's body has returned.
@@ -137,7 +137,9 @@ records! {
         team: At<Team>,
         num: u64,
         occupant: At<Thread>,
-        /// See [`BARRIER_BITS`].
+        /// The number of the latest region that it has entered.
+        region: u64,
+        /// That, plus the number of barriers that it has passed there.
         phase: u64,
         first_place: u64,
         /// Zero for the whole place list.
@@ -153,7 +155,7 @@ records! {
         size: u64,
         /// Pointers to at least `size` members.
         roster: At<Slice>,
-        /// The number of the latest region. Zero in a team that never has workers, where the member's phase tells.
+        /// The number of the latest region. Zero in a team that never has workers, where the member's tells.
         region: u64,
         cancelled: u64,
         /// Detached tasks whose events have yet to be fulfilled.

@@ -111,6 +111,10 @@ impl OmptTool for Profiler {
     fn task_schedule(&self, rt: &Inquiry, e: &TaskSchedule) {
         use TaskStatus::*;
         match (e.status, e.next) {
+            // An untied task goes back into the queue, and the one under it resumes.
+            (Yield, Some(next)) if rt.task_info(1).is_some_and(|task| std::ptr::eq(task.data, next)) => {
+                recorder::with(rt, |thread| thread.end(Role::Task));
+            }
             (Switch | Yield, Some(next)) => {
                 recorder::with(rt, |thread| thread.begin(Role::Task, next.get(), Kind::Task, 0));
             }

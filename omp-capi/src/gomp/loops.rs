@@ -14,41 +14,40 @@ use super::reduce::Reductions;
 use crate::abi::{list, thread, trips};
 use crate::entry::stack_arguments;
 
-/// The schedule that an entry point's name gives.
+/// The schedule that an entry point's name gives. libgomp hands out every loop's chunks in ascending order, whatever the
+/// name allows, and programs rely on that.
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
     Static,
     Dynamic,
-    NonmonotonicDynamic,
     Guided,
     Runtime,
-    NonmonotonicRuntime,
 }
 
 impl Kind {
     /// From `enum gomp_schedule_type`, in which "auto" stands for `nonmonotonic: runtime`.
     fn decode(code: u64) -> Self {
         const MONOTONIC: u32 = 1 << 31;
-        match (code as u32 & !MONOTONIC, code as u32 & MONOTONIC != 0) {
-            (1, _) => Self::Static,
-            (2, true) => Self::Dynamic,
-            (2, false) => Self::NonmonotonicDynamic,
-            (3, _) => Self::Guided,
-            (_, true) => Self::Runtime,
-            (_, false) => Self::NonmonotonicRuntime,
+        match code as u32 & !MONOTONIC {
+            1 => Self::Static,
+            2 => Self::Dynamic,
+            3 => Self::Guided,
+            _ => Self::Runtime,
         }
     }
 
     #[inline(always)]
     pub fn schedule(self, chunk: u64) -> Schedule {
-        let monotonic = !matches!(self, Self::NonmonotonicDynamic | Self::NonmonotonicRuntime);
-        let kind = match self {
-            Self::Static => ScheduleKind::Static,
-            Self::Dynamic | Self::NonmonotonicDynamic => ScheduleKind::Dynamic,
-            Self::Guided => ScheduleKind::Guided,
-            Self::Runtime | Self::NonmonotonicRuntime => return Schedule::runtime(&thread().icvs(), monotonic),
+        let (kind, chunk) = match self {
+            Self::Static => (ScheduleKind::Static, chunk),
+            Self::Dynamic => (ScheduleKind::Dynamic, chunk),
+            Self::Guided => (ScheduleKind::Guided, chunk),
+            Self::Runtime => {
+                let icvs = thread().icvs();
+                icvs.chosen_chunk().map_or((ScheduleKind::Dynamic, 1), |chunk| (icvs.schedule_kind, chunk.into()))
+            }
         };
-        Schedule { kind, chunk, monotonic }
+        Schedule { kind, chunk, monotonic: true }
     }
 }
 
@@ -89,6 +88,7 @@ fn find_chunk(thread: &'static Thread, from: &mut u64, to: &mut u64, site: Site)
 fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
     let thread = thread();
     thread.begin_loop(spec, site);
+    thread.keep_work_open();
     find_chunk(thread, from, to, site)
 }
 
@@ -105,6 +105,13 @@ fn share(reductions: Option<Reductions>, memory: Option<&mut usize>, site: Site)
         *memory = words.as_ptr() as usize;
         thread.keep(words);
     }
+}
+
+fn start_sections(count: u32, site: Site) -> u32 {
+    let thread = thread();
+    thread.begin_sections(count.into(), site);
+    thread.keep_work_open();
+    next_section(site)
 }
 
 fn next_section(site: Site) -> u32 {
@@ -146,10 +153,10 @@ starts! {
     dynamic false: Dynamic, chunk;
     guided false: Guided, chunk;
     runtime false: Runtime;
-    nonmonotonic_dynamic false: NonmonotonicDynamic, chunk;
+    nonmonotonic_dynamic false: Dynamic, chunk;
     nonmonotonic_guided false: Guided, chunk;
-    nonmonotonic_runtime false: NonmonotonicRuntime;
-    maybe_nonmonotonic_runtime false: NonmonotonicRuntime;
+    nonmonotonic_runtime false: Runtime;
+    maybe_nonmonotonic_runtime false: Runtime;
     ordered_static true: Static, chunk;
     ordered_dynamic true: Dynamic, chunk;
     ordered_guided true: Guided, chunk;
@@ -223,14 +230,12 @@ entry! {
     }
 
     fn GOMP_sections_start(site; count: u32) -> u32 {
-        thread().begin_sections(count.into(), site);
-        next_section(site)
+        start_sections(count, site)
     }
 
     fn GOMP_sections2_start(site; count: u32, reductions: Option<Reductions>, memory: Option<&mut usize>) -> u32 {
         share(reductions, memory, site);
-        thread().begin_sections(count.into(), site);
-        next_section(site)
+        start_sections(count, site)
     }
 
     fn GOMP_sections_next(site;) -> u32 {

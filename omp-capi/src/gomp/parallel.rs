@@ -24,8 +24,10 @@ impl Body {
     }
 }
 
+/// Every region starts with this.
 #[inline(always)]
 fn clauses(num_threads: u32, flags: u32) -> Clauses {
+    Thread::note_gcc_region();
     Clauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
 }
 
@@ -47,7 +49,7 @@ impl Combined {
         let [trips, kind, chunk, start, step] = match self {
             Self::Sections(count) => [count.into(), Self::SECTIONS as u64, 0, 0, 0],
             Self::Loop(Loop { start, step, trips, schedule, .. }) => {
-                [trips, schedule.kind as u64 | u64::from(schedule.monotonic) << 8, schedule.chunk, start, step]
+                [trips, schedule.kind as u64, schedule.chunk, start, step]
             }
         }
         .map(|word| word as usize);
@@ -57,13 +59,14 @@ impl Combined {
     fn begin(thread: &'static Thread, words: &[usize]) {
         let site = Site { return_address: words[2], ..Site::default() };
         let [trips, code, chunk, start, step] = [3, 4, 5, 6, 7].map(|index| words[index] as u64);
-        match ScheduleKind::from_raw(code as u8 as u32) {
+        match ScheduleKind::from_raw(code as u32) {
             None => thread.begin_sections(trips, site),
             Some(kind) => {
-                let schedule = Schedule { kind, chunk, monotonic: code >> 8 != 0 };
+                let schedule = Schedule { kind, chunk, monotonic: true };
                 thread.begin_loop(Loop { start, step, trips, schedule, ordered: false }, site);
             }
         }
+        thread.keep_work_open();
     }
 
     fn run(thread: &'static Thread, words: &[usize]) {
@@ -164,8 +167,8 @@ combined_loops! {
     GOMP_parallel_loop_dynamic GOMP_parallel_loop_dynamic_start: Dynamic, chunk;
     GOMP_parallel_loop_guided GOMP_parallel_loop_guided_start: Guided, chunk;
     GOMP_parallel_loop_runtime GOMP_parallel_loop_runtime_start: Runtime;
-    GOMP_parallel_loop_nonmonotonic_dynamic: NonmonotonicDynamic, chunk;
+    GOMP_parallel_loop_nonmonotonic_dynamic: Dynamic, chunk;
     GOMP_parallel_loop_nonmonotonic_guided: Guided, chunk;
-    GOMP_parallel_loop_nonmonotonic_runtime: NonmonotonicRuntime;
-    GOMP_parallel_loop_maybe_nonmonotonic_runtime: NonmonotonicRuntime;
+    GOMP_parallel_loop_nonmonotonic_runtime: Runtime;
+    GOMP_parallel_loop_maybe_nonmonotonic_runtime: Runtime;
 }

@@ -1,7 +1,7 @@
 //! Explicit tasks. A task's payload is its copy of the compiler's block of data.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
+use omp_core::raw::{Fate, Manner, PAYLOAD_ALIGN, TaskPtr, Thread};
 use omp_core::site::Site;
 
 use super::depend::with_dependences;
@@ -60,6 +60,7 @@ impl Outline {
     #[inline(always)]
     pub unsafe fn instantiate_unbound(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
         let task = thread.new_unbound_task(self.clauses, self.size + self.align.saturating_sub(PAYLOAD_ALIGN), run);
+        task.set_manner(Manner::Libgomp);
         task.code.set(self.function);
         task.tag.set(self.align.max(1).trailing_zeros() as u8 | if self.construct.is_some() { CONSTRUCTED } else { 0 });
         if self.priority > 0 {
@@ -104,7 +105,7 @@ unsafe fn submit(
     // SAFETY: the caller's promise. A detached task's block starts with its copy of the event.
     unsafe {
         let (task, copy) = outline.instantiate_unbound(thread, data);
-        if depend.is_null() && event.is_none() && thread.needs_no_record(task) {
+        if depend.is_null() && event.is_none() && thread.needs_no_record(task, Manner::Libgomp) {
             thread.run_unrecorded(|| call_untraced(outline.function, copy));
             return thread.abandon(task);
         }
@@ -136,7 +137,7 @@ entry! {
         // SAFETY: the function takes this block, which the creator has made for this task alone.
         let body = || unsafe { call_untraced(function, data) };
         quickly!(
-            thread => (is_plain && thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0)).then(|| thread.run_unrecorded(body));
+            thread => (is_plain && thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Manner::Libgomp)).then(|| thread.run_unrecorded(body));
             otherwise {
                 let priority = if flags & PRIORITY != 0 { priority } else { 0 };
                 let depend = if flags & DEPEND != 0 { depend } else { std::ptr::null() };

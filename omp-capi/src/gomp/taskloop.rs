@@ -92,6 +92,8 @@ unsafe fn taskloop<T: Index>(
     let division = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
         (true, true) => Division::StrictGrainsize(amount),
         (true, false) => Division::Grainsize(amount),
+        // What libgomp makes of no clause. That decides which iterations share a `firstprivate` copy.
+        (false, _) if amount == 0 => Division::Tasks(thread.team().size().into()),
         (false, _) => Division::Tasks(amount),
     };
     // `construct` copies from the original variables, which may have changed by the time a lazy task is made.

@@ -1,14 +1,18 @@
-//! `teams`.
+//! `teams`. As on libgomp they run one after another, so programs may index by thread number without a race.
 
-use omp_core::raw::{Job, TeamsClauses};
+use omp_core::raw::{Job, NUM_TEAMS, TeamsClauses};
 
 use super::parallel::run_body;
 use crate::abi::thread;
 
+/// libgomp's number of teams outside a target region, if nothing else gives one.
+const DEFAULT_TEAMS: u32 = 3;
+
 entry! {
     /// A `teams` region outside any target region.
     fn GOMP_teams_reg(site; function: usize, data: usize, count: u32, thread_limit: u32, _flags: u32) {
-        let clauses = TeamsClauses { fewest: count, most: count, thread_limit };
+        let count = if count == 0 && NUM_TEAMS.get() == 0 { DEFAULT_TEAMS } else { count };
+        let clauses = TeamsClauses { fewest: count, most: count, thread_limit, in_turn: true };
         // SAFETY: every team can run the body.
         unsafe { thread().teams(clauses, Job { run: run_body, words: &[function, data] }, site) }
     }
@@ -16,9 +20,7 @@ entry! {
     /// Inside a target region, the program runs the body for as long as this returns true.
     fn GOMP_teams4(site; fewest: u32, most: u32, thread_limit: u32, is_first: bool) -> bool {
         if is_first {
-            // These teams cannot run at once, so more of them would gain nothing.
-            let most = if fewest > 0 { fewest } else { most };
-            thread().begin_teams_in_turn(TeamsClauses { fewest, most, thread_limit }, site);
+            thread().begin_teams_in_turn(TeamsClauses { fewest, most, thread_limit, in_turn: true }, site);
         }
         let has_team = is_first || thread().next_team_in_turn();
         if has_team {

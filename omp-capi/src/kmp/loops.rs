@@ -23,7 +23,6 @@ const STATIC_GREEDY: u32 = 40;
 const STATIC_BALANCED: u32 = 41;
 const STATIC_STEAL: u32 = 44;
 pub(super) const STATIC_SIMD: u32 = 45;
-const GUIDED_SIMD: u32 = 46;
 const RUNTIME_SIMD: u32 = 47;
 const ORDERED: Range<u32> = 65..72;
 pub(super) const DISTRIBUTE_CHUNKED: u32 = 91;
@@ -70,14 +69,8 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (Sched
 #[inline(always)]
 pub(super) fn dispatch_init<T: Index>(schedule: u32, lower: T, upper: T, step: i64, chunk: i64, site: Site) {
     let (thread, trips) = (thread(), trips(lower, upper, step));
-    // Only Intel's compilers pass these two, for loops that are vectorized chunk by chunk.
-    let keeps_chunks = matches!(schedule & !(MONOTONIC | NONMONOTONIC), GUIDED_SIMD | RUNTIME_SIMD);
     let (schedule, ordered) = decode_schedule(thread, schedule, chunk, trips);
-    thread.begin_loop_with(
-        Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered },
-        keeps_chunks,
-        site,
-    );
+    thread.begin_loop(Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
 }
 
 /// Where a dispatched chunk goes.

@@ -11,6 +11,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use omp_core::icv::ScheduleKind;
 use omp_core::ompt::WorkKind;
 use omp_core::raw::{Thread, partition};
 use omp_core::site::Site;
@@ -129,6 +130,7 @@ pub(super) fn static_init<T: Index>(
             0 => StaticPart::block(trips, members, num),
             _ => StaticPart::chunks(trips, members.into(), num.into(), chunk),
         };
+        thread.size_doacross(trips, ScheduleKind::Static, chunk);
         thread.begin_static_loop(kind, trips, site);
         thread.report_static_chunks(kind, trips, part.own.clone(), part.stride, site);
         bounds.set(part, trips, step);

@@ -1,7 +1,7 @@
 //! Explicit tasks. A task's payload is the compiler's `kmp_task_t` with its private variables, then its shared ones.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Fate, TaskPtr, Thread};
+use omp_core::raw::{Fate, Manner, TaskPtr, Thread};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -56,7 +56,7 @@ impl KmpTask {
     /// Whether it can run at once and unbound.
     #[inline(always)]
     fn has_shortcut(self, thread: &Thread) -> bool {
-        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0)
+        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0, Manner::Libomp)
     }
 
     pub fn has_destructors_or_priority(self) -> bool {
@@ -114,13 +114,16 @@ impl KmpTask {
         thread.free_unbound(self.record());
     }
 
-    /// Runs the further parts of an untied task, one after another on this thread, and destroys its private variables.
+    /// Runs the further parts of an untied task, and destroys its private variables; unless it yields between two parts.
     #[inline(never)]
     fn finish(self, thread: &Thread) {
         // SAFETY: only this thread uses the header now.
         unsafe {
             while self.record().tag.get() & TIED == 0 && (*self.0).part < 0 {
                 (*self.0).part = !(*self.0).part;
+                if thread.try_to_yield(self.record()) {
+                    return;
+                }
                 self.call(thread);
             }
         }
@@ -210,7 +213,7 @@ fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
         return;
     }
     task.note_priority();
-    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record()) {
+    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record(), Manner::Libomp) {
         task.run_unrecorded(thread);
     } else {
         thread.submit(task.prepared(), &[], site);

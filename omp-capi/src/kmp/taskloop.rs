@@ -85,7 +85,8 @@ fn division(clause: i32, amount: u64, is_strict: bool) -> Division {
         1 if is_strict => Division::StrictGrainsize(amount),
         1 => Division::Grainsize(amount),
         2 => Division::Tasks(amount),
-        _ => Division::Default,
+        // What libomp makes of it. That decides which iterations share a `firstprivate` copy.
+        _ => Division::Tasks(10 * u64::from(thread().team().size())),
     }
 }
 

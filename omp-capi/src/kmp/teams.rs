@@ -19,7 +19,7 @@ thread_local! {
 
 fn push(fewest: i32, most: i32, thread_limit: i32) {
     let [fewest, most, thread_limit] = [fewest, most, thread_limit].map(|value| value.max(0) as u32);
-    PUSHED.set(TeamsClauses { fewest, most, thread_limit });
+    PUSHED.set(TeamsClauses { fewest, most, thread_limit, in_turn: false });
 }
 
 entry! {

@@ -112,9 +112,13 @@ routines! {
 
 fn schedule() -> (u32, u32) {
     let icvs = thread().icvs();
+    // What `schedule(runtime)` then means to gcc's code, which may set it again later.
+    if icvs.chosen_chunk().is_none() && omp_core::raw::Thread::has_gcc_code() {
+        return (ScheduleKind::Dynamic as u32, 1);
+    }
     let is_chunked = icvs.schedule_kind != ScheduleKind::Static;
     let kind = icvs.schedule_kind as u32 | if icvs.schedule_monotonic { MONOTONIC } else { 0 };
-    (kind, icvs.schedule_chunk.max(is_chunked.into()))
+    (kind, icvs.chosen_chunk().unwrap_or(0).max(is_chunked.into()))
 }
 
 entry! {

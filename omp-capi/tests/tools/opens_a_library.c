@@ -12,4 +12,5 @@ int main(int argc, char **argv) {
   CHECK(library);
   int (*count_threads)(void) = dlsym(library, "count_threads");
   for (int i = 0; i < 3; i++) CHECK_EQ(count_threads(), 2);
+  dlclose(library);
 }

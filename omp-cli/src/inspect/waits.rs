@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use omp_core::ompt::ThreadState::*;
-use ompd::layout::BARRIER_BITS;
 
 use super::snapshot::{Progress, Seat, Snapshot, Thread};
 
@@ -93,7 +92,7 @@ impl Snapshot {
 
     /// Whether the member waits at a barrier that has not opened. One that has lets its threads go one by one.
     pub fn is_held(&self, seat: Seat, counts: &HashSet<u64>) -> bool {
-        let next = (self.member(seat).barriers_passed + 1) % (1 << BARRIER_BITS);
+        let next = self.member(seat).barriers_passed.wrapping_add(1);
         self.stand(seat) == Stand::Arrived && !counts.contains(&next) && !self.teams[seat.team].is_cancelled
     }
 

@@ -2,12 +2,10 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::LazyLock;
 
 use omp_ompt::TaskFlags;
 
 use crate::mode;
-use crate::sync::queue::{Queue, Stock};
 use crate::task::TaskPtr;
 use crate::team::Member;
 use crate::thread::Thread;
@@ -16,13 +14,14 @@ use crate::thread::Thread;
 ///
 /// It exists only as a closure's argument, and cannot leave its thread. [`Member`](crate::Member) and
 /// [`Scope`](crate::Scope) dereference to it, so a function that takes a `&Task` can be called from any body.
+#[repr(C)]
 pub struct Task {
+    /// It comes first, so that a pointer to the context is one to this too.
+    record: TaskPtr,
     pub(super) thread: &'static Thread,
     member: &'static Member,
-    /// The queue that decides whether `join` may be two plain calls.
-    queue: &'static Queue<TaskPtr>,
-    /// How many more may be, whatever the queue holds.
-    free_joins: Cell<u32>,
+    /// Whether `join` may queue its second half with no record. Deciding that here saves each `join` some tests.
+    pub(super) has_plain_joins: bool,
     pub(super) epoch: Epoch,
     /// Tells this task from an earlier one on this thread that had the same record.
     pub(super) serial: u64,
@@ -57,23 +56,9 @@ impl Task {
 
     #[inline(always)]
     pub(super) fn with_serial(thread: &'static Thread, epoch: Epoch, serial: u64) -> Self {
-        // A tool must see every task. Deciding that here saves each `join` a test.
-        static NEVER_STOCKED: LazyLock<Queue<TaskPtr>> = LazyLock::new(|| Queue::new(false));
-        let member = thread.member();
-        let queue = if mode::is_traced() { &NEVER_STOCKED } else { &member.queue };
-        Self { thread, member, queue, free_joins: Cell::new(0), epoch, serial, stays_on_its_thread: PhantomData }
-    }
-
-    #[inline(always)]
-    pub(super) fn joins_serially(&self) -> bool {
-        self.queue.has(Stock::Enough)
-            || self.free_joins.get().checked_sub(1).map(|left| self.free_joins.set(left)).is_some()
-    }
-
-    /// The same context, in which the first `count` joins are plain calls.
-    #[inline(always)]
-    pub(super) fn with_free_joins(&self, count: u32) -> Self {
-        Self { free_joins: Cell::new(count), ..*self }
+        let (record, member) = (thread.task(), thread.member());
+        let has_plain_joins = !mode::is_traced() && !record.flags().contains(TaskFlags::FINAL);
+        Self { record, thread, member, has_plain_joins, epoch, serial, stays_on_its_thread: PhantomData }
     }
 
     #[inline(always)]

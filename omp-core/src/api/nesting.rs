@@ -56,6 +56,15 @@ pub fn check_region(thread: &Thread, member: &Member) {
     }
 }
 
+/// Aborts if the caller has moved from `thread`. That is enough for a `join`, which knows its half by its address.
+#[inline(always)]
+pub fn check_thread(thread: &Thread) {
+    let current = sys::thread_pointer_at_hand();
+    if current != std::ptr::from_ref(thread).cast() && !current.is_null() {
+        out_of_order();
+    }
+}
+
 #[cold]
 #[inline(never)]
 pub fn out_of_order() -> ! {

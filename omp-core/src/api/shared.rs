@@ -59,8 +59,8 @@ pub struct Construct {
     /// How many constructs the member has met before.
     pub nth: u64,
     pub division: Division,
-    /// Where the construct lies on the team's cursor, and among its shared states.
-    pub position: [u64; 2],
+    /// Where the construct lies on the team's cursor and counters, and among its shared states.
+    pub position: [u64; 4],
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -48,7 +48,7 @@ pub(super) fn is_enabled() -> bool {
 /// A new task must not keep the stamp of the last one in its record.
 pub(crate) fn task_created(task: TaskPtr) {
     if is_enabled() {
-        task.phase.set(0);
+        task.stamp.set(0);
     }
 }
 
@@ -88,8 +88,7 @@ impl Thread {
     pub(crate) fn break_before_body(&self) {
         static LAST_STAMP: AtomicU64 = AtomicU64::new(STAMPED);
         if is_enabled() {
-            // A task that has started has no more use for its phase.
-            self.task().phase.update(|stamp| match stamp & STAMPED {
+            self.task().stamp.update(|stamp| match stamp & STAMPED {
                 0 => LAST_STAMP.fetch_add(2 * ENDED, Relaxed),
                 _ => stamp & !ENDED,
             });
@@ -100,9 +99,9 @@ impl Thread {
     /// The body of the current task has returned.
     #[inline]
     pub(crate) fn break_after_body(&self) {
-        if is_enabled() && self.task().phase.get() & (STAMPED | ENDED) == STAMPED {
+        if is_enabled() && self.task().stamp.get() & (STAMPED | ENDED) == STAMPED {
             task_end();
-            self.task().phase.update(|stamp| stamp | ENDED);
+            self.task().stamp.update(|stamp| stamp | ENDED);
         }
     }
 }

@@ -9,7 +9,6 @@
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
 
 use crate::settings::Published;
 use crate::sync::word_lock::WordLock;
@@ -51,11 +50,7 @@ impl<T> ForkSafe<T> {
 }
 
 extern "C" fn lock() {
-    let mut has_slept = false;
-    while !LOCK.try_lock(1, has_slept) {
-        LOCK.sleep(Duration::from_millis(1));
-        has_slept = true;
-    }
+    (0..).take_while(|_| LOCK.holder() != 0 || !LOCK.try_lock(1)).for_each(crate::shim::relax);
 }
 
 extern "C" fn unlock() {

@@ -206,7 +206,7 @@ impl Settings {
                 num_threads: host.usable_cpus,
                 thread_limit: i32::MAX as u32,
                 default_device: 0,
-                schedule_chunk: 0,
+                schedule_chunk: crate::icv::NO_SCHEDULE,
                 max_active_levels: 1,
                 schedule_kind: ScheduleKind::Static,
                 schedule_monotonic: false,

@@ -234,7 +234,7 @@ fn set_schedule(settings: &mut Settings, text: &str) -> Outcome {
 
 fn show_schedule(Settings { icvs, .. }: &Settings) -> String {
     let modifier = if icvs.schedule_monotonic { "MONOTONIC:" } else { "" };
-    let chunk = if icvs.schedule_chunk == 0 { String::new() } else { format!(",{}", icvs.schedule_chunk) };
+    let chunk = icvs.chosen_chunk().filter(|&chunk| chunk > 0).map_or(String::new(), |chunk| format!(",{chunk}"));
     format!("{modifier}{}{chunk}", upper(icvs.schedule_kind, SCHEDULES))
 }
 

@@ -3,7 +3,8 @@
 //! The count is `local + shared`, with wrapping. It holds three fields: whether the owner is still running, the
 //! children that have not completed, and the children whose records are alive. A record lives as long as any of its
 //! descendants' does, so the last field covers whole subtrees.
-//! 1. Only the owner's thread adds, to `local`. A child that ends on that thread subtracts from `local` too.
+//! 1. The owner's thread adds to `local`, and a child that ends on that thread subtracts from `local` too. Another
+//!    thread adds to `shared`, and only while something of its own keeps the owner waiting.
 //! 2. Any other thread subtracts from `shared` (`AcqRel`), as its last use of the count.
 //! 3. The owner waits by loading `shared` (Acquire), and so sees what those children wrote.
 //! 4. When the owner ends, it moves `local` into `shared` and clears `RUNNING`. From then on every thread uses
@@ -43,6 +44,11 @@ impl Children {
         self.local.set(self.local.get().wrapping_add(amount));
     }
 
+    /// For any thread. Relaxed: the caller's later subtraction, or the like, publishes it.
+    pub fn add_shared(&self, amount: u64) {
+        self.shared.fetch_add(amount, Relaxed);
+    }
+
     /// Returns whether nothing is left, so that the caller must free the record. Off the owner's thread it fences.
     #[inline]
     pub fn subtract(&self, amount: u64, on_owners_thread: bool) -> bool {
@@ -72,17 +78,13 @@ impl Children {
         self.total() == RUNNING
     }
 
-    /// For the owner: whether the count is as new, so that no other thread has used it or ever will.
-    #[inline]
-    pub fn is_untouched(&self) -> bool {
-        self.local.get() == 0
-    }
-
     /// The owner ends. Returns whether nothing is left, so that the caller must free the record.
     #[inline]
     pub fn retire(&self) -> bool {
-        let local = self.local.replace(0).wrapping_sub(RUNNING);
-        local == RUNNING.wrapping_neg() || self.shared.fetch_add(local, AcqRel).wrapping_add(local) == 0
+        self.is_settled() || {
+            let local = self.local.replace(0).wrapping_sub(RUNNING);
+            self.shared.fetch_add(local, AcqRel).wrapping_add(local) == 0
+        }
     }
 
     /// For a child that counts as `amount`: whether the owner has ended and this child is all that it has left.

@@ -14,9 +14,16 @@ use crate::shim::fence_after_rmw;
 
 const ROUND: u32 = 16;
 
-#[derive(Default)]
+const FIRST: u32 = super::first_count(u32::BITS) as u32;
+
 pub struct Gate {
     count: AtomicU32,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { count: AtomicU32::new(FIRST) }
+    }
 }
 
 /// Names the round that a thread waits in.
@@ -48,6 +55,6 @@ impl Gate {
 
     /// Forgets a round that a cancelled region left incomplete. No thread may be at the gate.
     pub fn reset(&self) {
-        self.count.store(0, Relaxed);
+        self.count.store(FIRST, Relaxed);
     }
 }

@@ -1,6 +1,6 @@
 //! A lock for critical sections of a few instructions: one RMW to take, a plain store to release.
 //!
-//! Taking it is Acquire and releasing it is Release. A waiter yields but never sleeps, so nobody has to be woken.
+//! Taking it is Acquire and releasing it is Release. A waiter spins, yields and then naps, so nobody has to be woken.
 
 use crate::shim::atomic::{AtomicBool, Ordering::*};
 use crate::shim::{UnsafeCell, relax};
@@ -15,6 +15,10 @@ pub struct SpinLock<T> {
 unsafe impl<T: Send> Sync for SpinLock<T> {}
 
 impl<T> SpinLock<T> {
+    pub fn new(value: T) -> Self {
+        Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
+    }
+
     /// Runs `access`, which must not panic, under the lock.
     #[inline]
     pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {

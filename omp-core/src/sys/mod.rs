@@ -3,10 +3,12 @@
 cfg_select! {
     all(target_os = "linux", not(omp_portable)) => {
         mod linux;
+        use linux::membarrier;
         pub use linux::{futex, memory, process, thread};
     }
     _ => {
         mod portable_os;
+        use portable_os::membarrier;
         pub use portable_os::{futex, memory, process, thread};
     }
 }
@@ -30,6 +32,7 @@ cfg_select! {
 
 mod caller;
 pub mod clock;
+pub mod process_fence;
 
 pub use caller::{Caller, caller};
 pub use cpu::{

@@ -114,3 +114,18 @@ pub mod process {
         io::stderr().write_all(bytes)
     }
 }
+
+/// `std` has no fence for a whole process, so all work stays shared.
+pub mod membarrier {
+    pub fn register() -> bool {
+        false
+    }
+
+    pub fn issue() -> bool {
+        false
+    }
+
+    pub fn in_background(work: fn()) {
+        work();
+    }
+}

@@ -1,4 +1,4 @@
-//! Running a new task at once, on its creator's stack.
+//! Running a new task immediately, on its creator's stack: it is undeferred, or one of a flood.
 //!
 //! Most such tasks never ask who they are and queue no child, so they start with no record, and cost little more than a
 //! call. The first use of [`Thread::task`] gives one a record, as a child of the nearest ancestor that has one. The
@@ -6,10 +6,11 @@
 
 use omp_ompt::{TaskFlags, TaskStatus};
 
-use super::TaskPtr;
+use super::{Manner, Marks, TaskPtr};
+use crate::policy::flood::Pressure;
 use crate::site::Site;
-use crate::sync::children::ALIVE;
-use crate::sync::queue::Stock;
+use crate::sync::children::{ALIVE, INCOMPLETE};
+use crate::team::TeamKind;
 use crate::thread::Thread;
 use crate::{mode, sys};
 
@@ -45,18 +46,17 @@ impl Chain {
     }
 
     #[inline(always)]
+    fn unrecorded(self) -> Self {
+        Self(self.0 | Self::UNRECORDED)
+    }
+
+    #[inline(always)]
     fn recorded(self) -> Self {
         Self(self.0 & !Self::UNRECORDED)
     }
 }
 
 impl Thread {
-    /// Whether this thread's queue holds enough work that new work is best done at once.
-    #[inline(always)]
-    pub fn is_stocked(&self) -> bool {
-        self.member().queue.has(Stock::Enough)
-    }
-
     /// Whether running a child at once keeps the program's meaning: it might want a lock that this thread holds, or be
     /// one more link of an endless chain.
     #[inline(always)]
@@ -64,37 +64,38 @@ impl Thread {
         self.member().tally.locks_held.get() == 0 && self.chain.get().has_room()
     }
 
-    /// An implicit task is the usual producer of a whole computation, so it queues generously.
+    /// Whether the program's own runtime would run a deferrable task immediately, since no other thread could.
     #[inline(always)]
-    pub(super) fn is_stocked_for_child(&self) -> bool {
-        self.is_stocked()
-            && (self.chain.get().is_unrecorded()
-                || self.member().queue.has(Stock::Flooded)
-                || self.recorded_task().is_explicit())
+    pub(super) fn is_alone(&self, defers_alone: bool) -> bool {
+        let team = self.team();
+        team.kind != TeamKind::Active && (!defers_alone || team.level == 0)
     }
 
     /// Whether a new task with no dependences, event or priority can take the shortcut of [`Self::run_at_once`].
     #[inline(always)]
-    pub fn has_shortcut(&self, undeferred: bool) -> bool {
+    pub fn has_shortcut(&self, undeferred: bool, manner: Manner) -> bool {
         if mode::any(mode::TRACED | mode::CANCELLATION | mode::UNTHROTTLED)
             && (mode::any(mode::TRACED | mode::UNTHROTTLED) || self.recorded_task().is_cancelled())
         {
             return false;
         }
-        undeferred || (self.is_stocked_for_child() && self.may_run_child()) || self.is_in_final()
+        let is_flooded = self.member().queues.has_pressure(Pressure::Flooded);
+        undeferred
+            || ((is_flooded || self.is_alone(manner != Manner::Libomp)) && self.may_run_child())
+            || self.is_in_final()
     }
 
     /// Whether it can take that of [`Self::run_unrecorded`]. Only a record can say that a task is the first final one.
     #[inline(always)]
-    pub fn can_run_unrecorded(&self, undeferred: bool, is_final: bool) -> bool {
-        (!is_final || self.is_in_final()) && self.has_shortcut(undeferred)
+    pub fn can_run_unrecorded(&self, undeferred: bool, is_final: bool, manner: Manner) -> bool {
+        (!is_final || self.is_in_final()) && self.has_shortcut(undeferred, manner)
     }
 
     /// The same, for a new task that has no dependences or event.
     #[inline(always)]
-    pub fn needs_no_record(&self, task: TaskPtr) -> bool {
+    pub fn needs_no_record(&self, task: TaskPtr, manner: Manner) -> bool {
         let is_final = task.flags().contains(TaskFlags::FINAL);
-        task.priority.get() == 0 && self.can_run_unrecorded(task.is_undeferred(), is_final)
+        task.priority.get() == 0 && self.can_run_unrecorded(task.is_undeferred(), is_final, manner)
     }
 
     /// Whether the current task is final.
@@ -165,7 +166,8 @@ impl Thread {
     #[inline(always)]
     fn leave_at_once(&'static self, task: TaskPtr) {
         self.switch_to(task.creator());
-        if task.children.is_untouched() && task.graph.get().is_none() {
+        if task.children.is_settled() && task.graph.get().is_none() {
+            task.children.reset();
             task.free(Some(self));
         } else {
             self.leave_children_behind(task);
@@ -185,8 +187,13 @@ impl Thread {
     /// Does what [`Self::begin_undeferred`] does, unless the task needs its record. It need not be bound.
     #[inline(always)]
     pub fn try_begin_unrecorded(&self, task: TaskPtr) -> Option<()> {
-        let is_plain = !task.is_detached() && self.can_run_unrecorded(true, task.flags().contains(TaskFlags::FINAL));
-        is_plain.then(|| task.outer_chain.set(self.begin_unrecorded()))
+        let is_plain = !task.is_detached()
+            && self.can_run_unrecorded(true, task.flags().contains(TaskFlags::FINAL), Manner::Libomp);
+        is_plain.then(|| {
+            if self.chain.replace(self.chain.get().unrecorded()).is_unrecorded() {
+                task.mark(Marks::IN_UNRECORDED);
+            }
+        })
     }
 
     /// Starts an undeferred task whose body the program calls itself, before it calls [`Self::end_undeferred`].
@@ -195,9 +202,9 @@ impl Thread {
             self.report_undeferred(task, site);
         }
         if task.is_detached() {
-            self.adopt(task);
+            task.count_in_parent(INCOMPLETE + ALIVE);
         }
-        task.outer_chain.set(self.enter_at_once(task));
+        self.switch_to_child(task);
         self.break_before_own_body(site);
     }
 
@@ -218,7 +225,8 @@ impl Thread {
         if self.recorded_task() == task {
             return self.end_recorded_undeferred(task);
         }
-        let outer = task.outer_chain.get();
+        let chain = self.chain.get();
+        let outer = if task.has(Marks::IN_UNRECORDED) { chain.unrecorded() } else { chain.recorded() };
         self.free_unbound(task);
         self.end_unrecorded(outer);
     }
@@ -226,7 +234,6 @@ impl Thread {
     #[inline(never)]
     fn end_recorded_undeferred(&'static self, task: TaskPtr) {
         let parent = task.creator();
-        self.chain.set(task.outer_chain.get());
         task.frame.clear_exit();
         self.break_after_body();
         if task.is_detached() {

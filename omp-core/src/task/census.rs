@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{TaskPtr, next_id};
+use super::{TaskPtr, ids};
 use crate::team::TeamKind;
 use crate::thread::Thread;
 
@@ -26,12 +26,11 @@ impl Census {
         if survivors.iter().any(|task| task.may_start_older_tasks()) {
             return Self::default();
         }
-        Self { first_new: next_id(), survivors: survivors.iter().map(|task| task.id).collect() }
+        Self { first_new: ids::start_afresh(), survivors: survivors.iter().map(|task| task.id).collect() }
     }
 
     pub fn has_vanished(&self, id: u32) -> bool {
-        let ids_have_wrapped = || next_id() < self.first_new;
-        (1..self.first_new).contains(&id) && !self.survivors.contains(&id) && !ids_have_wrapped()
+        (1..self.first_new).contains(&id) && !self.survivors.contains(&id)
     }
 }
 

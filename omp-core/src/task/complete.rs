@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::*;
 use omp_ompt::TaskStatus;
 use parking_lot::ReentrantMutex;
 
-use super::TaskPtr;
+use super::{Marks, TaskPtr};
 use crate::mode;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::thread::Thread;
@@ -23,11 +23,7 @@ impl Thread {
         task.event.store(NEITHER_STEP, Relaxed);
         // The event keeps the record alive, as a child would.
         task.children.add(ALIVE);
-        let team = self.team();
-        if team.open_events.fetch_add(1, Relaxed) == 0 && self.task().is_explicit() {
-            // An ancestor may be held back until this task's siblings finish, and be the one to fulfil the event.
-            team.wake_all();
-        }
+        self.team().open_events.fetch_add(1, Relaxed);
     }
 
     /// The body of the current, counted task has returned.
@@ -89,8 +85,8 @@ impl TaskPtr {
     }
 
     #[inline]
-    fn weight_until_complete(self) -> u64 {
-        if self.is_child.get() { INCOMPLETE } else { 0 }
+    pub(super) fn weight_until_complete(self) -> u64 {
+        if self.has(Marks::NOT_A_CHILD) { 0 } else { INCOMPLETE }
     }
 
     /// Subtracts from its count of children, and wakes it if it waits. Returns whether it must now be released.
@@ -128,20 +124,23 @@ impl TaskPtr {
     fn recycle(self, thread: Option<&Thread>) {
         self.children.reset();
         self.event.store(NOT_DETACHED, Relaxed);
-        self.is_child.set(true);
         self.priority.set(0);
         self.free(thread);
     }
 
     /// Takes the place of each finished ancestor that has nothing else left, so that a chain in which every task
-    /// creates the next needs no more memory than its last link. The task has not started, so none can see it move.
+    /// creates the next needs no more memory than its last link. The task has no descendant, so none can see it move.
     #[inline]
     pub(super) fn shorten_ancestry(self, thread: &Thread) {
-        while self.creator().children.has_only(ALIVE + self.weight_until_complete()) && !self.is_detached() {
+        while self.creator().children.has_only(ALIVE + self.weight_until_complete())
+            && !self.is_detached()
+            && !self.has(Marks::PINNED)
+        {
             let parent = self.creator();
             self.parent.set(parent.parent.get());
             self.depth.set(parent.depth.get());
-            self.is_child.set(false);
+            self.jump.set(parent.jump.get());
+            self.mark(Marks::NOT_A_CHILD);
             parent.recycle(Some(thread));
         }
     }

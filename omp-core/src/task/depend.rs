@@ -3,25 +3,30 @@
 //! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
 //! Only the parent's thread uses this table; other threads see only the nodes.
 
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use omp_ompt::{Dependence, DependenceKind, Events, TaskFlags, TaskStatus};
+use omp_ompt::{Dependence, DependenceKind, Events, TaskFlags, TaskStatus, ThreadState};
 use smallvec::SmallVec;
 
 use super::exclusion::{Claim, Exclusions};
-use super::grain::{Grain, Stopwatch};
 use super::{Task, TaskPtr};
+use crate::policy::lookahead::Lookahead;
 use crate::site::Site;
 use crate::sync::node::Node;
+use crate::sync::queues::{Lane, Seat};
+use crate::sys::clock;
 use crate::thread::Thread;
+use crate::thread::wait::{Runs, Wait, Waker};
 use crate::{mode, tool};
 
-/// A creator with this many unfinished children helps with them before it creates more.
-const WINDOW: u32 = 8192;
+/// How often a creator that has paused looks at its graph, if no child wakes it.
+const PAUSE: Duration = Duration::from_micros(500);
 const LEAST_PRUNE_SIZE: usize = 1024;
 
 pub(super) type NodeRef = Arc<Node<Work>>;
@@ -31,7 +36,6 @@ pub(super) struct Work {
     /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
     pub task: Option<TaskPtr>,
     pub claim: Option<Box<Claim>>,
-    pub stopwatch: Stopwatch,
     /// The set that it stands for, if a tool wants to hear of each pair all the same.
     members: Box<[NodeRef]>,
 }
@@ -155,7 +159,9 @@ pub(super) struct Graph {
     everything: Option<NodeRef>,
     prune_at: usize,
     exclusions: Option<Arc<Exclusions>>,
-    grain: Grain,
+    lookahead: Lookahead,
+    /// How many children it has had, up to the limit of the type.
+    created: u32,
 }
 
 impl Graph {
@@ -185,13 +191,8 @@ impl Graph {
         let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
             Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
         });
-        let node = Node::new(Work {
-            task: Some(task),
-            claim,
-            stopwatch: self.grain.next_stopwatch(),
-            members: Box::default(),
-        });
-        self.grain.watch(&node);
+        let node = Node::new(Work { task: Some(task), claim, members: Box::default() });
+        self.created = self.created.saturating_add(1);
         self.everything.take_if(|everything| everything.is_done());
         if has(Access::WriteEverything).next().is_some() {
             let earlier = self.histories.drain().flat_map(|(_, past)| past.latest);
@@ -251,16 +252,6 @@ impl Task {
         unsafe { &mut *graph.as_ptr() }
     }
 
-    /// Runs the task's body, and times it if its creator has asked.
-    #[inline(always)]
-    pub(super) fn timed(&self, body: impl FnOnce()) {
-        // SAFETY: the node is set before the task starts, and taken only once its body has returned.
-        match unsafe { &*self.node.as_ptr() } {
-            Some(node) if node.value.stopwatch.is_wanted() => node.value.stopwatch.time(body),
-            _ => body(),
-        }
-    }
-
     /// The task has completed. `thread` is the member that ran it, if that is the caller.
     #[inline(always)]
     pub(super) fn release_successors(&self, thread: Option<&Thread>) {
@@ -291,10 +282,11 @@ fn start_node(node: &NodeRef, thread: Option<&Thread>) {
 
 fn make_runnable(task: TaskPtr, thread: Option<&Thread>) {
     let Some(thread) = thread else {
-        let team = task.member.get().team;
-        team.expect_tasks();
-        team.shared_tasks.push(task);
-        return team.wake_all();
+        // The task keeps its team in its phase, which its creator has announced.
+        let member = task.member.get();
+        let seat = Seat { team: member.team, num: member.num, phase: member.team.queues.phase() };
+        let lane = if task.priority.get() > 0 { Lane::Urgent } else { Lane::Batch };
+        return seat.push_in_line(lane, task.priority.get(), task.entry());
     };
     thread.enqueue(task);
 }
@@ -317,16 +309,8 @@ impl Thread {
             graph.forget();
         }
         // A task that completes before its next sibling is created needs no node.
-        if can_skip_node {
-            let is_met = |graph: &Graph| is_alone || graph.all_before(dependences, |node| node.is_done());
-            let runs_at_once = if self.may_run_child() && graph.grain.is_fine() && !mode::any(mode::UNTHROTTLED) {
-                is_met(graph) || graph.grain.resume(self.help_briefly(|| is_met(graph)))
-            } else {
-                self.prefers_at_once(task) && is_met(graph)
-            };
-            if runs_at_once {
-                return self.run_unqueued(task);
-            }
+        if can_skip_node && self.prefers_at_once(task) && graph.all_before(dependences, |node| node.is_done()) {
+            return self.run_unqueued(task);
         }
         let node = graph.add(task, dependences);
         task.node.set(Some(node.clone()));
@@ -334,24 +318,38 @@ impl Thread {
             return self.run_unqueued(task);
         }
         self.adopt(task);
+        self.team().queues.expect_tasks(self.member().phase());
         if node.unblock() {
             start_node(&node, Some(self));
         }
         self.drain_if_outside_regions();
-        self.hold_back();
+        if graph.lookahead.must_pause(parent.children.incomplete()) {
+            self.pause_creator(graph);
+        }
     }
 
-    /// Keeps a flood of dependent tasks in bounded memory, unless they may be waiting for the creator itself.
-    fn hold_back(&'static self) {
-        let (parent, open_events) = (self.task(), &self.team().open_events);
-        if parent.children.incomplete() >= WINDOW
-            && self.member().tally.locks_held.get() == 0
-            && !mode::any(mode::UNTHROTTLED)
-        {
-            self.help_until(|| parent.children.incomplete() < WINDOW - WINDOW / 8 || open_events.load(Relaxed) > 0);
-            // With an event open it cannot wait, but can still run what is ready.
-            while parent.children.incomplete() >= WINDOW && self.run_a_task(self.own_diet(), false) {}
+    /// Keeps a flood of dependent tasks in bounded memory, but not for ever: they may be waiting for the creator itself.
+    #[cold]
+    fn pause_creator(&'static self, graph: &mut Graph) {
+        let (parent, team) = (self.task(), self.team());
+        if self.member().tally.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
+            return;
         }
+        let unfinished = || parent.children.incomplete();
+        // Until one child has completed, the first may be one that waits for the creator.
+        let created = graph.created;
+        let is_gated = || team.size() > 1 && unfinished() >= created;
+        graph.lookahead.pause(unfinished(), clock::now());
+        let (lookahead, has_resumed) = (RefCell::new(&mut graph.lookahead), Cell::new(false));
+        let may_resume = || {
+            // With an event open, the creator may be all that the graph waits for.
+            let is_awaited = team.queues.idle_members(team.size()) > 0 || team.open_events.load(Relaxed) > 0;
+            has_resumed.update(|it| it || lookahead.borrow_mut().may_resume(unfinished(), is_awaited, clock::now()));
+            has_resumed.get()
+        };
+        let wait = Wait { waker: Waker::Timer(PAUSE), ..Wait::plain(ThreadState::WaitTaskwait) };
+        self.wait(wait, || !is_gated() || may_resume());
+        self.wait_for_descendants(Wait { runs: Runs::Descendants, ..wait }, may_resume);
     }
 
     /// Tells a tool of the tasks that [`Self::wait_for_earlier`] is about to wait for.

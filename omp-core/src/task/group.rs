@@ -11,7 +11,7 @@ use super::{Copies, Task, TaskPtr};
 use crate::site::Site;
 use crate::sync::children::Children;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::{Runs, Wait};
 use crate::workshare::OpenWork;
 
 #[repr(C)]
@@ -102,7 +102,12 @@ impl Thread {
             self.close_open_work();
         }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
-        self.wait(Wait::for_descendants(ThreadState::WaitTaskgroup), || group.children.is_settled());
+        // An earlier descendant might want a lock that this thread holds, but the group's tasks may depend on it.
+        let is_narrow = self.member().tally.locks_held.get() > 0 && task.graph.get().is_none();
+        let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
+        self.wait_for_descendants(Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) }, || {
+            group.children.is_settled()
+        });
         self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(copies) = group.copies.get() {
             self.report_reduction(Endpoint::Begin, site);

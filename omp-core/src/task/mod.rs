@@ -1,36 +1,39 @@
 //! Tasks: their records, and how they are created, scheduled and completed.
 //!
-//! Every task is tied: it stays on the thread that starts it. Its record lives until its whole subtree has completed,
+//! A task stays on the thread that starts it, unless it is untied and yields. Its record lives until its whole subtree has completed,
 //! so the chain of parents can always be followed.
 
 mod at_once;
 mod census;
 mod complete;
+mod constraint;
 mod depend;
 mod exclusion;
-mod grain;
 mod group;
+mod half;
+mod ids;
 mod origin;
 mod records;
 mod reduction;
 mod schedule;
-mod shared;
 mod spawn;
 mod taskloop;
 
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU8;
 
 pub(crate) use at_once::Chain;
 pub(crate) use census::Census;
+pub(crate) use constraint::Constraint;
+pub(crate) use half::Half;
+use half::Queued;
 use omp_ompt::{Data, FrameCell, TaskFlags};
 pub use origin::Origin;
 pub(crate) use records::Records;
 pub use reduction::{Copies, CopyLayout, Item, Operations};
-pub(crate) use schedule::{Diet, Thief};
-pub(crate) use shared::SharedTasks;
+pub(crate) use schedule::Sleeper;
 pub use taskloop::{Division, Taskloop, TaskloopBody};
 
 use crate::icv::Icvs;
@@ -51,6 +54,37 @@ pub enum Fate {
     Discard,
 }
 
+/// Whose programs a task is from. Each has come to rely on when its own runtime starts a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    /// A team of one runs it immediately.
+    Libomp,
+    /// Any team defers it, and a barrier starts the oldest first.
+    Libgomp,
+    /// Any team defers it.
+    Rust,
+}
+
+bitflags::bitflags! {
+    /// What the scheduler knows of a task.
+    #[derive(Clone, Copy, Default)]
+    struct Marks: u8 {
+        /// Its parent's `taskwait` does not wait for it: it has replaced a finished parent in the chain, or is a half.
+        const NOT_A_CHILD = 1;
+        const DEFERS_ALONE = 1 << 1;
+        const AS_LIBGOMP = 1 << 2;
+        /// It is undeferred, and its creator has no record.
+        const IN_UNRECORDED = 1 << 3;
+        /// It has been in a queue, so nothing on its thread's stack waits for it.
+        const QUEUED = 1 << 4;
+        const WANTS_TO_YIELD = 1 << 5;
+        /// Its body has returned, but is to be called again.
+        const YIELDED = 1 << 6;
+        /// It has yielded, and only its own thread may go on with it.
+        const PINNED = 1 << 7;
+    }
+}
+
 /// Runs or discards the task, which is the thread's current one. It must not unwind.
 pub type Body = unsafe fn(&'static Thread, TaskPtr, Fate);
 
@@ -66,8 +100,8 @@ pub struct Task {
     pub(crate) member: Cell<&'static Member>,
     /// Its innermost taskgroup.
     group: Cell<Option<NonNull<group::Group>>>,
-    /// What to go back to after an undeferred task that the program calls itself.
-    outer_chain: Cell<Chain>,
+    /// An ancestor further up: see [`constraint`].
+    jump: Cell<Option<TaskPtr>>,
     pub(crate) icvs: Cell<Icvs>,
 
     pub(crate) flags: Cell<TaskFlags>,
@@ -78,8 +112,8 @@ pub struct Task {
     pub(crate) link: Cell<Option<TaskPtr>>,
     /// The thread whose free lists the record returns to; none if it is too large for them.
     home: Option<&'static Thread>,
-    /// The phase of its team in which it was queued. Under a debugger, a task that has started keeps its stamp here.
-    pub(crate) phase: Cell<u64>,
+    /// Under a debugger, tells it from the earlier tasks in its record.
+    pub(crate) stamp: Cell<u64>,
     /// The address of the program's code for it. Under a tool or debugger it is always set.
     pub code: Cell<usize>,
     /// Tells it from other live tasks, as the holder of a lock.
@@ -90,8 +124,7 @@ pub struct Task {
     /// For its creator to use.
     pub tag: Cell<u8>,
     event: AtomicU8,
-    /// Whether its parent's `taskwait` waits for it. A task that replaces a finished parent in the chain is no child.
-    is_child: Cell<bool>,
+    marks: Cell<Marks>,
 
     pub(crate) children: Children,
     node: Cell<Option<depend::NodeRef>>,
@@ -101,33 +134,28 @@ pub struct Task {
     pub(crate) frame: FrameCell,
 }
 
-fn next_id() -> u32 {
-    static LAST_ID: AtomicU32 = AtomicU32::new(0);
-    LAST_ID.fetch_add(1, Relaxed) % (u32::MAX >> 1) + 1
-}
-
 impl Task {
     fn blank(member: &'static Member, home: Option<&'static Thread>, size_class: u8) -> Self {
         Self {
             parent: Cell::new(None),
             member: Cell::new(member),
             group: Cell::new(None),
-            outer_chain: Cell::default(),
+            jump: Cell::new(None),
             icvs: Cell::new(settings::get().icvs),
             flags: Cell::default(),
             depth: Cell::new(0),
             body: Cell::new(|_, _, _| ()),
             link: Cell::new(None),
             home,
-            phase: Cell::new(0),
+            stamp: Cell::new(0),
             code: Cell::new(0),
-            id: next_id(),
+            id: ids::take(),
             priority: Cell::new(0),
             payload_len: Cell::new(0),
             size_class,
             tag: Cell::new(0),
             event: AtomicU8::new(complete::NOT_DETACHED),
-            is_child: Cell::new(true),
+            marks: Cell::default(),
             children: Children::default(),
             node: Cell::new(None),
             graph: Cell::new(None),
@@ -144,6 +172,35 @@ impl Task {
     #[inline]
     pub fn flags(&self) -> TaskFlags {
         self.flags.get()
+    }
+
+    #[inline(always)]
+    fn has(&self, marks: Marks) -> bool {
+        self.marks.get().intersects(marks)
+    }
+
+    #[inline(always)]
+    fn mark(&self, marks: Marks) {
+        self.marks.update(|old| old | marks);
+    }
+
+    fn take_mark(&self, mark: Marks) -> bool {
+        self.marks.replace(self.marks.get() - mark).contains(mark)
+    }
+
+    /// For a task that has not been submitted. Without this call its manner is libomp's.
+    #[inline(always)]
+    pub fn set_manner(&self, manner: Manner) {
+        self.marks.set(match manner {
+            Manner::Libomp => Marks::empty(),
+            Manner::Libgomp => Marks::DEFERS_ALONE | Marks::AS_LIBGOMP,
+            Manner::Rust => Marks::DEFERS_ALONE,
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn defers_alone(&self) -> bool {
+        self.has(Marks::DEFERS_ALONE)
     }
 
     /// Whether it was made by a `task` or `taskloop` construct.
@@ -222,14 +279,12 @@ impl TaskPtr {
         Self(unsafe { NonNull::new_unchecked(payload.cast::<Task>().sub(1)) })
     }
 
-    /// Whether `ancestor`, which is of the same team, is among its parents.
-    #[inline]
-    fn descends_from(self, ancestor: Self) -> bool {
-        let mut task = self;
-        while task.depth.get() > ancestor.depth.get() {
-            task = task.creator();
-        }
-        task == ancestor
+    /// Puts a new task in the tree.
+    #[inline(always)]
+    fn descend_from(self, parent: Self) {
+        self.parent.set(Some(parent));
+        self.jump.set(parent.jump_for_child());
+        self.depth.set(parent.depth.get() + 1);
     }
 
     /// The parent of an explicit task.

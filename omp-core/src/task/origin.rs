@@ -60,12 +60,14 @@ impl Thread {
             // As under a lock, nothing runs here: it could start a region, and the member's teams may be in use.
             outer.tally.locks_held.update(|held| held + 1);
         }
+        let was_posing = self.is_posing.replace(self.is_posing.get() || !is_innermost);
         let task = make();
         origin.task.group.set(group);
         if !is_innermost {
             task.flags.update(|flags| flags - TaskFlags::UNDEFERRED);
         }
         self.submit(task, dependences, site);
+        self.is_posing.set(was_posing);
         if !is_innermost {
             outer.tally.locks_held.update(|held| held - 1);
             self.switch_to(inner);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::*};
 
 use crossbeam_utils::CachePadded;
 
-use super::{Task, TaskPtr};
+use super::{Task, TaskPtr, ids};
 use crate::thread::Thread;
 use crate::{message, mode};
 
@@ -96,8 +96,7 @@ impl Records {
             while let Some(task) = list.get() {
                 list.set(task.link.get());
                 self.bytes.update(|bytes| bytes.saturating_sub(SMALLEST << class));
-                // SAFETY: `allocate` made it with this layout, and nothing refers to a free record.
-                unsafe { alloc::dealloc(task.0.as_ptr().cast(), layout(SMALLEST << class)) };
+                task.deallocate(SMALLEST << class);
             }
         }
     }
@@ -153,8 +152,13 @@ impl TaskPtr {
     fn free_elsewhere(self) {
         match self.home {
             Some(home) => home.records.give_back(self),
-            // SAFETY: `allocate` made it with this layout, and its task is gone.
-            None => unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(size_of::<Task>() + self.payload_len())) },
+            None => self.deallocate(size_of::<Task>() + self.payload_len()),
         }
+    }
+
+    fn deallocate(self, bytes: usize) {
+        ids::give_back(self.id);
+        // SAFETY: `allocate` made it with this layout, and its task is gone.
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(bytes)) };
     }
 }

@@ -1,198 +1,177 @@
-//! Which task a waiting thread runs next: the team's shared ones, then its own newest, then another member's oldest.
+//! Queueing tasks and running them. [`crate::sync::queues`] and [`crate::sync::steal`] have the protocols.
 
-use std::cell::Cell;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
+use std::time::Duration;
 
-use omp_ompt::{SyncKind, TaskStatus, ThreadState};
+use omp_ompt::{SyncKind, TaskFlags, TaskStatus, ThreadState};
 
-use super::{Chain, TaskPtr};
+use super::{Chain, Constraint, Marks, Queued, Task, TaskPtr};
 use crate::mode;
 use crate::site::Site;
-use crate::sync::children::INCOMPLETE;
-use crate::sync::queue::{Advice, Stock};
-use crate::sys::clock::{self, Ticks, micros, nanos};
+use crate::sync::deque::Entry;
+use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, Seat, TeamQueues};
+use crate::sync::steal::Scope;
 use crate::team::{Member, Team};
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::{Runs, Wait};
 
-/// The owner looks at the clock once in this many pops.
-const POPS_PER_SAMPLE: u32 = 16;
-/// Pops that come more often than this spend a noticeable share of the time on queueing.
-const HASTY_POP: Ticks = micros(1);
-const LEISURELY_POP: Ticks = micros(8);
-/// How many queues a thief looks at before it returns to what it waits for.
-const PROBES: u32 = 8;
-/// Looking at a queue takes its cache line from its owner, so even a fruitless look is followed by a pause.
-const GAP_AFTER_NOTHING: Ticks = nanos(400);
-const SHORTEST_GAP: Ticks = micros(1);
-const LONGEST_GAP: Ticks = micros(32);
+/// Under a race detector, a thread pauses after this many of its first tasks in a phase.
+const SHUFFLED_TASKS: u32 = 16;
 
-/// The tasks that a waiting thread may run.
-#[derive(Clone, Copy)]
-pub(crate) struct Diet {
-    /// A member that has not yet left a barrier, or its region, must not start what others have created since.
-    pub phase: u64,
-    /// Outside a barrier, only this task's descendants: any other might wait for something that this one holds.
-    pub ancestor: Option<TaskPtr>,
-}
-
-impl Diet {
-    #[inline]
-    pub(super) fn allows(self, task: TaskPtr) -> bool {
-        task.phase.get() == self.phase && self.ancestor.is_none_or(|ancestor| task.descends_from(ancestor))
-    }
-}
-
-/// What a thread remembers of its pops and steals.
+/// The task in which a member sleeps, while it may run only that one's descendants.
 #[derive(Default)]
-pub(crate) struct Thief {
-    pops: Cell<u32>,
-    sampled_at: Cell<Ticks>,
-    /// Whether its pops have been hasty in this phase, and not leisurely since.
-    is_hasty: Cell<bool>,
-    /// The phase of its last push.
-    pushed_in: Cell<u64>,
-    /// Its next victim's number, exclusive-or its own. So it tries near neighbours first.
-    distance: Cell<u32>,
-    /// How often its last victim had pushed and popped.
-    victims_steps: Cell<u32>,
-    /// The pause after its last steal.
-    gap: Cell<Ticks>,
-    not_before: Cell<Ticks>,
+pub(crate) struct Sleeper {
+    /// It is only compared, since the task may be gone by then.
+    task: AtomicPtr<Task>,
+    depth: AtomicU32,
 }
 
-impl Thief {
-    #[inline]
-    fn advice_at_pop(&self) -> Advice {
-        self.pops.set(self.pops.get().wrapping_add(1));
-        if !self.pops.get().is_multiple_of(POPS_PER_SAMPLE) {
-            return Advice::Keep;
-        }
-        let now = clock::now();
-        let advice = match clock::between(self.sampled_at.replace(now), now) / Ticks::from(POPS_PER_SAMPLE) {
-            ..HASTY_POP => Advice::Shrink,
-            LEISURELY_POP.. => Advice::Grow,
-            _ => return Advice::Keep,
-        };
-        self.is_hasty.set(advice == Advice::Shrink);
-        advice
+impl Sleeper {
+    pub fn set(&self, task: Option<TaskPtr>) {
+        self.depth.store(task.map_or(0, |task| task.depth.get()), Relaxed);
+        self.task.store(task.map_or(null_mut(), |task| task.0.as_ptr()), Release);
+    }
+}
+
+impl queues::Team for &'static Team {
+    #[inline(always)]
+    fn queues(self) -> &'static TeamQueues {
+        &self.queues
     }
 
-    /// A steal that cost more than it brought, from an owner who had to pay for it too, doubles the pause.
-    fn note_steal(&self, was_a_nuisance: bool, now: Ticks) {
-        self.gap.set(if was_a_nuisance { (2 * self.gap.get()).clamp(SHORTEST_GAP, LONGEST_GAP) } else { 0 });
-        self.not_before.set(now + self.gap.get());
+    #[inline(always)]
+    fn size(self) -> u32 {
+        self.members().len() as u32
+    }
+
+    #[inline(always)]
+    fn member(self, num: u32) -> &'static MemberQueues {
+        &Team::member(self, num).queues
+    }
+
+    /// It follows the task's ancestors or the team's members, whichever are fewer.
+    fn sleeping_ancestors(self, entry: Entry) -> Parkers {
+        let parent = Queued::of(entry).parent();
+        let wake_if_in = |member: &Member, task: TaskPtr| {
+            let (mark, task) = (&member.sleeper.task, task.0.as_ptr());
+            let is_there =
+                mark.load(Acquire) == task && mark.compare_exchange(task, null_mut(), Relaxed, Relaxed).is_ok();
+            is_there.then(|| Some(&member.occupant()?.bell.parker))?
+        };
+        if parent.depth.get() <= Team::size(self) {
+            let ancestors = std::iter::successors(Some(parent), |task| task.is_explicit().then(|| task.creator()));
+            return ancestors.filter_map(|task| wake_if_in(task.member.get(), task)).collect();
+        }
+        let sleepers = self.members().iter().filter(|member| !member.sleeper.task.load(Acquire).is_null());
+        sleepers
+            .filter_map(|member| wake_if_in(member, parent.ancestor_at(member.sleeper.depth.load(Relaxed))))
+            .collect()
+    }
+
+    #[inline(always)]
+    fn can_move(self, entry: Entry) -> bool {
+        matches!(Queued::of(entry), Queued::Task(_))
+    }
+}
+
+impl Member {
+    #[inline(always)]
+    pub(super) fn queue_seat(&self) -> Seat<&'static Team> {
+        Seat { team: self.team, num: self.num, phase: self.phase() }
+    }
+
+    /// For its own thread.
+    #[inline(always)]
+    pub(super) fn push(&self, entry: Entry) {
+        #[cold]
+        #[inline(never)]
+        fn publish(member: &Member) {
+            // SAFETY: only a member's own thread creates tasks as that member.
+            unsafe { member.queue_seat().publish() };
+        }
+        // SAFETY: as above.
+        if !unsafe { self.queues.push(entry) } {
+            publish(self);
+        }
+    }
+
+    /// For its own thread, as it leaves a phase.
+    #[inline(always)]
+    pub(crate) fn close_deque(&self) {
+        if !self.queues.is_closed() {
+            // SAFETY: the caller is the member's thread.
+            unsafe { self.queue_seat().close() };
+        }
     }
 }
 
 impl Thread {
     /// Queues a counted task that is ready to run. This thread is a member of its team.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enqueue(&self, task: TaskPtr) {
-        let (member, team) = (self.member(), self.team());
-        team.expect_tasks();
-        if task.priority.get() > 0 {
-            team.shared_tasks.push(task);
-        } else {
-            let is_first = self.thief.pushed_in.replace(task.phase.get()) != task.phase.get();
-            if is_first {
-                self.thief.is_hasty.set(false);
-            }
-            member.queue.push(task, if is_first { Advice::Restart } else { Advice::Keep });
+        match task.priority.get() {
+            0 => self.member().push(task.entry()),
+            priority => self.member().queue_seat().push_in_line(Lane::Urgent, priority, task.entry()),
         }
-        team.announce_task();
     }
 
-    /// Runs one task, if it finds any. A `thorough` search looks everywhere, and ignores the thief's pause.
-    #[inline]
-    pub(crate) fn run_a_task(&'static self, diet: Diet, thorough: bool) -> bool {
-        let Some(task) = self.take_nearby(diet) else { return self.steal_and_run(diet, thorough) };
-        self.execute(task, TaskStatus::Switch);
-        true
-    }
-
-    #[inline]
-    fn take_nearby(&self, diet: Diet) -> Option<TaskPtr> {
-        let member = self.member();
-        member.team.shared_tasks.take(diet).or_else(|| {
-            member.queue.has(Stock::Low).then_some(())?;
-            member.queue.pop(|| self.thief.advice_at_pop(), |task| diet.allows(task))
-        })
-    }
-
-    /// Whether the tasks that it has lately queued were too small to be worth it. Ask only after queueing one.
-    #[inline]
-    pub(crate) fn has_tiny_tasks(&self) -> bool {
-        self.thief.is_hasty.get() && !mode::is_traced()
-    }
-
-    /// Whether even an implicit task, which otherwise queues generously, is best to run its next child at once.
-    #[inline]
-    pub(crate) fn has_enough_tiny_tasks(&self) -> bool {
-        let has_some_for_all = || self.task().children.incomplete() >= 4 * self.team().size();
-        self.is_stocked() && self.has_tiny_tasks() && has_some_for_all() && self.may_run_child()
-    }
-
-    /// Frees this thread's newest queued task unrun, if that `is_wanted`, so that its creator can do the work itself. It
-    /// has no dependences or event, and no tool has been told of it.
-    #[inline]
-    pub(crate) fn take_back(&self, is_wanted: impl FnOnce(TaskPtr) -> bool) -> bool {
-        let queue = &self.member().queue;
-        let task = queue.has(Stock::Low).then(|| queue.pop(|| self.thief.advice_at_pop(), is_wanted));
-        task.flatten().map(|task| task.release(INCOMPLETE, Some(self))).is_some()
-    }
-
-    #[inline(never)]
-    fn steal_and_run(&'static self, diet: Diet, thorough: bool) -> bool {
-        let (thief, start) = (&self.thief, clock::now());
-        if !thorough && clock::between(start, thief.not_before.get()).wrapping_sub(1) < LONGEST_GAP {
-            return false;
+    /// This thread's newest task, if it may run that and none of its own is more urgent.
+    #[inline(always)]
+    fn take_newest(&self, constraint: Constraint) -> Option<Entry> {
+        let (member, wants) = (self.member(), |entry| constraint.wants(entry));
+        (member.queues.line_len(Lane::Urgent) == 0).then_some(())?;
+        // SAFETY: this is the member's thread.
+        unsafe {
+            member.queues.pop(wants).or_else(|| {
+                member.queues.has_tasks().then(|| member.queue_seat().take_shared(End::Newest(1), wants))?
+            })
         }
-        let (members, num) = (self.team().members(), self.member().num);
-        let distances = members.len().next_power_of_two() as u32;
-        let mut has_disturbed = false;
-        for _ in 0..if thorough { distances } else { distances.min(PROBES) } {
-            let distance = thief.distance.get() % distances;
-            // Only a thorough search includes its own queue, where a task it may run can lie under one it may not.
-            let victim = members.get((num ^ distance) as usize).filter(|_| distance > 0 || thorough);
-            if let Some(victim) = victim.filter(|victim| victim.queue.has(Stock::Low)) {
-                if let Some(task) = victim.queue.steal(thorough, |task| diet.allows(task)) {
-                    self.run_stolen(task, victim, start);
-                    return true;
-                }
-                has_disturbed = true;
-            }
-            thief.distance.set(distance + 1);
-        }
-        if has_disturbed {
-            thief.note_steal(true, start);
-        } else {
-            thief.not_before.set(start + GAP_AFTER_NOTHING);
-        }
-        false
     }
 
-    fn run_stolen(&'static self, task: TaskPtr, victim: &Member, start: Ticks) {
-        if victim.queue.has(Stock::Low) {
-            victim.team.announce_task();
-        }
-        let stolen_at = clock::now();
-        self.execute(task, TaskStatus::Switch);
-        let end = clock::now();
-        // Measured against the steal itself, this holds however far apart the two processors are.
-        // Under a tool, starting and finishing a task moves about twice as many cache lines.
-        let steals = if mode::is_traced() { 4 } else { 2 };
-        let was_tiny = clock::between(stolen_at, end) < steals * clock::between(start, stolen_at);
-        let steps = victim.queue.owner_steps();
-        let was_busy = self.thief.victims_steps.replace(steps) != steps;
-        self.thief.note_steal(was_tiny && was_busy, end);
+    /// Runs one descendant of the current task, if this thread has queued any.
+    pub(super) fn run_a_descendant(&'static self, why: TaskStatus) -> bool {
+        let Some(constraint) = Constraint::of(self, Runs::Descendants) else { return false };
+        // SAFETY: this is the member's thread.
+        let entry = unsafe { self.member().queue_seat().take_own(constraint) };
+        entry.map(|entry| self.run_queued(Queued::of(entry), why)).is_some()
     }
 
-    /// Runs a counted task to the end of its body.
-    #[inline]
-    fn execute(&'static self, task: TaskPtr, why: TaskStatus) {
+    /// Returns whether another thread had made the task.
+    #[inline(always)]
+    pub(crate) fn run_entry(&'static self, entry: Entry) -> bool {
+        let queued = Queued::of(entry);
+        let is_foreign =
+            !matches!(queued, Queued::Task(task) if task.home.is_some_and(|home| std::ptr::eq(home, self)));
+        self.run_queued(queued, TaskStatus::Switch);
+        if mode::any(mode::RACES_WATCHED) {
+            self.let_others_run();
+        }
+        is_foreign
+    }
+
+    #[inline(always)]
+    fn run_queued(&'static self, queued: Queued, why: TaskStatus) {
+        let task = match queued {
+            Queued::Task(task) => task,
+            Queued::Half(half) => self.adopt_half(half),
+        };
         self.execute_in(Chain::default(), task, why);
     }
 
+    /// A race detector finds a race between two tasks only if different threads run them.
+    #[cold]
+    fn let_others_run(&self) {
+        thread_local!(static PAUSES: std::cell::Cell<(u64, u32)> = const { std::cell::Cell::new((0, 0)) });
+        let (team, phase) = (self.team(), self.team().queues.phase());
+        let pauses = Some(PAUSES.get()).filter(|&(last, _)| last == phase).map_or(0, |(_, count)| count);
+        if team.size() > 1 && pauses < SHUFFLED_TASKS {
+            PAUSES.set((phase, pauses + 1));
+            std::thread::sleep(Duration::from_micros(20));
+        }
+    }
+
+    /// Runs a counted task to the end of its body, or until it yields.
     #[inline]
     pub(super) fn execute_in(&'static self, chain: Chain, task: TaskPtr, why: TaskStatus) {
         let suspended = self.task();
@@ -206,21 +185,44 @@ impl Thread {
         emit!(TaskSchedule(&suspended.data, why, Some(&task.data)));
         self.switch_to(task);
         // SAFETY: whoever made the task vouches for its body.
-        task.timed(|| unsafe { task.body.get()(self, task, self.fate_of(task)) });
-        self.finish(task, suspended);
+        unsafe { task.body.get()(self, task, self.fate_of(task)) };
+        if task.has(Marks::YIELDED) {
+            self.requeue(task, suspended);
+        } else {
+            self.finish(task, suspended);
+        }
         self.chain.set(outer);
         self.waiting.set(waiting);
     }
 
-    #[inline]
-    pub(super) fn own_diet(&self) -> Diet {
-        Diet { phase: self.member().phase(), ancestor: Some(self.task()) }
+    /// For the body of an untied task that has returned from one part, after a `taskyield`. If this returns true, the
+    /// body must return too, and is called again later for the next part.
+    pub fn try_to_yield(&self, task: TaskPtr) -> bool {
+        let (member, team) = (self.member(), self.team());
+        let yields = task.take_mark(Marks::WANTS_TO_YIELD)
+            && task.has(Marks::QUEUED)
+            && member.tally.locks_held.get() == 0
+            && team.queues.may_have_tasks(team.size());
+        if yields {
+            task.mark(Marks::YIELDED);
+        }
+        yields
+    }
+
+    #[cold]
+    fn requeue(&'static self, task: TaskPtr, resumed: TaskPtr) {
+        // Its children count on its thread.
+        let stays = if task.children.is_settled() { Marks::empty() } else { Marks::PINNED };
+        task.marks.update(|marks| (marks - Marks::YIELDED - Marks::PINNED) | stays);
+        emit!(TaskSchedule(&task.data, TaskStatus::Yield, Some(&resumed.data)));
+        self.switch_to(resumed);
+        self.member().queue_seat().push_in_line(Lane::Yielded, 0, task.entry());
     }
 
     /// No barrier will come for tasks queued outside any region, so the outermost task runs them as it ends.
     pub(super) fn drain_if_outside_regions(&'static self) {
         if self.team().level == 0 && !self.task().is_explicit() {
-            while !self.task().children.is_settled() && self.run_a_task(self.own_diet(), true) {}
+            while !self.task().children.is_settled() && self.run_a_descendant(TaskStatus::Switch) {}
         }
     }
 
@@ -242,35 +244,45 @@ impl Thread {
 
     /// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
     #[inline(always)]
-    pub fn help_until(&'static self, done: impl Fn() -> bool) {
-        self.wait_for_descendants(ThreadState::WaitTaskwait, done);
+    pub(crate) fn help_until(&'static self, done: impl Fn() -> bool) {
+        self.wait_for_descendants(Wait::for_descendants(ThreadState::WaitTaskwait), done);
     }
 
     /// Most such waits only have the thread's own newest tasks to run.
     #[inline(always)]
-    pub(super) fn wait_for_descendants(&'static self, state: ThreadState, done: impl Fn() -> bool) {
+    pub(super) fn wait_for_descendants(&'static self, wait: Wait, done: impl Fn() -> bool) {
+        let Some(constraint) = Constraint::of(self, wait.runs) else { return self.wait(wait, done) };
         while !done() {
-            let Some(task) = self.take_nearby(self.own_diet()) else { break };
-            self.execute(task, TaskStatus::Switch);
+            match self.take_newest(constraint) {
+                Some(entry) => _ = self.run_entry(entry),
+                None => return self.wait_in_phase(wait, self.member().phase(), done),
+            }
         }
-        self.wait(Wait::for_descendants(state), done);
     }
 
-    /// Runs one descendant of the current task, if one is at hand.
+    /// Lets another task run: a descendant now, or after an untied task's current part, any.
     pub fn taskyield(&'static self, site: Site) {
-        let _entered = self.enter(site);
-        match self.take_nearby(self.own_diet()) {
-            Some(task) => self.execute(task, TaskStatus::Yield),
-            None if self.habits.is_crowded() => std::thread::yield_now(),
-            None => {}
+        let (_entered, task, team) = (self.enter(site), self.task(), self.team());
+        if task.flags().contains(TaskFlags::UNTIED) {
+            task.mark(Marks::WANTS_TO_YIELD);
+        }
+        // libgomp never runs a task here, and one might wait for what its creator does next.
+        let is_left_to_others = task.member.get().tally.takes_oldest.get() && team.queues.idle_members(team.size()) > 0;
+        if (is_left_to_others || !self.run_a_descendant(TaskStatus::Yield)) && self.habits.is_crowded() {
+            std::thread::yield_now();
         }
     }
 }
 
-impl Team {
-    /// Looks under every queue's lock, as a thread must before it sleeps.
-    pub(crate) fn holds_a_task_for(&self, diet: Diet) -> bool {
-        self.shared_tasks.holds(diet)
-            || self.members().iter().any(|member| member.queue.holds(|task| diet.allows(task)))
+impl TaskPtr {
+    #[inline(always)]
+    pub(super) fn entry(self) -> Entry {
+        self.0.as_ptr().expose_provenance()
+    }
+
+    #[inline(always)]
+    pub(super) fn from_entry(entry: Entry) -> Self {
+        // SAFETY: an entry is the address of a record.
+        Self(unsafe { NonNull::new_unchecked(std::ptr::with_exposed_provenance_mut(entry)) })
     }
 }

@@ -1,20 +1,21 @@
-//! Creating a task, and choosing between running it at once and queueing it.
+//! Creating a task, and choosing between queueing it and running it immediately.
 //!
-//! Running at once is right while the thread's queue holds enough for any thief. It must not change what the program
-//! means. So a task is queued all the same while its creator holds a lock, and when a chain of such tasks has used up
-//! its share of the stack.
+//! To run it blocks whatever its creator would do next, so that is done only where the program's own runtime would: in a
+//! flood, or for want of a second thread. Even then a task is queued while its creator holds a lock, and when a chain of
+//! such tasks has used up its share of the stack.
 
 use omp_ompt::{Dependence, TaskCreate, TaskFlags, TaskSchedule, TaskStatus};
 
-use super::{Body, Fate, Task, TaskPtr};
+use super::{Body, Fate, Marks, Task, TaskPtr};
 use crate::mode;
+use crate::policy::flood::{DEEP, PER_THREAD, Pressure};
 use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
-use crate::sync::queue::FLOOD;
+use crate::sync::queues::Lane;
 use crate::thread::Thread;
 
-/// How many unfinished children make a creator run one with a very large payload at once.
-const MOST_BULKY_CHILDREN: u32 = 64;
+/// How many tasks with a priority, or children of a task deep in the stack, are a flood.
+const MANY: usize = 4 * DEEP;
 
 impl Thread {
     /// Makes a child of the current task, with room for `payload_len` bytes. The caller fills those in, and passes the
@@ -43,11 +44,10 @@ impl Thread {
     #[inline(always)]
     pub fn bind(&self, task: TaskPtr) {
         let parent = self.task();
-        task.parent.set(Some(parent));
+        task.descend_from(parent);
         task.member.set(self.member());
         task.group.set(parent.group.get());
         task.icvs.set(parent.icvs.get());
-        task.depth.set(parent.depth.get() + 1);
         if parent.flags().contains(TaskFlags::FINAL) {
             task.flags.update(|flags| flags | TaskFlags::FINAL | TaskFlags::UNDEFERRED);
         }
@@ -80,39 +80,43 @@ impl Thread {
             if !self.chain.get().has_room() {
                 self.stem_flood();
             }
-            self.adopt(task);
-            self.enqueue(task);
+            self.queue(task);
         }
+    }
+
+    /// Queues a new task that has no dependences.
+    #[inline(always)]
+    pub(super) fn queue(&self, task: TaskPtr) {
+        self.adopt(task);
+        self.enqueue(task);
     }
 
     #[inline(always)]
     pub(super) fn prefers_at_once(&self, task: TaskPtr) -> bool {
-        let (member, siblings) = (self.member(), || self.task().children.incomplete());
-        if member.tally.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
-            // Outside any region no barrier would come to run a queued task.
-            return member.team.level == 0 && self.chain.get().has_room();
-        }
-        let is_stocked = if task.priority.get() > 0 && member.team.size() > 1 {
-            member.team.shared_tasks.len() >= FLOOD as usize
-        } else {
-            self.is_stocked_for_child() || (task.is_bulky() && siblings() >= MOST_BULKY_CHILDREN)
+        let (member, team) = (self.member(), self.team());
+        let is_flooded = match task.priority.get() {
+            0 => member.queues.has_pressure(if task.is_bulky() { Pressure::Deep } else { Pressure::Flooded }),
+            _ => member.queues.line_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
         };
-        is_stocked && self.chain.get().has_room()
+        // Outside any region no barrier would come to run a queued task.
+        (is_flooded || self.is_alone(task.defers_alone()))
+            && (team.level == 0 || (member.tally.locks_held.get() == 0 && !mode::any(mode::UNTHROTTLED)))
+            && self.chain.get().has_room()
     }
 
     /// A task deep in the stack must not queue a flood without bound. It runs an earlier child, since the latest may be
     /// the next link of a chain.
     #[cold]
     fn stem_flood(&'static self) {
-        if self.task().children.incomplete() >= FLOOD && self.member().tally.locks_held.get() == 0 {
-            self.run_a_task(self.own_diet(), false);
+        if self.task().children.incomplete() as usize >= MANY && self.member().tally.locks_held.get() == 0 {
+            self.run_a_descendant(TaskStatus::Switch);
         }
     }
 
     /// Runs a new task at once, with all that a tool, a cancellation or an event needs.
     pub fn run_unqueued(&'static self, task: TaskPtr) {
         if task.is_detached() {
-            self.adopt(task);
+            task.count_in_parent(INCOMPLETE + ALIVE);
             self.execute_in(self.chain.get().with_link(), task, TaskStatus::Switch);
             return self.drain_if_outside_regions();
         }
@@ -130,11 +134,14 @@ impl Thread {
         });
     }
 
-    /// Counts a task that will complete in its own time.
+    /// Counts a task that will be queued.
     #[inline]
     pub(super) fn adopt(&self, task: TaskPtr) {
         task.count_in_parent(INCOMPLETE + ALIVE);
-        task.phase.set(self.member().phase());
+        task.mark(Marks::QUEUED);
+        if task.has(Marks::AS_LIBGOMP) {
+            self.member().tally.takes_oldest.set(true);
+        }
     }
 
     #[inline]
@@ -192,6 +199,7 @@ impl TaskPtr {
     #[inline(always)]
     fn prepare(self, clauses: TaskFlags, payload_len: usize, body: Body) -> Self {
         self.flags.set(clauses);
+        self.marks.set(Marks::empty());
         self.body.set(body);
         self.payload_len.set(payload_len as u32);
         self

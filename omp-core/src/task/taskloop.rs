@@ -1,18 +1,20 @@
 //! `taskloop`: dividing a loop into tasks, and creating them.
 //!
-//! Where it can, a thread creates and runs one task after another, and queues the later half of those that remain
-//! whenever its queue is empty. So no single thread has to feed the team, and small tasks cost no queueing.
+//! Where it can, a thread makes and runs one task after another, from a [`ChunkRange`] that others steal from. They find
+//! that through a ticket: a queued task that moves half of the range to its thief, and leaves a new ticket behind.
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
 use super::{Body, Fate, TaskPtr};
+use crate::policy::batch::BatchSize;
+use crate::shim::relax;
 use crate::site::Site;
-use crate::sync::queue::Stock;
-use crate::sys::clock::{self, Ticks, micros};
+use crate::sync::children::ALIVE;
+use crate::sync::chunk_range::{ChunkRange, Loop, Steal};
+use crate::sys::clock;
 use crate::thread::Thread;
 use crate::workshare::partition::block;
 use crate::{mode, tool};
@@ -21,7 +23,6 @@ use crate::{mode, tool};
 const TASKS_PER_THREAD: u64 = 16;
 /// Up to this many tasks are simply created one after another.
 const MOST_EAGER_TASKS: u64 = 8;
-const FINE_TASK: Ticks = micros(2);
 
 /// The `grainsize` or `num_tasks` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,14 +95,39 @@ impl Plan {
 struct Shared<B> {
     body: B,
     plan: Plan,
-    /// Whether the tasks that were last timed were so short that queueing each would show. It is only a hint.
-    is_fine: AtomicBool,
+    threads: u32,
 }
 
-/// The payload of a task that creates some of a loop's tasks.
-struct Portion<B> {
+/// The first range has all tasks, and the others start empty.
+impl<B> Loop for Shared<B> {
+    fn id(&self) -> (u64, u64) {
+        (0, 1)
+    }
+
+    #[inline(always)]
+    fn stride(&self) -> u64 {
+        1
+    }
+
+    fn threads(&self) -> u32 {
+        self.threads
+    }
+
+    fn share(&self, num: u32) -> Range<u64> {
+        0..if num == FIRST { self.plan.tasks } else { 0 }
+    }
+
+    fn note_empty(&self, _: u32, _: bool) {}
+}
+
+const FIRST: u32 = 0;
+const THIEF: u32 = 1;
+
+/// The payload of a task that takes part in a loop.
+struct Ticket<B> {
     shared: Arc<Shared<B>>,
-    tasks: Range<u64>,
+    /// The range to steal from. The loop's first ticket has none.
+    victim: Option<Arc<ChunkRange>>,
 }
 
 /// Tells a tool of a task's iterations as it starts. A record has no room for them, so until then this stands in for the
@@ -141,10 +167,9 @@ impl Thread {
         self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
         if taskloop.can_be_lazy && is_plain && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
-            self.queue_portion(Portion {
-                shared: Arc::new(Shared { body, plan, is_fine: false.into() }),
-                tasks: 0..plan.tasks,
-            });
+            let task = self.new_ticket(Ticket { shared: Arc::new(Shared { body, plan, threads }), victim: None });
+            self.bind(task);
+            self.queue(task);
         } else {
             for (iterations, is_last) in (0..plan.tasks).map(|index| plan.task(index)) {
                 let task = body.instantiate(self, iterations.clone(), is_last);
@@ -157,51 +182,56 @@ impl Thread {
         self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);
     }
 
-    fn run_portion<B: TaskloopBody>(&'static self, Portion { shared, mut tasks }: Portion<B>) {
-        let (body, plan, is_fine) = (&shared.body, shared.plan, &shared.is_fine);
-        // While they may be long tasks, there must be enough in the queue for every thief.
-        let mut wanted = if is_fine.load(Relaxed) { Stock::Low } else { Stock::Enough };
-        while tasks.start < tasks.end {
-            if !self.member().queue.has(wanted) && tasks.end - tasks.start > 1 {
-                let middle = tasks.start.midpoint(tasks.end);
-                let later = middle..std::mem::replace(&mut tasks.end, middle);
-                self.queue_portion(Portion { shared: shared.clone(), tasks: later });
-                continue;
+    fn run_ticket<B: TaskloopBody>(&'static self, Ticket { shared, victim }: Ticket<B>) {
+        let (range, num) = (Arc::new(ChunkRange::default()), if victim.is_some() { THIEF } else { FIRST });
+        if let Some(victim) = victim {
+            for attempt in 0.. {
+                let now = clock::now();
+                match victim.steal(&*shared, THIEF, (&range, THIEF), true, now) {
+                    Steal::Taken => break,
+                    Steal::Nothing => return,
+                    Steal::Pending(claim) => claim.press(now),
+                }
+                relax(attempt);
             }
-            let (queue, first) = (&self.member().queue, tasks.start);
-            let mut start = plan.task(first).0.start;
-            let until_robbed = std::iter::from_fn(|| {
-                let index = tasks.start;
-                (index < tasks.end && (queue.has(Stock::Low) || index == first)).then(|| {
-                    tasks.start += 1;
-                    let end = start + (plan.grain + u64::from(index < plan.longer)).min(plan.trips - start);
-                    (std::mem::replace(&mut start, end)..end, end == plan.trips)
-                })
-            });
-            let began = clock::now();
-            body.run(self, until_robbed);
-            let were_fine = clock::between(began, clock::now()) < FINE_TASK * (tasks.start - first);
-            if is_fine.load(Relaxed) != were_fine {
-                is_fine.store(were_fine, Relaxed);
-            }
-            wanted = Stock::Low;
+            self.queue_ticket(&shared, victim);
         }
-        // A `taskwait` after the loop sees only the first portion, which must therefore outlast all the loop's tasks.
-        self.help_until(|| self.task().children.incomplete() == 0);
+        let (plan, mut sizes, mut missed, mut done) = (shared.plan, BatchSize::default(), None, 0);
+        while let Some((first, has_batch)) = range.refill(&*shared, num, missed.take(), sizes.next(done, clock::now()))
+        {
+            // Only now has the range entered the loop.
+            if done == 0 {
+                self.queue_ticket(&shared, range.clone());
+            }
+            let rest = std::iter::from_fn(|| has_batch.then(|| range.take(1).map_err(|at| missed = Some(at)).ok())?);
+            shared.body.run(self, std::iter::once(first).chain(rest).map(|index| plan.task(index)));
+            done = missed.map_or(1, |index| index - first);
+        }
     }
 
-    #[inline(never)]
-    fn queue_portion<B: TaskloopBody>(&'static self, portion: Portion<B>) {
-        let task = self.new_task(TaskFlags::empty(), size_of::<Portion<B>>(), |thread, task, fate| {
-            // SAFETY: the payload is the portion written below.
-            let portion = unsafe { task.payload().cast::<Portion<B>>().read() };
+    /// Queues a ticket as a sibling of the current one, so that whoever waits for the loop waits for it too.
+    fn queue_ticket<B: TaskloopBody>(&'static self, shared: &Arc<Shared<B>>, victim: Arc<ChunkRange>) {
+        let (current, task) = (self.task(), self.new_ticket(Ticket { shared: shared.clone(), victim: Some(victim) }));
+        task.descend_from(current.creator());
+        task.member.set(self.member());
+        task.group.set(current.group.get());
+        task.icvs.set(current.icvs.get());
+        task.marks.set(current.marks.get());
+        task.creator().children.add_shared(ALIVE + task.weight_until_complete());
+        task.counting_group().inspect(|group| group.children.add_shared(ALIVE));
+        self.enqueue(task);
+    }
+
+    fn new_ticket<B: TaskloopBody>(&'static self, ticket: Ticket<B>) -> TaskPtr {
+        let task = self.new_unbound_task(TaskFlags::empty(), size_of::<Ticket<B>>(), |thread, task, fate| {
+            // SAFETY: the payload is the ticket written below.
+            let ticket = unsafe { task.payload().cast::<Ticket<B>>().read() };
             if fate == Fate::Run {
-                thread.run_portion(portion);
+                thread.run_ticket(ticket);
             }
         });
         // SAFETY: the payload has the room and the alignment.
-        unsafe { task.payload().cast::<Portion<B>>().write(portion) };
-        self.adopt(task);
-        self.enqueue(task);
+        unsafe { task.payload().cast::<Ticket<B>>().write(ticket) };
+        task
     }
 }

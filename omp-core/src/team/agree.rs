@@ -8,9 +8,10 @@
 use std::any::TypeId;
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::AcqRel;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-use super::shape::{FLAT, Shape};
+use super::Team;
+use crate::sync::shape::{FLAT, Shape};
 use crate::thread::Thread;
 
 impl Thread {
@@ -21,7 +22,7 @@ impl Thread {
         let (member, team) = (self.member(), self.team());
         let (size, region) = (team.size(), member.region() as u32);
         let agrees_at = |num| {
-            let station = if num == 0 { &team.hub.root } else { &*team.member(num).station };
+            let station = if num == 0 { &team.hub.root } else { &*team.member(num).node };
             let found = station.token.swap(u64::from(region) << 32 | u64::from(token), AcqRel);
             (found >> 32) as u32 != region || [token, previous].contains(&(found as u32))
         };
@@ -29,6 +30,18 @@ impl Thread {
             (1, _) => true,
             (..=FLAT, _) | (_, 0) => agrees_at(0),
             (_, num) => agrees_at(Shape::of(size).parent(num)) && (num % 4 != 0 || agrees_at(num)),
+        }
+    }
+}
+
+impl Team {
+    /// A token keeps only the low half of its region's number. So between regions, all are aged before that repeats.
+    #[inline(always)]
+    pub(super) fn age_tokens(&self, last_region: u64, region: u64) {
+        if (last_region ^ region) >> (u32::BITS - 1) != 0 {
+            std::hint::cold_path();
+            let nodes = self.roster().iter().map(|member| &*member.node).chain([&self.hub.root]);
+            nodes.for_each(|node| node.token.store((region - 1) << u32::BITS, Relaxed));
         }
     }
 }

@@ -7,25 +7,65 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 use omp_ompt::{SyncKind, ThreadState};
 
-use super::shape::Shape;
 use super::{Cancellable, Member, Team};
 use crate::mode;
 use crate::site::Site;
-use crate::sync::gate::Gate;
+use crate::sync::barrier::{self, Station, Tree};
+use crate::sync::mailbox::Mailbox;
+use crate::sync::shape::Shape;
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
 
-/// A gate, and who waits at it.
+/// A node of the barrier's tree, and what else travels in its cache line.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Station {
-    gate: Gate,
-    /// Above the leaves: the member that came up from each child. The gate's RMWs publish them.
-    waiters: [AtomicU32; 4],
-    /// See [`Thread::agree`].
-    pub token: AtomicU64,
+pub(crate) struct Node {
+    station: Station,
     /// At the root, under a tool: how many members have reached the end of a cancelled region.
     stragglers: AtomicU32,
+    /// See [`Thread::agree`].
+    pub token: AtomicU64,
+}
+
+impl Tree for &'static Member {
+    #[inline(always)]
+    fn num(self) -> u32 {
+        self.num
+    }
+
+    #[inline(always)]
+    fn shape(self) -> Shape {
+        Shape::of(self.team.size())
+    }
+
+    #[inline(always)]
+    fn station(self, second_child: Option<u32>) -> &'static Station {
+        &second_child.map_or(&self.team.hub.root, |num| &*self.team.member(num).node).station
+    }
+
+    #[inline(always)]
+    fn mailbox(self, num: u32) -> &'static Mailbox {
+        &self.team.member(num).thread().mailbox
+    }
+
+    /// A member that has given up its seat has seen the change too.
+    #[inline(always)]
+    fn wake(self, num: u32) {
+        self.team.member(num).occupant().inspect(|thread| thread.bell.parker.wake());
+    }
+
+    #[inline(always)]
+    fn is_cancelled(self) -> bool {
+        self.team.is_cancelled()
+    }
+}
+
+impl barrier::Wait for (&'static Thread, Wait) {
+    #[inline(always)]
+    fn until(&self, station: &'static Station, done: impl Fn() -> bool) {
+        // The id tells a debugger that this member has arrived.
+        self.0.wait(Wait { id: std::ptr::from_ref(station).addr(), ..self.1 }, done);
+    }
 }
 
 impl Thread {
@@ -38,7 +78,7 @@ impl Thread {
     #[inline(never)]
     fn traced_barrier(&'static self, kind: SyncKind, site: Site) -> bool {
         let _entered = self.enter(site);
-        self.close_open_work();
+        self.close_work_at_barrier();
         self.synchronize(kind, site, || self.meet(kind)) || !self.is_cancelled(Cancellable::Parallel, site)
     }
 
@@ -55,8 +95,9 @@ impl Thread {
         }
     }
 
+    /// A barrier that tools are not told of.
     #[inline(always)]
-    fn meet(&'static self, kind: SyncKind) -> bool {
+    pub(super) fn meet(&'static self, kind: SyncKind) -> bool {
         let wait = Wait::in_barrier(match kind {
             SyncKind::BarrierExplicit => ThreadState::WaitBarrierExplicit,
             SyncKind::BarrierImplicitWorkshare => ThreadState::WaitBarrierImplicitWorkshare,
@@ -66,53 +107,18 @@ impl Thread {
         });
         let (member, team) = (self.member(), self.team());
         self.wait(wait, || member.implicit_task().children.is_settled());
-        let passed = !team.is_cancelled() && (team.size() == 1 || self.pass_gate(member, 0, wait));
+        let passed = !team.is_cancelled() && (team.size() == 1 || barrier::pass(member, &(self, wait)));
         if passed {
             member.advance_phase();
         }
         passed
     }
-
-    #[inline(always)]
-    fn pass_gate(&'static self, member: &Member, level: u32, wait: Wait) -> bool {
-        let team = member.team;
-        let group = Shape::of(team.size()).group(member.num, level);
-        if group.children == 1 {
-            return self.pass_upper_gate(member, level + 1, wait);
-        }
-        let station = if group.is_root { &team.hub.root } else { &*team.member(group.first + group.span).station };
-        if level > 0 {
-            station.waiters[group.child as usize].store(member.num, Relaxed);
-        }
-        if let Some(round) = station.gate.arrive(group.child, group.children, group.is_root) {
-            // The id tells a debugger that this member has arrived.
-            let wait = Wait { id: std::ptr::from_ref(station).addr(), ..wait };
-            self.wait(wait, || station.gate.has_opened(round) || team.is_cancelled());
-            return !team.is_cancelled() || station.gate.has_opened(round);
-        }
-        if !group.is_root {
-            if !self.pass_upper_gate(member, level + 1, wait) {
-                return false;
-            }
-            station.gate.open();
-        }
-        for child in (0..group.children).filter(|&child| child != group.child) {
-            let num = if level == 0 { group.first + child } else { station.waiters[child as usize].load(Relaxed) };
-            team.member(num).thread().bell.parker.wake();
-        }
-        true
-    }
-
-    #[inline(never)]
-    fn pass_upper_gate(&'static self, member: &Member, level: u32, wait: Wait) -> bool {
-        self.pass_gate(member, level, wait)
-    }
 }
 
 impl Team {
     pub(super) fn reset_gates(&self) {
-        self.hub.root.gate.reset();
+        self.hub.root.station.gate.reset();
         self.hub.root.stragglers.store(0, Relaxed);
-        self.members().iter().for_each(|member| member.station.gate.reset());
+        self.members().iter().for_each(|member| member.node.station.gate.reset());
     }
 }

@@ -53,7 +53,10 @@ impl Thread {
             Cancellable::Loop | Cancellable::Sections => {
                 self.exhaust_loop();
                 // The construct ends in a barrier, which starts a new phase. So this needs no reset.
-                team.cancelled_phase.store(self.member().phase(), Release);
+                if team.cancelled_phase.swap(self.member().phase(), AcqRel) != self.member().phase() {
+                    // Some may be waiting for this member's part of a reduction.
+                    team.wake_all();
+                }
             }
             Cancellable::Taskgroup => self.task().cancel_group(),
         }
@@ -65,7 +68,7 @@ impl Thread {
         let team = self.team();
         let cancelled = match construct {
             Cancellable::Parallel => team.is_cancelled(),
-            Cancellable::Loop | Cancellable::Sections => team.cancelled_phase.load(Acquire) == self.member().phase(),
+            Cancellable::Loop | Cancellable::Sections => team.has_cancelled_loop(self.member().phase()),
             Cancellable::Taskgroup => self.task().is_cancelled(),
         };
         if cancelled {
@@ -85,6 +88,11 @@ impl Team {
     #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Acquire)
+    }
+
+    #[inline]
+    pub(super) fn has_cancelled_loop(&self, phase: u64) -> bool {
+        self.cancelled_phase.load(Acquire) == phase
     }
 
     /// The members of a cancelled region have stopped at different points.

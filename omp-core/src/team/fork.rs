@@ -1,17 +1,20 @@
 //! Parallel regions: fork and join.
 
-use std::sync::atomic::{Ordering::*, fence};
+use std::sync::atomic::Ordering::Relaxed;
 
 use omp_ompt::{
     Endpoint, FrameOwner, ImplicitTask, ParallelBegin, ParallelEnd, ParallelFlags, SyncKind, TaskFlags, ThreadState,
 };
 
-use super::shape::Shape;
+use super::member::Tally;
 use super::{Member, Setup, Team, TeamKind};
 use crate::icv::ProcBind;
 use crate::mode;
 use crate::site::Site;
+use crate::sync::barrier;
+use crate::sync::cursor::FIRST_UNIT;
 use crate::sync::mailbox::CAPACITY;
+use crate::sync::shape::Shape;
 use crate::sys::FloatMode;
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
@@ -88,10 +91,11 @@ impl Thread {
     #[inline(always)]
     pub fn fork_serial(&'static self, requested: u32, invoker: ParallelFlags, site: Site) {
         let (member, task) = (self.member(), self.task());
-        let primary = member.serial_team.get().unwrap_or_else(|| member.create_serial_team());
+        let primary =
+            member.serial_team.get().filter(|_| !self.is_posing.get()).unwrap_or_else(|| self.new_serial_team());
         let team = primary.team;
         primary.seat(Some(self));
-        primary.start_region(primary.region() + 1, Some(task), team.inherit(task.icvs.get()));
+        primary.start_region(primary.next_region(), Some(task), team.inherit(task.icvs.get()));
         if mode::is_traced() {
             self.report_fork(team, requested, invoker, site);
         }
@@ -116,13 +120,14 @@ impl Thread {
         let team = primary.team;
         team.set_up(self, bind);
         primary.seat(Some(self));
-        let region = team.own.region.get() + 1;
-        team.own.region.set(region);
+        let region = primary.next_region();
+        team.age_tokens(team.own.region.replace(region), region);
         if team.setup().traced {
             self.report_fork(team, wanted, invoker, site);
         }
         let mut room = [0];
-        team.post_to_children(0, region, if job.words.len() <= CAPACITY { job } else { team.shorten(job, &mut room) });
+        let job = if job.words.len() <= CAPACITY { job } else { team.shorten(job, &mut room) };
+        barrier::fork(primary, region, job.run as usize, job.words);
         self.take_seat(primary, region, team.setup());
         true
     }
@@ -133,7 +138,7 @@ impl Thread {
         let (team, shape) = (member.team, Shape::of(member.team.size()));
         let has_children = shape.may_have_children(member.num);
         if has_children {
-            team.relay(member.num, region, job);
+            member.relay(region, job);
         }
         let setup = team.setup();
         if setup.float_mode != mode {
@@ -152,10 +157,7 @@ impl Thread {
         if setup.traced {
             self.go_home();
         }
-        self.mailbox.finish(region);
-        fence(SeqCst);
-        // If the parent has given up its seat by now, it has seen the mailbox too.
-        team.member(shape.parent(member.num)).occupant().inspect(|parent| parent.bell.parker.wake());
+        barrier::finish(member, shape, &self.mailbox, region);
         phase
     }
 
@@ -203,6 +205,7 @@ impl Thread {
     pub(crate) fn settle_implicit_task(&'static self) {
         let task = self.task();
         self.wait(JOIN, || task.children.is_settled());
+        self.member().close_deque();
         task.drop_graph();
         self.member().workshare.clear();
         self.records.trim();
@@ -238,11 +241,7 @@ impl Thread {
 
     #[inline(always)]
     fn join_children(&'static self) {
-        let (member, team) = (self.member(), self.team());
-        Shape::of(team.size()).for_each_child(member.num, true, move |child| {
-            let mailbox = &team.member(child).thread().mailbox;
-            self.wait_for_handover(JOIN, || !mailbox.is_busy());
-        });
+        barrier::join(self.member(), |mailbox| self.wait_for_handover(JOIN, || !mailbox.is_busy()));
     }
 
     /// Ends the region that this thread has started, once all its members and tasks have finished.
@@ -269,10 +268,8 @@ impl Thread {
         let team = self.team();
         self.end_implicit_task(team.setup().traced);
         self.join_children();
-        team.hub.cursor.reset();
-        if team.ordered.load(Relaxed) != 0 {
-            team.ordered.store(0, Relaxed);
-        }
+        self.member().close_deque();
+        team.reset_constructs(&self.member().tally);
         team.reset_if_used();
         team.stand_down();
         if self.place.get().is_some() {
@@ -319,36 +316,45 @@ impl Thread {
     }
 }
 
-impl Member {
+impl Thread {
+    /// While it poses as an outer member, that member's own serial team may be in use.
     #[cold]
-    fn create_serial_team(&'static self) -> &'static Member {
-        let primary = Team::create(TeamKind::Serial, Some(self));
-        self.serial_team.set(Some(primary));
+    fn new_serial_team(&self) -> &'static Member {
+        let member = self.member();
+        let kept = if self.is_posing.get() { &member.spare_serial_team } else { &member.serial_team };
+        let primary = kept.get().unwrap_or_else(|| Team::create(TeamKind::Serial, Some(member)));
+        kept.set(Some(primary));
         primary
     }
 }
 
-impl Team {
-    #[inline(always)]
-    fn post_to_children(&self, num: u32, region: u64, job: Job) {
-        let (shape, roster) = (Shape::of(self.size()), self.roster());
-        let thread = move |child: u32| roster[child as usize].thread();
-        shape.for_each_child(num, false, move |child| thread(child).mailbox.post(region, job.run as usize, job.words));
-        fence(SeqCst);
-        shape.for_each_child(num, false, move |child| thread(child).bell.parker.wake());
-    }
-
+impl Member {
     #[inline(never)]
-    fn relay(&self, num: u32, region: u64, job: Job) {
-        self.post_to_children(num, region, job);
+    fn relay(&'static self, region: u64, job: Job) {
+        barrier::fork(self, region, job.run as usize, job.words);
+    }
+}
+
+impl Team {
+    /// `primary` shows what the region has used, unless it was cancelled.
+    #[inline(always)]
+    fn reset_constructs(&self, primary: &Tally) {
+        self.hub.cursor.reset();
+        self.hub.stealing_loop.reset();
+        if self.arrived_teams.load(Relaxed) != 0 {
+            self.arrived_teams.store(0, Relaxed);
+        }
+        if primary.ordered_base.get() != FIRST_UNIT || self.is_cancelled() {
+            self.ordered.reset();
+        }
+        if primary.counter_base.get() != 0 || self.is_cancelled() {
+            self.counters.iter().for_each(|counter| counter.reset());
+        }
     }
 
     /// Clears the flags that the region has raised. All its members have finished.
     #[inline(always)]
     pub(super) fn reset_if_used(&self) {
-        if self.has_tasks() {
-            self.has_tasks.store(false, Relaxed);
-        }
         if self.is_cancelled() {
             self.recover_from_cancellation();
         }

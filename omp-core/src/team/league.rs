@@ -25,6 +25,8 @@ pub struct TeamsClauses {
     pub most: u32,
     /// The `thread_limit` clause.
     pub thread_limit: u32,
+    /// Whether the teams must run one after another. It is no clause, but what libgomp does.
+    pub in_turn: bool,
 }
 
 /// An ICV that the whole host shares. It follows the settings until the program sets it.
@@ -161,6 +163,7 @@ impl Thread {
         let limit = positive(clauses.thread_limit).or(positive(TEAMS_THREAD_LIMIT.get()));
         icvs.thread_limit = limit.unwrap_or(icvs.thread_limit).min(i32::MAX as u32);
         let at_once = (budget / limit.map_or(1, |limit| limit.min(icvs.num_threads))).max(1);
+        let at_once = if clauses.in_turn { 1 } else { at_once };
         let size = match positive(clauses.most) {
             Some(most) => at_once.max(positive(clauses.fewest).unwrap_or(most)).min(most),
             None => NUM_TEAMS.get().max(1),
@@ -189,6 +192,7 @@ impl Thread {
     /// Returns false, back in the carrier, if the team that has ended was this member's last.
     fn move_to_next_team(&'static self) -> bool {
         let team = self.team();
+        self.arrive_in_league();
         self.leave_initial_team();
         emit!(ParallelEnd(&team.data, &self.task().data, TEAM_REGION, CodePtr::NONE));
         let Rank { num, of } = team.rank.get();
@@ -233,7 +237,7 @@ impl Thread {
     fn enter_initial_team(&'static self, member: &'static Member, icvs: Icvs, kind: TaskFlags) {
         let task = member.implicit_task();
         member.seat(Some(self));
-        member.start_region(member.region() + 1, Some(self.task()), icvs);
+        member.start_region(member.next_region(), Some(self.task()), icvs);
         member.placement.set(self.member().placement());
         task.flags.set(kind);
         task.data.set(0);
@@ -245,6 +249,8 @@ impl Thread {
     fn leave_initial_team(&'static self) {
         let (team, task) = (self.team(), self.task());
         let (Some(outer), Some(encountering)) = (team.parent, task.parent.get()) else { return };
+        // Where the program itself calls the body, this is the first sign that it has returned.
+        task.frame.clear_exit();
         self.close_open_work();
         self.settle_implicit_task();
         team.reset_if_used();

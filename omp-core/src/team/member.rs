@@ -5,18 +5,21 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 use crossbeam_utils::CachePadded;
-use omp_layout::BARRIER_BITS;
 use omp_ompt::TaskFlags;
 
-use super::barrier::Station;
+use super::barrier::Node;
 use super::league::League;
 use super::{Note, Team, TeamKind};
 use crate::affinity::Placement;
 use crate::icv::Icvs;
 use crate::settings;
-use crate::sync::queue::Queue;
-use crate::sync::stash::Stash;
-use crate::task::{Task, TaskPtr};
+use crate::shim::relax;
+use crate::sync::chunk_range::ChunkRange;
+use crate::sync::cursor::FIRST_UNIT;
+use crate::sync::first_count;
+use crate::sync::loop_ranges::FIRST_LOOP;
+use crate::sync::queues::MemberQueues;
+use crate::task::{Sleeper, Task, TaskPtr};
 use crate::thread::Thread;
 use crate::workshare::Workshare;
 
@@ -28,10 +31,11 @@ pub struct Member {
     /// The thread number.
     pub num: u32,
     pub(crate) occupant: AtomicPtr<Thread>,
-    pub(crate) queue: Queue<TaskPtr>,
-    pub(crate) stash: Stash,
+    pub(crate) queues: MemberQueues,
+    pub(crate) sleeper: Sleeper,
+    pub(crate) range: ChunkRange,
     /// The one gate of the barrier's tree, if any, at which this is the second child.
-    pub(super) station: CachePadded<Station>,
+    pub(super) node: CachePadded<Node>,
     /// Its part of a reduction, until its parent has combined it.
     pub(super) offer: CachePadded<AtomicUsize>,
     pub(crate) notes: [Note; 2],
@@ -42,6 +46,7 @@ pub struct Member {
     pub(crate) placement: Cell<Placement>,
     /// The primary members of the teams that it starts.
     pub(super) serial_team: Cell<Option<&'static Member>>,
+    pub(super) spare_serial_team: Cell<Option<&'static Member>>,
     pub(super) active_team: Cell<Option<&'static Member>>,
     pub(super) initial_team: Cell<Option<&'static Member>>,
     /// Set while the region that it has started is a `teams` region, whose members read it.
@@ -60,9 +65,13 @@ unsafe impl Sync for Member {}
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Tally {
+    pub region: Cell<u64>,
     pub phase: Cell<u64>,
     /// Where the next construct's part of the team's cursor starts.
     pub cursor_base: Cell<u64>,
+    /// The same for the team's counters, and how many of those this phase has used.
+    pub counter_base: Cell<u64>,
+    pub counters: Cell<usize>,
     /// The iterations of earlier ordered loops.
     pub ordered_base: Cell<u64>,
     pub stealing_loops: Cell<u64>,
@@ -70,6 +79,15 @@ pub(crate) struct Tally {
     pub reduction_turns: Cell<u32>,
     /// A task run at once might want one of these, and would then wait for ever.
     pub locks_held: Cell<u32>,
+    /// Whether it takes its own tasks in the order of their creation at a barrier, as libgomp does.
+    pub takes_oldest: Cell<bool>,
+}
+
+impl Tally {
+    /// Equal for two members only if their next constructs would claim from the same places.
+    pub fn position(&self) -> [u64; 4] {
+        [self.cursor_base.get(), self.counter_base.get(), self.counters.get() as u64, self.shared_states.get()]
+    }
 }
 
 impl Member {
@@ -78,15 +96,17 @@ impl Member {
             team,
             num,
             occupant: AtomicPtr::default(),
-            queue: Queue::new(team.kind != TeamKind::Active),
-            stash: Stash::default(),
-            station: CachePadded::default(),
+            queues: MemberQueues::default(),
+            sleeper: Sleeper::default(),
+            range: ChunkRange::default(),
+            node: CachePadded::default(),
             offer: CachePadded::default(),
             notes: Default::default(),
-            tally: Tally::default(),
+            tally: Tally { phase: Cell::new(first_count(u32::BITS)), ..Tally::default() },
             workshare: Workshare::default(),
             placement: Cell::default(),
             serial_team: Cell::new(None),
+            spare_serial_team: Cell::new(None),
             active_team: Cell::new(None),
             initial_team: Cell::new(None),
             league: Cell::new(None),
@@ -121,6 +141,7 @@ impl Member {
     pub(crate) fn seat(&self, thread: Option<&'static Thread>) {
         let thread = thread.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut();
         if self.occupant.load(Relaxed) != thread {
+            (0..).take_while(|_| self.queues.is_lent()).for_each(relax);
             self.occupant.store(thread, Release);
         }
     }
@@ -145,29 +166,42 @@ impl Member {
         self.enclosing().find(|member| member.team.kind != TeamKind::Serial).unwrap_or(self)
     }
 
-    /// Names the stretch between two barriers. No other stretch of this team has the same number at the same time.
+    /// Names the stretch between two barriers. A team's phases ascend, and never repeat.
     #[inline]
     pub(crate) fn phase(&self) -> u64 {
         self.tally.phase.get()
     }
 
+    /// The first phase of its region.
     #[inline]
     pub(crate) fn region(&self) -> u64 {
-        self.phase() >> BARRIER_BITS
+        self.tally.region.get()
+    }
+
+    /// For a primary member. In a cancelled region, others may have passed one barrier more.
+    #[inline]
+    pub(super) fn next_region(&self) -> u64 {
+        self.phase() + 2
     }
 
     #[inline]
     pub(super) fn advance_phase(&self) {
-        self.tally.phase.set((self.region() << BARRIER_BITS) + (self.phase() + 1) % (1 << BARRIER_BITS));
+        self.close_deque();
+        self.tally.phase.update(|phase| phase + 1);
+        self.tally.counters.set(0);
     }
 
     #[inline(always)]
     pub(super) fn start_region(&self, region: u64, encountering: Option<TaskPtr>, icvs: Icvs) {
-        let Tally { phase, cursor_base, ordered_base, stealing_loops, shared_states, reduction_turns, locks_held } =
-            &self.tally;
-        phase.set(region << BARRIER_BITS);
-        [cursor_base, ordered_base, stealing_loops, shared_states].into_iter().for_each(|count| count.set(0));
-        [reduction_turns, locks_held].into_iter().for_each(|count| count.set(0));
+        let tally = &self.tally;
+        [&tally.region, &tally.phase].into_iter().for_each(|number| number.set(region));
+        [&tally.cursor_base, &tally.ordered_base].into_iter().for_each(|base| base.set(FIRST_UNIT));
+        [&tally.counter_base, &tally.shared_states].into_iter().for_each(|count| count.set(0));
+        tally.counters.set(0);
+        tally.stealing_loops.set(FIRST_LOOP);
+        tally.reduction_turns.set(first_count(u32::BITS) as u32);
+        tally.locks_held.set(0);
+        tally.takes_oldest.set(false);
         let task = self.implicit_task();
         task.parent.set(encountering);
         task.icvs.set(icvs);
@@ -175,7 +209,7 @@ impl Member {
 
     /// Makes a thread's own team of one as new.
     pub(crate) fn start_initial_task(&self) {
-        self.start_region(self.region() + 1, None, settings::get().icvs);
+        self.start_region(self.next_region(), None, settings::get().icvs);
         self.placement.take();
         self.implicit_task().data.set(0);
         self.team.data.set(0);
@@ -189,6 +223,7 @@ impl Member {
     /// Makes its next regions start with new teams.
     pub(crate) fn forget_teams(&self) {
         self.serial_team.set(None);
+        self.spare_serial_team.set(None);
         self.active_team.set(None);
         self.initial_team.set(None);
     }

@@ -16,7 +16,6 @@ mod pause;
 mod placement;
 mod reduce;
 mod setup;
-pub mod shape;
 mod staff;
 
 use std::cell::Cell;
@@ -36,13 +35,14 @@ use setup::{Setup, SetupCell};
 
 use crate::icv::{Icvs, ProcBind};
 use crate::site::Site;
-use crate::sync::cursor::Cursor;
-use crate::sync::parker::SleeperFlag;
-use crate::sync::stash::Stash;
+use crate::sync::cursor::{Counter, Cursor};
+use crate::sync::loop_ranges::LoopState;
+use crate::sync::member_set::MemberSet;
+use crate::sync::parker::Parker;
+use crate::sync::queues::TeamQueues;
+use crate::sync::wait_table::WaitTable;
 use crate::sync::word_lock::WordLock;
-use crate::task::SharedTasks;
-use crate::thread::Bell;
-use crate::workshare::{Caution, SharedStates};
+use crate::workshare::{COUNTERS, OrderedTurns, SharedStates};
 use crate::{mode, settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,30 +77,26 @@ pub struct Team {
     setup: SetupCell,
     /// Only an initial team has a position in a league.
     pub(crate) rank: Cell<Rank>,
-    /// Whether a task has been queued in this region.
-    has_tasks: AtomicBool,
     pub(crate) cancelled: AtomicBool,
     /// The phase whose worksharing construct is cancelled.
     cancelled_phase: AtomicU64,
-    /// Raised by members that sleep until there is a task.
-    pub(crate) hungry: SleeperFlag,
-    /// Raised by members that sleep until a [`Team::signal`].
-    pub(crate) napping: SleeperFlag,
+    /// The members that sleep until a [`Team::signal`].
+    pub(crate) signals: WaitTable<(), 64>,
 
+    pub(crate) queues: TeamQueues,
     pub(crate) own: CachePadded<PrimaryOnly>,
     pub(crate) hub: CachePadded<Hub>,
-    /// How many iterations of the region's ordered loops have passed their `ordered` block.
-    pub(crate) ordered: CachePadded<AtomicU64>,
-    /// The last chunk of each loop that is shared out through the members' stashes. The last member owns it.
-    pub(crate) last_chunk: Stash,
-    pub(crate) caution: Caution,
-    pub(crate) shared_tasks: SharedTasks,
+    pub(crate) ordered: OrderedTurns,
+    pub(crate) counters: [CachePadded<Counter>; COUNTERS],
+    pub(crate) empty_ranges: CachePadded<MemberSet>,
     /// Detached tasks whose events have yet to be fulfilled.
     pub(crate) open_events: CachePadded<AtomicU32>,
     pub(crate) shared_states: SharedStates,
     /// In an initial team: the workers in its contention group, counted only under a thread limit.
     busy_workers: AtomicU32,
     reduction_lock: WordLock,
+    /// In a league's carrier: how many teams have started to reduce, or have ended.
+    arrived_teams: AtomicU32,
     inner_sizes: clauses::InnerSizes,
     pub(crate) data: Data,
 }
@@ -111,7 +107,7 @@ unsafe impl Sync for Team {}
 
 #[derive(Default)]
 pub(crate) struct PrimaryOnly {
-    /// The number of regions so far.
+    /// The number of its latest region, which is that of the region's first phase.
     pub region: Cell<u64>,
     /// How many workers it has; the current region may use fewer.
     workers: Cell<u32>,
@@ -128,8 +124,9 @@ pub(crate) struct PrimaryOnly {
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Hub {
-    root: barrier::Station,
+    root: barrier::Node,
     pub cursor: Cursor,
+    pub stealing_loop: LoopState,
     /// The data that `single` passes to the other members.
     pub broadcast: AtomicUsize,
 }
@@ -159,21 +156,20 @@ impl Team {
             rank: Cell::new(Rank::ALONE),
             roster: AtomicPtr::default(),
             setup: SetupCell::default(),
-            has_tasks: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             cancelled_phase: AtomicU64::new(u64::MAX),
-            hungry: SleeperFlag::default(),
-            napping: SleeperFlag::default(),
+            signals: WaitTable::default(),
+            queues: TeamQueues::default(),
             own: CachePadded::default(),
             hub: CachePadded::default(),
-            ordered: CachePadded::default(),
-            last_chunk: Stash::default(),
-            caution: Caution::default(),
-            shared_tasks: SharedTasks::default(),
+            ordered: OrderedTurns::default(),
+            counters: Default::default(),
+            empty_ranges: CachePadded::default(),
             open_events: CachePadded::default(),
             shared_states: SharedStates::default(),
             busy_workers: AtomicU32::new(0),
             reduction_lock: WordLock::default(),
+            arrived_teams: AtomicU32::new(0),
             inner_sizes: clauses::InnerSizes::default(),
             data: Data::new(),
         }));
@@ -214,28 +210,14 @@ impl Team {
         &roster[..roster.len().min(self.size() as usize)]
     }
 
-    pub(crate) fn bells(&self) -> impl Iterator<Item = &'static Bell> + Clone {
-        self.members().iter().filter_map(|member| Some(&*member.occupant()?.bell))
+    pub(crate) fn parkers(&self) -> impl Iterator<Item = &'static Parker> {
+        self.members().iter().filter_map(|member| Some(&member.occupant()?.bell.parker))
     }
 
     /// The team around the initial task that this one descends from.
     pub(crate) fn contention_group(&'static self) -> &'static Self {
         let outer = |team: &&Self| team.parent.filter(|_| team.kind != TeamKind::Initial).map(|member| member.team);
         std::iter::successors(Some(self), outer).last().unwrap_or(self)
-    }
-
-    #[inline]
-    pub(crate) fn has_tasks(&self) -> bool {
-        self.has_tasks.load(Relaxed)
-    }
-
-    /// Called before a task is queued. The fence pairs with a sleeper's, who would not search the queues otherwise.
-    #[inline]
-    pub(crate) fn expect_tasks(&self) {
-        if !self.has_tasks() {
-            self.has_tasks.swap(true, AcqRel);
-            crate::shim::fence_after_rmw();
-        }
     }
 
     /// Gives a task that starts a region the ICVs of the region's implicit tasks.

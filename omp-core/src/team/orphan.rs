@@ -9,10 +9,9 @@ use omp_ompt::ThreadState;
 
 use super::{Member, Team, TeamKind};
 use crate::lifecycle::fork::has_vanished;
-use crate::sync::parker::Appetite;
-use crate::task::Diet;
+use crate::sync::queues::TeamQueues;
 use crate::thread::Thread;
-use crate::thread::wait::{Wait, Waker};
+use crate::thread::wait::Wait;
 use crate::{message, mode};
 
 impl Team {
@@ -20,7 +19,7 @@ impl Team {
     ///
     /// # Safety
     /// The process has no other thread.
-    pub(crate) unsafe fn become_orphan(&self) {
+    pub(crate) unsafe fn become_orphan(&'static self) {
         self.busy_workers.store(0, Relaxed);
         self.own.reserved.set(0);
         if self.kind != TeamKind::Active {
@@ -30,15 +29,13 @@ impl Team {
         self.reduction_lock.unlock();
         // SAFETY: the caller's promise.
         unsafe {
-            self.shared_tasks.abandon();
-            for member in self.members() {
-                member.queue.abandon();
-                member.stash.break_open();
-            }
+            TeamQueues::abandon(self);
+            self.signals.abandon();
+            self.members().iter().for_each(|member| member.range.break_open());
         }
     }
 
-    pub(super) fn is_orphan(&self) -> bool {
+    pub(crate) fn is_orphan(&self) -> bool {
         self.members().iter().filter_map(|member| member.occupant()).any(|thread| has_vanished(thread.id()))
     }
 }
@@ -64,20 +61,18 @@ impl Thread {
         self.member().enclosing().for_each(|member| member.placement.set(<_>::default()));
     }
 
-    /// Whether only a vanished thread could end this wait, so that the caller must go on as if one had.
+    /// For a thread that has no task to run: whether only a vanished thread could end this wait,
+    /// so that the caller must go on as if one had.
     #[cold]
-    pub(crate) fn waits_in_vain(&self, wait: Wait, diet: Option<Diet>) -> bool {
+    pub(crate) fn waits_in_vain(&self, wait: Wait) -> bool {
         static WARNED: AtomicBool = AtomicBool::new(false);
         let team = self.team();
-        if !team.is_orphan() || diet.is_some_and(|diet| team.holds_a_task_for(diet)) {
+        if !team.is_orphan() {
             return false;
         }
         if wait.state == ThreadState::Idle {
             // A worker has no program to go back to.
             std::process::exit(0);
-        }
-        if wait.waker == Waker::Exact(Appetite::None) {
-            message::fatal("this process was forked inside a parallel region, and needs data from its other threads.");
         }
         if !WARNED.swap(true, Relaxed) {
             message::warn(

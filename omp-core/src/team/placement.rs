@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::Write;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omp_ompt::SyncKind;
 
@@ -11,7 +12,6 @@ use crate::affinity::{self, Placement, ThreadFacts};
 use crate::icv::ProcBind;
 use crate::machine::CpuSet;
 use crate::settings;
-use crate::site::Site;
 use crate::thread::Thread;
 
 impl Thread {
@@ -93,11 +93,12 @@ impl Thread {
             usize::from(LAST.replace(now) != now)
         });
         let thread = member.thread();
-        if thread.broadcast(is_news, Site::default()) == Some(1) {
+        is_news.inspect(|&is_news| team.hub.broadcast.store(is_news, Relaxed));
+        if thread.meet(SyncKind::BarrierImplementation) && team.hub.broadcast.load(Relaxed) == 1 {
             let line = self.describe_affinity(&affinity::current_format()) + "\n";
             let _ = std::io::stdout().write_all(line.as_bytes());
         }
-        thread.barrier(SyncKind::BarrierImplementation, Site::default());
+        thread.meet(SyncKind::BarrierImplementation);
     }
 }
 

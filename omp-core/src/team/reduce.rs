@@ -1,38 +1,43 @@
-//! Reductions whose code the compiler supplies. The team's size fixes their order, so results repeat from run to run.
+//! A team's reductions. The team's size fixes their order, so results repeat from run to run.
 //!
 //! No shared variable changes before all members have arrived, since clang's code may still be copying it as `omp_orig`.
+//! Until then a member runs the team's tasks, as it would in a barrier.
 //! - In a pair, the primary thread gives the worker the turn, the worker adds its part and gives the turn back, and the
-//!   primary thread adds its own. The turn is passed with Release and awaited with Acquire.
+//!   primary thread adds its own. The turn is passed with an RMW (`AcqRel`) and awaited with Acquire.
 //! - In a larger team, parts are combined up the tree in thread order, and the primary thread adds the total. A child
-//!   offers its part (Release), and waits until its parent has taken it and cleared the offer (Release).
+//!   offers its part (Release). Its parent marks the offer as taken (Acquire), combines it, and clears it (Release).
+//! - Members that cancel skip the reduction. So once it is cancelled a parent takes no more offers, and a child withdraws
+//!   its own unless that is taken. Whoever is left with a part then adds it under a lock.
+//! - The teams of a league add their parts under a lock. If all run at one time, they first wait for each other.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU32, Ordering::*, fence};
+use std::sync::atomic::{AtomicU32, Ordering::*};
 
 use omp_ompt::{Endpoint, ThreadState};
 
-use super::Team;
-use super::shape::Shape;
-use crate::mode;
+use super::{Member, Team};
+use crate::shim::fence_after_rmw;
 use crate::site::Site;
-use crate::sync::parker::Appetite;
+use crate::sync::barrier::Tree;
+use crate::sync::word_lock::WordLock;
 use crate::thread::Thread;
-use crate::thread::wait::{Wait, Waker};
+use crate::thread::wait::Wait;
+use crate::{lock, mode};
 
 /// Combines the second part into the first.
 pub type Combine = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
-const IN_TREE: Wait =
-    Wait { state: ThreadState::WaitBarrierImplementation, id: 0, waker: Waker::Exact(Appetite::None) };
+const WAIT: Wait = Wait::in_barrier(ThreadState::WaitBarrierImplementation);
+const NO_OFFER: usize = 0;
+const TAKEN: usize = 1;
 
 enum Method {
     Alone,
-    /// Members that cancel may skip the reduction, so none can wait for another.
-    Lock,
-    /// The teams of a league need not run at the same time.
     League,
     Pair,
     Tree,
+    /// The tree, while members may cancel.
+    TreeWithLock,
 }
 
 impl Team {
@@ -41,10 +46,19 @@ impl Team {
         match self.size() {
             1 if self.has_rivals() => Method::League,
             1 => Method::Alone,
-            _ if mode::any(mode::CANCELLATION) => Method::Lock,
             _ if mode::any(mode::ORPHANED) && self.is_orphan() => Method::Alone,
+            _ if mode::any(mode::CANCELLATION) => Method::TreeWithLock,
             2 => Method::Pair,
             _ => Method::Tree,
+        }
+    }
+
+    #[inline]
+    fn lock_for(&self, method: Method) -> Option<&WordLock> {
+        match method {
+            Method::League => Some(self.league_lock()),
+            Method::TreeWithLock => Some(&self.reduction_lock),
+            _ => None,
         }
     }
 
@@ -53,11 +67,20 @@ impl Team {
     fn turn(&self) -> &'static AtomicU32 {
         &self.member(1).thread().mailbox.turn
     }
+}
 
+impl Member {
     #[inline]
-    fn pass_turn(&self, turn: u32) {
-        self.turn().store(turn, Release);
-        self.signal(turn.into());
+    fn pass_turn(&'static self, turn: u32) {
+        self.team.turn().swap(turn, AcqRel);
+        fence_after_rmw();
+        self.wake(1 - self.num);
+    }
+
+    fn set_offer(&'static self, offer: usize, waiter: u32) {
+        self.offer.swap(offer, AcqRel);
+        fence_after_rmw();
+        self.wake(waiter);
     }
 }
 
@@ -71,24 +94,24 @@ impl Thread {
         let (_entered, member, team) = (self.enter(site), self.member(), self.team());
         match team.reduction_method() {
             Method::Alone => {}
-            Method::Lock => self.acquire(&team.reduction_lock, ThreadState::WaitMutex),
-            Method::League => self.acquire(team.league_lock(), ThreadState::WaitMutex),
+            Method::League => self.await_league(),
             Method::Pair => {
-                let workers_turn =
-                    member.tally.reduction_turns.replace(member.tally.reduction_turns.get().wrapping_add(2)) + 1;
+                let turns = &member.tally.reduction_turns;
+                let workers_turn = turns.replace(turns.get().wrapping_add(2)) + 1;
                 if member.num == 0 {
-                    team.pass_turn(workers_turn);
+                    member.pass_turn(workers_turn);
                 }
                 let (turn, mine) = (team.turn(), workers_turn.wrapping_add(1 - member.num));
-                self.wait_for_handover(Wait::for_signal(IN_TREE.state, 0, mine.into()), || turn.load(Acquire) == mine);
+                self.wait_for_handover(WAIT, || turn.load(Acquire) == mine);
             }
-            Method::Tree => {
+            Method::Tree | Method::TreeWithLock => {
                 // SAFETY: the caller's promise.
-                if !unsafe { self.combine_subtree(part, combine, site) } {
+                if !self.combine_in_tree(part, site, |other| unsafe { combine(part, other) }) {
                     return false;
                 }
             }
         }
+        team.lock_for(team.reduction_method()).inspect(|lock| self.acquire(lock, ThreadState::WaitMutex));
         self.report_reduction(Endpoint::Begin, site);
         true
     }
@@ -99,35 +122,59 @@ impl Thread {
         self.report_reduction(Endpoint::End, site);
         let (member, team) = (self.member(), self.team());
         match team.reduction_method() {
-            Method::Alone | Method::Tree => {}
-            Method::Lock => team.reduction_lock.unlock(),
-            Method::League => team.league_lock().unlock(),
-            Method::Pair if member.num == 0 => {}
-            Method::Pair => team.pass_turn(member.tally.reduction_turns.get()),
+            Method::Pair if member.num == 1 => member.pass_turn(member.tally.reduction_turns.get()),
+            method => team.lock_for(method).into_iter().for_each(lock::release),
         }
     }
 
-    /// Returns whether this member is the root.
-    unsafe fn combine_subtree(&'static self, part: *mut c_void, combine: Combine, site: Site) -> bool {
+    /// Calls `absorb` with each child's part, in thread order, and then offers this member's own. A part stays valid for
+    /// that call. Returns whether this member is left with its part: it is the root, or the construct is cancelled.
+    pub(crate) fn combine_in_tree<P>(&'static self, part: *mut P, site: Site, mut absorb: impl FnMut(*mut P)) -> bool {
         let (member, team) = (self.member(), self.team());
-        let shape = Shape::of(team.size());
-        shape.for_each_child(member.num, true, |child| {
-            let child = team.member(child);
-            self.wait(IN_TREE, || child.offer.load(Acquire) != 0);
-            self.report_reduction(Endpoint::Begin, site);
-            // SAFETY: the child keeps its part alive until its offer is cleared.
-            unsafe { combine(part, child.offer.load(Relaxed) as *mut c_void) };
-            self.report_reduction(Endpoint::End, site);
-            child.offer.store(0, Release);
-            fence(SeqCst);
-            child.thread().bell.parker.wake();
+        let (shape, phase) = (member.shape(), member.phase());
+        let is_cancelled = || team.is_cancelled() || team.has_cancelled_loop(phase);
+        shape.for_each_child(member.num, true, |num| {
+            let child = team.member(num);
+            self.wait(WAIT, || child.offer.load(Acquire) != NO_OFFER || is_cancelled());
+            // An offer that is seen after a cancellation may be for another reduction.
+            let offer = child.offer.load(Acquire);
+            if offer > TAKEN && !is_cancelled() && child.offer.compare_exchange(offer, TAKEN, Acquire, Relaxed).is_ok()
+            {
+                self.report_reduction(Endpoint::Begin, site);
+                absorb(std::ptr::with_exposed_provenance_mut(offer));
+                self.report_reduction(Endpoint::End, site);
+                child.set_offer(NO_OFFER, num);
+            }
         });
-        if member.num > 0 {
-            member.offer.store(part as usize, Release);
-            fence(SeqCst);
-            team.member(shape.parent(member.num)).thread().bell.parker.wake();
-            self.wait(IN_TREE, || member.offer.load(Acquire) == 0);
+        if member.num == 0 || is_cancelled() {
+            return true;
         }
-        member.num == 0
+        let (offer, is_cleared) = (part.expose_provenance(), || member.offer.load(Acquire) == NO_OFFER);
+        member.set_offer(offer, shape.parent(member.num));
+        self.wait(WAIT, || is_cleared() || is_cancelled());
+        let is_withdrawn = !is_cleared() && member.offer.compare_exchange(offer, NO_OFFER, Relaxed, Relaxed).is_ok();
+        self.wait(WAIT, is_cleared);
+        is_withdrawn
+    }
+
+    /// Counts the current team, once, as one that copies no more `omp_orig`. Returns its carrier, unless the league's
+    /// teams take turns: a later one then copies what an earlier one has added to.
+    pub(super) fn arrive_in_league(&self) -> Option<&'static Team> {
+        let (member, carrier) = (self.member(), self.team().parent?.team);
+        (carrier.size() > 1 && carrier.size() == member.team.rank.get().of).then_some(())?;
+        // A team of one has no other use for its turns, which start out even.
+        if member.tally.reduction_turns.replace(1) != 1
+            && carrier.arrived_teams.fetch_add(1, AcqRel) + 1 == carrier.size()
+        {
+            carrier.wake_all();
+        }
+        Some(carrier)
+    }
+
+    fn await_league(&'static self) {
+        if let Some(carrier) = self.arrive_in_league() {
+            let is_orphan = || mode::any(mode::ORPHANED) && carrier.is_orphan();
+            self.wait(WAIT, || carrier.arrived_teams.load(Acquire) == carrier.size() || is_orphan());
+        }
     }
 }

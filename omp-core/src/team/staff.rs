@@ -125,9 +125,7 @@ impl Team {
     }
 
     fn claim(&self) {
-        while !self.try_claim() {
-            std::thread::yield_now();
-        }
+        (0..).take_while(|_| !self.try_claim()).for_each(crate::shim::relax);
     }
 
     pub(crate) fn release_claim(&self) {

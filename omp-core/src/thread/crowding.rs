@@ -7,7 +7,6 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::machine;
-use crate::sys::clock::Ticks;
 
 /// After meeting another thread, this many waits or yields alone show that the CPU is no longer shared.
 const MEMORY: u32 = 4;
@@ -31,7 +30,7 @@ impl Crowding {
     }
 
     /// `others_ran` says that some thread has just run in this one's place. That has to do where CPUs are not known.
-    pub(super) fn sign_in(&self, _now: Ticks, others_ran: bool) {
+    pub(super) fn sign_in(&self, others_ran: bool) {
         let me = std::ptr::from_ref(self).addr();
         let has_met = machine::current_cpu().map_or(others_ran, |cpu| {
             let Signature(signature) = &SIGNATURES[cpu as usize % SIGNATURES.len()];

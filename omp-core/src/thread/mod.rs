@@ -9,7 +9,7 @@ pub(crate) mod wait;
 mod worker;
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicPtr, Ordering, compiler_fence};
 
 use crossbeam_utils::CachePadded;
 use omp_ompt::Data;
@@ -18,7 +18,7 @@ pub(crate) use patience::Patience;
 use crate::icv::Icvs;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
-use crate::task::{Chain, Records, TaskPtr, Thief};
+use crate::task::{Chain, Records, TaskPtr};
 use crate::team::{Clauses, Member, Team};
 use crate::{lifecycle, sys, tool};
 
@@ -33,7 +33,8 @@ pub struct Thread {
     /// Its place in its innermost team.
     pub(crate) member: Cell<&'static Member>,
     pub(crate) records: Records,
-    pub(crate) thief: Thief,
+    /// Set while it creates a task on behalf of one further down its stack.
+    pub(crate) is_posing: Cell<bool>,
     pub(crate) habits: patience::Habits,
     pub(crate) waiting: wait::Waiting,
     pub(crate) presence: tool::Presence,
@@ -54,8 +55,6 @@ pub struct Thread {
 #[derive(Default)]
 pub(crate) struct Bell {
     pub parker: Parker,
-    /// What it sleeps for, when that is a [`Team::signal`].
-    pub awaited: AtomicU64,
     /// The member that a worker is to be in the next region posted to it.
     pub seat: AtomicPtr<Member>,
 }
@@ -72,7 +71,7 @@ impl Thread {
             chain: Cell::default(),
             member: Cell::new(home),
             records: Records::default(),
-            thief: Thief::default(),
+            is_posing: Cell::new(false),
             habits: patience::Habits::new(),
             waiting: wait::Waiting::default(),
             presence: tool::Presence::default(),

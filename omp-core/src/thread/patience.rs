@@ -118,7 +118,7 @@ impl<'a> Patience<'a> {
     fn spin_by_the_clock(&mut self) -> bool {
         let (habits, now) = (self.habits, clock::now());
         let start = *self.start.get_or_insert_with(|| {
-            habits.crowding.sign_in(now, false);
+            habits.crowding.sign_in(false);
             self.next_yield = habits.next_yield(now);
             now
         });
@@ -139,7 +139,7 @@ impl<'a> Patience<'a> {
         if clock::between(now, after) >= COSTLY_YIELD {
             habits.no_yield_before.set(after + HOG_MEMORY);
         }
-        habits.crowding.sign_in(after, clock::between(now, after) >= BUSY_YIELD);
+        habits.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
         self.next_yield = habits.next_yield(after);
         true
     }

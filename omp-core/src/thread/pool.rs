@@ -190,9 +190,7 @@ fn order_idle_workers(thread: Option<&Thread>, order: Order) {
     let workers = idle.iter().copied().chain(own);
     workers.clone().for_each(|worker| worker.order(order));
     for worker in workers {
-        while worker.mailbox.is_busy() {
-            std::thread::yield_now();
-        }
+        (0..).take_while(|_| worker.mailbox.is_busy()).for_each(crate::shim::relax);
     }
     POOL.with(|pool| pool.idle_workers.extend(idle));
 }

@@ -1,7 +1,7 @@
-//! The one wait routine: run tasks where that is allowed, else spin, yield, and at last sleep.
+//! What a thread waits for, and what it does meanwhile. [`crate::sync::wait`] has the routine itself.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 use std::time::Duration;
 
@@ -9,9 +9,13 @@ use omp_ompt::{ThreadState, WaitId};
 
 use super::{Patience, Thread};
 use crate::mode;
-use crate::sync::parker::Appetite;
-use crate::task::Diet;
-use crate::team::Team;
+use crate::sync::deque::Entry;
+use crate::sync::parker::Parker;
+use crate::sync::queues::Seat;
+use crate::sync::steal::Search;
+use crate::sync::wait::{Waiter, wait};
+use crate::task::Constraint;
+use crate::team::{Member, Team};
 
 const BRIEF_SPINS: u32 = 24;
 /// These take about as long in all.
@@ -24,16 +28,34 @@ pub(crate) struct Wait {
     pub state: ThreadState,
     /// The object, for tools and debuggers; zero if there is none.
     pub id: usize,
+    pub runs: Runs,
     pub waker: Waker,
 }
 
-/// What the thread does meanwhile, and who ends its sleep.
+/// Which tasks it runs meanwhile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Runs {
+    /// It is not at a task scheduling point.
+    Nothing,
+    /// Those of its current task, as the rule for tied tasks demands.
+    Descendants,
+    /// Those of them that are in its innermost taskgroup.
+    Group,
+    /// It is in a barrier, or the like.
+    Any,
+}
+
+/// Who ends its sleep.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Waker {
-    /// A thread that fences and then wakes this one. Meanwhile this one runs tasks.
-    Exact(Appetite),
-    /// [`Team::signal`] with this key. That saves the fence and so may miss a sleeper, who therefore only naps.
+    /// A thread that knows this one, fences, and wakes it.
+    Direct,
+    /// [`Team::signal`] with this key, after a fence.
+    Turn(u64),
+    /// The same with no fence. That may miss a sleeper, who therefore only naps.
     Signal(u64),
+    /// It also looks again after this long.
+    Timer(Duration),
 }
 
 /// How often a brief wait looks.
@@ -46,16 +68,24 @@ pub(super) enum Polling {
 }
 
 impl Wait {
+    pub const fn plain(state: ThreadState) -> Self {
+        Self { state, id: 0, runs: Runs::Nothing, waker: Waker::Direct }
+    }
+
     pub const fn in_barrier(state: ThreadState) -> Self {
-        Self { state, id: 0, waker: Waker::Exact(Appetite::Any) }
+        Self { runs: Runs::Any, ..Self::plain(state) }
     }
 
     pub const fn for_descendants(state: ThreadState) -> Self {
-        Self { state, id: 0, waker: Waker::Exact(Appetite::Descendants) }
+        Self { runs: Runs::Descendants, ..Self::plain(state) }
+    }
+
+    pub const fn for_turn(state: ThreadState, id: usize, key: u64) -> Self {
+        Self { id, waker: Waker::Turn(key), ..Self::plain(state) }
     }
 
     pub const fn for_signal(state: ThreadState, id: usize, key: u64) -> Self {
-        Self { state, id, waker: Waker::Signal(key) }
+        Self { id, waker: Waker::Signal(key), ..Self::plain(state) }
     }
 }
 
@@ -105,25 +135,31 @@ impl Thread {
     /// Returns once `done`.
     #[inline(always)]
     pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !self.spin_briefly(Polling::Gentle, &done) {
-            self.wait_in_phase(wait, self.member().phase(), done);
-        }
+        self.wait_polling(Polling::Gentle, wait, done);
     }
 
     /// The same, where one store by one other thread ends the wait.
     #[inline(always)]
     pub(crate) fn wait_for_handover(&'static self, wait: Wait, done: impl Fn() -> bool) {
-        if !self.spin_briefly(Polling::Eager, &done) {
-            self.wait_in_phase(wait, self.member().phase(), done);
+        self.wait_polling(Polling::Eager, wait, done);
+    }
+
+    #[inline(always)]
+    fn wait_polling(&'static self, polling: Polling, wait: Wait, done: impl Fn() -> bool) {
+        let phase = self.member().phase();
+        if !self.spin_briefly(polling, (wait.runs != Runs::Nothing).then_some(phase), &done) {
+            self.wait_in_phase(wait, phase, done);
         }
     }
 
     /// Most waits are over so soon that what it takes to leave the full routine would add a good part to them.
+    /// `phase` is that whose tasks the thread would run.
     #[inline(always)]
-    pub(super) fn spin_briefly(&self, polling: Polling, done: impl Fn() -> bool) -> bool {
+    pub(super) fn spin_briefly(&self, polling: Polling, phase: Option<u64>, done: impl Fn() -> bool) -> bool {
         let mut spins = if polling == Polling::Eager { EAGER_SPINS } else { BRIEF_SPINS };
         while !done() {
-            if spins == 0 || self.team().has_tasks() || self.habits.is_crowded() || mode::is_traced() {
+            let has_tasks = phase.is_some_and(|phase| self.team().queues.has_tasks(phase));
+            if spins == 0 || has_tasks || self.habits.is_crowded() || mode::is_traced() {
                 return false;
             }
             spins -= 1;
@@ -137,27 +173,17 @@ impl Thread {
     /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be
     /// another thread's; so it reads none of that member's cells unless it finds a task, which shows the region alive.
     #[inline(never)]
-    pub(crate) fn wait_in_phase(&'static self, wait: Wait, phase: u64, done: impl Fn() -> bool) {
-        let team = self.team();
-        let diet = match wait.waker {
-            Waker::Exact(Appetite::Any) => Some(Diet { phase, ancestor: None }),
-            Waker::Exact(Appetite::Descendants) => Some(Diet { phase, ancestor: Some(self.task()) }),
-            _ => None,
-        };
-        let outer = self.waiting.replace(Some(wait));
-        let mut patience = Patience::new(&self.habits);
-        while !done() {
-            let thorough = patience.has_slept();
-            if team.has_tasks() && diet.is_some_and(|diet| self.run_a_task(diet, thorough)) {
-                self.waiting.id.set(wait.id);
-                patience.finish();
-            } else if mode::any(mode::ORPHANED) && self.waits_in_vain(wait, diet) {
-                break;
-            } else if !patience.spin() {
-                self.run_errand_or(&mut patience, |nap, limit| self.sleep(wait, diet, nap, limit, &done));
-            }
-        }
-        patience.finish();
+    pub(crate) fn wait_in_phase(&'static self, what: Wait, phase: u64, done: impl Fn() -> bool) {
+        let (member, is_in_vain) = (self.member(), Cell::new(false));
+        let seat = Seat { team: member.team, num: member.num, phase };
+        let constraint = Constraint::of(self, what.runs);
+        // SAFETY: this is the member's thread, or was until it became idle.
+        let search = constraint.map(|scope| unsafe { Search::new(seat, scope, what.state == ThreadState::Idle) });
+        let outer = self.waiting.replace(Some(what));
+        let patience = Patience::new(&self.habits);
+        let mut waiter = Engine { thread: self, member, what, patience, is_in_vain: &is_in_vain };
+        wait(&mut waiter, search, || done() || is_in_vain.get());
+        waiter.patience.finish();
         self.waiting.set(outer);
     }
 
@@ -177,67 +203,75 @@ impl Thread {
             sleep(nap, Some(nap));
         }
     }
+}
 
-    #[cold]
-    fn sleep(&self, wait: Wait, diet: Option<Diet>, nap: Duration, limit: Option<Duration>, done: &dyn Fn() -> bool) {
-        let team = self.team();
-        match wait.waker {
-            Waker::Exact(appetite) => self.bell.parker.sleep_unless(appetite, limit, || {
-                let finds_a_task = |diet| {
-                    team.hungry.raise();
-                    team.has_tasks() && team.holds_a_task_for(diet)
-                };
-                done() || diet.is_some_and(finds_a_task)
-            }),
-            Waker::Signal(key) => {
-                self.bell.awaited.store(key, Relaxed);
-                self.bell.parker.sleep_unless(Appetite::None, Some(nap), || {
-                    team.napping.raise();
-                    done()
-                });
-            }
+/// The engine's part in one wait.
+struct Engine<'a> {
+    thread: &'static Thread,
+    member: &'static Member,
+    what: Wait,
+    patience: Patience<'static>,
+    is_in_vain: &'a Cell<bool>,
+}
+
+impl Waiter for Engine<'_> {
+    #[inline(always)]
+    fn parker(&self) -> &'static Parker {
+        &self.thread.bell.parker
+    }
+
+    fn is_member(&self) -> bool {
+        self.member.occupant().is_some_and(|occupant| std::ptr::eq(occupant, self.thread))
+    }
+
+    #[inline(always)]
+    fn run(&mut self, entry: Entry) -> bool {
+        self.patience.finish();
+        let is_foreign = self.thread.run_entry(entry);
+        self.thread.waiting.id.set(self.what.id);
+        is_foreign
+    }
+
+    #[inline(always)]
+    fn spin(&mut self) -> bool {
+        !(mode::any(mode::ORPHANED) && self.member.team.is_orphan()) && self.patience.spin()
+    }
+
+    fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>)) {
+        let (thread, team, parker) = (self.thread, self.member.team, self.parker());
+        // A second try to sleep follows a thorough search for tasks.
+        if mode::any(mode::ORPHANED) && team.is_orphan() {
+            self.is_in_vain.set(self.patience.has_slept() && thread.waits_in_vain(self.what));
+            self.patience.nap();
+            return;
         }
+        thread.run_errand_or(&mut self.patience, |nap, limit| match self.what.waker {
+            Waker::Direct => sleep(limit),
+            Waker::Timer(interval) => sleep(Some(interval)),
+            Waker::Turn(key) | Waker::Signal(key) => {
+                team.signals.enter(key, parker, ());
+                sleep(if self.what.waker == Waker::Turn(key) { limit } else { Some(nap) });
+                team.signals.leave(key, parker);
+            }
+        });
+    }
+
+    fn mark_asleep(&self, is_asleep: bool) {
+        self.member.sleeper.set(is_asleep.then(|| self.thread.task()));
     }
 }
 
 impl Team {
-    /// Wakes the members that nap on `key`. With none asleep it costs one load.
+    /// Wakes the members that sleep on `key`. With none asleep it costs one load.
     #[inline]
     pub(crate) fn signal(&self, key: u64) {
-        if self.napping.is_raised() {
-            self.wake_nappers(key);
-        }
-    }
-
-    #[cold]
-    fn wake_nappers(&self, key: u64) {
-        let nappers = || self.bells().filter(|bell| bell.parker.sleeps_with(Appetite::None));
-        let mut leaves_any = false;
-        for bell in nappers() {
-            if bell.awaited.load(Relaxed) == key { bell.parker.wake() } else { leaves_any = true }
-        }
-        if !leaves_any {
-            self.napping.lower(nappers().map(|bell| &bell.parker));
-        }
-    }
-
-    /// Wakes a member that can run a task that has just been queued.
-    #[inline]
-    pub(crate) fn announce_task(&self) {
-        if self.hungry.is_raised() {
-            self.wake_hungry();
-        }
-    }
-
-    #[cold]
-    fn wake_hungry(&self) {
-        self.hungry.wake_for_a_task(self.bells().map(|bell| &bell.parker));
+        self.signals.wake(key);
     }
 
     /// Wakes every member, for a rare change that any of them may be waiting for.
     #[cold]
     pub(crate) fn wake_all(&self) {
         std::sync::atomic::fence(SeqCst);
-        self.bells().for_each(|bell| bell.parker.wake());
+        self.parkers().for_each(Parker::wake);
     }
 }

@@ -7,7 +7,6 @@ use omp_ompt::{ThreadKind, ThreadState};
 use super::Thread;
 use super::wait::{Polling, Wait};
 use crate::sync::mailbox::CAPACITY;
-use crate::sync::parker::Appetite;
 use crate::sys::FloatMode;
 use crate::team::Job;
 
@@ -36,13 +35,13 @@ impl Thread {
         self.appear_to_debuggers();
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
         let mut buffer = [0; CAPACITY];
-        let mut phase = 0;
+        let mut phase = u64::MAX;
         loop {
             // Read ahead of the post, where it costs no time.
             let float_mode = FloatMode::current();
             // A join has no release step: a worker that has finished waits for the next region at once, and until
             // then helps with the tasks that the last one has left.
-            if !self.spin_briefly(Polling::Eager, || self.mailbox.is_busy()) {
+            if !self.spin_briefly(Polling::Eager, Some(phase), || self.mailbox.is_busy()) {
                 self.wait_in_phase(IDLE, phase, || self.mailbox.is_busy());
             }
             let (region, function, words) = self.mailbox.read(&mut buffer);
@@ -72,7 +71,7 @@ impl Thread {
     #[cold]
     fn sleep_until_posted(&self) {
         while !self.mailbox.is_busy() {
-            self.bell.parker.sleep_unless(Appetite::None, None, || self.mailbox.is_busy());
+            self.bell.parker.sleep_unless(None, || self.mailbox.is_busy());
         }
     }
 

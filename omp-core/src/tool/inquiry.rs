@@ -50,7 +50,8 @@ impl Task {
 
     /// Tools expect a task in a team of one to say that it is undeferred, though it may wait for an event or a lock.
     pub(crate) fn flags_for_tools(&self) -> TaskFlags {
-        let is_alone = self.member.get().team.size() == 1 && !self.flags().contains(TaskFlags::INITIAL);
+        let is_alone =
+            self.member.get().team.size() == 1 && !self.defers_alone() && !self.flags().contains(TaskFlags::INITIAL);
         if is_alone { self.flags() | TaskFlags::UNDEFERRED } else { self.flags() }
     }
 }

@@ -111,7 +111,11 @@ pub(crate) fn deliver_from_device<E: Event>(event: &E) {
 fn call_tool<E: Event>(event: &E) {
     match TOOL.get().filter(|_| WANTED.load(Relaxed) & E::BIT.bits() != 0) {
         Some(Some(Tool::C(tool))) => event.deliver(tool, &Inquiry::new(&Engine)),
-        Some(Some(Tool::Rust(tool))) => event.deliver(*tool, &Inquiry::new(&Engine)),
+        Some(Some(Tool::Rust(tool))) => {
+            // The task that it is lent must not end while a coroutine has the callback suspended.
+            let _level = crate::api::Level::enter();
+            event.deliver(*tool, &Inquiry::new(&Engine));
+        }
         _ => {}
     }
 }

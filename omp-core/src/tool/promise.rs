@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use omp_ompt::{Delivery, Events};
 
 use crate::thread::Thread;
-use crate::{message, offload, sys};
+use crate::{message, mode, offload, sys};
 
 static FINDS_GCC_CODE: OnceLock<fn() -> bool> = OnceLock::new();
 /// Whether a tool has been promised what gcc's code would not give it, and no warning has said otherwise.
@@ -30,9 +30,16 @@ pub(super) fn delivery(event: Events) -> Delivery {
     Delivery::Always
 }
 
-/// Warns if the promise no longer holds.
+/// For code that starts no region of its own.
 extern "C" fn review() {
-    if IS_OUTSTANDING.load(Relaxed) && Thread::has_gcc_code() && IS_OUTSTANDING.swap(false, Relaxed) {
+    if IS_OUTSTANDING.load(Relaxed) && Thread::has_gcc_code() {
+        withdraw();
+    }
+}
+
+#[cold]
+fn withdraw() {
+    if IS_OUTSTANDING.load(Relaxed) && IS_OUTSTANDING.swap(false, Relaxed) {
         message::warn(
             "code built by gcc was loaded after the tool had been promised every work, dispatch and masked event. \
              Its static loops and masked regions send none. To have the tool told so, load it with LD_PRELOAD.",
@@ -44,6 +51,14 @@ impl Thread {
     /// Says that code from a C or Fortran compiler can call this runtime, and how to tell whether any is gcc's.
     pub fn expect_compiled_code(finds_gcc_code: fn() -> bool) {
         FINDS_GCC_CODE.get_or_init(|| finds_gcc_code);
+    }
+
+    /// Says that gcc's code is starting a region.
+    #[inline(always)]
+    pub fn note_gcc_region() {
+        if mode::is_traced() {
+            withdraw();
+        }
     }
 
     /// Whether any code that is loaded may have been built by gcc for OpenMP. It takes a lock of the loader's.

@@ -1,25 +1,18 @@
 //! Loops whose chunks a member asks for one at a time, and `sections`.
-//!
-//! Whatever the schedule, a member holds a batch of whole chunks, and takes the next with no atomic RMW. The schedules
-//! differ only in where the next batch comes from.
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use omp_ompt::{Chunk, Events, WorkItem, WorkKind};
 
-use super::partition::{chunk, chunk_count, static_share};
+use super::in_order::{InOrder, guided_unit};
+use super::partition::{chunk_count, static_share};
+use super::steal::Stealing;
 use crate::icv::{Icvs, ScheduleKind};
 use crate::site::Site;
-use crate::sync::stash::Share;
-use crate::sys::clock::{self, Ticks, nanos};
 use crate::thread::Thread;
 use crate::{mode, tool};
 
-/// A batch is to take about this long: enough to make claiming it cheap, too little to matter for balance.
-const BATCH_TIME: Ticks = nanos(1000);
-const BATCH_GROWTH: u64 = 8;
 /// `auto` cuts each thread's share into this many chunks.
 const AUTO_CHUNKS: u64 = 64;
 
@@ -35,11 +28,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// What `schedule(runtime)` stands for.
+    /// What `schedule(runtime)` stands for. Where nothing has chosen a schedule, it is `static`.
     pub fn runtime(icvs: &Icvs, monotonic: bool) -> Self {
         Self {
             kind: icvs.schedule_kind,
-            chunk: icvs.schedule_chunk.into(),
+            chunk: icvs.chosen_chunk().unwrap_or(0).into(),
             monotonic: monotonic || icvs.schedule_monotonic,
         }
     }
@@ -60,90 +53,91 @@ pub struct Loop {
     pub ordered: bool,
 }
 
-/// Where a member's next batch comes from.
+/// Where a member's next chunk comes from.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Source {
     #[default]
     Nowhere,
     /// Its one block of a static schedule.
     Block,
-    /// The loop's last chunk, which may be short, under a static schedule.
-    LastChunk,
+    /// Its turns in a static schedule with a chunk size.
+    Turns,
+    /// One of the team's counters.
+    Counter,
     /// The team's cursor, one chunk at a time.
     Cursor,
-    /// The team's cursor, several chunks at a time while they are quick.
-    CursorInBatches,
+    /// The same, in chunks that shrink.
     Guided,
-    /// Its own stash, and then the others'.
-    Stashes,
-    /// The last chunk of such a loop, unless another member has taken it.
-    TeamsLastChunk,
+    /// Its own range, and then the others'.
+    Ranges,
+}
+
+/// How it gets that chunk with no call.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Shortcut {
+    #[default]
+    None,
+    Batch,
+    Counter,
 }
 
 #[derive(Default)]
 #[repr(C)]
 pub(super) struct Dispatch {
-    /// The batch: `left` chunks from `next` on, `stride` apart. A thief reads `left` to see if a recall is worthwhile.
-    pub next: Cell<u64>,
-    pub left: AtomicU64,
+    shortcut: Cell<Shortcut>,
+    /// Whether each chunk needs more than arithmetic: a tool's event, an ordered loop's turn, or a doacross claim.
+    pub is_watched: Cell<bool>,
+    is_sections: Cell<bool>,
+    pub source: Cell<Source>,
+    /// The distance between the chunks of a batch.
     pub stride: Cell<u64>,
-    pub chunk: Cell<u64>,
+    chunk: Cell<u64>,
     start: Cell<u64>,
     step: Cell<u64>,
-    /// Whether each chunk needs more than arithmetic: a tool's event, or the turn of an ordered loop.
-    is_watched: Cell<bool>,
-    is_sections: Cell<bool>,
-    /// Whether the loop is expected to be over too quickly to be worth balancing.
-    pub is_brief: Cell<bool>,
-    pub source: Cell<Source>,
-    pub trips: Cell<u64>,
+    trips: Cell<u64>,
     pub chunks: Cell<u64>,
-    /// Its part of the team's cursor.
-    pub claims: Cell<(u64, u64)>,
-    /// How many chunks it asks for at once. A loop of the same length starts from what the last one found.
-    batch_size: Cell<u64>,
-    /// When it took its batch, and how many chunks that had.
-    pub taken: Cell<(Ticks, u64)>,
+    /// The chunk that the shortcut has reached for, and could not use.
+    missed: Cell<Option<u64>>,
+    pub in_order: InOrder,
+    pub stealing: Stealing,
 }
 
 impl Dispatch {
+    /// The iterations of a chunk that is not the last.
     #[inline(always)]
-    fn pop(&self, left: u64) -> Range<u64> {
-        let (index, size) = (self.next.get(), self.chunk.get());
-        self.next.set(index.wrapping_add(self.stride.get()));
-        self.left.store(left - 1, Relaxed);
-        index * size..(index + 1) * size
+    pub fn whole_chunk(&self, index: u64) -> Range<u64> {
+        let (start, size) = (index.wrapping_mul(self.chunk.get()), self.chunk.get());
+        start..start.wrapping_add(size)
     }
 
-    /// Starts on a batch of whole chunks, and returns the first.
+    /// The iterations of these chunks, if they exist. A member that is given the last gets no more.
     #[inline]
-    pub fn start_batch(&self, batch: Share) -> Range<u64> {
-        self.next.set(batch.first);
-        self.pop(batch.count)
-    }
-
-    #[inline]
-    pub fn last_chunk(&self) -> Range<u64> {
-        chunk(self.end_with_last(), self.chunk.get(), self.chunks.get() - 1)
-    }
-
-    /// This member is given the loop's last iteration, and so no more. Returns the number of iterations.
-    #[inline]
-    pub fn end_with_last(&self) -> u64 {
-        self.source.set(Source::Nowhere);
-        self.trips.get()
-    }
-
-    /// The size for the next batch, from the time that the last one took.
-    #[inline]
-    pub fn next_batch_size(&self, now: Ticks) -> u64 {
-        let (then, count) = self.taken.get();
-        let done = count.saturating_sub(self.left.load(Relaxed));
-        if count > 0 {
-            let fits = done * BATCH_TIME / clock::between(then, now).max(1);
-            self.batch_size.set(fits.clamp(1, BATCH_GROWTH * self.batch_size.get().max(1)));
+    pub fn chunks_in(&self, Range { start, end }: Range<u64>) -> Option<Range<u64>> {
+        let size = self.chunk.get();
+        if end < self.chunks.get() {
+            return Some(start * size..end * size);
         }
-        self.batch_size.get()
+        self.source.set(Source::Nowhere);
+        (start < self.chunks.get()).then(|| start * size..self.trips.get())
+    }
+
+    #[inline]
+    pub fn last_chunk(&self) -> Option<Range<u64>> {
+        self.chunks_in(self.chunks.get() - 1..self.chunks.get())
+    }
+
+    #[inline]
+    pub fn allow(&self, shortcut: Shortcut) {
+        if !self.is_watched.get() {
+            self.shortcut.set(shortcut);
+        }
+    }
+
+    #[inline(always)]
+    fn miss(&self, chunk: Option<u64>) -> Option<Range<u64>> {
+        self.shortcut.set(Shortcut::None);
+        self.missed.set(chunk);
+        None
     }
 }
 
@@ -151,12 +145,6 @@ impl Thread {
     /// Starts this member's part of a loop. It then calls [`Self::next_chunk`] until there is none.
     #[inline]
     pub fn begin_loop(&'static self, spec: Loop, site: Site) {
-        self.begin_loop_with(spec, false, site);
-    }
-
-    /// The same. With `keeps_chunks`, no two chunks are handed out as one.
-    #[inline]
-    pub fn begin_loop_with(&'static self, spec: Loop, keeps_chunks: bool, site: Site) {
         let kind = match spec.schedule.kind {
             // With no chunk size to keep to, a thread that is alone takes the whole loop as one block.
             ScheduleKind::Guided | ScheduleKind::Auto if self.team().size() == 1 => WorkKind::LoopStatic,
@@ -165,17 +153,7 @@ impl Thread {
             ScheduleKind::Guided => WorkKind::LoopGuided,
             ScheduleKind::Auto => WorkKind::LoopOther,
         };
-        if spec.trips > i64::MAX as u64 {
-            self.await_laggards(site);
-        }
-        self.begin_dispatch(spec, kind, keeps_chunks, site);
-    }
-
-    /// An endless loop that is cancelled takes the team's cursor all the way round. A member that is still in an earlier
-    /// `nowait` construct would then find that unclaimed.
-    #[cold]
-    fn await_laggards(&'static self, site: Site) {
-        self.barrier(omp_ompt::SyncKind::BarrierImplementation, site);
+        self.begin_dispatch(spec, kind, site);
     }
 
     /// Starts `sections`. Each chunk is then one section.
@@ -184,79 +162,51 @@ impl Thread {
         self.begin_dispatch(
             Loop { start: 0, step: 1, trips: count, schedule, ordered: false },
             WorkKind::Sections,
-            true,
             site,
         );
     }
 
-    fn begin_dispatch(&'static self, spec: Loop, kind: WorkKind, keeps_chunks: bool, site: Site) {
+    fn begin_dispatch(&'static self, spec: Loop, kind: WorkKind, site: Site) {
         let (member, threads) = (self.member(), u64::from(self.team().size()));
         let (dispatch, Loop { trips, schedule, .. }) = (&member.workshare.dispatch, spec);
         self.begin_work(kind, trips, site);
         let is_sections = kind == WorkKind::Sections;
         let is_ordered = self.begin_ordered_loop(spec.ordered, trips);
-        // In these loops one chunk waits for another, or is a whole section, so none may be held back in a batch.
-        let is_unbatched = self.size_doacross(trips) || is_ordered || keeps_chunks;
-        let mut size = schedule.chunk.max(1);
-        let source = match schedule.kind {
-            _ if trips == 0 => Source::Nowhere,
-            ScheduleKind::Static if schedule.chunk == 0 => Source::Block,
-            ScheduleKind::Auto if is_unbatched || schedule.monotonic => Source::Block,
-            ScheduleKind::Guided | ScheduleKind::Auto if threads == 1 => Source::Block,
-            _ if threads == 1 && !is_sections && !mode::is_traced() => Source::Block,
-            ScheduleKind::Static => Source::LastChunk,
-            _ if threads == 1 => Source::LastChunk,
-            ScheduleKind::Guided => Source::Guided,
-            ScheduleKind::Dynamic if is_unbatched || (schedule.monotonic && mode::is_traced()) => Source::Cursor,
-            ScheduleKind::Dynamic if schedule.monotonic => Source::CursorInBatches,
-            ScheduleKind::Dynamic => Source::Stashes,
-            ScheduleKind::Auto => {
-                size = trips.div_ceil(AUTO_CHUNKS * threads);
-                Source::Stashes
-            }
+        let is_in_order = self.size_doacross(trips, schedule.kind, schedule.chunk) || is_ordered || schedule.monotonic;
+        let least = schedule.chunk.max(1);
+        let (source, size) = match schedule.kind {
+            _ if trips == 0 => (Source::Nowhere, least),
+            ScheduleKind::Static if schedule.chunk == 0 => (Source::Block, least),
+            ScheduleKind::Auto if is_in_order => (Source::Block, least),
+            ScheduleKind::Guided | ScheduleKind::Auto if threads == 1 => (Source::Block, least),
+            _ if threads == 1 && !is_sections && !mode::is_traced() => (Source::Block, least),
+            ScheduleKind::Static => (Source::Turns, least),
+            _ if threads == 1 => (Source::Turns, least),
+            ScheduleKind::Guided => (Source::Guided, guided_unit(trips, least)),
+            ScheduleKind::Dynamic if is_in_order => (Source::Cursor, least),
+            ScheduleKind::Dynamic => (Source::Ranges, least),
+            ScheduleKind::Auto => (Source::Ranges, trips.div_ceil(AUTO_CHUNKS * threads)),
         };
         let chunks = chunk_count(trips, size);
-        if dispatch.chunks.replace(chunks) != chunks || source != Source::Stashes {
-            dispatch.batch_size.set(1);
-        }
-        dispatch.left.store(0, Relaxed);
-        dispatch.stride.set(1);
+        dispatch.miss(None);
+        dispatch.is_watched.set(is_ordered || self.has_doacross_claims() || mode::is_traced());
+        dispatch.is_sections.set(is_sections);
         dispatch.chunk.set(size);
         dispatch.start.set(spec.start);
         dispatch.step.set(spec.step);
-        dispatch.is_watched.set(is_ordered || mode::is_traced());
-        dispatch.is_sections.set(is_sections);
-        dispatch.source.set(source);
         dispatch.trips.set(trips);
-        dispatch.taken.set((0, 0));
-        let claims = match source {
-            Source::Nowhere | Source::Block => 0,
-            Source::LastChunk => {
-                self.deal_chunks(threads);
-                0
+        dispatch.chunks.set(chunks);
+        dispatch.stealing.has_batch.set(source == Source::Turns);
+        dispatch.source.set(source);
+        match source {
+            Source::Nowhere | Source::Block => {}
+            Source::Turns => {
+                member.range.assign(member.num.into()..chunks - 1);
+                dispatch.stride.set(threads);
+                dispatch.allow(Shortcut::Batch);
             }
-            Source::Cursor | Source::CursorInBatches => chunks,
-            Source::Guided => trips,
-            Source::Stashes | Source::TeamsLastChunk => {
-                self.begin_stealing();
-                0
-            }
-        };
-        let is_balanced = matches!(source, Source::CursorInBatches | Source::Guided | Source::Stashes);
-        dispatch.is_brief.set(is_balanced && !is_unbatched && !mode::is_traced() && self.begin_pace(trips, site));
-        let base = &member.tally.cursor_base;
-        dispatch.claims.set((base.replace(base.get().wrapping_add(claims)), claims));
-    }
-
-    /// Under a static schedule with a chunk size, all of a member's chunks are one batch.
-    fn deal_chunks(&self, threads: u64) {
-        let (dispatch, num) = (&self.member().workshare.dispatch, u64::from(self.member().num));
-        let whole = dispatch.chunks.get() - 1;
-        dispatch.next.set(num);
-        dispatch.stride.set(threads);
-        dispatch.left.store(whole.saturating_sub(num).div_ceil(threads), Relaxed);
-        if whole % threads != num {
-            dispatch.source.set(Source::Nowhere);
+            Source::Ranges => self.begin_stealing(),
+            _ => dispatch.source.set(self.begin_in_order(source, chunks, source == Source::Cursor && !is_sections)),
         }
     }
 
@@ -271,22 +221,37 @@ impl Thread {
     pub fn next_chunk_at_hand(&self) -> Option<Range<u64>> {
         let member = self.member();
         let dispatch = &member.workshare.dispatch;
-        let left = dispatch.left.load(Relaxed);
-        (left > 0 && !(dispatch.is_watched.get() | member.stash.is_recalled())).then(|| dispatch.pop(left))
+        match dispatch.shortcut.get() {
+            Shortcut::Batch => match member.range.take(dispatch.stride.get()) {
+                Ok(index) => Some(dispatch.whole_chunk(index)),
+                Err(index) => dispatch.miss(Some(index)),
+            },
+            Shortcut::Counter => {
+                let state = &dispatch.in_order;
+                let (Some(counter), Some(left)) = (state.counter.get(), state.claims_left.get().checked_sub(1)) else {
+                    return dispatch.miss(None);
+                };
+                state.claims_left.set(left);
+                let index = counter.draw(state.base.get());
+                if index < dispatch.chunks.get() - 1 {
+                    Some(dispatch.whole_chunk(index))
+                } else {
+                    dispatch.miss(Some(index))
+                }
+            }
+            Shortcut::None => None,
+        }
     }
 
     #[inline(never)]
     fn find_next_chunk(&'static self, site: Site) -> Option<Range<u64>> {
         let dispatch = &self.member().workshare.dispatch;
         if !dispatch.is_watched.get() {
-            return self.claim_chunk().or_else(|| {
-                self.end_pace();
-                None
-            });
+            return self.claim_chunk();
         }
         let _entered = self.enter(site);
         self.end_ordered_chunk();
-        let Some(iterations) = self.claim_chunk() else {
+        let Some(iterations) = self.claim_doacross_rows(|| self.claim_chunk()) else {
             self.end_work(site);
             return None;
         };
@@ -302,34 +267,36 @@ impl Thread {
     fn claim_chunk(&'static self) -> Option<Range<u64>> {
         let (member, team) = (self.member(), self.team());
         let dispatch = &member.workshare.dispatch;
-        let (source, left) = (dispatch.source.get(), dispatch.left.load(Relaxed));
-        if left > 0 && !(member.stash.is_recalled() && source == Source::Stashes) {
-            return Some(dispatch.pop(left));
+        let mut missed = dispatch.missed.take();
+        if missed.is_none() && dispatch.stealing.has_batch.get() {
+            match member.range.take(dispatch.stride.get()) {
+                Ok(index) => return Some(dispatch.whole_chunk(index)),
+                Err(index) => missed = Some(index),
+            }
         }
-        match source {
+        match dispatch.source.get() {
             Source::Nowhere => None,
             Source::Block => {
                 dispatch.source.set(Source::Nowhere);
                 Some(static_share(dispatch.trips.get(), team.size(), member.num)).filter(|share| !share.is_empty())
             }
-            Source::LastChunk => Some(dispatch.last_chunk()),
-            Source::Cursor => self.claim_one_chunk(),
-            Source::CursorInBatches => self.claim_batch(),
-            Source::Guided => self.claim_guided(),
-            Source::Stashes if dispatch.is_brief.get() => self.claim_whole_share(),
-            Source::TeamsLastChunk => self.claim_last_chunk(),
-            Source::Stashes => self.claim_or_steal(),
+            Source::Turns => {
+                dispatch.stealing.has_batch.set(false);
+                missed.and_then(|index| dispatch.chunks_in(index..index.saturating_add(1)))
+            }
+            Source::Counter => self.claim_from_counter(missed),
+            source @ (Source::Cursor | Source::Guided) => self.claim_from_cursor(source),
+            Source::Ranges => self.claim_or_steal(missed),
         }
     }
 
-    /// Takes what is left of the loop from the team's cursor, so that the next construct starts where it should.
+    /// Ends the sharing out of a loop that this member leaves early. A barrier comes before the next.
     pub(crate) fn exhaust_loop(&self) {
-        let dispatch = &self.member().workshare.dispatch;
-        // Thieves would wait for the rest of its batch.
-        dispatch.left.store(0, Relaxed);
-        let (base, total) = dispatch.claims.get();
-        if base.wrapping_add(total) == self.member().tally.cursor_base.get() {
-            self.team().hub.cursor.claim(base, total, |remaining| remaining);
+        let member = self.member();
+        match member.workshare.dispatch.source.replace(Source::Nowhere) {
+            Source::Cursor | Source::Guided => self.exhaust_cursor(),
+            Source::Ranges => member.team.hub.stealing_loop.cancel(member.tally.stealing_loops.get().wrapping_sub(1)),
+            _ => {}
         }
     }
 
@@ -356,7 +323,6 @@ impl Thread {
     /// Starts a loop that the program shares out itself, by [`super::partition`]. It ends with [`Self::end_work`].
     #[inline(always)]
     pub fn begin_static_loop(&'static self, kind: WorkKind, trips: u64, site: Site) {
-        self.size_doacross(trips);
         self.begin_work(kind, trips, site);
     }
 

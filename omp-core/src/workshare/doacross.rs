@@ -1,23 +1,26 @@
 //! Loops with dependences between iterations.
 //!
-//! A row is one iteration of the worksharing loop, with all the loops nested in it. One thread runs it in order, so one
-//! number says how far it has come. That thread stores the number (Release), and others load it (Acquire).
+//! A row is one iteration of the worksharing loop, with all the loops nested in it. To wait for an iteration, a member
+//! finds out who has its row and watches that member's [`Progress`]. So memory grows with the team, not with the loop.
+
+mod progress;
 
 use std::cell::{Cell, UnsafeCell};
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use omp_ompt::{Dependence, DependenceKind, Events, ThreadState};
+use progress::{CLAIMING, Claimant, Progress};
 use smallvec::SmallVec;
 
+use super::partition;
+use crate::icv::ScheduleKind;
 use crate::sys::clock::{self, Ticks, nanos};
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
 use crate::{message, mode, tool};
 
-/// Up to this many rows get a cache line each.
-const MOST_PADDED_ROWS: u64 = 1 << 16;
-const LINE_BITS: u32 = 4;
 /// A thread that follows another closely takes every cache line from it as it is written. So if iterations are quicker
 /// than this, it drops back, by one pause at a time.
 const QUICK_ITERATION: Ticks = nanos(100);
@@ -31,9 +34,32 @@ pub(super) struct Doacross {
     /// Written only when a loop begins or ends, when no reference to it is in use.
     nest: UnsafeCell<Nest>,
     /// A few rows, and how far each is known to have come. That saves most reads of a busy cache line.
-    known: [Cell<(u64, u32)>; 4],
+    known: [Cell<(u64, u64)>; 4],
+    /// The rows that it last looked up: another member's, and its own.
+    holders: [Cell<Holder>; 2],
     /// When it last read another thread's row, and how far ahead that was.
-    last_read: Cell<(Ticks, u32)>,
+    last_read: Cell<(Ticks, u64)>,
+}
+
+/// Consecutive rows that one member has.
+#[derive(Clone, Copy, Default)]
+struct Holder {
+    num: u32,
+    first: u64,
+    end: u64,
+    /// The position that it is known to have reached.
+    done: u64,
+}
+
+/// How a loop's rows are shared out.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Sharing {
+    #[default]
+    Blocks,
+    /// In turn, this many at a time.
+    Chunks(u64),
+    /// As members ask, in ascending order.
+    Claims,
 }
 
 /// One loop of a doacross nest.
@@ -63,11 +89,12 @@ struct Nest {
     /// How many of the loops are collapsed into the worksharing one.
     collapsed: usize,
     /// None in a team of one.
-    progress: Option<Arc<Box<[AtomicU32]>>>,
-    padding_bits: u32,
-    row_len: u32,
+    progress: Option<Arc<Progress>>,
+    sharing: Sharing,
+    rows: u64,
+    row_len: u64,
     /// How far one row should be ahead of the next. All threads still fit in a row, twice over.
-    lead: u32,
+    lead: u64,
     /// The lengths of the two loops, if the nest is two that count from zero and only the first is shared out.
     plane: Option<[u64; 2]>,
 }
@@ -75,10 +102,10 @@ struct Nest {
 impl Nest {
     /// The row and the place in it, unless the iteration lies outside the loops.
     #[inline(always)]
-    fn locate(&self, index: impl Fn(usize) -> i64) -> Option<(u64, u32)> {
+    fn locate(&self, index: impl Fn(usize) -> i64) -> Option<(u64, u64)> {
         if let Some([rows, row_len]) = self.plane {
             let (row, place) = (index(0) as u64, index(1) as u64);
-            return (row < rows && place < row_len).then_some((row, place as u32));
+            return (row < rows && place < row_len).then_some((row, place));
         }
         let (mut row, mut place) = (0, 0);
         for (depth, dimension) in self.dimensions.iter().enumerate() {
@@ -89,7 +116,7 @@ impl Nest {
                 place = place * dimension.trips + iteration;
             }
         }
-        Some((row, place as u32))
+        Some((row, place))
     }
 }
 
@@ -106,13 +133,13 @@ impl Doacross {
     }
 
     #[inline(always)]
-    fn knows_done(&self, row: u64, place: u32) -> bool {
+    fn knows_done(&self, row: u64, place: u64) -> bool {
         let (known_row, done) = self.known[row as usize % self.known.len()].get();
         known_row == row && done > place
     }
 
     #[inline(always)]
-    fn note(&self, row: u64, done: u32) {
+    fn note(&self, row: u64, done: u64) {
         self.known[row as usize % self.known.len()].set((row, done));
     }
 
@@ -134,42 +161,63 @@ impl Thread {
     }
 
     /// A loop with `trips` iterations begins. Returns whether it is a doacross loop.
+    ///
+    /// If so, `static` and `auto` must give the shares that [`partition`] computes, and any other schedule must claim
+    /// through [`Self::claim_doacross_rows`].
     #[inline(always)]
-    pub(super) fn size_doacross(&self, trips: u64) -> bool {
+    pub fn size_doacross(&self, trips: u64, kind: ScheduleKind, chunk: u64) -> bool {
         let is_announced = self.member().workshare.doacross.is_announced.get();
         if is_announced {
-            self.share_progress(trips);
+            self.share_progress(trips, kind, chunk);
         }
         is_announced
     }
 
     #[inline(never)]
-    fn share_progress(&self, trips: u64) {
-        let doacross = &self.member().workshare.doacross;
+    fn share_progress(&self, rows: u64, kind: ScheduleKind, chunk: u64) {
+        let (doacross, members) = (&self.member().workshare.doacross, self.team().size());
         doacross.is_announced.set(false);
         doacross.known.iter().for_each(|known| known.set((0, 0)));
-        if self.team().size() == 1 || trips == 0 {
+        doacross.holders.iter().for_each(|holder| holder.set(Holder::default()));
+        if members == 1 || rows == 0 {
             return;
         }
         let loops = &doacross.nest().dimensions;
         let product = |loops: &[Dimension]| loops.iter().fold(1u64, |product, each| product.saturating_mul(each.trips));
-        let collapsed = (1..loops.len()).find(|&n| product(&loops[..n]) >= trips).unwrap_or(loops.len());
-        let (rows, row_len) = (product(&loops[..collapsed]), product(&loops[collapsed..]));
-        if row_len >= u32::MAX.into() || rows > isize::MAX as u64 / 4 {
-            message::fatal(format_args!(
-                "a doacross loop has {rows} x {row_len} iterations; the limit is 2^61 x 2^32."
-            ));
+        if product(loops) == u64::MAX {
+            message::fatal("a doacross nest has too many iterations. The limit is 2^64 - 2 in all.");
         }
-        let padding_bits = if rows <= MOST_PADDED_ROWS && row_len > 1 { LINE_BITS } else { 0 };
-        // SAFETY: zero bytes are a valid `AtomicU32`.
-        let progress =
-            self.shared_state(|| unsafe { Box::new_zeroed_slice((rows << padding_bits) as usize).assume_init() });
+        let collapsed = (1..loops.len()).find(|&n| product(&loops[..n]) >= rows).unwrap_or(loops.len());
+        let row_len = product(&loops[collapsed..]);
+        let sharing = match (kind, chunk) {
+            (ScheduleKind::Static, 0) | (ScheduleKind::Auto, _) => Sharing::Blocks,
+            (ScheduleKind::Static, _) => Sharing::Chunks(chunk),
+            (ScheduleKind::Dynamic | ScheduleKind::Guided, _) => Sharing::Claims,
+        };
+        let progress = self.shared_state(|| Progress::new(members));
         let is_plane = (loops.len(), collapsed) == (2, 1) && loops.iter().all(|each| (each.start, each.step) == (0, 1));
-        let lead = (row_len / u64::from(2 * self.team().size())).min(LONGEST_LEAD) as u32;
+        let lead = (row_len / u64::from(2 * members)).min(LONGEST_LEAD);
         doacross.change_nest(|nest| {
-            (nest.collapsed, nest.progress, nest.padding_bits) = (collapsed, Some(progress), padding_bits);
-            (nest.row_len, nest.lead, nest.plane) = (row_len as u32, lead, is_plane.then_some([rows, row_len]));
+            (nest.collapsed, nest.progress, nest.sharing, nest.rows) = (collapsed, Some(progress), sharing, rows);
+            (nest.row_len, nest.lead, nest.plane) = (row_len, lead, is_plane.then_some([rows, row_len]));
         });
+    }
+
+    /// Whether the current loop has to claim through [`Self::claim_doacross_rows`].
+    #[inline(always)]
+    pub(super) fn has_doacross_claims(&self) -> bool {
+        let nest = self.member().workshare.doacross.nest();
+        nest.progress.is_some() && nest.sharing == Sharing::Claims
+    }
+
+    /// Returns the rows that `claim` takes from the team's cursor, once the other members can tell who has them.
+    #[inline(always)]
+    pub(super) fn claim_doacross_rows(&self, claim: impl FnOnce() -> Option<Range<u64>>) -> Option<Range<u64>> {
+        let nest = self.member().workshare.doacross.nest();
+        let Some(progress) = nest.progress.as_ref().filter(|_| nest.sharing == Sharing::Claims) else { return claim() };
+        let rows = progress.claim(self.member().num, nest.row_len, claim);
+        self.signal_progress(CLAIMING);
+        rows
     }
 
     /// Whether [`Self::doacross_wait`] would have nothing to do.
@@ -187,31 +235,90 @@ impl Thread {
         if let Some(progress) = &nest.progress
             && let Some((row, place)) = nest.locate(index).filter(|&(row, place)| !doacross.knows_done(row, place))
         {
-            self.wait_for_row(&progress[(row << nest.padding_bits) as usize], row, place);
+            self.wait_for_row(progress, row, place);
         }
         self.report_doacross(DependenceKind::Sink, index);
     }
 
     #[inline(never)]
-    fn wait_for_row(&'static self, cell: &AtomicU32, row: u64, place: u32) {
-        let doacross = &self.member().workshare.doacross;
-        let (Nest { row_len, lead, .. }, (then, iterations)) = (doacross.nest(), doacross.last_read.get());
-        let can_drop_back = *lead > 1 && !self.habits.is_crowded();
-        let is_quick = can_drop_back && clock::between(then, clock::now()) < QUICK_ITERATION * u64::from(iterations);
-        let wait = Wait::for_signal(ThreadState::WaitOrdered, std::ptr::from_ref(cell).addr(), row);
-        self.wait(wait, || cell.load(Acquire) > place || self.team().is_cancelled());
+    fn wait_for_row(&'static self, progress: &Progress, row: u64, place: u64) {
+        let (doacross, own) = (&self.member().workshare.doacross, self.member().num);
+        let row_len = doacross.nest().row_len;
+        let remembered =
+            doacross.holders.iter().map(Cell::get).find(|holder| (holder.first..holder.end).contains(&row));
+        let Some(mut holder) = remembered.or_else(|| self.find_holder(progress, row)) else {
+            return doacross.note(row, row_len);
+        };
+        let row_start = row * row_len;
+        if holder.num == own {
+            // A sink is an earlier iteration, so this member has run it.
+            holder.done = u64::MAX;
+        } else if holder.done <= row_start + place {
+            holder.done = self.follow(progress, holder.num, row, place);
+        }
+        doacross.holders[usize::from(holder.num == own)].set(holder);
+        doacross.note(row, holder.done.saturating_sub(row_start));
+    }
+
+    /// None if there is nobody to wait for.
+    fn find_holder(&'static self, progress: &Progress, row: u64) -> Option<Holder> {
+        let (nest, members) = (self.member().workshare.doacross.nest(), self.team().size());
+        let (num, rows) = match nest.sharing {
+            _ if row >= nest.rows => return None,
+            Sharing::Blocks => {
+                let num = partition::static_owner(nest.rows, members, row);
+                (num, partition::static_share(nest.rows, members, num))
+            }
+            Sharing::Chunks(size) => {
+                let index = if size == 1 { row } else { row / size };
+                ((index % u64::from(members)) as u32, partition::chunk(nest.rows, size, index))
+            }
+            Sharing::Claims => loop {
+                match progress.claimant(row, nest.row_len) {
+                    Claimant::Member { num, end } => break (num, row..end),
+                    Claimant::Undecided(num) if !self.team().is_cancelled() => {
+                        let is_decided = || progress.claim_of(num, row, nest.row_len) != Claimant::Undecided(num);
+                        self.await_progress(progress, num, CLAIMING, is_decided);
+                    }
+                    _ => return None,
+                }
+            },
+        };
+        Some(Holder { num, first: rows.start, end: rows.end, done: 0 })
+    }
+
+    /// Waits until member `num` has posted the iteration. Returns the position that it has reached.
+    fn follow(&'static self, progress: &Progress, num: u32, row: u64, place: u64) -> u64 {
+        let (doacross, cell) = (&self.member().workshare.doacross, progress.done(num));
+        let (&Nest { row_len, lead, .. }, (then, iterations)) = (doacross.nest(), doacross.last_read.get());
+        let (position, row_end) = (row * row_len + place, (row + 1) * row_len);
+        let can_drop_back = lead > 1 && !self.habits.is_crowded();
+        let is_quick = can_drop_back && clock::between(then, clock::now()) < QUICK_ITERATION.saturating_mul(iterations);
+        self.await_progress(progress, num, row, || cell.load(Acquire) > position);
         let mut done = cell.load(Acquire);
-        if is_quick && done < place.saturating_add(*lead).min(*row_len) {
+        if is_quick && done < position.saturating_add(lead).min(row_end) {
             let start = clock::now();
             while clock::between(start, clock::now()) < PAUSE {
                 std::hint::spin_loop();
             }
             done = cell.load(Acquire);
         }
-        doacross.note(row, done);
         if can_drop_back {
-            doacross.last_read.set((clock::now(), done.saturating_sub(place)));
+            doacross.last_read.set((clock::now(), done.min(row_end).saturating_sub(position)));
         }
+        done
+    }
+
+    /// Waits for something that member `num` signals with `key`: a row's number, or [`CLAIMING`].
+    #[inline(always)]
+    fn await_progress(&'static self, progress: &Progress, num: u32, key: u64, has_come: impl Fn() -> bool) {
+        let wait = Wait::for_signal(ThreadState::WaitOrdered, std::ptr::from_ref(progress.done(num)).addr(), key);
+        self.wait(wait, || has_come() || self.team().is_cancelled());
+    }
+
+    #[inline(always)]
+    fn signal_progress(&self, key: u64) {
+        self.team().signal(key);
     }
 
     /// Says that the current iteration, given by each loop variable's value, has done what others wait for.
@@ -235,8 +342,8 @@ impl Thread {
             && let Some((row, place)) = nest.locate(index)
         {
             doacross.note(row, place + 1);
-            progress[(row << nest.padding_bits) as usize].store(place + 1, Release);
-            self.team().signal(row);
+            progress.done(self.member().num).store(row * nest.row_len + place + 1, Release);
+            self.signal_progress(row);
         }
     }
 

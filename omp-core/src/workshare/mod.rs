@@ -4,7 +4,6 @@ mod dispatch;
 mod doacross;
 mod in_order;
 mod ordered;
-mod pace;
 pub mod partition;
 mod shared;
 mod single;
@@ -16,8 +15,9 @@ use std::sync::Arc;
 
 pub use dispatch::{Loop, Schedule};
 pub use doacross::Dimension;
+pub(crate) use in_order::COUNTERS;
 use omp_ompt::{Endpoint, WorkKind};
-pub(crate) use pace::Caution;
+pub(crate) use ordered::OrderedTurns;
 pub(crate) use shared::SharedStates;
 
 use crate::mode;
@@ -29,7 +29,6 @@ use crate::thread::Thread;
 #[repr(C)]
 pub(crate) struct Workshare {
     dispatch: dispatch::Dispatch,
-    pace: pace::Pace,
     ordered: ordered::Ordered,
     doacross: doacross::Doacross,
     /// The construct that a tool has yet to hear the end of.
@@ -47,6 +46,8 @@ pub(crate) struct OpenWork {
     site: Site,
     /// The member's phase at the time.
     phase: u64,
+    /// Whether a later call of the program's is sure to end it, even after a barrier.
+    has_end: bool,
 }
 
 impl Workshare {
@@ -79,7 +80,13 @@ impl Thread {
     fn open_work(&self, kind: WorkKind, count: u64, site: Site) {
         let (_entered, member) = (self.enter(site), self.member());
         self.close_work(None);
-        member.workshare.open.set(Some(OpenWork { kind, count, site: self.lasting(site), phase: member.phase() }));
+        member.workshare.open.set(Some(OpenWork {
+            kind,
+            count,
+            site: self.lasting(site),
+            phase: member.phase(),
+            has_end: false,
+        }));
         self.report_work(kind, Endpoint::Begin, count, site);
     }
 
@@ -95,6 +102,21 @@ impl Thread {
     #[inline(always)]
     pub(crate) fn close_open_work(&self) {
         if mode::is_traced() {
+            self.close_work(None);
+        }
+    }
+
+    /// Says that the open construct has barriers inside it, and a call that ends it. gcc's loops and `sections` do.
+    #[inline(always)]
+    pub fn keep_work_open(&self) {
+        if mode::is_traced() {
+            self.member().workshare.open.update(|work| work.map(|work| OpenWork { has_end: true, ..work }));
+        }
+    }
+
+    /// A barrier ends any construct but those.
+    pub(crate) fn close_work_at_barrier(&self) {
+        if self.member().workshare.open.get().is_some_and(|work| !work.has_end || self.team().is_cancelled()) {
             self.close_work(None);
         }
     }

@@ -1,17 +1,58 @@
 //! The `ordered` construct.
 //!
 //! The team counts the iterations, over all ordered loops of the region, that have had their turn. A member whose
-//! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (Release).
+//! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (`AcqRel`, with a
+//! fence). In a large team each count has one of several words, so that the waiters do not all poll one line.
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::*;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::*};
 
+use crossbeam_utils::CachePadded;
 use omp_ompt::{MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
+use crate::shim::fence_after_rmw;
 use crate::site::Site;
+use crate::sync::cursor::FIRST_UNIT;
+use crate::sync::shape::FLAT;
+use crate::sync::wait_table::bucket_of;
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
+
+const WORDS: usize = 64;
+
+/// How many iterations of the region's ordered loops have passed their `ordered` block, from [`FIRST_UNIT`] on.
+pub(crate) struct OrderedTurns {
+    word: CachePadded<AtomicU64>,
+    words: OnceLock<Box<[CachePadded<AtomicU64>]>>,
+}
+
+fn first_word() -> CachePadded<AtomicU64> {
+    AtomicU64::new(FIRST_UNIT).into()
+}
+
+impl Default for OrderedTurns {
+    fn default() -> Self {
+        Self { word: first_word(), words: OnceLock::new() }
+    }
+}
+
+impl OrderedTurns {
+    #[inline]
+    fn word(&self, count: u64, threads: u32) -> &AtomicU64 {
+        if threads <= FLAT {
+            return &self.word;
+        }
+        &self.words.get_or_init(|| (0..WORDS).map(|_| first_word()).collect())[bucket_of(count, WORDS)]
+    }
+
+    /// Starts again, between regions.
+    pub fn reset(&self) {
+        let words = std::iter::once(&self.word).chain(self.words.get().into_iter().flatten());
+        words.filter(|word| word.load(Relaxed) != FIRST_UNIT).for_each(|word| word.store(FIRST_UNIT, Relaxed));
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Ordered {
@@ -58,19 +99,21 @@ impl Thread {
     #[inline]
     fn wait_for_turn(&'static self) {
         let (team, (start, _)) = (self.team(), self.member().workshare.ordered.chunk.get());
-        let wait = Wait::for_signal(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
-        self.wait(wait, || team.ordered.load(Acquire) == start || team.is_cancelled());
+        let wait = Wait::for_turn(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
+        let word = team.ordered.word(start, team.size());
+        self.wait(wait, || word.load(Acquire) == start || team.is_cancelled());
     }
 
     #[inline]
     fn pass_turn(&self) {
         let (team, (_, end)) = (self.team(), self.member().workshare.ordered.chunk.get());
-        team.ordered.store(end, Release);
+        team.ordered.word(end, team.size()).swap(end, AcqRel);
+        fence_after_rmw();
         team.signal(end);
     }
 
     fn ordered_id(&self) -> WaitId {
-        WaitId::of(&*self.team().ordered)
+        WaitId::of(&self.team().ordered)
     }
 
     /// Waits until all earlier iterations have left their `ordered` block.

@@ -26,6 +26,12 @@ pub fn static_share(trips: u64, threads: u32, num: u32) -> Range<u64> {
     block(size, longer, num.into())
 }
 
+/// The thread whose [`static_share`] has `iteration`, which exists.
+pub fn static_owner(trips: u64, threads: u32, iteration: u64) -> u32 {
+    let (size, longer) = (trips / u64::from(threads), trips % u64::from(threads));
+    (if iteration < longer * size + longer { iteration / (size + 1) } else { (iteration - longer) / size }) as u32
+}
+
 /// How many chunks of `size` a loop has.
 #[inline]
 pub fn chunk_count(trips: u64, size: u64) -> u64 {
@@ -55,6 +61,9 @@ mod tests {
                 let end = (0..threads).fold(0, |end, num| {
                     let share = static_share(trips, threads, num);
                     assert_eq!(share.start, end);
+                    for iteration in [share.clone().next(), share.clone().next_back()].into_iter().flatten() {
+                        assert_eq!(static_owner(trips, threads, iteration), num);
+                    }
                     share.end
                 });
                 assert_eq!(end, trips);

@@ -12,8 +12,10 @@ impl Thread {
     #[inline]
     pub fn begin_single(&self, site: Site) -> bool {
         let (base, team) = (&self.member().tally.cursor_base, self.team());
-        let is_first =
-            team.size() == 1 || team.hub.cursor.claim(base.replace(base.get().wrapping_add(1)), 1, |_| 1).is_some();
+        let is_first = team.size() == 1 || {
+            let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.hub.cursor);
+            cursor.claim(base, 1, cursor.position(base), |_| 1).is_ok()
+        };
         self.begin_work(if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
         if !is_first {
             self.end_work(site);

@@ -145,7 +145,9 @@ fn schedule(target: &Target, task: At<Task>) -> Result<Value> {
     let fields = &target.layout.task;
     Ok(Value::Schedule {
         kind: setting(target, task, fields.schedule_kind)?,
-        chunk: target.get(task, fields.schedule_chunk)?,
+        chunk: Some(target.get(task, fields.schedule_chunk)?)
+            .filter(|&chunk| chunk != omp_layout::NO_SCHEDULE.into())
+            .unwrap_or(0),
         monotonic: target.get(task, fields.schedule_monotonic)? != 0,
     })
 }

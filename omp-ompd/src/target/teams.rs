@@ -1,6 +1,6 @@
 //! Teams, their members, and the regions that they serve.
 
-use omp_layout::{At, BARRIER_BITS, Member, Task, Team};
+use omp_layout::{At, Member, Task, Team};
 
 use super::{Memory, Target, chain, find};
 use crate::{Error, Result};
@@ -73,7 +73,7 @@ impl<M: Memory> Target<M> {
     }
 
     fn last_region(&self, member: At<Member>) -> Result<u64> {
-        Ok(self.get(member, self.layout.member.phase)? >> BARRIER_BITS)
+        self.get(member, self.layout.member.region)
     }
 
     /// Whether the member has entered its team's latest region. Until then it holds what an earlier one left.
@@ -81,9 +81,9 @@ impl<M: Memory> Target<M> {
         Ok(self.last_region(member)? == self.region_of(member)?.number)
     }
 
-    /// How many barriers of its region the member has passed, modulo 2^[`BARRIER_BITS`].
+    /// How many barriers of its region the member has passed.
     pub fn barriers_passed(&self, member: At<Member>) -> Result<u64> {
-        Ok(self.get(member, self.layout.member.phase)? % (1 << BARRIER_BITS))
+        Ok(self.get(member, self.layout.member.phase)?.wrapping_sub(self.last_region(member)?))
     }
 
     /// Whether the region has not ended.

@@ -1,40 +1,100 @@
 //! `join`.
 //!
-//! While the thread's queue is stocked it is two calls. Otherwise the second half becomes a task, and stays on the
-//! caller's stack: the task takes the closure, stores the result, and sets `done` (Release) as its last use of them.
+//! The second half waits in the queue, on the caller's stack. Usually the caller takes it back. Otherwise the thread that
+//! has taken it reads the closure, stores the result, and sets `done` (Release) as its last use of them.
 
-use std::cell::Cell;
+use std::cell::UnsafeCell;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering::*, fence};
 
 use omp_ompt::TaskFlags;
 
 use crate::api::Task;
 use crate::api::body::{self, Payload, catch, here};
-use crate::api::context::Epoch;
-use crate::mode;
+use crate::api::nesting::{Level, check_thread};
 use crate::site::Site;
-use crate::sys::clock::{self, Ticks, nanos};
-use crate::task::{Fate, TaskPtr};
+use crate::task::{Half, Manner};
 use crate::thread::Thread;
 
-/// In a tree whose tasks have proved too small, a half this quick is likely to have a sibling not worth dividing.
-const TINY_HALF: Ticks = nanos(500);
-/// The limit on trusting that.
-const FREE_JOINS: u32 = 128;
-
-struct Half<F, R> {
-    body: Cell<Option<F>>,
-    epoch: Epoch,
-    result: Cell<Option<Result<R, Payload>>>,
+#[repr(C)]
+struct Second<F, R> {
+    /// Its `parent` points to the caller's context.
+    half: Half,
     done: AtomicBool,
+    body: ManuallyDrop<F>,
+    result: UnsafeCell<MaybeUninit<Result<R, Payload>>>,
+}
+
+impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
+    #[inline(always)]
+    fn new(cx: &Task, body: F) -> Self {
+        Self {
+            half: Half { run: Self::run, parent: NonNull::from(cx).cast() },
+            done: AtomicBool::new(false),
+            body: ManuallyDrop::new(body),
+            result: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+
+    #[inline(always)]
+    fn as_half(&self) -> NonNull<Half> {
+        NonNull::from(self).cast()
+    }
+
+    /// # Safety
+    /// The caller has taken the half from the queue, and calls this once.
+    #[inline(always)]
+    unsafe fn take_body(&self) -> F {
+        // SAFETY: the caller's promise.
+        unsafe { ManuallyDrop::into_inner((&raw const self.body).read()) }
+    }
+
+    /// The caller needs the result, so this runs even in a taskgroup that has been cancelled.
+    ///
+    /// # Safety
+    /// `half` starts a `Second` of this type, whose body nobody else takes.
+    unsafe fn run(half: NonNull<Half>, thread: &'static Thread) {
+        let second = half.cast::<Self>().as_ptr();
+        // SAFETY: the caller of `join` leaves it and the context alone until `done`, and `join` demands `Send`.
+        unsafe {
+            let caller = (*second).half.parent.cast::<Task>().as_ref();
+            let (owner, epoch, body) = (caller.thread, caller.epoch, (*second).take_body());
+            (*(*second).result.get()).write(body::call(thread, || body(&Task::new(thread, epoch))));
+            (*second).done.store(true, Release);
+            fence(SeqCst);
+            owner.bell.parker.wake();
+        }
+    }
+
+    /// Gets the result, after [`pop_half`](crate::team::Member::pop_half) has failed or was not tried.
+    #[cold]
+    #[inline(never)]
+    fn finish(&self, cx: &Task) -> Result<R, Payload> {
+        let (thread, is_done) = (cx.thread, || self.done.load(Acquire));
+        // SAFETY: a context stays on its member's thread. Whoever takes the half from the queue takes its body.
+        unsafe {
+            if cx.member().recall_half(self.as_half()) {
+                let body = self.take_body();
+                return catch(|| body(cx));
+            }
+        }
+        thread.help_until(is_done);
+        if !is_done() {
+            body::abort("this process was forked inside a `join`, and needs a result from another thread.");
+        }
+        // SAFETY: `done` says that it is there.
+        unsafe { (*self.result.get()).assume_init_read() }
+    }
 }
 
 impl Task {
-    /// Runs `a` and `b`, in parallel if a thread is free, and returns both results. It allocates nothing, and while the
-    /// team has enough work it costs little more than the two calls. So recursion needs no cut-off.
+    /// Runs `a` and `b`, in parallel if a thread is free, and returns both results. It allocates nothing, and unless
+    /// another thread takes `b` it costs little more than the two calls. So recursion needs no cut-off.
     ///
-    /// They may run one after the other, so neither may wait for the other. A panic in either reaches the caller.
+    /// They may run one after the other, so neither may wait for the other. Both run even if one panics, and the panic
+    /// then reaches the caller.
     ///
     /// ```
     /// # use omp_core::*;
@@ -52,48 +112,53 @@ impl Task {
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if self.joins_serially() { (a(self), b(self)) } else { self.join_in_parallel(a, b, here()) }
+        if !self.has_plain_joins | (self.member().tally.locks_held.get() > 0) {
+            return self.join_with_care(a, b, here());
+        }
+        let (member, second) = (self.member(), Second::new(self, b));
+        // SAFETY: a context stays on its member's thread. Nothing unwinds before the half is done or taken back.
+        unsafe { member.push_half(second.as_half()) };
+        let first = catch(|| a(self));
+        check_thread(self.thread);
+        match first {
+            // SAFETY: as above, and it has been taken from the queue.
+            Ok(first) if unsafe { member.pop_half(second.as_half()) } => (first, unsafe { second.take_body() }(self)),
+            first => both(first, second.finish(self)),
+        }
     }
 
+    /// Under a lock, under a tool or in a final task. Tools see a taskgroup: a `taskwait` would claim to cover the caller's earlier children too.
     #[cold]
     #[inline(never)]
-    fn join_in_parallel<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {
-        let thread = self.thread;
+    fn join_with_care<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {
         // Waiting would run other tasks, which might want the lock.
-        if thread.member().tally.locks_held.get() > 0 {
-            return (a(self), b(self));
+        if self.member().tally.locks_held.get() > 0 {
+            return both(catch(|| a(self)), catch(|| b(self)));
         }
-        let half =
-            Half { body: Cell::new(Some(b)), epoch: self.epoch, result: Cell::new(None), done: AtomicBool::new(false) };
-        // Tools see a taskgroup. A `taskwait` would claim to cover the caller's earlier children too.
-        let is_traced = mode::is_traced();
-        if is_traced {
-            thread.begin_taskgroup(site);
-        }
-        let task = thread.new_task(TaskFlags::empty(), size_of::<&Half<F, B>>(), run_half::<F, B>);
+        let (thread, second, level) = (self.thread, Second::new(self, b), Level::enter());
+        thread.begin_taskgroup(site);
+        let task = thread.new_task(TaskFlags::empty(), size_of::<NonNull<Half>>(), |thread, task, _| {
+            // SAFETY: the payload is the pointer written below, and the taskgroup waits for the task.
+            unsafe { Second::<F, B>::run(task.payload().cast::<NonNull<Half>>().read(), thread) }
+        });
         // SAFETY: the payload has room for the pointer. Nothing below unwinds before the task is done with it.
-        unsafe { task.payload().cast::<*const Half<F, B>>().write(&half) };
+        unsafe { task.payload().cast::<NonNull<Half>>().write(second.as_half()) };
+        task.set_manner(Manner::Rust);
         thread.submit(task, &[], site);
-        let start = thread.has_tiny_tasks().then(clock::now);
         let first = catch(|| a(self));
-        // Once the task is done, its record may be another's.
-        let is_the_half = |newest| newest == task && !half.done.load(Acquire);
-        if is_traced {
-            thread.end_taskgroup(site);
-        } else if thread.take_back(is_the_half) {
-            let b = half.body.take().expect("the task has not run");
-            let was_tiny = start.is_some_and(|start| clock::between(start, clock::now()) < TINY_HALF);
-            return match first {
-                Ok(a) => (a, b(&self.with_free_joins(if was_tiny { FREE_JOINS } else { 0 }))),
-                Err(payload) => resume_with(payload, b),
-            };
-        }
-        thread.help_until(|| half.done.load(Acquire));
-        match (first, half.result.take().expect("the task is done")) {
-            (Ok(a), Ok(b)) => (a, b),
-            (Err(payload), other) => resume_with(payload, other),
-            (other, Err(payload)) => resume_with(payload, other),
-        }
+        level.check();
+        thread.end_taskgroup(site);
+        drop(level);
+        both(first, second.finish(self))
+    }
+}
+
+#[cold]
+fn both<A, B>(first: Result<A, Payload>, second: Result<B, Payload>) -> (A, B) {
+    match (first, second) {
+        (Ok(a), Ok(b)) => (a, b),
+        (Err(payload), other) => resume_with(payload, other),
+        (other, Err(payload)) => resume_with(payload, other),
     }
 }
 
@@ -101,12 +166,4 @@ impl Task {
 fn resume_with<T>(payload: Payload, other: T) -> ! {
     drop(other);
     resume_unwind(payload)
-}
-
-/// The caller needs the result, so this runs even in a taskgroup that has been cancelled.
-unsafe fn run_half<F: FnOnce(&Task) -> R, R>(thread: &'static Thread, task: TaskPtr, _: Fate) {
-    // SAFETY: `join_in_parallel` wrote the pointer, and leaves the cells alone until `done`. `join` demands `Send`.
-    let Half { body, epoch, result, done } = unsafe { &*task.payload().cast::<*const Half<F, R>>().read() };
-    result.set(body.take().map(|body| body::call(thread, || body(&Task::new(thread, *epoch)))));
-    done.store(true, Release);
 }

@@ -13,8 +13,7 @@ use crate::team::Cancellable;
 
 /// The context of a task in a [`taskgroup`](Task::taskgroup). The group's tasks may borrow what lives for `'s`.
 ///
-/// A new task may run at once, before the call that creates it returns. So it must not block on something that its
-/// creator does later, except through a dependence.
+/// A new task is queued, unless hundreds are waiting already. It then runs before the call that creates it returns.
 pub struct Scope<'s> {
     task: Task,
     group: NonNull<Group>,
@@ -120,7 +119,10 @@ impl<'s> Scope<'s> {
     #[inline(always)]
     #[track_caller]
     pub fn taskyield(&self) {
-        self.thread.taskyield(here());
+        // A descendant might want a `Critical` that this task is in.
+        if self.thread.member().tally.locks_held.get() == 0 {
+            self.thread.taskyield(here());
+        }
     }
 
     /// Cancels the group, whatever `OMP_CANCELLATION` says. Tasks that have started go on, and the others are dropped.

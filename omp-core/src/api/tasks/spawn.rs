@@ -9,7 +9,7 @@ use super::{Deps, Event, Scope};
 use crate::api::Item;
 use crate::api::body::here;
 use crate::site::Site;
-use crate::task::{Fate, TaskPtr};
+use crate::task::{Fate, Manner, TaskPtr};
 use crate::thread::Thread;
 
 /// A task's clauses, from [`Scope::depend`], [`Scope::priority`], [`Scope::when`] or [`Scope::final_when`].
@@ -142,8 +142,7 @@ impl<'s> Clauses<'_, 's> {
         let Self { scope, flags, priority } = self;
         let thread = scope.thread;
         let is_plain = dependences.is_empty() && priority == 0 && !E::DETACHES;
-        let has_shortcut =
-            || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED)) || thread.has_enough_tiny_tasks();
+        let has_shortcut = || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED), Manner::Rust);
         if is_plain && has_shortcut() && thread.is_at(scope.origin) {
             let task = thread.new_task(flags, 0, |_, _, _| ());
             return thread.run_at_once(task, || run(thread, task, scope.group(), body));
@@ -152,6 +151,7 @@ impl<'s> Clauses<'_, 's> {
             let task = thread.new_task(flags, size_of::<Payload<F>>(), run_payload::<E, F>);
             // SAFETY: the payload has the room. The group waits for the task, and `'s` outlasts the group.
             unsafe { task.payload().cast::<Payload<F>>().write_unaligned(Payload { group: scope.group(), body }) };
+            task.set_manner(Manner::Rust);
             if priority > 0 {
                 task.insist_on_priority(priority);
             }

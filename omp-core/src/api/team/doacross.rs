@@ -37,8 +37,7 @@ impl Member<'_> {
     /// ```
     ///
     /// # Panics
-    /// If `shape` does not match the grid's length, a sink is not earlier, or one value of the first index covers
-    /// 2^32 - 1 elements or more.
+    /// If `shape` does not match the grid's length, or a sink is not earlier.
     #[inline(always)]
     #[track_caller]
     pub fn doacross<T: Sync, const N: usize, const K: usize>(
@@ -93,7 +92,6 @@ impl<W: Ending> Worksharing<'_, '_, W> {
 fn check<const N: usize>(len: usize, shape: &[usize; N], sinks: &[[isize; N]]) {
     let elements = shape.iter().try_fold(usize::from(!shape.contains(&0)), |product, &len| product.checked_mul(len));
     assert!(elements == Some(len), "a `doacross` over {len} elements was given the shape {shape:?}");
-    assert!(len == 0 || len / shape[0] < u32::MAX as usize, "the rows of a `doacross` of shape {shape:?} are too long");
     for sink in sinks {
         assert!(
             *sink < [0; N],

@@ -202,8 +202,7 @@ impl<'t> Member<'t> {
 
     #[inline(always)]
     pub(super) fn opener(&self, division: Division) -> Opener {
-        let tally = &self.member().tally;
-        let position = [tally.cursor_base.get(), tally.shared_states.get()];
+        let position = self.member().tally.position();
         Opener::within(self.epoch, Construct { nth: self.constructs, division, position })
     }
 

@@ -2,6 +2,7 @@
 
 pub mod futex;
 mod image;
+pub mod membarrier;
 pub mod memory;
 mod overflow;
 pub mod process;

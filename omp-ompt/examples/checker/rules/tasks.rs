@@ -60,13 +60,16 @@ impl Model {
             add(&mut self.tasks, Task { flags: e.flags, region, phase, groups, creator, ..<_>::default() }, e.task);
         self.count_open(id, 1);
         self.explicit_tasks += usize::from(e.flags.kind() == TaskKind::Explicit);
-        let is_alone = self.region(region).size == 1;
-        assert!(!is_alone || e.flags.contains(TaskFlags::UNDEFERRED), "a task in a team of one says so");
     }
 
     pub fn schedule_task(&mut self, e: &TaskSchedule) {
         let (prior, next) = (e.prior.get(), e.next.map(Data::get));
         match e.status {
+            TaskStatus::Yield if self.task(prior).below == next => {
+                assert!(self.task(prior).flags.contains(TaskFlags::UNTIED), "only an untied task leaves its thread");
+                self.pair(Endpoint::End, Scope::Task(prior));
+                self.advance(prior, Stage::Running, Stage::Created);
+            }
             TaskStatus::Switch | TaskStatus::Yield => {
                 let (thread_num, next) = (self.current(e.prior).thread_num, next.expect("a task starts"));
                 self.start(next);

@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn the_tree_reaches_every_member_once_in_thread_order() {
-        for size in (1..=300).chain([1024, 1025, crate::icv::MAX_THREADS]) {
+        for size in (1..=300).chain([1024, 1025, 32_768]) {
             let mut members = Vec::new();
             subtree(Shape::of(size), 0, &mut members);
             assert!(members.into_iter().eq(0..size), "{size} members");

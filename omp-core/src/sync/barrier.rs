@@ -1,0 +1,99 @@
+//! A team's barrier, fork and join, on the tree that [`Shape`] gives. [`Gate`] and [`Mailbox`] have the protocols.
+
+use super::gate::Gate;
+use super::mailbox::Mailbox;
+use super::shape::Shape;
+use crate::shim::atomic::{AtomicU32, Ordering::*, fence};
+
+/// A node of the barrier's tree.
+#[derive(Default)]
+#[repr(C)]
+pub struct Station {
+    pub gate: Gate,
+    /// Above the leaves: the member that came up from each child. The gate's RMWs publish them.
+    waiters: [AtomicU32; 4],
+}
+
+/// What one member needs to know of its team.
+pub trait Tree: Copy {
+    fn num(self) -> u32;
+
+    fn shape(self) -> Shape;
+
+    /// The root, or the node at which this member is the second child.
+    fn station(self, second_child: Option<u32>) -> &'static Station;
+
+    fn mailbox(self, num: u32) -> &'static Mailbox;
+
+    /// The caller has fenced since making its change.
+    fn wake(self, num: u32);
+
+    /// From then on no barrier waits.
+    fn is_cancelled(self) -> bool;
+}
+
+/// Returns once all members have arrived, or false if the region is cancelled first. `wait` is given the node, and
+/// returns once its second argument is true.
+#[inline(always)]
+pub fn pass<T: Tree>(tree: T, wait: &impl Wait) -> bool {
+    pass_level(tree, 0, wait)
+}
+
+/// How a member waits for a node.
+pub trait Wait {
+    fn until(&self, station: &'static Station, done: impl Fn() -> bool);
+}
+
+#[inline(always)]
+fn pass_level<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
+    let group = tree.shape().group(tree.num(), level);
+    if group.children == 1 {
+        return pass_above(tree, level, wait);
+    }
+    let station = tree.station((!group.is_root).then_some(group.first + group.span));
+    if level > 0 {
+        station.waiters[group.child as usize].store(tree.num(), Relaxed);
+    }
+    if let Some(round) = station.gate.arrive(group.child, group.children, group.is_root) {
+        wait.until(station, || station.gate.has_opened(round) || tree.is_cancelled());
+        return !tree.is_cancelled() || station.gate.has_opened(round);
+    }
+    if !group.is_root {
+        if !pass_above(tree, level, wait) {
+            return false;
+        }
+        station.gate.open();
+    }
+    for child in (0..group.children).filter(|&child| child != group.child) {
+        tree.wake(if level == 0 { group.first + child } else { station.waiters[child as usize].load(Relaxed) });
+    }
+    true
+}
+
+#[inline(never)]
+fn pass_above<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
+    pass_level(tree, level + 1, wait)
+}
+
+/// Hands a region to this member's children, the largest subtrees first.
+#[inline(always)]
+pub fn fork(tree: impl Tree, region: u64, function: usize, words: &[usize]) {
+    let (shape, num) = (tree.shape(), tree.num());
+    shape.for_each_child(num, false, move |child| tree.mailbox(child).post(region, function, words));
+    fence(SeqCst);
+    shape.for_each_child(num, false, move |child| tree.wake(child));
+}
+
+/// Calls `wait` for each child's mailbox, which returns once that is no longer busy.
+#[inline(always)]
+pub fn join(tree: impl Tree, wait: impl Fn(&'static Mailbox)) {
+    tree.shape().for_each_child(tree.num(), true, move |child| wait(tree.mailbox(child)));
+}
+
+/// Tells a worker's parent that it has finished, and all below it. The team may then change, so `shape` is from before.
+#[inline(always)]
+pub fn finish(tree: impl Tree, shape: Shape, own: &Mailbox, region: u64) {
+    own.finish(region);
+    fence(SeqCst);
+    tree.wake(shape.parent(tree.num()));
+}

@@ -1,0 +1,102 @@
+//! The members of a team that would run any task: those that search for one, and those that sleep.
+//!
+//! Invariant: while a queue may hold a task and such a member sleeps, another is searching.
+//! 1. A pusher shows its task, and then wakes a sleeper unless some member searches. It counts that one as searching.
+//! 2. A member that stops searching, to sleep or for any other reason, subtracts itself (`AcqRel`, with a fence). If it
+//!    was the last, it looks at the queues once more, since pushers have relied on it.
+//! 3. A sleeper puts its parker in its member's [`Bed`], fences, and makes sure that the member is in `sleepers`. A waker
+//!    takes the member out, fences, and empties the bed. Whoever empties a bed owns that wake-up.
+//!
+//! A member that wakes by itself stays in `sleepers`, so a program without tasks never writes to the set again.
+
+use std::ptr::null_mut;
+
+use super::member_set::MemberSet;
+use super::parker::Parker;
+use crate::shim::atomic::{AtomicPtr, AtomicU32, Ordering::*};
+use crate::shim::fence_after_rmw;
+
+/// Holds the parker of the thread that sleeps as one member.
+#[derive(Default)]
+pub struct Bed(AtomicPtr<Parker>);
+
+impl Bed {
+    fn replace(&self, parker: *mut Parker) -> Option<&'static Parker> {
+        let before = self.0.swap(parker, AcqRel);
+        fence_after_rmw();
+        // SAFETY: only `lie_down` puts a parker here, and that one is static.
+        unsafe { before.as_ref() }
+    }
+}
+
+#[derive(Default)]
+pub struct Idle {
+    searching: AtomicU32,
+    sleepers: MemberSet,
+}
+
+impl Idle {
+    #[inline]
+    pub fn searching(&self) -> usize {
+        self.searching.load(Acquire) as usize
+    }
+
+    /// It may include some that are awake.
+    #[inline]
+    pub fn sleeping(&self, size: u32) -> usize {
+        self.sleepers.count(size)
+    }
+
+    pub fn start_searching(&self) {
+        self.searching.fetch_add(1, AcqRel);
+    }
+
+    /// Returns whether no searcher is left.
+    pub fn stop_searching(&self) -> bool {
+        let was_last = self.searching.fetch_sub(1, AcqRel) == 1;
+        fence_after_rmw();
+        was_last
+    }
+
+    /// Wakes one sleeper, the nearest after `from`, unless `enough` members are searching.
+    #[inline]
+    pub fn wake_one<'a>(&self, enough: usize, size: u32, from: u32, bed: impl Fn(u32) -> &'a Bed) {
+        while self.searching() < enough && !self.sleepers.is_empty(size) {
+            self.start_searching();
+            let parker = self.sleepers.iter(size, from).find_map(|num| {
+                self.sleepers.remove(num);
+                bed(num).replace(null_mut())
+            });
+            if let Some(parker) = parker {
+                return parker.wake();
+            }
+            // A member may have lain down meanwhile, and trusted this search.
+            self.stop_searching();
+        }
+    }
+
+    /// For a thread whose parker is about to sleep.
+    #[inline]
+    pub fn lie_down(&self, num: u32, bed: &Bed, parker: &'static Parker) {
+        // A worker that has left the team may still lie here.
+        if let Some(former) = bed.replace(std::ptr::from_ref(parker).cast_mut()) {
+            self.start_searching();
+            former.wake();
+        }
+        if !self.sleepers.contains(num) {
+            self.sleepers.insert(num);
+        }
+    }
+
+    /// Returns whether another thread has woken this one, which then counts as searching.
+    #[inline]
+    pub fn get_up(&self, bed: &Bed, parker: &Parker) -> bool {
+        bed.0.compare_exchange(std::ptr::from_ref(parker).cast_mut(), null_mut(), AcqRel, Acquire).is_err()
+    }
+
+    /// For the child of a `fork`.
+    pub fn forget(&self, size: u32) {
+        self.searching.store(0, Relaxed);
+        self.sleepers.clear(size);
+    }
+}

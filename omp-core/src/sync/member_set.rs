@@ -1,0 +1,99 @@
+//! A set of a team's members, so that finding one with some property takes no look at the others.
+//!
+//! Changes are `AcqRel` and followed by a fence, so each can be one side of a handshake. Reads are Acquire.
+
+use std::sync::OnceLock;
+
+use crate::shim::atomic::{AtomicU64, Ordering::*};
+use crate::shim::fence_after_rmw;
+
+/// Enough for the largest team.
+const WORDS: usize = 512;
+
+#[derive(Default)]
+pub struct MemberSet {
+    first: AtomicU64,
+    /// Only teams of more than 64 need these.
+    rest: OnceLock<Box<[AtomicU64]>>,
+}
+
+impl MemberSet {
+    #[inline]
+    fn word(&self, index: u32) -> u64 {
+        match index {
+            0 => self.first.load(Acquire),
+            _ => self.rest.get().map_or(0, |rest| rest[index as usize - 1].load(Acquire)),
+        }
+    }
+
+    #[inline]
+    fn word_of(&self, num: u32) -> &AtomicU64 {
+        match num / 64 {
+            0 => &self.first,
+            index => &self.rest.get_or_init(|| (1..WORDS).map(|_| AtomicU64::new(0)).collect())[index as usize - 1],
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, num: u32) -> bool {
+        self.word(num / 64) >> (num % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub fn insert(&self, num: u32) {
+        self.word_of(num).fetch_or(1 << (num % 64), AcqRel);
+        fence_after_rmw();
+    }
+
+    #[inline]
+    pub fn remove(&self, num: u32) {
+        self.word_of(num).fetch_and(!(1 << (num % 64)), AcqRel);
+        fence_after_rmw();
+    }
+
+    pub fn clear(&self, size: u32) {
+        (0..size).step_by(64).for_each(|num| self.word_of(num).store(0, Relaxed));
+    }
+
+    /// The words that stand for the members below `size`, each with the number of its first.
+    #[inline]
+    fn words(&self, size: u32, from: u32, flip: u64) -> impl Iterator<Item = (u32, u64)> {
+        let count = size.div_ceil(64);
+        (0..count).map(move |step| {
+            let index = if count == 1 { 0 } else { (from / 64 + step) % count };
+            (64 * index, (self.word(index) ^ flip) & u64::MAX >> (64 - (size - 64 * index).min(64)))
+        })
+    }
+
+    #[inline]
+    pub fn is_empty(&self, size: u32) -> bool {
+        self.words(size, 0, 0).all(|(_, bits)| bits == 0)
+    }
+
+    #[inline]
+    pub fn count(&self, size: u32) -> usize {
+        self.words(size, 0, 0).map(|(_, bits)| bits.count_ones() as usize).sum()
+    }
+
+    /// Its members below `size`, starting with those that follow `from`.
+    #[inline]
+    pub fn iter(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
+        self.words(size, from, 0).flat_map(move |word| members(word, from))
+    }
+
+    /// The same for those that are not in it.
+    #[inline]
+    pub fn others(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
+        self.words(size, from, u64::MAX).flat_map(move |word| members(word, from))
+    }
+}
+
+#[inline]
+fn members((first, bits): (u32, u64), from: u32) -> impl Iterator<Item = u32> {
+    let mut left = bits.rotate_right(from % 64);
+    std::iter::from_fn(move || {
+        let distance = (left != 0).then(|| left.trailing_zeros())?;
+        left &= left - 1;
+        Some(first + (distance + from) % 64)
+    })
+}

@@ -1,0 +1,351 @@
+//! A team's queues, and the owner's side of them: pushing, popping, and telling others of new tasks.
+//!
+//! Invariant: no task is out of the reach of a member that would run it.
+//! 1. A deque that is not both closed and empty is in `listed`, and a line that has tasks is in its set. Each changes
+//!    under that queue's lock.
+//! 2. A push that takes the lock wakes a free member, as [`Idle`] says, and each member that sleeps in an ancestor of the
+//!    task. A private push wakes nobody.
+//! 3. So a member closes every listed deque before it sleeps, unless it can leave that to a searcher. And an owner opens
+//!    its deque only when, under the lock, it has woken or found no such sleeper.
+//!
+//! All queued tasks are of one phase of the team, since a barrier completes them. A member closes its deque as it leaves
+//! a phase, so its first push in the next takes the lock, and announces that phase.
+
+use crossbeam_utils::CachePadded;
+use smallvec::SmallVec;
+
+use super::deque::{Deque, Entry, Locked};
+use super::idle::{Bed, Idle};
+use super::line::Line;
+use super::member_set::MemberSet;
+use super::parker::Parker;
+use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use crate::shim::{clock, fence_after_rmw};
+
+/// The lines that each member has beside its deque.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    /// Tasks with a priority.
+    Urgent,
+    /// Tasks that it has stolen together, or that an event has made ready.
+    Batch,
+    /// Untied tasks that have made way for all others.
+    Yielded,
+}
+
+pub(super) const LANES: [Lane; 3] = [Lane::Urgent, Lane::Batch, Lane::Yielded];
+
+pub type Parkers = SmallVec<[&'static Parker; 2]>;
+
+/// What the queues need to know of their team.
+pub trait Team: Copy {
+    fn queues(self) -> &'static TeamQueues;
+
+    fn size(self) -> u32;
+
+    /// `num` is below some size that the team has had.
+    fn member(self, num: u32) -> &'static MemberQueues;
+
+    /// The members that sleep in an ancestor of this queued task. None is named twice for one sleep.
+    fn sleeping_ancestors(self, entry: Entry) -> Parkers;
+
+    /// Whether the task may be moved to a thief's line.
+    fn can_move(self, entry: Entry) -> bool;
+}
+
+#[derive(Default)]
+pub struct TeamQueues {
+    /// The latest phase in which a task was queued.
+    pub(super) phase: AtomicU64,
+    pub(super) lines: [MemberSet; LANES.len()],
+    pub(super) demand: CachePadded<TeamDemand>,
+}
+
+#[derive(Default)]
+pub(super) struct TeamDemand {
+    pub idle: Idle,
+    pub listed: MemberSet,
+    /// How many members sleep in a wait that lets them run only some tasks.
+    pub choosy_sleepers: AtomicU32,
+    /// The shared tasks of all deques, each count rounded down to a multiple of [`PER_THREAD`].
+    backlog: AtomicUsize,
+}
+
+/// What a deque's lock guards besides its tasks.
+#[derive(Default)]
+pub(super) struct DequeState {
+    pub flood: Flood,
+    is_listed: bool,
+    /// Its part of the team's backlog.
+    counted: usize,
+    phase: u64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct MemberQueues {
+    pub(super) deque: Deque<DequeState>,
+    /// A [`Pressure`]. It is a hint, as is the next.
+    pub(super) pressure: CachePadded<AtomicU8>,
+    /// Thieves leave the deque alone until then.
+    pub(super) not_before: AtomicU64,
+    pub(super) lines: [Line; LANES.len()],
+    pub(super) bed: Bed,
+    /// Set while a worker that has left its region acts as the owner. No other thread may become that meanwhile.
+    pub(super) is_lent: AtomicBool,
+}
+
+impl TeamQueues {
+    #[inline(always)]
+    pub fn has_tasks(&self, phase: u64) -> bool {
+        self.phase.load(Acquire) == phase
+    }
+
+    pub fn phase(&self) -> u64 {
+        self.phase.load(Acquire)
+    }
+
+    /// The fence pairs with a sleeper's, who would not look at the queues otherwise.
+    #[inline]
+    pub fn expect_tasks(&self, phase: u64) {
+        if !self.has_tasks(phase) {
+            self.phase.swap(phase, AcqRel);
+            fence_after_rmw();
+        }
+    }
+
+    /// How many members would run any task. It may count some that are busy.
+    #[inline]
+    pub fn idle_members(&self, size: u32) -> usize {
+        self.demand.idle.searching() + self.demand.idle.sleeping(size)
+    }
+
+    /// A hint.
+    pub fn may_have_tasks(&self, size: u32) -> bool {
+        self.lines.iter().chain([&self.demand.listed]).any(|set| !set.is_empty(size))
+    }
+
+    /// Forgets all tasks and sleepers, whoever was changing them.
+    ///
+    /// # Safety
+    /// No other thread exists.
+    pub unsafe fn abandon(team: impl Team) {
+        let (queues, size) = (team.queues(), team.size());
+        queues.lines.iter().chain([&queues.demand.listed]).for_each(|set| set.clear(size));
+        queues.demand.idle.forget(size);
+        queues.demand.backlog.store(0, Relaxed);
+        for member in (0..size).map(|num| team.member(num)) {
+            member.pressure.store(Pressure::Low as u8, Relaxed);
+            // SAFETY: the caller's promise.
+            unsafe {
+                member.deque.abandon();
+                member.lines.iter().for_each(|line| line.abandon());
+            }
+        }
+    }
+}
+
+impl MemberQueues {
+    #[inline(always)]
+    pub fn has_pressure(&self, pressure: Pressure) -> bool {
+        self.pressure.load(Relaxed) >= pressure as u8
+    }
+
+    #[inline(always)]
+    pub fn line_len(&self, lane: Lane) -> usize {
+        self.lines[lane as usize].len()
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.is_lent.load(Acquire)
+    }
+
+    /// Returns false if the caller must go on with [`Seat::publish`], before anything else.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn push(&self, entry: Entry) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { self.deque.push(entry) }
+    }
+
+    /// Takes the newest task if that is private and `is_wanted`. Otherwise the caller must go on with
+    /// [`Seat::take_shared`], unless the deque has no tasks.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(always)]
+    pub unsafe fn pop(&self, is_wanted: impl FnOnce(Entry) -> bool) -> Option<Entry> {
+        // SAFETY: the caller's promise.
+        unsafe { self.deque.pop(is_wanted) }
+    }
+
+    /// For the owner, right after a pop has failed: whether [`Seat::take_shared`] could find a task.
+    #[inline(always)]
+    pub fn has_tasks(&self) -> bool {
+        self.deque.has_tasks()
+    }
+
+    #[inline(always)]
+    pub fn is_closed(&self) -> bool {
+        self.deque.is_closed()
+    }
+}
+
+/// One member's view of its team's queues, in one phase.
+#[derive(Clone, Copy)]
+pub struct Seat<T> {
+    pub team: T,
+    pub num: u32,
+    pub phase: u64,
+}
+
+/// Which end of its own deque a member takes a task from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Oldest,
+    /// The newest that it may run, among this many; or else the oldest, if it may run that.
+    Newest(usize),
+}
+
+impl<T: Team> Seat<T> {
+    #[inline(always)]
+    pub(super) fn own(self) -> &'static MemberQueues {
+        self.team.member(self.num)
+    }
+
+    /// Shares what this member has pushed, and wakes members for it.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(never)]
+    pub unsafe fn publish(self) {
+        let (queues, size) = (self.team.queues(), self.team.size());
+        queues.expect_tasks(self.phase);
+        let mut ancestors = Parkers::new();
+        let update = |deque: &mut Locked<DequeState>| {
+            let state = deque.state();
+            if std::mem::replace(&mut state.phase, self.phase) != self.phase {
+                state.flood = Flood::default();
+            }
+            state.flood.note_push(clock::now);
+            if !std::mem::replace(&mut state.is_listed, true) {
+                queues.demand.listed.insert(self.num);
+            }
+            if let Some(newest) = deque.entries().next_back().filter(|_| self.has_choosy_sleepers()) {
+                ancestors = self.team.sleeping_ancestors(newest);
+            }
+            let idle = queues.idle_members(size);
+            self.private_room(deque, idle, idle.max(1))
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.own().deque.as_owner(update) };
+        self.announce(ancestors);
+    }
+
+    /// Takes a task from this member's deque, under the lock.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(never)]
+    pub unsafe fn take_shared(self, end: End, is_wanted: impl Fn(Entry) -> bool) -> Option<Entry> {
+        let (demand, size, mut taken) = (&self.team.queues().demand, self.team.size(), None);
+        let update = |deque: &mut Locked<DequeState>| {
+            let depth = if let End::Newest(depth) = end { depth } else { 0 };
+            let newest = deque.entries().rev().take(depth).position(&is_wanted).map(|age| deque.len() - 1 - age);
+            let position = newest.or_else(|| deque.entries().next().is_some_and(&is_wanted).then_some(0));
+            taken = position.map(|position| deque.remove_as_owner(position));
+            deque.state().flood.note_pop();
+            let (searching, sleeping) = (demand.idle.searching(), demand.idle.sleeping(size));
+            let room = self.private_room(deque, searching + sleeping, searching + sleeping);
+            let is_watched = (searching > 0 || sleeping == 0) && !self.has_choosy_sleepers();
+            if taken.is_some() && is_watched { room } else { 0 }
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.own().deque.as_owner(update) };
+        taken
+    }
+
+    /// Shares all of this member's tasks, as it must before it leaves a phase.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(never)]
+    pub unsafe fn close(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.own().deque.as_owner(|_| 0) };
+    }
+
+    /// Notes how full the deque is. Returns how many pushes may be private, given that `wanted` tasks should be shared.
+    #[inline]
+    fn private_room(self, deque: &mut Locked<DequeState>, idle: usize, wanted: usize) -> usize {
+        let (own, len, backlog) = (self.own(), deque.len(), self.count_backlog(deque));
+        let flood = &deque.state().flood;
+        let pressure = flood.pressure(len, Demand { threads: self.team.size(), backlog, has_idle_threads: idle > 0 });
+        if own.pressure.load(Relaxed) != pressure as u8 {
+            own.pressure.store(pressure as u8, Relaxed);
+        }
+        if own.not_before.load(Relaxed) != flood.rests_until() {
+            own.not_before.store(flood.rests_until(), Relaxed);
+        }
+        match len {
+            _ if pressure == Pressure::Flooded || (len < wanted && !flood.has_tiny_tasks()) => 0,
+            // A task that is taken back right away costs no lock, and a second one brings both within reach.
+            0 => 1,
+            _ => PER_THREAD - len % PER_THREAD - 1,
+        }
+    }
+
+    /// Returns the team's backlog, or zero if this deque is too short for that to matter.
+    #[inline]
+    pub(super) fn count_backlog(self, deque: &mut Locked<DequeState>) -> usize {
+        let (backlog, part) = (&self.team.queues().demand.backlog, deque.len() / PER_THREAD * PER_THREAD);
+        match part.wrapping_sub(std::mem::replace(&mut deque.state().counted, part)) {
+            0 if part == 0 => 0,
+            0 => backlog.load(Relaxed),
+            change => backlog.fetch_add(change, Relaxed).wrapping_add(change),
+        }
+    }
+
+    pub(super) fn unlist_if_idle(self, num: u32, deque: &mut Locked<DequeState>) {
+        if deque.len() == 0 && deque.is_closed() && std::mem::take(&mut deque.state().is_listed) {
+            self.team.queues().demand.listed.remove(num);
+        }
+    }
+
+    #[inline]
+    fn has_choosy_sleepers(self) -> bool {
+        self.team.queues().demand.choosy_sleepers.load(Acquire) > 0
+    }
+
+    /// Adds a task to one of this member's lines. Any thread may.
+    pub fn push_in_line(self, lane: Lane, priority: u32, entry: Entry) {
+        let queues = self.team.queues();
+        queues.expect_tasks(self.phase);
+        let ancestors = self.own().lines[lane as usize].push(priority, [entry].into_iter(), |was_empty| {
+            if was_empty {
+                queues.lines[lane as usize].insert(self.num);
+            }
+            if self.has_choosy_sleepers() { self.team.sleeping_ancestors(entry) } else { Parkers::new() }
+        });
+        self.announce(ancestors);
+    }
+
+    #[inline]
+    fn announce(self, ancestors: Parkers) {
+        if !ancestors.is_empty() {
+            fence_after_rmw();
+            ancestors.into_iter().for_each(Parker::wake);
+        }
+        self.wake_searcher(1);
+    }
+
+    /// Wakes a free member, unless `enough` are searching.
+    #[inline]
+    pub(super) fn wake_searcher(self, enough: usize) {
+        self.team.queues().demand.idle.wake_one(enough, self.team.size(), self.num, |num| &self.team.member(num).bed);
+    }
+}

@@ -1,0 +1,358 @@
+//! Which task a waiting member runs next, and the last look that lets it sleep. [`super::queues`] has the protocol.
+//!
+//! Tasks with a priority come first, then the member's own, then those of others, and last those that have yielded.
+
+use smallvec::SmallVec;
+
+use super::claim::Claim;
+use super::deque::{Entry, Locked};
+use super::queues::{DequeState, End, LANES, Lane, Seat, Team};
+use crate::policy::flood::Pressure;
+use crate::policy::thief::{PROBES, Thief, most_batches};
+use crate::policy::{self, flood::LONGEST_REST};
+use crate::shim::atomic::Ordering::*;
+use crate::shim::clock::{self, Ticks, between};
+
+/// The tasks that a waiting member may run.
+pub trait Scope: Copy {
+    /// Whether that is any task, as in a barrier.
+    fn is_free(self) -> bool;
+
+    /// Whether it takes its own tasks in the order of their creation.
+    fn takes_oldest(self) -> bool;
+
+    fn allows(self, entry: Entry) -> bool;
+
+    /// Whether it would run the task now. It may leave one that it is allowed to an idle member.
+    fn wants(self, entry: Entry) -> bool;
+}
+
+/// One steal, and the tasks that it has led to.
+struct Haul {
+    victim: u32,
+    started: Ticks,
+    steal_time: Ticks,
+    tasks: u64,
+    took_all: bool,
+    was_resting: bool,
+}
+
+/// The state of one wait's search for tasks.
+pub struct Search<T: Team, S> {
+    pub(super) seat: Seat<T>,
+    pub(super) scope: S,
+    /// Whether the team counts it as searching.
+    pub(super) is_counted: bool,
+    /// Whether the member's deque is this thread's. A worker that has left the region knows that only from a task.
+    is_owner: bool,
+    has_left: bool,
+    next_victim: u32,
+    thief: Thief,
+    haul: Option<Haul>,
+}
+
+impl<T: Team, S: Scope> Search<T, S> {
+    /// # Safety
+    /// The caller is the member's thread. With `has_left`, it was that until it left the region of the seat's phase.
+    #[inline]
+    pub unsafe fn new(seat: Seat<T>, scope: S, has_left: bool) -> Self {
+        let (next_victim, thief) = (seat.num + 1, Thief::default());
+        Self { seat, scope, is_counted: false, is_owner: !has_left, has_left, next_victim, thief, haul: None }
+    }
+
+    /// A `thorough` search looks at every queue that has tasks, right now, and to the bottom.
+    #[inline]
+    pub fn find(&mut self, thorough: bool) -> Option<Entry> {
+        if !self.seat.team.queues().has_tasks(self.seat.phase) {
+            // Another phase's pushers must not rely on it.
+            self.leave_search();
+            return None;
+        }
+        let entry = self.is_owner.then(|| self.take_nearby(thorough)).flatten().or_else(|| self.steal(thorough))?;
+        self.leave_search();
+        if !self.is_owner {
+            // The region lasts at least until this task has completed.
+            self.seat.own().is_lent.store(true, Relaxed);
+            self.is_owner = true;
+        }
+        Some(entry)
+    }
+
+    /// It has run a task that another thread had made.
+    #[inline]
+    pub fn note_foreign_task(&mut self) {
+        if let Some(haul) = &mut self.haul {
+            haul.tasks += 1;
+        }
+    }
+
+    #[inline]
+    fn take_nearby(&mut self, thorough: bool) -> Option<Entry> {
+        let (seat, scope, own) = (self.seat, self.scope, self.seat.own());
+        let (lines, size) = (&seat.team.queues().lines, seat.team.size());
+        let depth = if thorough || self.thief.must_dig() { usize::MAX } else { 1 };
+        let from_own = |lane| (own.line_len(lane) > 0).then(|| self.take_in_line(lane, seat.num, depth))?;
+        let from_any =
+            |lane: Lane| (!lines[lane as usize].is_empty(size)).then(|| self.take_from_lines(lane, depth))?;
+        let from_deque = |end| {
+            // SAFETY: `is_owner` holds.
+            unsafe {
+                let private = if end == End::Oldest { None } else { own.pop(|entry| scope.wants(entry)) };
+                private.or_else(|| (!own.deque.looks_idle()).then(|| seat.take_shared(end, |it| scope.wants(it)))?)
+            }
+        };
+        if !scope.is_free() {
+            from_own(Lane::Urgent).or_else(|| from_deque(End::Newest(depth))).or_else(|| from_own(Lane::Batch))
+        } else if scope.takes_oldest() {
+            let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_any(Lane::Batch));
+            older.or_else(|| from_deque(End::Oldest))
+        } else {
+            from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_deque(End::Newest(1)))
+        }
+    }
+
+    /// A queued task shows that the team's phase is still that task's, and the queue's lock orders the two.
+    #[inline]
+    fn wants(&self, entry: Entry) -> bool {
+        self.seat.team.queues().has_tasks(self.seat.phase) && self.scope.wants(entry)
+    }
+
+    fn take_in_line(&self, lane: Lane, num: u32, depth: usize) -> Option<Entry> {
+        let team = self.seat.team;
+        let unlist = || team.queues().lines[lane as usize].remove(num);
+        team.member(num).lines[lane as usize].take(depth, |entry| self.wants(entry), unlist)
+    }
+
+    #[inline(never)]
+    fn take_from_lines(&self, lane: Lane, depth: usize) -> Option<Entry> {
+        let Seat { team, num, .. } = self.seat;
+        let holders = || team.queues().lines[lane as usize].iter(team.size(), num).take(depth.max(PROBES));
+        let priority = |&holder: &u32| std::cmp::Reverse(team.member(holder).lines[lane as usize].top_priority());
+        let best = (lane == Lane::Urgent).then(|| holders().min_by_key(priority)).flatten();
+        let others = holders().filter(|&holder| Some(holder) != best);
+        best.into_iter().chain(others).find_map(|holder| self.take_in_line(lane, holder, depth))
+    }
+
+    #[inline(never)]
+    fn steal(&mut self, thorough: bool) -> Option<Entry> {
+        let now = clock::now();
+        self.end_haul(now);
+        if !thorough && !self.thief.may_look(now) {
+            return None;
+        }
+        let (queues, size) = (self.seat.team.queues(), self.seat.team.size());
+        let digs = thorough || self.thief.must_dig();
+        let depth = if digs { usize::MAX } else { 1 };
+        let mut has_disturbed = false;
+        let mut from_lines = |search: &Self, lane: Lane| {
+            let has_tasks = !queues.lines[lane as usize].is_empty(size);
+            has_disturbed |= has_tasks;
+            has_tasks.then(|| search.take_from_lines(lane, depth))?.inspect(|_| search.wake_more(1))
+        };
+        let wants_batch = self.thief.batch(usize::MAX, size, false) > 1 && self.may_hold_batch();
+        let mut is_deque_disturbed = false;
+        let entry = from_lines(self, Lane::Urgent)
+            .or_else(|| (!wants_batch).then(|| from_lines(self, Lane::Batch))?)
+            .or_else(|| {
+                let victims = queues.demand.listed.iter(size, self.next_victim % size).take(depth.max(PROBES));
+                victims.into_iter().find_map(|num| self.steal_from(num, thorough, digs, now, &mut is_deque_disturbed))
+            })
+            .or_else(|| wants_batch.then(|| from_lines(self, Lane::Batch))?)
+            .or_else(|| from_lines(self, Lane::Yielded));
+        if entry.is_none() {
+            self.thief.note_failure(has_disturbed || is_deque_disturbed, now);
+            if self.scope.is_free() && !std::mem::replace(&mut self.is_counted, true) {
+                queues.demand.idle.start_searching();
+            }
+        }
+        entry
+    }
+
+    fn may_hold_batch(&self) -> bool {
+        let size = self.seat.team.size();
+        self.seat.team.queues().lines[Lane::Batch as usize].count(size) < most_batches(size)
+    }
+
+    fn steal_from(&mut self, num: u32, thorough: bool, digs: bool, now: Ticks, disturbs: &mut bool) -> Option<Entry> {
+        let (seat, victim, size) = (self.seat, self.seat.team.member(num), self.seat.team.size());
+        self.next_victim = num + 1;
+        let is_spared =
+            || (1..=LONGEST_REST.max(policy::grace(size))).contains(&between(now, victim.not_before.load(Relaxed)));
+        // In a small team it costs less to pass an idle deque over than for its owner to list it again.
+        if (victim.deque.looks_idle() && size as usize <= PROBES) || (!thorough && is_spared()) {
+            return None;
+        }
+        let (mut overdue, mut left) = (None, 0);
+        let entry = victim.deque.as_thief(|deque| {
+            if deque.len() == 0 || digs {
+                overdue =
+                    deque.claim(size, now).filter(|claim| now >= claim.due && deque.seems_to_have_private_tasks());
+            }
+            let newest = || deque.entries().next_back().is_some_and(|entry| self.wants(entry));
+            let is_promising = digs || deque.entries().next().is_some_and(|entry| self.wants(entry)) || newest();
+            let Some(position) = is_promising.then(|| deque.entries().position(|it| self.wants(it))).flatten() else {
+                *disturbs |= deque.len() > 0;
+                if deque.len() == 0 && !deque.is_closed() {
+                    victim.not_before.store(now + policy::grace(size), Relaxed);
+                }
+                seat.unlist_if_idle(num, deque);
+                return None;
+            };
+            let entry = deque.remove(position);
+            left = self.take_more(num, deque, now);
+            Some(entry)
+        });
+        match (entry, overdue) {
+            (Some(_), _) => self.wake_more(left),
+            (None, Some(claim)) => {
+                claim.press(now);
+                victim.not_before.store(0, Relaxed);
+            }
+            (None, None) => {}
+        }
+        if let Some(haul) = self.haul.as_mut().filter(|_| entry.is_some()) {
+            haul.started = clock::now();
+            haul.steal_time = between(now, haul.started);
+        }
+        entry
+    }
+
+    /// The rest of a steal that has found its first task. Returns how many more the victim may have.
+    fn take_more(&mut self, num: u32, deque: &mut Locked<DequeState>, now: Ticks) -> usize {
+        let (Seat { team, num: own_num, .. }, victim) = (self.seat, self.seat.team.member(num));
+        let was_resting = deque.state().flood.has_tiny_tasks();
+        let wanted = self.thief.batch(deque.len() + 1, team.size(), was_resting) - 1;
+        let mut count = 0;
+        if wanted > 0 && num != own_num && self.may_hold_batch() {
+            count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.scope.wants(it)).count();
+        }
+        if count > 0 {
+            // Under both locks, so that a member that is about to sleep finds them in one place or the other.
+            let list = |was_empty: bool| was_empty.then(|| team.queues().lines[Lane::Batch as usize].insert(own_num));
+            self.seat.own().lines[Lane::Batch as usize].push(0, deque.entries().take(count), list);
+            (0..count).for_each(|_| _ = deque.remove(0));
+        }
+        let ends_flood = victim.has_pressure(Pressure::Flooded);
+        if victim.has_pressure(Pressure::Deep) {
+            victim.pressure.store(Pressure::Low as u8, Relaxed);
+        }
+        deque.state().flood.note_steal(1 + count, ends_flood, now);
+        self.seat.count_backlog(deque);
+        let took_all = deque.len() == 0;
+        let may_have_more = took_all && deque.claim(team.size(), now).is_some();
+        self.next_victim = num;
+        self.haul = Some(Haul { victim: num, started: now, steal_time: 0, tasks: 0, took_all, was_resting });
+        if was_resting { 0 } else { deque.len() + count + usize::from(may_have_more) }
+    }
+
+    /// A thief that leaves tasks behind wakes two more, so that a sleeping team fills up in a few steps.
+    fn wake_more(&self, tasks: usize) {
+        if !self.thief.had_tiny_tasks() {
+            (0..tasks.min(2)).for_each(|_| self.seat.wake_searcher(tasks + usize::from(self.is_counted)));
+        }
+    }
+
+    /// This member has run out of tasks of its own.
+    fn end_haul(&mut self, now: Ticks) {
+        self.give_up_deque();
+        let Some(Haul { victim, started, steal_time, tasks, took_all, was_resting }) = self.haul.take() else { return };
+        let task_time = between(started, now) / tasks.max(1);
+        let were_tiny = self.thief.note_tasks(task_time, steal_time);
+        if if were_tiny { took_all } else { was_resting } {
+            let victim = self.seat.team.member(victim);
+            victim.deque.as_thief(|deque| {
+                let flood = &mut deque.state().flood;
+                if were_tiny {
+                    flood.note_tiny_tasks(now)
+                } else {
+                    flood.note_real_work(task_time, now)
+                }
+                victim.not_before.store(flood.rests_until(), Relaxed);
+            });
+        }
+    }
+
+    fn give_up_deque(&mut self) {
+        if self.has_left && std::mem::take(&mut self.is_owner) {
+            // SAFETY: it was the owner until now.
+            unsafe { self.seat.close() };
+            self.seat.own().is_lent.store(false, Release);
+        }
+    }
+
+    #[inline]
+    pub(super) fn leave_search(&mut self) {
+        if self.is_counted {
+            self.stop_searching();
+        }
+    }
+
+    /// Pushers may have relied on this member, so the last searcher wakes another if any task may be left.
+    #[inline(never)]
+    fn stop_searching(&mut self) {
+        let (Seat { team, num, .. }, size) = (self.seat, self.seat.team.size());
+        let (queues, demand) = (team.queues(), &team.queues().demand);
+        self.is_counted = false;
+        if !demand.idle.stop_searching() || demand.idle.sleeping(size) == 0 {
+            return;
+        }
+        let may_have_tasks = |num| {
+            team.member(num).deque.as_thief(|deque| {
+                self.seat.unlist_if_idle(num, deque);
+                deque.len() > 0 || !deque.is_closed()
+            })
+        };
+        if demand.listed.iter(size, num).any(may_have_tasks) || queues.lines.iter().any(|set| !set.is_empty(size)) {
+            self.seat.wake_searcher(1);
+        }
+    }
+
+    /// The wait is over.
+    #[inline]
+    pub fn finish(mut self) {
+        self.leave_search();
+        if self.haul.is_some() {
+            self.end_haul(clock::now());
+        }
+        self.give_up_deque();
+    }
+
+    /// Whether any queue has a task that this member may run. It closes all deques, so that the answer is exact.
+    #[inline(never)]
+    pub fn has_task(&self) -> bool {
+        let (Seat { team, num, phase }, size) = (self.seat, self.seat.team.size());
+        let queues = team.queues();
+        let allows = |entry| queues.has_tasks(phase) && self.scope.allows(entry);
+        let mut claims = SmallVec::<[(u32, Claim); 4]>::new();
+        let look = |num, claims: &mut SmallVec<_>| {
+            team.member(num).deque.as_thief(|deque| {
+                claims.extend(deque.claim(size, clock::now()).map(|claim| (num, claim)));
+                self.seat.unlist_if_idle(num, deque);
+                deque.entries().any(allows)
+            })
+        };
+        // An owner that opens its deque again has seen that this member sleeps, so a second claim is not needed.
+        let look_again = |(num, claim): (u32, Claim)| {
+            claim.enforce();
+            look(num, &mut SmallVec::new())
+        };
+        let in_lane = |lane: Lane| {
+            queues.lines[lane as usize].iter(size, num).any(|num| team.member(num).lines[lane as usize].holds(allows))
+        };
+        // Tasks move only from deques to lines.
+        queues.demand.listed.iter(size, num).any(|num| look(num, &mut claims))
+            || claims.into_iter().any(look_again)
+            || LANES.into_iter().any(in_lane)
+    }
+}
+
+impl<T: Team> Seat<T> {
+    /// One task from this member's own queues.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    pub unsafe fn take_own(self, scope: impl Scope) -> Option<Entry> {
+        // SAFETY: the caller's promise.
+        unsafe { Search::new(self, scope, false) }.take_nearby(true)
+    }
+}

@@ -1,0 +1,111 @@
+//! The one routine that waits: it runs tasks where that is allowed, and otherwise spins, and at last sleeps.
+//!
+//! A free member sleeps as [`super::idle`] says. One that may run only some tasks marks the task that it waits in, counts
+//! itself (`AcqRel`, with a fence), and looks at all queues. A pusher that sees the count wakes it by that mark.
+
+use std::time::Duration;
+
+use super::deque::Entry;
+use super::parker::Parker;
+use super::queues::Team;
+use super::steal::{Scope, Search};
+use crate::shim::atomic::Ordering::*;
+use crate::shim::{fence_after_rmw, relax};
+
+/// What a waiting thread does besides following the protocols.
+pub trait Waiter {
+    fn parker(&self) -> &'static Parker;
+
+    /// Whether the member is still this thread's. A worker's may be given to another once it has left its region.
+    fn is_member(&self) -> bool;
+
+    /// Runs a task. Returns whether another thread had made it.
+    fn run(&mut self, entry: Entry) -> bool;
+
+    /// Passes a moment. Returns false when it is time to sleep instead.
+    fn spin(&mut self) -> bool;
+
+    /// Calls `sleep` with the longest time to sleep for, unless it has something better to do.
+    fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>));
+
+    /// Sets or clears the mark by which [`Team::sleeping_ancestors`] finds this thread.
+    fn mark_asleep(&self, is_asleep: bool);
+}
+
+/// Returns once `done`. Whoever makes that true then fences and wakes the waiter's parker.
+#[inline(always)]
+pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Search<T, S>>, done: impl Fn() -> bool) {
+    let mut tries_to_sleep = 0;
+    let mut refusals = 0;
+    while !done() {
+        if let Some(search) = search.as_mut()
+            && let Some(entry) = search.find(tries_to_sleep > 0)
+        {
+            if waiter.run(entry) {
+                search.note_foreign_task();
+            }
+            (tries_to_sleep, refusals) = (0, 0);
+        } else if !waiter.spin() {
+            tries_to_sleep = 1;
+            // A task that it may run, but leaves to another, keeps it from its futex. It must sleep all the same.
+            if !sleep(waiter, search.as_mut(), &done) {
+                relax(refusals);
+                refusals += 1;
+            }
+        }
+    }
+    if let Some(search) = search {
+        search.finish();
+    }
+}
+
+/// Returns false if a task has kept it awake.
+#[cold]
+#[inline(never)]
+fn sleep<T: Team, S: Scope, W: Waiter>(
+    waiter: &mut W,
+    search: Option<&mut Search<T, S>>,
+    done: &dyn Fn() -> bool,
+) -> bool {
+    let (parker, mut has_task) = (waiter.parker(), false);
+    let Some(search) = search else {
+        waiter.sleep(|limit| _ = parker.sleep_unless(limit, done));
+        return true;
+    };
+    let (seat, queues) = (search.seat, search.seat.team.queues());
+    let (idle, bed, choosy) = (&queues.demand.idle, &seat.own().bed, &queues.demand.choosy_sleepers);
+    if !search.scope.is_free() {
+        waiter.mark_asleep(true);
+        waiter.sleep(|limit| {
+            parker.sleep_unless(limit, || {
+                choosy.fetch_add(1, AcqRel);
+                fence_after_rmw();
+                has_task = queues.has_tasks(seat.phase) && search.has_task();
+                has_task || done()
+            });
+            choosy.fetch_sub(1, Relaxed);
+        });
+        waiter.mark_asleep(false);
+    } else if queues.phase.load(Acquire) <= seat.phase && waiter.is_member() {
+        waiter.sleep(|limit| {
+            parker.sleep_unless(limit, || {
+                idle.lie_down(seat.num, bed, parker);
+                let is_last = if search.is_counted { idle.stop_searching() } else { idle.searching() == 0 };
+                let phase = queues.phase.load(Acquire);
+                has_task = is_last && phase == seat.phase && search.has_task();
+                // Counted again, it passes on a duty that it cannot meet itself.
+                search.is_counted = is_last && (has_task || phase > seat.phase);
+                search.is_counted || done()
+            });
+            match (search.is_counted, idle.get_up(bed, parker)) {
+                (true, false) => idle.start_searching(),
+                (_, is_woken) => search.is_counted = is_woken,
+            }
+        });
+    } else {
+        // The team's tasks are no longer its concern.
+        search.leave_search();
+        waiter.sleep(|limit| _ = parker.sleep_unless(limit, done));
+    }
+    !has_task
+}

@@ -1,0 +1,34 @@
+//! The ids by which locks know their holders. A freed record's id is used again, so no two live ones share one.
+
+use crate::lifecycle::fork::ForkSafe;
+use crate::message;
+
+/// A lock has room for 31 bits.
+const LIMIT: u32 = 1 << 31;
+
+struct Ids {
+    next: u32,
+    free: Vec<u32>,
+}
+
+static IDS: ForkSafe<Ids> = ForkSafe::new(Ids { next: 1, free: Vec::new() });
+
+pub(super) fn take() -> u32 {
+    let id = IDS.with(|Ids { next, free }| free.pop().unwrap_or_else(|| std::mem::replace(next, LIMIT.min(*next + 1))));
+    if id == LIMIT {
+        message::fatal(format_args!("{LIMIT} tasks exist at one time, which is the limit."));
+    }
+    id
+}
+
+pub(super) fn give_back(id: u32) {
+    IDS.with(|ids| ids.free.push(id));
+}
+
+/// For the child of a `fork`: returns an id that is above all earlier ones, and no higher than any later one.
+pub(super) fn start_afresh() -> u32 {
+    IDS.with(|ids| {
+        ids.free.clear();
+        ids.next
+    })
+}
