@@ -105,8 +105,13 @@ impl Thread {
                 self.wait_for_handover(WAIT, || turn.load(Acquire) == mine);
             }
             Method::Tree | Method::TreeWithLock => {
-                // SAFETY: the caller's promise.
-                if !self.combine_in_tree(part, site, |other| unsafe { combine(part, other) }) {
+                let absorb = |other| {
+                    self.report_reduction(Endpoint::Begin, site);
+                    // SAFETY: the caller's promise.
+                    unsafe { combine(part, other) };
+                    self.report_reduction(Endpoint::End, site);
+                };
+                if !self.combine_in_tree(part, absorb) {
                     return false;
                 }
             }
@@ -129,7 +134,7 @@ impl Thread {
 
     /// Calls `absorb` with each child's part, in thread order, and then offers this member's own. A part stays valid for
     /// that call. Returns whether this member is left with its part: it is the root, or the construct is cancelled.
-    pub(crate) fn combine_in_tree<P>(&'static self, part: *mut P, site: Site, mut absorb: impl FnMut(*mut P)) -> bool {
+    pub(crate) fn combine_in_tree<P>(&'static self, part: *mut P, mut absorb: impl FnMut(*mut P)) -> bool {
         let (member, team) = (self.member(), self.team());
         let (shape, phase) = (member.shape(), member.phase());
         let is_cancelled = || team.is_cancelled() || team.has_cancelled_loop(phase);
@@ -140,9 +145,7 @@ impl Thread {
             let offer = child.offer.load(Acquire);
             if offer > TAKEN && !is_cancelled() && child.offer.compare_exchange(offer, TAKEN, Acquire, Relaxed).is_ok()
             {
-                self.report_reduction(Endpoint::Begin, site);
                 absorb(std::ptr::with_exposed_provenance_mut(offer));
-                self.report_reduction(Endpoint::End, site);
                 child.set_offer(NO_OFFER, num);
             }
         });
