@@ -1,70 +1,220 @@
-//! Barriers: gates and parkers.
+//! Barriers, fork and join.
+//!
+//! A team with a tree has more members than loom has threads. So some are extras: a thread arrives for them before it
+//! does for itself, and nobody waits for them at a join.
 
-use crate::harness::{Plain, explore, sleep_until};
-use crate::shim::atomic::{AtomicUsize, Ordering::Relaxed};
-use crate::sync::gate::Gate;
+use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until, threads};
+use crate::shim::atomic::{AtomicBool, Ordering::*};
+use crate::sync::barrier::{Station, Tree, Wait, finish, fork, join, pass};
+use crate::sync::mailbox::{CAPACITY, Mailbox};
 use crate::sync::parker::Parker;
+use crate::sync::shape::{FLAT, Shape};
 
-#[derive(Default)]
+const TREE: u32 = FLAT + 1;
+
 struct Team {
-    root: Gate,
-    leaf: Gate,
-    /// Which of the leaf's two members has come up to the root.
-    delegate: AtomicUsize,
-    parkers: [Parker; 3],
-    /// For each round, what each member writes before it.
-    data: [[Plain; 3]; 2],
+    size: u32,
+    /// The member that each thread is.
+    members: &'static [u32],
+    root: Station,
+    stations: Vec<Station>,
+    mailboxes: Vec<Mailbox>,
+    parkers: Vec<Parker>,
+    cancelled: Option<AtomicBool>,
+    /// For each round, what each thread writes before it.
+    data: [Vec<Plain>; 2],
+}
+
+fn defaults<T: Default>(count: usize) -> Vec<T> {
+    (0..count).map(|_| T::default()).collect()
 }
 
 impl Team {
-    /// Returns true to the last arrival, which has not waited.
-    fn pass(&self, gate: &Gate, num: usize, child: usize, children: usize) -> bool {
-        let round = gate.arrive(child as u32, children as u32, std::ptr::eq(gate, &self.root));
-        round.inspect(|&round| sleep_until(&self.parkers[num], || gate.has_opened(round))).is_none()
-    }
-
-    fn flat(&self, num: usize, size: usize) {
-        if self.pass(&self.root, num, num, size) {
-            (0..size).filter(|&other| other != num).for_each(|other| self.parkers[other].wake());
+    fn new(size: u32, members: &'static [u32]) -> Self {
+        Self {
+            size,
+            members,
+            root: Station::default(),
+            stations: defaults(size as usize),
+            mailboxes: Vec::new(),
+            parkers: defaults(members.len()),
+            cancelled: None,
+            data: [(); 2].map(|()| defaults(members.len())),
         }
     }
 
-    /// Members 0 and 1 meet at the leaf, and the later one meets member 2 at the root.
-    fn two_levels(&self, num: usize) {
-        if num == 2 {
-            if self.pass(&self.root, num, 1, 2) {
-                self.parkers[self.delegate.load(Relaxed)].wake();
-            }
-        } else if self.pass(&self.leaf, num, num, 2) {
-            self.delegate.store(num, Relaxed);
-            if self.pass(&self.root, num, 0, 2) {
-                self.parkers[2].wake();
-            }
-            self.leaf.open();
-            self.parkers[1 - num].wake();
-        }
+    fn cancellable(self) -> Self {
+        Self { cancelled: Some(AtomicBool::new(false)), ..self }
     }
 
-    fn run(&self, num: usize, size: usize, rounds: usize, barrier: impl Fn()) {
-        for data in &self.data[..rounds] {
-            data[num].add(1);
-            barrier();
-            assert!(data[..size].iter().all(|written| written.get() == 1));
+    fn with_mailboxes(self) -> Self {
+        Self { mailboxes: defaults(self.size as usize), ..self }
+    }
+
+    fn member(&'static self, thread: usize) -> Member {
+        Member { team: self, num: self.members[thread] }
+    }
+
+    fn cancel(&self) {
+        self.cancelled.as_ref().unwrap().store(true, Release);
+        self.parkers.iter().for_each(fence_and_wake);
+    }
+
+    /// Returns whether this thread has passed. It first arrives for `extras`.
+    fn meet(&'static self, thread: usize, round: usize, extras: &[u32]) -> bool {
+        self.data[round][thread].add(1);
+        extras.iter().for_each(|&num| _ = pass(Member { team: self, num }, &Member { team: self, num }));
+        let has_passed = pass(self.member(thread), &self.member(thread));
+        if has_passed {
+            assert_all(&self.data[round], 1);
+        }
+        has_passed
+    }
+
+    fn run_regions(&'static self, thread: usize, letters: &[&[usize]]) {
+        let (me, parker, data) = (self.member(thread), &self.parkers[thread], &self.data[0]);
+        let own = me.mailbox(me.num);
+        for (region, &letter) in (1..).zip(letters) {
+            if thread == 0 {
+                data.iter().for_each(|data| data.add(1));
+            } else {
+                sleep_until(parker, || own.is_busy());
+                assert_eq!(own.read(&mut [0; CAPACITY]), (region, letter[0], &letter[1..]));
+            }
+            fork(me, region, letter[0], &letter[1..]);
+            data[thread].add(1);
+            join(me, |mailbox| {
+                if self.members.iter().any(|&num| std::ptr::eq(me.mailbox(num), mailbox)) {
+                    sleep_until(parker, || !mailbox.is_busy());
+                }
+            });
+            if thread == 0 {
+                assert_all(data, 2 * region as usize);
+            } else {
+                finish(me, me.shape(), own, region);
+            }
         }
     }
 }
 
+#[derive(Clone, Copy)]
+struct Member {
+    team: &'static Team,
+    num: u32,
+}
+
+impl Member {
+    /// An extra has none.
+    fn parker(self, num: u32) -> Option<&'static Parker> {
+        self.team.members.iter().position(|&member| member == num).map(|thread| &self.team.parkers[thread])
+    }
+}
+
+impl Tree for Member {
+    fn num(self) -> u32 {
+        self.num
+    }
+
+    fn shape(self) -> Shape {
+        Shape::of(self.team.size)
+    }
+
+    fn station(self, second_child: Option<u32>) -> &'static Station {
+        second_child.map_or(&self.team.root, |num| &self.team.stations[num as usize])
+    }
+
+    fn mailbox(self, num: u32) -> &'static Mailbox {
+        &self.team.mailboxes[num as usize]
+    }
+
+    fn wake(self, num: u32) {
+        self.parker(num).into_iter().for_each(Parker::wake);
+    }
+
+    fn is_cancelled(self) -> bool {
+        self.team.cancelled.as_ref().is_some_and(|cancelled| cancelled.load(Acquire))
+    }
+}
+
+impl Wait for Member {
+    fn until(&self, _: &'static Station, done: impl Fn() -> bool) {
+        if let Some(parker) = self.parker(self.num) {
+            sleep_until(parker, done);
+        }
+    }
+}
+
+/// The first two threads race to go up from one leaf. The third is alone in the last leaf, and speaks for the middle one.
+fn tree() -> Team {
+    Team::new(TREE, &[0, 3, 8])
+}
+
+const EXTRAS: [&[u32]; 3] = [&[1, 2], &[], &[4, 5, 6, 7]];
+
+/// The second round takes the gate's count past its limit.
 #[test]
 fn a_gate_serves_one_round_after_another() {
-    explore(2, Team::default, |num, team| team.run(num, 2, 2, || team.flat(num, 2)), |_| ());
+    let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet(thread, round, &[])));
+    threads(2).explore(|| Team::new(2, &[0, 1]), run, |_| ());
 }
 
 #[test]
 fn nobody_passes_a_flat_barrier_early_or_sleeps_through_it() {
-    explore(3, Team::default, |num, team| team.run(num, 3, 1, || team.flat(num, 3)), |_| ());
+    threads(3).explore(|| Team::new(3, &[0, 1, 2]), |thread, team| assert!(team.meet(thread, 0, &[])), |_| ());
 }
 
 #[test]
 fn nobody_passes_a_tree_barrier_early_or_sleeps_through_it() {
-    explore(3, Team::default, |num, team| team.run(num, 3, 2, || team.two_levels(num)), |_| ());
+    threads(3).explore(tree, |thread, team| assert!(team.meet(thread, 0, EXTRAS[thread])), |_| ());
+}
+
+#[test]
+fn a_tree_serves_one_round_after_another() {
+    let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet(thread, round, EXTRAS[thread])));
+    threads(3).explore(tree, run, |_| ());
+}
+
+#[test]
+fn a_member_that_cancels_frees_those_in_a_flat_barrier() {
+    let run =
+        |thread, team: &'static Team| if thread == 2 { team.cancel() } else { assert!(!team.meet(thread, 0, &[])) };
+    threads(3).explore(|| Team::new(3, &[0, 1, 2]).cancellable(), run, |_| ());
+}
+
+#[test]
+fn a_member_that_cancels_frees_those_at_each_level_of_a_tree() {
+    let run = |thread, team: &'static Team| match thread {
+        2 => team.cancel(),
+        _ => assert!(!team.meet(thread, 0, EXTRAS[thread])),
+    };
+    threads(3).explore(|| tree().cancellable(), run, |_| ());
+}
+
+#[test]
+fn a_cancellation_after_a_flat_barrier_fails_only_the_next() {
+    let run = |thread, team: &'static Team| {
+        assert!(team.meet(thread, 0, &[]));
+        if thread == 0 { team.cancel() } else { assert!(!team.meet(thread, 1, &[])) }
+    };
+    threads(2).explore(|| Team::new(2, &[0, 1]).cancellable(), run, |_| ());
+}
+
+#[test]
+fn a_hot_worker_gets_each_letter_whole_and_its_writes_reach_the_primary_thread() {
+    // The seventh word lies in the second cache line, which is written only when it changes.
+    const LETTERS: &[&[usize]] = &[&[1, 0, 0, 0, 0, 0, 7], &[2], &[3, 0, 0, 0, 0, 0, 7]];
+    let make = || Team::new(2, &[0, 1]).with_mailboxes();
+    threads(2).explore(make, |thread, team| team.run_regions(thread, LETTERS), |_| ());
+}
+
+#[test]
+fn a_region_reaches_each_worker_of_a_flat_team() {
+    let make = || Team::new(3, &[0, 1, 2]).with_mailboxes();
+    threads(3).explore(make, |thread, team| team.run_regions(thread, &[&[1]]), |_| ());
+}
+
+#[test]
+fn a_region_and_its_results_pass_through_the_tree() {
+    let make = || Team::new(TREE, &[0, 4, 5]).with_mailboxes();
+    threads(3).explore(make, |thread, team| team.run_regions(thread, &[&[1]]), |_| ());
 }

@@ -3,27 +3,58 @@
 use std::rc::Rc;
 
 use crate::shim::atomic::{Ordering::SeqCst, fence};
-use crate::shim::{UnsafeCell, futex};
-use crate::sync::parker::{Appetite, Parker};
+use crate::shim::{UnsafeCell, World};
+use crate::sync::deque::Entry;
+use crate::sync::parker::Parker;
+use crate::sync::wait::{Waiter, wait};
+use crate::team::{Allowed, Team};
 
 const DEFAULT_PREEMPTIONS: usize = 2;
+const MOST_STEPS: usize = 5000;
 
-/// Explores `threads` threads that each call `run` with their number and one shared `T`. Then `check` sees the result.
-pub fn explore<T: 'static>(threads: usize, make: fn() -> T, run: fn(usize, &T), check: fn(&T)) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(DEFAULT_PREEMPTIONS);
-    builder.check(move || {
-        futex::forget_words();
-        let shared = Rc::new(make());
-        let spawn = |num| {
-            let shared = shared.clone();
-            loom::thread::spawn(move || run(num, &shared))
-        };
-        let others: Vec<_> = (1..threads).map(spawn).collect();
-        run(0, &shared);
-        others.into_iter().for_each(|thread| thread.join().unwrap());
-        check(&shared);
-    });
+/// Which executions to explore.
+#[derive(Clone, Copy)]
+pub struct Model {
+    threads: usize,
+    worlds: &'static [World],
+    spared_preemptions: usize,
+}
+
+pub fn threads(threads: usize) -> Model {
+    Model { threads, worlds: &[World::USUAL], spared_preemptions: 0 }
+}
+
+impl Model {
+    pub fn in_worlds(self, worlds: &'static [World]) -> Self {
+        Self { worlds, ..self }
+    }
+
+    /// Allows one preemption less, for a model whose threads take many steps.
+    pub fn long(self) -> Self {
+        Self { spared_preemptions: self.spared_preemptions + 1, ..self }
+    }
+
+    /// Each thread calls `run` with its number and one shared `T`. Then `check` sees the result.
+    pub fn explore<T: 'static>(self, make: fn() -> T, run: fn(usize, &'static T), check: fn(&T)) {
+        let mut builder = loom::model::Builder::new();
+        let preemptions = builder.preemption_bound.unwrap_or(DEFAULT_PREEMPTIONS);
+        builder.preemption_bound = Some(preemptions.saturating_sub(self.spared_preemptions));
+        builder.max_branches = MOST_STEPS;
+        for &world in self.worlds {
+            println!("{world:?}");
+            builder.check(move || {
+                world.enter();
+                let owner = Rc::new(make());
+                // SAFETY: nothing keeps a reference beyond the threads, and those are joined first.
+                let shared = unsafe { &*Rc::as_ptr(&owner) };
+                let others: Vec<_> =
+                    (1..self.threads).map(|num| loom::thread::spawn(move || run(num, shared))).collect();
+                run(0, shared);
+                others.into_iter().for_each(|thread| thread.join().unwrap());
+                check(shared);
+            });
+        }
+    }
 }
 
 /// The program's own memory. loom fails the model if two accesses, one of them a write, are not ordered.
@@ -42,11 +73,42 @@ impl Plain {
     }
 }
 
-/// The engine's wait routine, with no patience at all.
-pub fn sleep_until(parker: &Parker, done: impl Fn() -> bool) {
-    while !done() {
-        parker.sleep_unless(Appetite::None, None, &done);
+#[track_caller]
+pub fn assert_all(values: &[Plain], expected: usize) {
+    assert_eq!(values.iter().map(Plain::get).collect::<Vec<_>>(), vec![expected; values.len()]);
+}
+
+/// A thread that runs no tasks, and never spins.
+struct Sleeper(&'static Parker);
+
+impl Waiter for Sleeper {
+    fn parker(&self) -> &'static Parker {
+        self.0
     }
+
+    fn is_member(&self) -> bool {
+        true
+    }
+
+    fn run(&mut self, _: Entry) -> bool {
+        unreachable!("it has no search")
+    }
+
+    fn spin(&mut self) -> bool {
+        false
+    }
+
+    fn sleep(&mut self, sleep: impl FnOnce(Option<std::time::Duration>)) {
+        sleep(None);
+    }
+
+    fn mark_asleep(&self, _: bool) {
+        unreachable!("it has no search")
+    }
+}
+
+pub fn sleep_until(parker: &'static Parker, done: impl Fn() -> bool) {
+    wait::<&Team, Allowed>(&mut Sleeper(parker), None, done);
 }
 
 pub fn fence_and_wake(parker: &Parker) {

@@ -1,8 +1,108 @@
 //! `src/shim.rs`, from loom's types.
 
+use std::cell::Cell;
 pub use std::sync::Arc;
 
 pub use loom::cell::UnsafeCell;
+pub use loom::hint::spin_loop;
+
+/// How the process-wide fence behaves. Where there is one, both it and the owner's half are `SeqCst` fences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProcessFence {
+    /// A claim holds as soon as it is made.
+    Immediate,
+    /// A claim is pending until some thread issues the fence, so the owner may answer first.
+    OnRequest,
+    Unavailable,
+}
+
+/// What the models assume of the system.
+#[derive(Clone, Copy, Debug)]
+pub struct World {
+    pub fence: ProcessFence,
+    /// How far the clock jumps each time that it is read.
+    pub tick: clock::Ticks,
+}
+
+impl World {
+    /// Every task seems long, and every delay is over by the next look.
+    pub const USUAL: Self = Self { fence: ProcessFence::Immediate, tick: clock::micros(1000) };
+    pub const SLOW_FENCE: Self = Self { fence: ProcessFence::OnRequest, ..Self::USUAL };
+    pub const NO_FENCE: Self = Self { fence: ProcessFence::Unavailable, ..Self::USUAL };
+    /// Every task seems tiny, and no delay ends.
+    pub const STOPPED_CLOCK: Self = Self { tick: 0, ..Self::SLOW_FENCE };
+
+    /// Starts one execution.
+    pub fn enter(self) {
+        WORLD.set(self);
+        TIME.set(1);
+        FENCES.set(0);
+        futex::forget_words();
+    }
+}
+
+// All threads of a model run on one real thread.
+thread_local! {
+    static WORLD: Cell<World> = const { Cell::new(World::USUAL) };
+    static TIME: Cell<clock::Ticks> = const { Cell::new(0) };
+    static FENCES: Cell<u64> = const { Cell::new(0) };
+}
+
+pub mod clock {
+    use super::{TIME, WORLD};
+
+    pub type Ticks = u64;
+
+    pub const fn nanos(count: u64) -> Ticks {
+        count
+    }
+
+    pub const fn micros(count: u64) -> Ticks {
+        count * 1000
+    }
+
+    pub fn now() -> Ticks {
+        TIME.replace(TIME.get() + WORLD.get().tick)
+    }
+
+    pub fn between(start: Ticks, end: Ticks) -> Ticks {
+        end.saturating_sub(start)
+    }
+}
+
+pub mod process_fence {
+    use super::atomic::{Ordering::SeqCst, fence};
+    use super::{FENCES, ProcessFence, WORLD};
+
+    pub fn is_available() -> bool {
+        WORLD.get().fence != ProcessFence::Unavailable
+    }
+
+    pub fn epoch() -> u64 {
+        assert!(is_available(), "work was private with no fence to force it");
+        fence(SeqCst);
+        FENCES.get()
+    }
+
+    pub fn has_begun_since(epoch: u64) -> bool {
+        has_passed_since(epoch)
+    }
+
+    pub fn has_passed_since(epoch: u64) -> bool {
+        WORLD.get().fence == ProcessFence::Immediate || FENCES.get() > epoch
+    }
+
+    pub fn issue() {
+        fence(SeqCst);
+        FENCES.set(FENCES.get() + 1);
+    }
+}
+
+pub fn light_fence() {
+    if process_fence::is_available() {
+        atomic::fence(atomic::Ordering::SeqCst);
+    }
+}
 
 pub mod atomic {
     pub use loom::sync::atomic::*;
@@ -63,7 +163,7 @@ pub mod futex {
 
     type Bucket = Rc<(Mutex<()>, Condvar)>;
 
-    // All threads of a model run on one real thread. Words share no lock, which would order their users.
+    // Words share no lock, which would order their users.
     thread_local!(static BUCKETS: RefCell<HashMap<*const AtomicU32, Bucket>> = RefCell::default());
 
     fn bucket(word: *const AtomicU32) -> Bucket {
@@ -71,7 +171,7 @@ pub mod futex {
     }
 
     /// loom's objects last for one execution.
-    pub fn forget_words() {
+    pub(super) fn forget_words() {
         BUCKETS.with_borrow_mut(HashMap::clear);
     }
 

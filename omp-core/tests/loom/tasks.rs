@@ -1,128 +1,106 @@
-//! Stealing tasks, counting children, and dependences.
+//! Each queued task is taken exactly once.
 
-use crate::harness::{Plain, explore, sleep_until};
-use crate::shim::Arc;
-use crate::sync::children::{ALIVE, Children, INCOMPLETE};
-use crate::sync::node::Node;
-use crate::sync::parker::Parker;
-use crate::sync::queue::{Advice, Queue, Stock};
+use crate::harness::{Plain, assert_all, threads};
+use crate::shim::World;
+use crate::sync::deque::Deque;
+use crate::team::{Allowed, Team};
 
-const CHILD: u64 = INCOMPLETE + ALIVE;
-
-#[test]
-fn each_queued_task_goes_to_exactly_one_thread() {
-    let run = |num: usize, (queue, tasks): &(Queue<usize>, [Plain; 2])| {
-        if num > 0 {
-            return queue.steal(false, |_| true).into_iter().for_each(|task| tasks[task].add(1));
-        }
-        for (index, task) in tasks.iter().enumerate() {
-            task.add(1);
-            queue.push(index, Advice::Keep);
-        }
-        // The owner trusts the hint, so that must never call a queue with tasks empty.
-        while let Some(task) = queue.has(Stock::Low).then(|| queue.pop(|| Advice::Keep, |_| true)).flatten() {
-            tasks[task].add(1);
-        }
-    };
-    let check = |(_, tasks): &(_, [Plain; 2])| assert!(tasks.iter().all(|task| task.get() == 2));
-    explore(3, || (Queue::new(false), <_>::default()), run, check);
-}
+const FENCES: &[World] = &[World::USUAL, World::SLOW_FENCE, World::NO_FENCE];
 
 #[derive(Default)]
-struct Parent {
-    children: Children,
-    parker: Parker,
-    /// What each thread writes before its last use of the count.
-    data: [Plain; 3],
-    frees: Plain,
+struct Bare {
+    deque: Deque<()>,
+    tasks: [Plain; 3],
 }
 
-impl Parent {
-    /// One child for each thread, the owner's included.
-    fn new() -> Self {
-        let parent = Self::default();
-        parent.children.add(3 * CHILD);
-        parent
+impl Bare {
+    fn open() -> Self {
+        let bare = Self::default();
+        // SAFETY: no other thread has started.
+        unsafe { bare.deque.as_owner(|_| 2) };
+        bare
     }
 
-    fn assert_all_wrote(&self) {
-        assert!(self.data.iter().all(|data| data.get() == 1));
-    }
-
-    fn free_if(&self, is_last: bool) {
-        if is_last {
-            self.assert_all_wrote();
-            self.frees.add(1);
+    /// The third push outgrows the private room.
+    fn push_and_pop(&self) {
+        // SAFETY: one thread of each model calls this.
+        unsafe {
+            for (index, task) in self.tasks.iter().enumerate() {
+                task.add(1);
+                if !self.deque.push(index) {
+                    self.deque.as_owner(|_| 2);
+                }
+                if index == 1 {
+                    self.pop();
+                }
+            }
+            while self.pop() {}
         }
+    }
+
+    /// # Safety
+    /// The caller is the owner.
+    unsafe fn pop(&self) -> bool {
+        // SAFETY: the caller's promise.
+        let mut task = unsafe { self.deque.pop(|_| true) };
+        if task.is_none() && self.deque.has_tasks() {
+            // SAFETY: the same.
+            unsafe {
+                self.deque.as_owner(|deque| {
+                    task = deque.len().checked_sub(1).map(|newest| deque.remove_as_owner(newest));
+                    2
+                });
+            }
+        }
+        task.map(|task| self.tasks[task].add(1)).is_some()
+    }
+
+    fn force_and_steal(&self) {
+        self.deque.as_thief(|deque| deque.claim(2, 0)).inspect(|claim| claim.enforce());
+        let task = self.deque.as_thief(|deque| {
+            deque.claim(2, 0);
+            (deque.len() > 0).then(|| deque.remove(0))
+        });
+        task.inspect(|&task| self.tasks[task].add(1));
     }
 }
 
 #[test]
-fn a_taskwait_ends_after_the_last_child_and_sees_all_their_writes() {
-    let run = |num: usize, parent: &Parent| {
-        parent.data[num].add(1);
-        assert!(!parent.children.subtract(CHILD, num == 0));
+fn an_owner_and_a_forcing_thief_never_take_the_same_task() {
+    let run =
+        |num, bare: &Bare| if num == 0 { bare.push_and_pop() } else { (0..2).for_each(|_| bare.force_and_steal()) };
+    threads(2).in_worlds(FENCES).explore(Bare::open, run, |bare| assert_all(&bare.tasks, 2));
+}
+
+#[test]
+fn two_forcing_thieves_share_one_claim() {
+    let run = |num, bare: &Bare| if num == 0 { bare.push_and_pop() } else { bare.force_and_steal() };
+    threads(3).in_worlds(FENCES).explore(Bare::open, run, |bare| assert_all(&bare.tasks, 2));
+}
+
+#[test]
+fn an_owner_that_takes_its_tasks_back_beside_a_searcher_loses_and_repeats_none() {
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
         if num > 0 {
-            return parent.parker.wake();
+            return me.help(Allowed::Any);
         }
-        sleep_until(&parent.parker, || parent.children.incomplete() == 0);
-        parent.assert_all_wrote();
-        assert!(parent.children.is_settled());
+        (0..3).for_each(|task| _ = me.push(task));
+        while me.run_newest() {}
+        me.close();
     };
-    explore(3, Parent::new, run, |_| ());
+    threads(2).long().in_worlds(FENCES).explore(|| Team::new(2, 3), run, Team::assert_each_ran_once);
 }
 
+/// With the clock stopped, tasks seem tiny, and a thief's second steal moves all that are left to its own line.
 #[test]
-fn a_parent_that_ends_before_its_children_is_freed_once_and_last() {
-    let run = |num: usize, parent: &Parent| {
+fn tasks_that_are_stolen_together_each_run_once() {
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
         if num == 0 {
-            assert!(!parent.children.retire());
+            (0..4).for_each(|task| _ = me.push(task));
         }
-        parent.data[num].add(1);
-        parent.free_if(parent.children.subtract(CHILD, num == 0));
+        me.help(Allowed::OldestFirst);
     };
-    explore(3, Parent::new, run, |parent| assert_eq!(parent.frees.get(), 1));
-}
-
-#[test]
-fn a_parent_that_races_with_its_children_is_freed_once_and_last() {
-    let run = |num: usize, parent: &Parent| {
-        parent.data[num].add(1);
-        parent.free_if(parent.children.subtract(CHILD, num == 0));
-        parent.free_if(num == 0 && parent.children.retire());
-    };
-    explore(3, Parent::new, run, |parent| assert_eq!(parent.frees.get(), 1));
-}
-
-#[test]
-fn a_child_replaces_its_parent_only_once_all_others_have_left_it() {
-    let run = |num: usize, parent: &Parent| {
-        parent.data[num].add(1);
-        match num {
-            0 => assert!(!parent.children.subtract(CHILD, true) && !parent.children.retire()),
-            1 => assert!(!parent.children.subtract(CHILD, false)),
-            _ => parent.free_if(parent.children.has_only(CHILD)),
-        }
-    };
-    explore(3, Parent::new, run, |_| ());
-}
-
-#[test]
-fn a_dependent_task_starts_once_and_after_both_predecessors() {
-    type Nodes = [Arc<Node<Plain>>; 3];
-    fn unblock(nodes: &Nodes) {
-        if nodes[0].unblock() {
-            assert!(nodes[1..].iter().all(|earlier| earlier.value.get() == 1));
-            nodes[0].value.add(1);
-        }
-    }
-    let run = |num: usize, nodes: &Nodes| {
-        if num == 0 {
-            nodes[1..].iter().for_each(|earlier| earlier.precede(&nodes[0], || ()));
-            return unblock(nodes);
-        }
-        nodes[num].value.add(1);
-        nodes[num].finish().into_iter().for_each(|_| unblock(nodes));
-    };
-    explore(3, || [(); 3].map(|()| Node::new(Plain::default())), run, |nodes| assert_eq!(nodes[0].value.get(), 1));
+    threads(2).long().in_worlds(&[World::STOPPED_CLOCK]).explore(|| Team::new(2, 4), run, Team::assert_each_ran_once);
 }

@@ -1,0 +1,238 @@
+//! A double for a team with tasks. A task is its index, and its body a function of the model's.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until};
+use crate::shim::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use crate::sync::deque::Entry;
+use crate::sync::parker::Parker;
+use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, Seat, TeamQueues};
+use crate::sync::steal::{Scope, Search};
+use crate::sync::wait::{Waiter, wait};
+
+pub const PHASE: u64 = 7;
+
+/// The tasks that a waiting thread may run.
+#[derive(Clone, Copy)]
+pub enum Allowed {
+    Any,
+    /// The same, as libgomp orders them.
+    OldestFirst,
+    /// These descend from the task that the thread waits in.
+    Only(&'static [Entry]),
+}
+
+impl Scope for Allowed {
+    fn is_free(self) -> bool {
+        !matches!(self, Self::Only(_))
+    }
+
+    fn takes_oldest(self) -> bool {
+        matches!(self, Self::OldestFirst)
+    }
+
+    fn allows(self, entry: Entry) -> bool {
+        !matches!(self, Self::Only(tasks) if !tasks.contains(&entry))
+    }
+
+    fn wants(self, entry: Entry) -> bool {
+        self.allows(entry)
+    }
+}
+
+pub struct Team {
+    pub queues: TeamQueues,
+    pub members: Vec<MemberQueues>,
+    /// One for each thread.
+    parkers: [Parker; 3],
+    /// A thread that waits in a task, and that task's descendants.
+    ancestor: Option<(usize, &'static [Entry])>,
+    is_ancestor_asleep: AtomicBool,
+    /// Each is written by its creator, and again by whoever runs it.
+    tasks: Vec<Plain>,
+    started: AtomicUsize,
+    /// The count of started tasks for which others wait.
+    goal: usize,
+    body: fn(Thread, Entry),
+    /// Set in a model where one thread takes over another's member.
+    pub occupant: Option<AtomicUsize>,
+    /// How many tasks each thread has run. The threads of a model share one real thread.
+    pub runs: [Cell<usize>; 3],
+}
+
+impl Team {
+    pub fn new(size: usize, tasks: usize) -> Self {
+        Self {
+            queues: TeamQueues::default(),
+            members: (0..size).map(|_| MemberQueues::default()).collect(),
+            parkers: Default::default(),
+            ancestor: None,
+            is_ancestor_asleep: AtomicBool::new(false),
+            tasks: (0..tasks).map(|_| Plain::default()).collect(),
+            started: AtomicUsize::new(0),
+            goal: tasks,
+            body: |_, _| (),
+            occupant: None,
+            runs: Default::default(),
+        }
+    }
+
+    pub fn with_body(self, body: fn(Thread, Entry)) -> Self {
+        Self { body, ..self }
+    }
+
+    pub fn with_occupant(self, thread: usize) -> Self {
+        Self { occupant: Some(AtomicUsize::new(thread)), ..self }
+    }
+
+    /// The model then ends once the descendants have started.
+    pub fn with_ancestor(self, thread: usize, descendants: &'static [Entry]) -> Self {
+        Self { ancestor: Some((thread, descendants)), goal: descendants.len(), ..self }
+    }
+
+    /// The thread of the member with the same number.
+    pub fn thread(&'static self, index: usize) -> Thread {
+        Thread { index, seat: Seat { team: self, num: index as u32, phase: PHASE } }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.started.load(Acquire) == self.goal
+    }
+
+    pub fn has_run(&self, task: Entry) -> bool {
+        self.tasks[task].get() == 2
+    }
+
+    pub fn assert_each_ran_once(&self) {
+        assert_all(&self.tasks, 2);
+        // With nobody asleep this is the count of searchers, and one too many would keep later sleepers from waking.
+        assert_eq!(self.queues.idle_members(0), 0);
+    }
+}
+
+impl queues::Team for &'static Team {
+    fn queues(self) -> &'static TeamQueues {
+        &self.queues
+    }
+
+    fn size(self) -> u32 {
+        self.members.len() as u32
+    }
+
+    fn member(self, num: u32) -> &'static MemberQueues {
+        &self.members[num as usize]
+    }
+
+    fn sleeping_ancestors(self, entry: Entry) -> Parkers {
+        let mark = &self.is_ancestor_asleep;
+        let is_taken = || mark.load(Acquire) && mark.compare_exchange(true, false, Relaxed, Relaxed).is_ok();
+        let sleeper = self.ancestor.filter(|(_, descendants)| descendants.contains(&entry) && is_taken());
+        sleeper.map(|(thread, _)| &self.parkers[thread]).into_iter().collect()
+    }
+
+    fn can_move(self, _: Entry) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Thread {
+    pub index: usize,
+    pub seat: Seat<&'static Team>,
+}
+
+impl Thread {
+    fn own(self) -> &'static MemberQueues {
+        &self.seat.team.members[self.seat.num as usize]
+    }
+
+    /// Returns whether the task has stayed private.
+    pub fn push(self, task: Entry) -> bool {
+        self.seat.team.tasks[task].add(1);
+        // SAFETY: each model gives a member one owner at a time.
+        unsafe {
+            let is_private = self.own().push(task);
+            if !is_private {
+                self.seat.publish();
+            }
+            is_private
+        }
+    }
+
+    pub fn push_in_line(self, lane: Lane, task: Entry) {
+        self.seat.team.tasks[task].add(1);
+        self.seat.push_in_line(lane, 0, task);
+    }
+
+    /// Runs this member's newest task, if it has any left.
+    pub fn run_newest(mut self) -> bool {
+        let own = self.own();
+        // SAFETY: as in `push`.
+        let task = unsafe {
+            own.pop(|_| true).or_else(|| own.has_tasks().then(|| self.seat.take_shared(End::Newest(1), |_| true))?)
+        };
+        task.map(|task| self.run(task)).is_some()
+    }
+
+    pub fn close(self) {
+        // SAFETY: as in `push`.
+        unsafe { self.seat.close() };
+    }
+
+    /// Stands for a long body: it looks at no queue until the model's tasks have started.
+    pub fn block(self) {
+        sleep_until(self.parker(), || self.seat.team.is_done());
+    }
+
+    /// Runs tasks until the model's have started.
+    pub fn help(self, allowed: Allowed) {
+        self.wait(allowed, false);
+    }
+
+    /// The same, as a worker that has left the region of its seat's phase.
+    pub fn idle(self) {
+        self.wait(Allowed::Any, true);
+    }
+
+    fn wait(mut self, allowed: Allowed, has_left: bool) {
+        // SAFETY: as in `push`.
+        let (search, team) = (unsafe { Search::new(self.seat, allowed, has_left) }, self.seat.team);
+        wait(&mut self, Some(search), || team.is_done());
+    }
+}
+
+impl Waiter for Thread {
+    fn parker(&self) -> &'static Parker {
+        &self.seat.team.parkers[self.index]
+    }
+
+    fn is_member(&self) -> bool {
+        self.seat.team.occupant.as_ref().is_none_or(|occupant| occupant.load(Acquire) == self.index)
+    }
+
+    fn run(&mut self, task: Entry) -> bool {
+        let team = self.seat.team;
+        team.tasks[task].add(1);
+        team.runs[self.index].update(|runs| runs + 1);
+        let counts = team.ancestor.is_none_or(|(_, descendants)| descendants.contains(&task));
+        if counts && team.started.fetch_add(1, AcqRel) + 1 == team.goal {
+            let others = team.parkers.iter().filter(|&parker| !std::ptr::eq(parker, self.parker()));
+            others.for_each(fence_and_wake);
+        }
+        (team.body)(*self, task);
+        true
+    }
+
+    fn spin(&mut self) -> bool {
+        false
+    }
+
+    fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>)) {
+        sleep(None);
+    }
+
+    fn mark_asleep(&self, is_asleep: bool) {
+        self.seat.team.is_ancestor_asleep.store(is_asleep, Release);
+    }
+}
