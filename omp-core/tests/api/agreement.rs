@@ -100,3 +100,43 @@ fn chunk_sizes_differ_only_in_their_top_bit() {
     let chunk = |odd| Schedule::Cyclic(1 + usize::from(odd) * (usize::MAX / 2 + 1));
     assert_mismatch(|cx, odd| cx.schedule(chunk(odd)).for_each(0..50, |_, _| ()));
 }
+
+/// If the loop began with a barrier of its own, the other member would pass, and write what the loop is reading.
+#[test]
+fn no_loop_is_so_long_that_it_stands_in_for_a_barrier() {
+    for schedule in SCHEDULES {
+        let (arriving, passed) = (Count::default(), Count::default());
+        assert_panics("boom", || {
+            team().num_threads(2).parallel(|cx| {
+                if cx.thread_num() == 0 {
+                    arriving.wait_for(1);
+                    cx.nowait().schedule(schedule).for_each(0..usize::MAX, |_, _| boom());
+                } else {
+                    arriving.add();
+                    cx.barrier();
+                    passed.add();
+                }
+            })
+        });
+        assert_eq!(passed.get(), 0);
+    }
+}
+
+/// In a debug build, a new team is a few regions short of the phase at which its tokens repeat. The first barriers decide
+/// which construct meets that.
+#[test]
+fn tokens_are_compared_alike_on_both_sides_of_their_limit() {
+    const BARRIERS: &str = "FIRST_BARRIERS";
+    let Ok(barriers) = std::env::var(BARRIERS) else {
+        for (size, barriers) in ["3", "12"].into_iter().flat_map(|size| (0..10).map(move |count| (size, count))) {
+            rerun(&["tokens_are_compared_alike"], &[("OMP_NUM_THREADS", size), (BARRIERS, &barriers.to_string())]);
+        }
+        return;
+    };
+    parallel(|cx| (0..barriers.parse::<u32>().unwrap()).for_each(|_| cx.barrier()));
+    for _ in 0..16 {
+        parallel(|cx| assert_eq!(cx.reduce(0..9, op::Sum, |_, i| i), 36));
+        let last_stays = |cx: &mut Member| (0..(cx.thread_num() + 1) / cx.num_threads()).for_each(|_| cx.barrier());
+        assert_panics("different constructs", || parallel(last_stays));
+    }
+}

@@ -10,6 +10,7 @@ mod random_panics;
 mod reductions;
 mod regions;
 mod shared;
+mod sharing;
 mod smuggling;
 mod tasks;
 mod tour;

@@ -327,3 +327,28 @@ fn members_that_leave_together_do_not_unwind() {
         assert_eq!((result, returned.get()), (Err(()), entered.get()));
     }
 }
+
+#[test]
+fn join_runs_its_second_half_though_the_first_panics() {
+    for team in teams() {
+        let runs = Count::default();
+        assert_panics("boom", || team.parallel_masked(|cx| cx.join(|_| boom(), |_| runs.add())));
+        assert_eq!(runs.get(), 1);
+    }
+}
+
+#[test]
+fn an_error_from_one_member_releases_those_in_a_loop_of_any_length() {
+    for (end, schedule) in [1 << 62, usize::MAX].into_iter().flat_map(|end| SCHEDULES.map(|schedule| (end, schedule))) {
+        let started = Count::default();
+        let outcome = team().num_threads(2).try_parallel(|cx| {
+            if cx.thread_num() == 1 {
+                started.wait_for(1);
+                return Err("no input");
+            }
+            _ = cx.schedule(schedule).try_for_each(0..end, |_, _| Err(started.add()));
+            Ok(())
+        });
+        assert_eq!(outcome, Err("no input"));
+    }
+}

@@ -208,3 +208,45 @@ fn a_forgotten_event_keeps_its_taskgroup_waiting() {
         );
     });
 }
+
+/// The search is about as deep as the grid is large. To walk the parents for each task would take hours.
+#[test]
+fn a_graph_search_pays_nothing_for_its_depth() {
+    const SIDE: usize = 800;
+    fn visit<'s>(cx: &Scope<'s>, [x, y]: [usize; 2], visits: &'s [AtomicUsize]) {
+        for [x, y] in [[x + 1, y], [x, y + 1], [x.wrapping_sub(1), y], [x, y.wrapping_sub(1)]] {
+            if x < SIDE && y < SIDE && visits[x + y * SIDE].swap(1, SeqCst) == 0 {
+                cx.task(move |cx| visit(cx, [x, y], visits));
+            }
+        }
+    }
+    for size in [1, 3] {
+        let visits: Vec<_> = (0..SIDE * SIDE).map(|_| AtomicUsize::new(0)).collect();
+        in_group(team().num_threads(size), |cx| visit(cx, [0, 0], &visits));
+        assert!(visits.iter().all(|visits| visits.load(SeqCst) == 1));
+    }
+}
+
+#[test]
+fn a_wait_inside_a_critical_section_runs_no_task_from_before_it() {
+    let waits: [fn(&Task, &mut [u32]); 3] = [
+        |cx, log| cx.taskloop(log, 1, |_, entry| *entry += 1),
+        |cx, log| cx.taskgroup(|cx| log.iter_mut().for_each(|entry| cx.task(move |_| *entry += 1))),
+        |cx, log| _ = cx.join(|_| (), |_| log.iter_mut().for_each(|entry| *entry += 1)),
+    ];
+    for (wait, length, priority) in waits.into_iter().flat_map(|wait| [(wait, 4, 0), (wait, 4, 1), (wait, 40, 1)]) {
+        let (log, left) = (Critical::new(vec![0; length]), Count::default());
+        team().num_threads(2).parallel(|cx| {
+            cx.masked(|cx| {
+                cx.taskgroup(|cx| {
+                    cx.priority(priority).task(|cx| cx.critical(&log, |log| log.push(1)));
+                    cx.critical(&log, |log| wait(cx, log));
+                    left.add();
+                })
+            });
+            // The other member keeps away from the tasks.
+            left.wait_for(1);
+        });
+        assert_eq!(log.into_inner(), vec![1; length + 1]);
+    }
+}

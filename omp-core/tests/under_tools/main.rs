@@ -101,3 +101,31 @@ fn a_region_in_a_callback_is_serial_and_unreported() {
         assert!(set_tool(Nesting(AtomicUsize::new(0))).is_err());
     });
 }
+
+/// To create a task on an outer scope, the thread poses as the member that has started the running team.
+#[test]
+fn a_region_in_a_callback_leaves_the_running_team_alone() {
+    struct Nesting;
+    impl OmptTool for Nesting {
+        fn events(&self) -> Events {
+            Events::TASK_CREATE
+        }
+        fn task_create(&self, _: &Inquiry, _: &TaskCreate) {
+            team().for_each(0..1, |_, _| ());
+        }
+    }
+    run_apart(&[], || {
+        set_tool(Nesting).unwrap();
+        let (alone, iterations) = (|| team().num_threads(1), AtomicUsize::new(0));
+        alone().parallel_masked(|cx| {
+            cx.taskgroup(|outer| {
+                let outer = send_wrapper::SendWrapper::new(outer);
+                alone().schedule(omp_core::Schedule::Cyclic(1)).for_each(0..8, |_, _| {
+                    outer.task(|_| ());
+                    iterations.fetch_add(1, Relaxed);
+                });
+            })
+        });
+        assert_eq!(iterations.into_inner(), 8);
+    });
+}
