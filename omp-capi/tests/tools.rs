@@ -22,6 +22,7 @@ fn main() {
     let mut trials = Vec::new();
     for compiler in [Compiler::Gcc, Compiler::Clang] {
         trials.push(with(compiler, "random_nests_give_exact_events", random_nests_give_exact_events));
+        trials.push(with(compiler, "long_work_is_shared_under_a_tool", long_work_is_shared_under_a_tool));
         for path in own_tools.clone() {
             let name = format!("{}::{}", path.file_stem().unwrap().display(), compiler.executable());
             trials.push(trial(name, has_clang, move || _ = succeed(&mut build(&path, compiler).command())));
@@ -40,6 +41,7 @@ fn main() {
         with(Compiler::Clang, "late_code_from_gcc_brings_one_warning", late_code_from_gcc_brings_one_warning),
         with(Compiler::Flang, "distribute_is_told_from_a_loop", distribute_is_told_from_a_loop),
         trial("archer_reports_only_real_races", has_archer, archer_reports_only_real_races),
+        trial("archer_finds_races_between_short_siblings", has_archer, archer_finds_races_between_short_siblings),
     ]);
     run_trials(trials)
 }
@@ -75,6 +77,14 @@ fn random_nests_give_exact_events(compiler: Compiler) {
     for (first, cancellation) in [(0, "false"), (SEEDS, "true")] {
         let seeds = [first, first + SEEDS].map(|seed| seed.to_string());
         assert_checked(program.command().args(seeds).env("OMP_CANCELLATION", cancellation));
+    }
+}
+
+fn long_work_is_shared_under_a_tool(compiler: Compiler) {
+    let source = source("../programs/sharing/long_work_is_shared_among_tiny_work.c");
+    let program = Program::build(source, compiler, &["-I", &format!("{FOLDER}/../programs")]);
+    for threads in ["2", "7", "64"] {
+        assert_checked(program.command().args(["100", "108"]).env("OMP_NUM_THREADS", threads));
     }
 }
 
@@ -134,4 +144,20 @@ fn archer_reports_only_real_races() {
     }
     let report = String::from_utf8(run("2").arg("race").output().unwrap().stderr).unwrap();
     assert_eq!(report.matches("WARNING: ThreadSanitizer: data race").count(), 1, "{report}");
+}
+
+/// On one CPU, as on a busy machine, a creator would otherwise be through all its tasks before any thief had run.
+fn archer_finds_races_between_short_siblings() {
+    let program = Program::build(source("racing_siblings.c"), Compiler::Clang, &["-g", "-fsanitize=thread"]);
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let cpus = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+    let cpu = cpus.trim().split([',', '-']).next().unwrap();
+    let finds_race = |_: &_| {
+        let mut command = program.command_under(&["taskset", "--cpu-list", cpu]);
+        command.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 symbolize=0 atexit_sleep_ms=0");
+        let output = command.env("OMP_TOOL_LIBRARIES", ARCHER).output().unwrap();
+        String::from_utf8_lossy(&output.stderr).contains("WARNING: ThreadSanitizer: data race")
+    };
+    let found = (0..20).filter(finds_race).count();
+    assert!(found >= 15, "the race was found in {found} of 20 runs");
 }
