@@ -128,11 +128,9 @@ impl Runtime for Engine {
     }
 
     fn unique_id(&self) -> u64 {
-        // Each thread has a range of its own, since tools ask for an id with every task.
         static OF_UNKNOWN_THREADS: AtomicU64 = AtomicU64::new(0);
-        let known = Thread::known().map(|thread| (u64::from(thread.id) + 1, &thread.presence.ids));
-        let (range, given) = known.unwrap_or((0, &OF_UNKNOWN_THREADS));
-        (range << 44) + given.fetch_add(1, Relaxed) + 1
+        static BLOCKS: AtomicU64 = AtomicU64::new(0);
+        next_id(Thread::known().map_or(&OF_UNKNOWN_THREADS, |thread| &thread.presence.ids), &BLOCKS)
     }
 
     fn delivery(&self, event: Events) -> Delivery {
@@ -147,5 +145,38 @@ impl Runtime for Engine {
 
     fn finalize_tool(&self) {
         super::finalize();
+    }
+}
+
+/// Tools ask for an id with every task, so each thread takes this many at a time.
+const IDS_IN_A_BLOCK: u64 = 1 << 16;
+
+/// `last` is the thread's latest id, and `blocks` counts those that all threads have taken. The first id of a block is
+/// never given, so none is zero. A signal handler may ask between any two steps, which at worst wastes a block.
+fn next_id(last: &AtomicU64, blocks: &AtomicU64) -> u64 {
+    let mut id = 0;
+    last.update(Relaxed, Relaxed, |last| {
+        let is_spent = last == 0 || last % IDS_IN_A_BLOCK == IDS_IN_A_BLOCK - 1;
+        id = 1 + if is_spent { blocks.fetch_add(1, Relaxed) * IDS_IN_A_BLOCK } else { last };
+        id
+    });
+    id
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_do_not_repeat_when_threads_use_up_their_blocks() {
+        let (blocks, sources) = (&AtomicU64::new(0), [0, 0].map(AtomicU64::new));
+        let mut ids: Vec<_> = std::thread::scope(|scope| {
+            let draw =
+                |last| scope.spawn(move || (0..3 * IDS_IN_A_BLOCK).map(|_| next_id(last, blocks)).collect::<Vec<_>>());
+            // Two share a source, as threads that the runtime does not know do.
+            [&sources[0], &sources[1], &sources[1]].map(draw).into_iter().flat_map(|ids| ids.join().unwrap()).collect()
+        });
+        ids.sort_unstable();
+        assert!(ids[0] > 0 && ids.windows(2).all(|pair| pair[0] < pair[1]));
     }
 }
