@@ -54,7 +54,8 @@ def main() -> None:
     if not groups:
         sys.exit("chart.py: found no speed-up on standard input; pipe `score.py --ours LIB` into it")
     rows, width = list(groups.items()), LABELS + PLOT + GUTTER
-    half = len(rows) // 2
+    lines = [1 + len(cases) for cases in groups.values()]
+    half = min(range(1, len(rows) + 1), key=lambda split: max(sum(lines[:split]), sum(lines[split:])))
     (first, first_height), (second, second_height) = column(dict(rows[:half]), 0), column(dict(rows[half:]), width)
     print(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * width} {max(first_height, second_height)}"')
     print('font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>')
