@@ -62,6 +62,11 @@ impl LoopClauses {
     }
 
     #[inline]
+    pub fn is_in_blocks(self) -> bool {
+        self.block > 0
+    }
+
+    #[inline]
     pub fn plan(self, thread: &Thread, style: Style) -> Plan {
         // In one block for each member, iterations that wait for earlier ones would run one after another.
         let usual = if style.waits_for_iterations() { Schedule::Cyclic(1) } else { Schedule::Static };
@@ -347,6 +352,13 @@ pub fn report_reduction<R>(thread: &Thread, site: Site, work: impl FnOnce() -> R
     thread.report_reduction(Endpoint::Begin, site);
     let _end = OnDrop(|| thread.report_reduction(Endpoint::End, site));
     work()
+}
+
+/// Two members' parts, still to be combined.
+#[inline]
+pub fn append<T>(mut left: Parts<T>, mut right: Parts<T>) -> Parts<T> {
+    left.append(&mut right);
+    left
 }
 
 /// The values of `parts`, by rank.

@@ -76,7 +76,7 @@ pub fn for_pieces<S: Source + Send>(team: TeamBuilder, source: S, member: impl F
 pub fn reduce_pieces<S: Source + Send, T: Send>(
     team: TeamBuilder,
     source: S,
-    op: &impl Reduce<T>,
+    op: &(impl Reduce<T> + Sync),
     member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
 ) -> T {
     team.reduce_pieces(source, op, member)

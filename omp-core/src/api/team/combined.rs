@@ -1,51 +1,17 @@
 //! Regions that are one loop. The members run the runtime's own code on one source, so they cannot disagree.
 
-use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 use super::builder::start;
+use super::partials::Partials;
 use super::region::Region;
 use super::{Member, TeamBuilder};
-use crate::api::body::current_thread;
 use crate::api::loops::{self, Parts, Pieces, Style};
+use crate::api::nesting::check_region;
 use crate::api::op::Reduce;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
-
-/// Where a region's members leave their partial results. Each two have a basket, so that a large team forms no queue.
-struct Harvest<T> {
-    first: Basket<T>,
-    others: Box<[Basket<T>]>,
-}
-
-type Basket<T> = CachePadded<Mutex<Parts<T>>>;
-
-impl<T> Harvest<T> {
-    #[inline(always)]
-    fn new(team: &TeamBuilder) -> Self {
-        let size = match team.clauses.num_threads {
-            _ if team.clauses.is_serial => 1,
-            0 => current_thread().icvs().num_threads,
-            asked => asked,
-        };
-        Self { first: Basket::default(), others: (1..size.div_ceil(2)).map(|_| Basket::default()).collect() }
-    }
-
-    #[inline(always)]
-    fn add(&self, cx: &Task, parts: impl IntoIterator<Item = (usize, T)>) {
-        let other = (cx.thread_num() / 2).checked_sub(1).and_then(|index| self.others.get(index));
-        other.unwrap_or(&self.first).lock().extend(parts);
-    }
-
-    #[inline(always)]
-    fn combine(self, op: &impl Reduce<T>) -> T {
-        let mut parts = self.first.into_inner().into_inner();
-        parts.reserve(2 * self.others.len());
-        self.others.into_iter().for_each(|basket| parts.extend(basket.into_inner().into_inner()));
-        loops::combine(op, loops::in_order(parts))
-    }
-}
 
 impl TeamBuilder {
     /// Runs `body` on each item of `source`: OpenMP's `parallel for`.
@@ -151,12 +117,19 @@ impl TeamBuilder {
     #[inline(always)]
     #[track_caller]
     pub fn parallel_reduce<T: Send>(self, op: impl Reduce<T>, body: impl Fn(&mut Member) -> T + Sync) -> T {
-        let parts = Harvest::new(&self);
-        self.parallel(|cx| {
-            let part = (cx.thread_num(), body(cx));
-            parts.add(cx, [part]);
+        let (thread, site) = start();
+        let (region, partials) = (Region::new(self.clauses, site), Partials::new());
+        region.run(thread, |task, region| {
+            let (thread, mut own) = (task.thread, Parts::new());
+            Member::run(task, region, |cx| own.push((cx.thread_num(), body(cx))));
+            // The operator need not be `Sync`, so no other thread may use it.
+            // SAFETY: `run` has found the region innermost, and all its members do this.
+            if let Some(parts) = unsafe { region.gather(thread, own) } {
+                partials.leave(parts);
+            }
         });
-        parts.combine(&op)
+        region.finish();
+        partials.combine(&op)
     }
 
     /// Combines the parts that `member` makes of each member's pieces.
@@ -165,16 +138,23 @@ impl TeamBuilder {
     pub(in crate::api) fn reduce_pieces<S: Source + Send, T: Send>(
         self,
         source: S,
-        op: &impl Reduce<T>,
+        op: &(impl Reduce<T> + Sync),
         member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
     ) -> T {
-        let parts = Harvest::new(&self);
-        let all = &parts;
+        let partials = Partials::new();
+        let (all, is_in_blocks) = (&partials, self.clauses.loops.is_in_blocks());
         self.run_loop(source, Style::Reduction, move |cx, region, pieces| {
+            let (thread, seat) = (cx.thread, cx.member());
             let own = member(cx, pieces);
-            loops::report_reduction(cx.thread, region.inner_site(), || all.add(cx, own));
+            check_region(thread, seat);
+            // Blocks combine from left to right after the region, so that the team's size has no say.
+            // SAFETY: the region is innermost, and all its members do this.
+            let kept = unsafe { if is_in_blocks { region.gather(thread, own) } else { region.sum(thread, own, op) } };
+            if let Some(parts) = kept {
+                loops::report_reduction(thread, region.inner_site(), || all.leave(parts));
+            }
         });
-        parts.combine(op)
+        partials.combine(op)
     }
 
     /// Gives `member` each member's pieces.

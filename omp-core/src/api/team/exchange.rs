@@ -1,22 +1,25 @@
 //! Giving every member a result that is made of all members' parts, with one barrier.
 //!
-//! In a small team, a small part that needs no drop goes into one of its member's two notes, and every member reads all
-//! notes after the barrier. Rounds use the notes in turn, so one is written again only after a further barrier, which
-//! its readers have all reached. Other parts go into a shared table, where the first member to come combines them.
+//! - A small team passes the barrier first, so it waits only once. A small part that needs no drop goes into one of its
+//!   member's two notes, and every member reads all notes. Rounds use the notes in turn, so one is written again only
+//!   after a further barrier, which its readers have all reached. Other parts go into a shared table, where the first
+//!   member to come combines them.
+//! - A large team combines its parts up its tree, and then passes the barrier. The root puts the result in its note if
+//!   it fits. If not, and in a scan, each member is left with a [`Link`] to its parent's, which it then follows.
 
-use std::sync::OnceLock;
+use std::any::TypeId;
+use std::sync::{Arc, OnceLock};
 
 use omp_ompt::SyncKind;
 use parking_lot::Mutex;
 
 use super::Member;
 use super::member::Phase;
+use super::tree::{DIFFERENT_TYPES, Part, Purpose, is_small};
 use crate::api::body::release;
+use crate::api::op::Reduce;
 use crate::site::Site;
 use crate::team::Note;
-
-/// In a larger team, reading every other member's note costs more than the table.
-const MOST_READERS: usize = 16;
 
 /// What can be given to all members.
 pub trait Common: Clone + Send + Sync + 'static {}
@@ -28,8 +31,44 @@ struct Table<P, T> {
     result: OnceLock<T>,
 }
 
+/// What a member has learnt from its parent, or the root from the whole team. Only a member and its children count
+/// references to its link, so no counter is shared by all.
+struct Link<V> {
+    value: V,
+    /// The parent sets it before the barrier.
+    parent: Option<Arc<OnceLock<Link<V>>>>,
+}
+
+impl<V> Link<V> {
+    fn parent(&self) -> Option<&Self> {
+        self.parent.as_ref().map(|parent| parent.get().expect("the parent has passed the barrier"))
+    }
+
+    fn root(&self) -> &Self {
+        self.parent().map_or(self, Self::root)
+    }
+
+    /// Combines `first` with the values between the root and this link, its own included.
+    fn fold_from_root(&self, first: V, combine: &dyn Fn(V, V) -> V) -> V
+    where
+        V: Clone,
+    {
+        match self.parent() {
+            Some(parent) => combine(parent.fold_from_root(first, combine), self.value.clone()),
+            None => first,
+        }
+    }
+}
+
+impl Phase {
+    fn barrier_kind(self) -> SyncKind {
+        if self == Self::Ends { SyncKind::BarrierImplicitWorkshare } else { SyncKind::BarrierImplementation }
+    }
+}
+
 impl Member<'_> {
-    /// Returns what `finish` makes of all members' parts, which it is given in thread order.
+    /// Returns what `finish` makes of all members' parts. `merge` makes one part of some neighbours', which it is given
+    /// in thread order.
     #[inline]
     #[track_caller]
     pub(super) fn exchange<P: Common, T: Common>(
@@ -37,34 +76,167 @@ impl Member<'_> {
         part: P,
         phase: Phase,
         site: Site,
+        merge: impl Fn(&mut dyn Iterator<Item = P>) -> P,
+        finish: impl Fn(P) -> T,
+    ) -> T {
+        self.note_type::<(P, T)>();
+        if self.num_threads() == 1 {
+            self.rendezvous(phase.barrier_kind(), phase, site);
+            return finish(merge(&mut std::iter::once(part)));
+        }
+        if !is_small(self.thread) {
+            self.exchange_in_tree(part, phase, site, &|left, right| merge(&mut [left, right].into_iter()), &finish)
+        } else if Note::fits::<P>() {
+            finish(merge(&mut self.swap_notes(part, phase, site)))
+        } else {
+            self.exchange_in_table(part, phase, site, |all| finish(merge(all)))
+        }
+    }
+
+    /// Returns `first` combined with the parts of the members before this one, and with those of all.
+    #[track_caller]
+    pub(super) fn scan_parts<T: Common>(&mut self, first: T, part: T, op: &impl Reduce<T>, site: Site) -> (T, T) {
+        let (num, phase) = (self.thread_num(), Phase::GoesOn);
+        self.note_type::<T>();
+        if !is_small(self.thread) {
+            self.scan_in_tree(first, part, &|left, right| op.combine(left, right), site)
+        } else if Note::fits::<T>() {
+            let (mut parts, combine) = (self.swap_notes(part, phase, site), |sum, part| op.combine(sum, part));
+            let before = parts.by_ref().take(num).fold(first, combine);
+            (before.clone(), parts.fold(before, combine))
+        } else {
+            let bases: Arc<[T]> = self.exchange_in_table(part, phase, site, |parts| {
+                let mut bases = vec![first];
+                parts.for_each(|part| bases.push(op.combine(bases[bases.len() - 1].clone(), part)));
+                bases.into()
+            });
+            (bases[num].clone(), bases[bases.len() - 1].clone())
+        }
+    }
+
+    #[inline(always)]
+    fn turn(&self) -> usize {
+        (self.rounds % 2) as usize
+    }
+
+    /// Meets the others, and returns all members' parts.
+    #[inline(always)]
+    #[track_caller]
+    fn swap_notes<P: Common>(&mut self, part: P, phase: Phase, site: Site) -> impl Iterator<Item = P> {
+        let (member, turn) = (self.member(), self.turn());
+        // SAFETY: the note is this member's, and all who read it last have since passed a barrier.
+        unsafe { member.notes[turn].put(part) };
+        self.rendezvous(phase.barrier_kind(), phase, site);
+        // SAFETY: each was written before this barrier, and is not written again until this member reaches the next,
+        // which it cannot while it is borrowed.
+        let notes = member.team.members().iter().map(move |member| unsafe { member.notes[turn].get::<P>() });
+        notes.map(|part| part.expect(DIFFERENT_TYPES).clone())
+    }
+
+    #[inline]
+    #[track_caller]
+    fn exchange_in_table<P: Common, T: Common>(
+        &mut self,
+        part: P,
+        phase: Phase,
+        site: Site,
         finish: impl FnOnce(&mut dyn Iterator<Item = P>) -> T,
     ) -> T {
-        let (member, size) = (self.member(), self.num_threads());
-        let kind =
-            if phase == Phase::Ends { SyncKind::BarrierImplicitWorkshare } else { SyncKind::BarrierImplementation };
-        self.note_type::<(P, T)>();
-        if size == 1 {
-            self.rendezvous(kind, phase, site);
-            return finish(&mut std::iter::once(part));
-        }
-        if Note::fits::<P>() && size <= MOST_READERS {
-            let turn = (self.rounds % 2) as usize;
-            // SAFETY: the note is this member's, and all who read it last have since passed a barrier.
-            unsafe { member.notes[turn].put(part) };
-            self.rendezvous(kind, phase, site);
-            // SAFETY: each was written before this barrier, and is not written again until this member reaches the next.
-            let notes = member.team.members().iter().map(|member| unsafe { member.notes[turn].get::<P>() });
-            return finish(&mut notes.map(|part| part.expect(DIFFERENT_TYPES).clone()));
-        }
+        let size = self.num_threads();
         let table = self
             .thread
             .shared_state(|| Table { parts: (0..size).map(|_| Mutex::new(None)).collect(), result: OnceLock::new() });
-        *table.parts[member.num as usize].lock() = Some(part);
-        self.rendezvous(kind, phase, site);
+        *table.parts[self.thread_num()].lock() = Some(part);
+        self.rendezvous(phase.barrier_kind(), phase, site);
         // A part is missing only if another member has panicked in `finish`.
         let mut parts = table.parts.iter().map(|part| part.lock().take().unwrap_or_else(|| release()));
         table.result.get_or_init(|| finish(&mut parts)).clone()
     }
-}
 
-const DIFFERENT_TYPES: &str = "the members of a team have reached different constructs, with different result types";
+    #[inline(never)]
+    #[track_caller]
+    fn exchange_in_tree<P: Common, T: Common>(
+        &mut self,
+        part: P,
+        phase: Phase,
+        site: Site,
+        merge: &dyn Fn(P, P) -> P,
+        finish: &dyn Fn(P) -> T,
+    ) -> T {
+        if !Note::fits::<T>() {
+            let read = |link: &Link<Option<T>>| link.root().value.clone().expect("the root has the result");
+            let (absorb, finish) = (|left, right| (merge(left, right), None), |all| Some(finish(all)));
+            return self.link_in_tree(part, phase, site, absorb, finish, read);
+        }
+        let note = &self.member().team.member(0).notes[self.turn()];
+        if let Ok(all) = self.climb(part, phase, site, &mut |left, right| (merge(left, right), ())) {
+            // SAFETY: this is the root, whose note it is, and all who read that last have since passed a barrier.
+            unsafe { note.put(finish(all)) };
+        }
+        self.end_climb(phase, site);
+        // SAFETY: it was written before this barrier, and is not written again until this member reaches the next.
+        unsafe { note.get::<T>() }.expect(DIFFERENT_TYPES).clone()
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn scan_in_tree<T: Common>(&mut self, first: T, part: T, combine: &dyn Fn(T, T) -> T, site: Site) -> (T, T) {
+        // Each child learns what comes before it within its parent's subtree.
+        let absorb = |left: T, right| (combine(left.clone(), right), left);
+        let read =
+            |link: &Link<T>| (link.fold_from_root(first.clone(), combine), combine(first, link.root().value.clone()));
+        self.link_in_tree(part, Phase::GoesOn, site, absorb, |total| total, read)
+    }
+
+    /// Meets the others, and has `read` look at this member's link. `absorb` also returns the value of the child's
+    /// link, and `finish` that of the root's.
+    #[track_caller]
+    fn link_in_tree<P: Common, V: Common, R>(
+        &mut self,
+        part: P,
+        phase: Phase,
+        site: Site,
+        absorb: impl Fn(P, P) -> (P, V),
+        finish: impl FnOnce(P) -> V,
+        read: impl FnOnce(&Link<V>) -> R,
+    ) -> R {
+        let mut shared: Option<Arc<OnceLock<Link<V>>>> = None;
+        let outcome = self.climb(part, phase, site, &mut |left, right| {
+            let (sum, value) = absorb(left, right);
+            (sum, Link { value, parent: Some(shared.get_or_insert_default().clone()) })
+        });
+        let link = outcome.map_or_else(|link| link, |all| Link { value: finish(all), parent: None });
+        let link = match &shared {
+            Some(shared) => shared.get_or_init(|| link),
+            None => &{ link },
+        };
+        self.end_climb(phase, site);
+        read(link)
+    }
+
+    /// Checks that the members have come the same way, and combines their parts. The root gets the sum, and the others
+    /// their parents' replies. [`Self::end_climb`] must follow.
+    #[track_caller]
+    fn climb<P: Common, R: Send + 'static>(
+        &mut self,
+        part: P,
+        phase: Phase,
+        site: Site,
+        absorb: &mut dyn FnMut(P, P) -> (P, R),
+    ) -> Result<P, R> {
+        self.check_agreement(phase);
+        let purpose = Purpose::Construct(TypeId::of::<(P, R)>());
+        // SAFETY: the check has found this member's region innermost, and the purpose names both types.
+        match unsafe { self.region.combine_in_tree(self.thread, purpose, part, site, absorb) } {
+            Part::Kept(all) if self.thread_num() == 0 && !self.thread.team().is_cancelled() => Ok(all),
+            Part::Taken(reply) => Err(reply),
+            Part::Kept(_) | Part::Lost => release(),
+        }
+    }
+
+    fn end_climb(&mut self, phase: Phase, site: Site) {
+        // The program's operator has run since the last check.
+        self.check_innermost();
+        self.pass_barrier(phase.barrier_kind(), phase, site);
+    }
+}

@@ -208,7 +208,7 @@ impl<'t> Member<'t> {
 
     /// Aborts if the program's code has left a construct open, which the team's would be mistaken for.
     #[inline(always)]
-    fn check_innermost(&self) {
+    pub(super) fn check_innermost(&self) {
         if !self.thread.is_at(self.origin) {
             out_of_order();
         }
@@ -225,11 +225,24 @@ impl<'t> Member<'t> {
     #[inline]
     #[track_caller]
     pub(super) fn rendezvous(&mut self, kind: SyncKind, phase: Phase, site: Site) {
+        self.check_agreement(phase);
+        self.pass_barrier(kind, phase, site);
+    }
+
+    /// The first half of a rendezvous. Of two members that differ, the later one fails the team.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn check_agreement(&mut self, phase: Phase) {
         self.check_innermost();
         if !self.agrees(phase) {
             self.disagree("this construct");
             release();
         }
+    }
+
+    /// The second half.
+    #[inline(always)]
+    pub(super) fn pass_barrier(&mut self, kind: SyncKind, phase: Phase, site: Site) {
         if !self.thread.barrier(kind, site) {
             self.task.epoch.phase = Epoch::LOST;
             release();

@@ -5,9 +5,11 @@ mod combined;
 mod doacross;
 mod exchange;
 mod member;
+mod partials;
 mod region;
 mod scan;
 mod stop;
+mod tree;
 mod worksharing;
 
 pub use builder::{TeamBuilder, Unshared, num_places, parallel, parallel_masked, team};

@@ -3,11 +3,9 @@
 //! The loop runs in rounds of one tile for each member. A member scans its tile into a buffer, the team exchanges the
 //! tiles' totals, and the member goes over its tile again while that is still in its cache.
 
-use std::sync::Arc;
-
 use omp_ompt::WorkKind;
 
-use super::member::{Kind, Phase};
+use super::member::Kind;
 use super::{Member, TeamBuilder, Wait};
 use crate::api::body::{OnDrop, here};
 use crate::api::op::Reduce;
@@ -153,22 +151,14 @@ impl<O, I, P> Scan<O, I, P> {
             });
             drop(end);
 
-            let bases: Arc<[T]> = cx.exchange(total, Phase::GoesOn, site, |totals| {
-                let mut sum = earlier_rounds;
-                let mut bases: Vec<_> = Vec::with_capacity(size + 1);
-                for total in totals {
-                    bases.push(sum.clone());
-                    sum = op.combine(sum, total);
-                }
-                bases.into_iter().chain([sum]).collect()
-            });
+            let base;
+            (base, earlier_rounds) = cx.scan_parts(earlier_rounds, total, op, site);
 
-            let (_end, mut prefixes, base) = (work(), prefixes.drain(..), &bases[num]);
+            let (_end, mut prefixes) = (work(), prefixes.drain(..));
             piece().for_each(cx, |cx, item| {
                 let prefix = prefixes.next().expect("each item has had an input");
                 (self.output)(cx, item, op.combine(base.clone(), prefix));
             });
-            earlier_rounds = bases[size].clone();
         }
     }
 }

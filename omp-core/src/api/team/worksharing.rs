@@ -1,6 +1,7 @@
 //! The constructs that share work out among a team's members.
 
 use std::any::Any;
+use std::convert::identity;
 use std::marker::PhantomData;
 
 use omp_ompt::SyncKind;
@@ -165,7 +166,8 @@ impl<'t> Member<'t> {
                 cx.end::<Wait>(site);
                 return nothing.clone();
             }
-            cx.exchange(result, Phase::Ends, site, |results| results.flatten().next().expect("one member has run it"))
+            let finish = |result: Option<T>| result.expect("one member has run it");
+            cx.exchange(result, Phase::Ends, site, |results| results.flatten().next(), finish)
         })
     }
 
@@ -326,7 +328,7 @@ impl<'a, 't> Worksharing<'a, 't> {
             if !region.loop_stop.has_failed(phase) {
                 return Ok(());
             }
-            let earliest = cx.exchange(failure, Phase::GoesOn, site, |all| all.reduce(loops::earlier).flatten());
+            let earliest = cx.exchange(failure, Phase::GoesOn, site, |some| some.fold(None, loops::earlier), identity);
             earliest.map_or(Ok(()), |(_, error)| Err(error))
         })
     }
@@ -370,9 +372,11 @@ impl<'a, 't> Worksharing<'a, 't> {
         self.member.construct(Kind::Reduction, site, |cx| {
             let mut parts = cx.share_out(source, plan, site, run);
             match (plan.block == 0).then(|| parts.pop()).flatten() {
-                Some((_, whole)) => cx.exchange(whole, Phase::Ends, site, combine),
+                Some((_, whole)) => cx.exchange(whole, Phase::Ends, site, combine, identity),
                 None => {
-                    cx.exchange(parts, Phase::Ends, site, |all| combine(&mut loops::in_order(all.flatten().collect())))
+                    let merge =
+                        |some: &mut dyn Iterator<Item = Parts<T>>| some.reduce(loops::append).unwrap_or_default();
+                    cx.exchange(parts, Phase::Ends, site, merge, |all| combine(&mut loops::in_order(all)))
                 }
             }
         })
