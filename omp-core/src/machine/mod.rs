@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", not(omp_portable)))]
 mod cgroup;
 mod cpu_set;
+mod nodes;
 #[cfg_attr(any(not(target_os = "linux"), omp_portable), path = "portable.rs")]
 #[cfg_attr(all(target_os = "linux", not(omp_portable)), path = "linux.rs")]
 mod os;
@@ -19,6 +20,7 @@ mod topology;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use cpu_set::CpuSet;
+pub(crate) use nodes::has_several_nodes;
 pub(crate) use os::undo_foreign_binding;
 pub use os::{CAN_BIND, current_cpu, host_name, is_privileged, native_thread_id, variables};
 pub use process_mask::keep_mask_at_load;

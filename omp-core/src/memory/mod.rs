@@ -3,6 +3,7 @@
 //! Every memory space is the host's ordinary memory, so allocators differ only in their traits.
 
 mod block;
+mod local;
 mod marks;
 #[cfg_attr(any(omp_portable, not(target_os = "linux")), path = "portable_pages.rs")]
 mod pages;
@@ -15,6 +16,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use block::Block;
+pub(crate) use local::{Residence, move_here};
 pub use marks::{mark, take_mark};
 use traits::{Fallback, Traits};
 

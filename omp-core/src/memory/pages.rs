@@ -1,4 +1,4 @@
-//! Whole pages from Linux, for blocks that are pinned or spread over NUMA nodes.
+//! Whole pages from Linux, for blocks that are pinned, or placed on NUMA nodes.
 
 use std::alloc::Layout;
 use std::ffi::{c_int, c_ulong};
@@ -11,6 +11,7 @@ use crate::settings::Published;
 const MAX_NODES: usize = 1024;
 const WORD_BITS: usize = c_ulong::BITS as usize;
 const MPOL_F_MEMS_ALLOWED: c_ulong = 4;
+const MPOL_MF_MOVE: c_ulong = 2;
 
 type NodeMask = [c_ulong; MAX_NODES / WORD_BITS];
 
@@ -92,14 +93,41 @@ fn prefer(start: *mut u8, length: usize, policy: c_int, nodes: &[usize]) {
     unsafe { libc::syscall(libc::SYS_mbind, start, length, policy as usize, &raw const mask, MAX_NODES + 1, 0usize) };
 }
 
-fn current_node() -> usize {
+/// Has these pages start afresh as small ones. As part of a huge page, they could only move with all of it.
+///
+/// # Safety
+/// They are the caller's, and hold nothing that it needs.
+pub(super) unsafe fn renew(start: *mut u8, length: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::madvise(start.cast(), length, libc::MADV_DONTNEED) };
+}
+
+/// Moves whole pages to `node`, and sets no policy. If the kernel refuses, they are as usable as before.
+pub(super) fn migrate(start: *const u8, length: usize, node: usize) {
+    let pages: Vec<_> = (0..length).step_by(page_size()).map(|offset| start.wrapping_add(offset)).collect();
+    let (nodes, mut states) = (vec![node as c_int; pages.len()], vec![0 as c_int; pages.len()]);
+    // SAFETY: the three arrays have one length, and a move changes neither contents nor addresses.
+    unsafe {
+        libc::syscall(
+            libc::SYS_move_pages,
+            0usize,
+            pages.len(),
+            pages.as_ptr(),
+            nodes.as_ptr(),
+            states.as_mut_ptr(),
+            MPOL_MF_MOVE,
+        )
+    };
+}
+
+pub(super) fn current_node() -> usize {
     let mut node = 0u32;
     // SAFETY: the kernel writes only the node's number.
     unsafe { libc::syscall(libc::SYS_getcpu, 0usize, &raw mut node, 0usize) };
     node as usize
 }
 
-fn page_size() -> usize {
+pub(super) fn page_size() -> usize {
     // SAFETY: this only reads a setting.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }

@@ -89,8 +89,9 @@ impl Records {
         self.bytes.set(0);
     }
 
+    /// Gives its free records back to the allocator.
     #[cold]
-    fn free_all(&self) {
+    pub fn free_all(&self) {
         self.collect_returned();
         for (class, list) in self.free.iter().enumerate() {
             while let Some(task) = list.get() {

@@ -12,6 +12,7 @@ use super::league::League;
 use super::{Note, Team, TeamKind};
 use crate::affinity::Placement;
 use crate::icv::Icvs;
+use crate::memory::Residence;
 use crate::settings;
 use crate::shim::relax;
 use crate::sync::chunk_range::ChunkRange;
@@ -56,6 +57,7 @@ pub struct Member {
     /// The number of teams in the last `teams` region that it started.
     pub(crate) last_league_size: Cell<u32>,
     pub(crate) implicit: Cell<MaybeUninit<Task>>,
+    pub(super) residence: Cell<Residence>,
 }
 
 // SAFETY: only the occupant uses the cells, and it changes only between regions, which the mailboxes order.
@@ -92,7 +94,8 @@ impl Tally {
 
 impl Member {
     pub(super) fn new(team: &'static Team, num: u32) -> &'static Self {
-        let member: &Self = Box::leak(Box::new(Self {
+        let residence = if num == 0 { Residence::Shared } else { Residence::for_worker() };
+        let member = residence.leak(Self {
             team,
             num,
             occupant: AtomicPtr::default(),
@@ -113,7 +116,8 @@ impl Member {
             device: Cell::new(None),
             last_league_size: Cell::new(0),
             implicit: Cell::new(MaybeUninit::uninit()),
-        }));
+            residence: Cell::new(residence),
+        });
         let flags = if team.kind == TeamKind::Initial { TaskFlags::INITIAL } else { TaskFlags::IMPLICIT };
         member.implicit.set(MaybeUninit::new(Task::implicit(member, flags)));
         member

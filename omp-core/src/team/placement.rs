@@ -11,15 +11,19 @@ use super::{Member, Rank, Setup};
 use crate::affinity::{self, Placement, ThreadFacts};
 use crate::icv::ProcBind;
 use crate::machine::CpuSet;
-use crate::settings;
 use crate::thread::Thread;
+use crate::{memory, settings};
 
 impl Thread {
     #[inline(never)]
     pub(super) fn take_place(&self, member: &Member, setup: &Setup) {
         let placement = affinity::assign(setup.placement, setup.bind, member.team.size(), member.num);
-        member.placement.set(placement);
+        let old_places = [member.placement.replace(placement).place, self.place.get()];
         self.move_to(placement);
+        if placement.place.is_some() && old_places != [placement.place; 2] {
+            memory::move_here(self, &self.residence);
+            memory::move_here(member, &member.residence);
+        }
     }
 
     fn move_to(&self, placement: Placement) {

@@ -16,6 +16,7 @@ use omp_ompt::Data;
 pub(crate) use patience::Patience;
 
 use crate::icv::Icvs;
+use crate::memory::Residence;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
 use crate::task::{Chain, Records, TaskPtr};
@@ -47,6 +48,7 @@ pub struct Thread {
     pub(crate) id: u32,
     pub(crate) data: Data,
     pub(crate) identity: crate::debug::Identity,
+    pub(crate) residence: Cell<Residence>,
     pub(crate) mailbox: Mailbox,
     pub(crate) bell: CachePadded<Bell>,
 }
@@ -64,9 +66,9 @@ pub(crate) struct Bell {
 unsafe impl Sync for Thread {}
 
 impl Thread {
-    pub(crate) fn new(id: u32) -> &'static Self {
+    pub(crate) fn new(id: u32, residence: Residence) -> &'static Self {
         let home = Team::initial();
-        let thread = Box::leak(Box::new(Self {
+        let thread = residence.leak(Self {
             task: Cell::new(home.implicit_task()),
             chain: Cell::default(),
             member: Cell::new(home),
@@ -82,9 +84,10 @@ impl Thread {
             id,
             data: Data::new(),
             identity: Default::default(),
+            residence: Cell::new(residence),
             mailbox: Mailbox::default(),
             bell: CachePadded::default(),
-        }));
+        });
         home.seat(Some(thread));
         thread
     }

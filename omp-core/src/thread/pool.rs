@@ -19,14 +19,18 @@ use super::stack::Stacks;
 use super::wait::Wait;
 use super::worker::Order;
 use crate::lifecycle::{self, fork::ForkSafe};
+use crate::memory::Residence;
 use crate::sys;
 use crate::sys::thread::Handle;
 use crate::team::{Member, Team};
 
 struct Pool {
     idle_workers: Vec<&'static Thread>,
-    /// The records of threads that have ended.
-    spare_records: Vec<&'static Thread>,
+    /// The records of workers that have ended.
+    spare_workers: Vec<&'static Thread>,
+    /// Those of initial threads, each with the teams that it has started. Teams are never freed, so if a record could
+    /// serve in either role, every record would in time have a set of them.
+    spare_initial: Vec<&'static Thread>,
     nested_teams: Vec<&'static Team>,
     /// Workers that have been told to end, and that nobody waits for. Each uses its record while its mailbox is busy.
     ending_workers: Vec<&'static Thread>,
@@ -51,13 +55,21 @@ pub(crate) fn forget_threads() -> u32 {
     records
 }
 
-/// A record for a thread that is new to the runtime.
+/// A record for an initial thread that is new to the runtime.
 pub(crate) fn take_record() -> &'static Thread {
+    let spare = POOL.with(|pool| pool.spare_initial.pop());
+    refresh(spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), Residence::Shared)))
+}
+
+fn take_workers_record() -> &'static Thread {
     let spare = POOL.with(|pool| {
         pool.collect_ended_workers();
-        pool.spare_records.pop()
+        pool.spare_workers.pop()
     });
-    let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed)));
+    refresh(spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), Residence::for_worker())))
+}
+
+fn refresh(thread: &'static Thread) -> &'static Thread {
     thread.data.set(0);
     thread.place.set(None);
     thread.heritage.forget_scheduling();
@@ -67,8 +79,9 @@ pub(crate) fn take_record() -> &'static Thread {
     thread
 }
 
-/// Takes back the record of a thread that has ended, and the workers of its teams.
+/// Takes back the record of an initial thread that is ending, and the workers of its teams.
 pub(crate) fn return_record(thread: &'static Thread) {
+    thread.records.free_all();
     POOL.with(|pool| {
         let known = pool.idle_workers.len();
         pool.take_workers_of(thread);
@@ -77,8 +90,12 @@ pub(crate) fn return_record(thread: &'static Thread) {
         pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_home)));
         // Its regions may have pinned or demoted them.
         pool.idle_workers[known..].iter().for_each(|worker| worker.heritage.doubt_scheduling());
-        pool.spare_records.push(thread);
+        pool.spare_initial.push(thread);
     });
+}
+
+fn return_workers_record(worker: &'static Thread) {
+    POOL.with(|pool| pool.spare_workers.push(worker));
 }
 
 /// Takes back the workers of `thread`'s outermost team, which is not in use.
@@ -93,7 +110,8 @@ pub(crate) fn register_nested(team: &'static Team) {
 impl Pool {
     const EMPTY: Self = Self {
         idle_workers: Vec::new(),
-        spare_records: Vec::new(),
+        spare_workers: Vec::new(),
+        spare_initial: Vec::new(),
         nested_teams: Vec::new(),
         ending_workers: Vec::new(),
         handles: BTreeMap::new(),
@@ -131,7 +149,7 @@ impl Pool {
     }
 
     fn collect_ended_workers(&mut self) {
-        self.spare_records.extend(self.ending_workers.extract_if(.., |worker| !worker.mailbox.is_busy()));
+        self.spare_workers.extend(self.ending_workers.extract_if(.., |worker| !worker.mailbox.is_busy()));
     }
 }
 
@@ -140,6 +158,7 @@ impl sys::Body for Thread {
         lifecycle::watch_thread_end();
         self.heritage.take_up();
         self.work();
+        self.records.free_all();
         // A destructor that uses OpenMP from here on gets a record of its own.
         sys::set_thread_pointer(ptr::null());
         self.mailbox.finish(0);
@@ -157,7 +176,7 @@ fn dismiss() {
     }
     for (worker, handle) in dismissed {
         handle.join();
-        return_record(worker);
+        return_workers_record(worker);
     }
 }
 
@@ -199,7 +218,8 @@ impl Thread {
     /// How many live threads the runtime has met or created.
     pub fn known_threads(&self) -> u32 {
         POOL.with(|pool| {
-            NEXT_ID.load(Relaxed) - pool.vanished - (pool.spare_records.len() + pool.ending_workers.len()) as u32
+            let ended = pool.spare_workers.len() + pool.spare_initial.len() + pool.ending_workers.len();
+            NEXT_ID.load(Relaxed) - pool.vanished - ended as u32
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{POOL, Pool, return_record, take_record};
+use super::{POOL, Pool, return_workers_record, take_workers_record};
 use crate::machine::Scheduling;
 use crate::thread::Thread;
 use crate::thread::stack::{Demand, Plan};
@@ -97,13 +97,13 @@ fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut 
 }
 
 fn spawn_worker(creator: &Thread, plan: &Plan) -> io::Result<&'static Thread> {
-    let worker = take_record();
+    let worker = take_workers_record();
     creator.bequeath_to(worker);
     let mut spawned: io::Result<_> = Err(io::ErrorKind::OutOfMemory.into());
     for size in plan.sizes() {
         spawned = spawned.or_else(|_| Ok((sys::thread::spawn(size, worker)?, size)));
     }
-    let (handle, size) = spawned.inspect_err(|_| return_record(worker))?;
+    let (handle, size) = spawned.inspect_err(|_| return_workers_record(worker))?;
     POOL.with(|pool| pool.handles.insert(worker.id, (handle, pool.stacks.commit(plan, size))));
     Ok(worker)
 }
