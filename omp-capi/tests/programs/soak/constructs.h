@@ -1,7 +1,7 @@
 // One self-checking use of each construct. All members of a team call it, with the same seed and the same `Shared`.
 #include "process.h"
 
-enum { N = 600, ITEMS = 8 };
+enum { N = 600, ITEMS = 8, MOST_TASKS = 3000 };
 
 typedef struct {
   int runs[N], next, items[ITEMS];
@@ -154,13 +154,18 @@ static void dependences(Shared *s, uint64_t seed) {
   }
 }
 
+static void sum_in_taskloop(long n, long grain) {
+  long sum = 0;
+#pragma omp taskloop reduction(+ : sum) grainsize(grain)
+  for (long i = 1; i <= n; i++) sum += i;
+  CHECK_EQ(sum, n * (n + 1) / 2);
+}
+
 static void taskloop(Shared *s, uint64_t seed) {
 #pragma omp single
   {
-    long n = 1 + draw(&seed, 3000), sum = 0, grain = 1 + draw(&seed, 20);
-#pragma omp taskloop reduction(+ : sum) grainsize(grain)
-    for (long i = 1; i <= n; i++) sum += i;
-    CHECK_EQ(sum, n * (n + 1) / 2);
+    long n = 1 + draw(&seed, MOST_TASKS);
+    sum_in_taskloop(n, 1 + draw(&seed, 20));
   }
 }
 
