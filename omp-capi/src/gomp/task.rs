@@ -121,6 +121,25 @@ unsafe fn submit(
     }
 }
 
+/// The same for a task with no clause that takes an argument. Its own come in registers, which saves a third of its cost.
+///
+/// # Safety
+/// As above.
+#[inline(never)]
+unsafe fn submit_plain(
+    function: usize,
+    data: *mut u8,
+    size: usize,
+    align: usize,
+    clauses: TaskFlags,
+    return_address: usize,
+    cfa: usize,
+) {
+    let (thread, outline) = (thread(), Outline { function, construct: None, size, align, clauses, priority: 0 });
+    // SAFETY: the caller's promise.
+    thread.submit(unsafe { outline.instantiate(thread, data) }.0, &[], Site { return_address, cfa, location: None });
+}
+
 /// # Safety
 /// `function` is a task's, and takes this block.
 #[inline(always)]
@@ -137,7 +156,11 @@ entry! {
         // SAFETY: the function takes this block, which the creator has made for this task alone.
         let body = || unsafe { call_untraced(function, data) };
         quickly!(
-            thread => (is_plain && thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Manner::Libgomp)).then(|| thread.run_unrecorded(body));
+            thread => is_plain.then(|| match thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Manner::Libgomp) {
+                true => thread.run_unrecorded(body),
+                // SAFETY: these are the compiler's arguments.
+                false => unsafe { submit_plain(function, data, size, align, clauses(flags, is_deferred), site.return_address, site.cfa) },
+            });
             otherwise {
                 let priority = if flags & PRIORITY != 0 { priority } else { 0 };
                 let depend = if flags & DEPEND != 0 { depend } else { std::ptr::null() };

@@ -85,7 +85,7 @@ impl Flood {
         }
     }
 
-    /// A thief has emptied the queue, and found all its tasks tiny.
+    /// A thief that emptied the queue at this time has found all its tasks tiny.
     pub fn note_tiny_tasks(&mut self, now: Ticks) {
         if now >= self.eager_until {
             self.rest = (2 * self.rest).clamp(SHORTEST_REST, LONGEST_REST);

@@ -38,7 +38,7 @@ impl Thief {
     /// It has run all that one steal brought. Returns whether moving those tasks cost more than it gained.
     pub fn note_tasks(&mut self, task_time: Ticks, steal_time: Ticks) -> bool {
         // The steal shows how far apart the two cores are, unless something has interrupted it.
-        self.had_tiny_tasks = task_time < (2 * steal_time).clamp(2 * LINE_TRANSFER, 6 * LINE_TRANSFER);
+        self.had_tiny_tasks = task_time < (3 * steal_time).clamp(3 * LINE_TRANSFER, 10 * LINE_TRANSFER);
         (self.task_time, self.gap, self.not_before) = (Some(task_time), 0, 0);
         self.had_tiny_tasks
     }

@@ -263,7 +263,7 @@ impl<T: Team, S: Scope> Search<T, S> {
             victim.deque.as_thief(|deque| {
                 let flood = &mut deque.state().flood;
                 if were_tiny {
-                    flood.note_tiny_tasks(now)
+                    flood.note_tiny_tasks(started)
                 } else {
                     flood.note_real_work(task_time, now)
                 }

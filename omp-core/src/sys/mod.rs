@@ -51,3 +51,16 @@ pub fn stack_position() -> usize {
 pub trait Body: Sync + 'static {
     fn run(&'static self);
 }
+
+/// Starts to fetch this many cache lines. The address need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const u8, lines: usize) {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
+            // SAFETY: a prefetch never faults.
+            (0..lines).for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_ET0>(address.wrapping_add(64 * line).cast()) });
+        }
+        _ => _ = (address, lines),
+    }
+}

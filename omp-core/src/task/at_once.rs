@@ -176,7 +176,6 @@ impl Thread {
 
     #[inline(never)]
     fn leave_children_behind(&'static self, task: TaskPtr) {
-        task.drop_graph();
         task.count_in_parent(ALIVE);
         if task.children.retire() {
             task.release(0, Some(self));

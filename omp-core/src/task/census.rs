@@ -37,8 +37,6 @@ impl Census {
 impl TaskPtr {
     /// Whether it has successors, or children in a team that keeps its queue across the `fork`.
     fn may_start_older_tasks(self) -> bool {
-        // SAFETY: the child has no other thread that could change the cell.
-        let has_node = unsafe { &*self.node.as_ptr() }.is_some();
-        has_node || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())
+        self.node.get().is_some() || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())
     }
 }

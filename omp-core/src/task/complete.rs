@@ -3,11 +3,13 @@
 //! A detached task completes on the second of two steps, the end of its body and its fulfilment. Each is one RMW
 //! (`AcqRel`) on `event`, so exactly one finds the other done, and sees what it wrote.
 
-use std::sync::atomic::Ordering::*;
+use std::ptr::NonNull;
+use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::TaskStatus;
 use parking_lot::ReentrantMutex;
 
+use super::group::Group;
 use super::{Marks, TaskPtr};
 use crate::mode;
 use crate::sync::children::{ALIVE, INCOMPLETE};
@@ -29,7 +31,6 @@ impl Thread {
     /// The body of the current, counted task has returned.
     #[inline]
     pub(super) fn finish(&'static self, task: TaskPtr, resumed: TaskPtr) {
-        task.drop_graph();
         let report = |is_complete| {
             let status = || if is_complete { task.final_status() } else { TaskStatus::Detach };
             emit!(TaskSchedule(&task.data, status(), Some(&resumed.data)));
@@ -38,14 +39,73 @@ impl Thread {
         let is_complete = if task.is_detached() { task.take_step(report) } else { report(true) };
         self.switch_to(resumed);
         let (parent, mut done) = (task.creator(), 0);
+        let has_node = task.node.get().is_some();
         if is_complete {
             task.release_successors(Some(self));
             done = task.weight_until_complete();
         }
         if task.children.retire() {
-            task.release(done, Some(self));
+            if std::ptr::eq(parent.member.get(), self.member()) || done == 0 || !task.has(Marks::QUEUED) {
+                task.release(done, Some(self));
+            } else {
+                self.release_later(task, has_node);
+            }
         } else if done != 0 && parent.lose_child(done, Some(self)) {
             parent.release(0, Some(self));
+        }
+    }
+}
+
+/// Completed children of another thread's task, which it has yet to be told of. While this thread runs one more of them,
+/// the parent could not go on anyway. So a run of siblings takes the parent's cache line once, and not for each.
+#[derive(Clone, Copy)]
+pub(crate) struct Owed {
+    parent: TaskPtr,
+    group: Option<NonNull<Group>>,
+    children: u64,
+}
+
+/// A creator that has paused goes by its count of children, so that must not lag far.
+const MOST_OWED: u64 = 32;
+
+impl Thread {
+    #[inline(never)]
+    fn release_later(&self, task: TaskPtr, had_node: bool) {
+        self.settle_debts_unless_sibling(task);
+        let (parent, group) = (task.creator(), task.group.get());
+        let children = self.owed.get().map_or(0, |owed| owed.children) + 1;
+        self.owed.set(Some(Owed { parent, group, children }));
+        task.recycle(Some(self));
+        if children == MOST_OWED {
+            self.settle_debts();
+        } else if had_node && let Some(owner) = parent.member.get().occupant() {
+            // It may be waiting for this child alone.
+            fence(SeqCst);
+            owner.bell.parker.wake();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn settle_debts_unless_sibling(&self, task: TaskPtr) {
+        let is_like = |owed: Owed| (task.creator(), task.group.get()) == (owed.parent, owed.group);
+        if self.owed.get().is_some_and(|owed| !is_like(owed) || task.has(Marks::NOT_A_CHILD | Marks::PINNED)) {
+            self.settle_debts();
+        }
+    }
+
+    /// The thread must call this before it does anything but run another child of that parent.
+    #[inline(always)]
+    pub(crate) fn settle_debts(&self) {
+        #[inline(never)]
+        fn settle(thread: &Thread, Owed { parent, group, children }: Owed) {
+            Group::counting(group, parent).inspect(|group| _ = group.children.subtract(children * ALIVE, false));
+            if parent.lose_child(children * (ALIVE + INCOMPLETE), None) {
+                parent.release(0, Some(thread));
+            }
+        }
+        if let Some(owed) = self.owed.get() {
+            self.owed.set(None);
+            settle(self, owed);
         }
     }
 }
@@ -122,6 +182,7 @@ impl TaskPtr {
 
     #[inline]
     fn recycle(self, thread: Option<&Thread>) {
+        self.drop_graph();
         self.children.reset();
         self.event.store(NOT_DETACHED, Relaxed);
         self.priority.set(0);
@@ -141,6 +202,8 @@ impl TaskPtr {
             self.depth.set(parent.depth.get());
             self.jump.set(parent.jump.get());
             self.mark(Marks::NOT_A_CHILD);
+            // It has no sibling left that could depend on it.
+            self.node.set(None);
             parent.recycle(Some(thread));
         }
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::TaskPtr;
-use super::depend::{AddressMap, NodeRef};
+use super::graph::{AddressMap, NodePtr};
 use crate::sync::spin_lock::SpinLock;
 
 /// The addresses that are taken, each with the ready tasks that wait for it.
-type Taken = AddressMap<VecDeque<NodeRef>>;
+type Taken = AddressMap<VecDeque<NodePtr>>;
 
 #[derive(Default)]
 pub(super) struct Exclusions(SpinLock<Taken>);
@@ -30,13 +30,13 @@ impl Claim {
     }
 
     /// Returns whether the task of `node`, whose claim this is, may run now. Otherwise a `release` will return it.
-    pub fn acquire_or_wait(&self, node: &NodeRef) -> bool {
+    pub fn acquire_or_wait(&self, node: NodePtr) -> bool {
         self.exclusions.0.with(|taken| self.acquire_in(taken, node))
     }
 
-    fn acquire_in(&self, taken: &mut Taken, node: &NodeRef) -> bool {
+    fn acquire_in(&self, taken: &mut Taken, node: NodePtr) -> bool {
         if let Some(address) = self.addresses.iter().find(|address| taken.contains_key(address)) {
-            taken.entry(*address).or_default().push_back(node.clone());
+            taken.entry(*address).or_default().push_back(node);
             return false;
         }
         taken.extend(self.addresses.iter().map(|&address| (address, VecDeque::new())));
@@ -55,7 +55,7 @@ impl Claim {
             while !taken.contains_key(&address)
                 && let Some(node) = waiting.pop_front()
             {
-                if node.value.claim.as_ref().is_some_and(|claim| claim.acquire_in(taken, &node)) {
+                if node.value.claim.as_ref().is_some_and(|claim| claim.acquire_in(taken, node)) {
                     runnable.extend(node.value.task);
                 }
             }

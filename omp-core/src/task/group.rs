@@ -15,7 +15,7 @@ use crate::thread::wait::{Runs, Wait};
 use crate::workshare::OpenWork;
 
 #[repr(C)]
-pub(super) struct Group {
+pub(crate) struct Group {
     owner: TaskPtr,
     outer: Option<NonNull<Group>>,
     cancelled: AtomicBool,
@@ -26,6 +26,15 @@ pub(super) struct Group {
     pub children: Children,
     /// Under a tool, the worksharing construct that was open when it began.
     outer_work: Option<OpenWork>,
+}
+
+impl Group {
+    /// The group, if any, that counts a live child of `parent` whose innermost group is `group`.
+    #[inline]
+    pub fn counting<'a>(group: Option<NonNull<Self>>, parent: TaskPtr) -> Option<&'a Self> {
+        // SAFETY: a group ends only after all tasks within it have been subtracted.
+        group.map(|group| unsafe { group.as_ref() }).filter(|group| group.owner == parent)
+    }
 }
 
 impl Task {
@@ -40,7 +49,7 @@ impl Task {
     /// The group, if any, that counts this task.
     #[inline]
     pub(super) fn counting_group(&self) -> Option<&Group> {
-        self.groups().next().filter(|group| Some(group.owner) == self.parent.get())
+        Group::counting(self.group.get(), self.parent.get()?)
     }
 
     #[inline]

@@ -9,12 +9,14 @@ mod complete;
 mod constraint;
 mod depend;
 mod exclusion;
+mod graph;
 mod group;
 mod half;
 mod ids;
 mod origin;
 mod records;
 mod reduction;
+mod returns;
 mod schedule;
 mod spawn;
 mod taskloop;
@@ -26,6 +28,7 @@ use std::sync::atomic::AtomicU8;
 
 pub(crate) use at_once::Chain;
 pub(crate) use census::Census;
+pub(crate) use complete::Owed;
 pub(crate) use constraint::Constraint;
 pub(crate) use half::Half;
 use half::Queued;
@@ -120,16 +123,17 @@ pub struct Task {
     pub(crate) id: u32,
     priority: Cell<u32>,
     payload_len: Cell<u32>,
-    size_class: u8,
     /// For its creator to use.
     pub tag: Cell<u8>,
     event: AtomicU8,
     marks: Cell<Marks>,
+    /// Last, or it would be loaded as part of a word that has just been written to, which stalls.
+    size_class: u8,
 
     pub(crate) children: Children,
-    node: Cell<Option<depend::NodeRef>>,
+    node: Cell<Option<graph::NodePtr>>,
     /// The dependences among its children.
-    graph: Cell<Option<NonNull<depend::Graph>>>,
+    graph: Cell<Option<NonNull<graph::Graph>>>,
     pub(crate) data: Data,
     pub(crate) frame: FrameCell,
 }
@@ -277,6 +281,12 @@ impl TaskPtr {
     pub unsafe fn from_payload(payload: *mut u8) -> Self {
         // SAFETY: the record lies just before its payload.
         Self(unsafe { NonNull::new_unchecked(payload.cast::<Task>().sub(1)) })
+    }
+
+    /// Starts to fetch the record and the start of its payload, which another thread may have used last.
+    #[inline(always)]
+    fn prefetch(self) {
+        crate::sys::prefetch(self.0.as_ptr().cast(), size_of::<Task>() / 64 + 1);
     }
 
     /// Puts a new task in the tree.

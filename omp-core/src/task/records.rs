@@ -1,15 +1,12 @@
 //! Memory for explicit tasks: per-thread free lists, one for each power of two in size.
 //!
-//! A record freed on another thread is pushed on its home's `returned` stack (Release). The home takes that whole stack
-//! at once (Acquire), so there is no ABA. A free record is as new, but for the fields that `new_task` always sets.
+//! A free record is as new, but for the fields that `new_task` always sets.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::{AtomicPtr, Ordering::*};
+use std::ptr::NonNull;
 
-use crossbeam_utils::CachePadded;
-
+use super::returns::Returns;
 use super::{Task, TaskPtr, ids};
 use crate::thread::Thread;
 use crate::{message, mode};
@@ -26,7 +23,7 @@ const MAX_PAYLOAD: usize = u32::MAX as usize;
 pub(crate) struct Records {
     free: [Cell<Option<TaskPtr>>; CLASSES],
     bytes: Cell<usize>,
-    returned: Box<CachePadded<AtomicPtr<Task>>>,
+    pub(super) returns: Returns,
 }
 
 fn layout(bytes: usize) -> Layout {
@@ -57,22 +54,9 @@ impl Records {
         task.link.set(list.replace(Some(task)));
     }
 
-    fn give_back(&self, task: TaskPtr) {
-        self.returned.update(Release, Relaxed, |head| {
-            task.link.set(NonNull::new(head).map(TaskPtr));
-            task.0.as_ptr()
-        });
-    }
-
-    fn collect_returned(&self) {
-        if self.returned.load(Relaxed).is_null() {
-            return;
-        }
-        let mut next = NonNull::new(self.returned.swap(null_mut(), Acquire)).map(TaskPtr);
-        while let Some(task) = next {
-            next = task.link.get();
-            self.push(task);
-        }
+    /// Takes back some records that other threads have freed. Returns false if there are none.
+    fn collect_returned(&self) -> bool {
+        self.returns.take_bundle(|task| self.push(task))
     }
 
     #[inline(always)]
@@ -85,14 +69,14 @@ impl Records {
     /// Leaves its free records untouched for ever, as the child of a `fork` does.
     pub(super) fn forget(&self) {
         self.free.iter().for_each(|list| list.set(None));
-        self.returned.store(null_mut(), Relaxed);
+        self.returns.forget();
         self.bytes.set(0);
     }
 
     /// Gives its free records back to the allocator.
     #[cold]
     pub fn free_all(&self) {
-        self.collect_returned();
+        while self.collect_returned() {}
         for (class, list) in self.free.iter().enumerate() {
             while let Some(task) = list.get() {
                 list.set(task.link.get());
@@ -115,9 +99,10 @@ impl Thread {
         let (records, class) = (&self.records, size_class(payload_len));
         let is_pooled = class < CLASSES && !mode::any(mode::RACES_WATCHED);
         if is_pooled {
-            records.collect_returned();
-            if let Some(task) = records.pop(payload_len) {
-                return task;
+            while records.collect_returned() {
+                if let Some(task) = records.pop(payload_len) {
+                    return task;
+                }
             }
             records.bytes.update(|bytes| bytes + (SMALLEST << class));
         } else if payload_len > MAX_PAYLOAD {
@@ -145,14 +130,14 @@ impl TaskPtr {
     pub(super) fn free(self, thread: Option<&Thread>) {
         match (self.home, thread) {
             (Some(home), Some(thread)) if std::ptr::eq(home, thread) => thread.records.push(self),
-            _ => self.free_elsewhere(),
+            _ => self.free_elsewhere(thread),
         }
     }
 
     #[inline(never)]
-    fn free_elsewhere(self) {
+    fn free_elsewhere(self, thread: Option<&Thread>) {
         match self.home {
-            Some(home) => home.records.give_back(self),
+            Some(home) => home.records.returns.give_back(self, thread.map(|thread| &thread.records.returns)),
             None => self.deallocate(size_of::<Task>() + self.payload_len()),
         }
     }

@@ -134,7 +134,9 @@ impl Thread {
         let Some(constraint) = Constraint::of(self, Runs::Descendants) else { return false };
         // SAFETY: this is the member's thread.
         let entry = unsafe { self.member().queue_seat().take_own(constraint) };
-        entry.map(|entry| self.run_queued(Queued::of(entry), why)).is_some()
+        entry.inspect(|&entry| self.run_queued(Queued::of(entry), why));
+        self.settle_debts();
+        entry.is_some()
     }
 
     /// Returns whether another thread had made the task.
@@ -174,6 +176,7 @@ impl Thread {
     /// Runs a counted task to the end of its body, or until it yields.
     #[inline]
     pub(super) fn execute_in(&'static self, chain: Chain, task: TaskPtr, why: TaskStatus) {
+        self.settle_debts_unless_sibling(task);
         let suspended = self.task();
         let outer = self.chain.replace(chain);
         if !mode::is_traced() {
@@ -216,6 +219,7 @@ impl Thread {
         task.marks.update(|marks| (marks - Marks::YIELDED - Marks::PINNED) | stays);
         emit!(TaskSchedule(&task.data, TaskStatus::Yield, Some(&resumed.data)));
         self.switch_to(resumed);
+        self.settle_debts();
         self.member().queue_seat().push_in_line(Lane::Yielded, 0, task.entry());
     }
 
@@ -254,7 +258,10 @@ impl Thread {
         let Some(constraint) = Constraint::of(self, wait.runs) else { return self.wait(wait, done) };
         while !done() {
             match self.take_newest(constraint) {
-                Some(entry) => _ = self.run_entry(entry),
+                Some(entry) => {
+                    self.run_entry(entry);
+                    self.settle_debts();
+                }
                 None => return self.wait_in_phase(wait, self.member().phase(), done),
             }
         }

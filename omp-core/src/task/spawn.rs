@@ -54,7 +54,7 @@ impl Thread {
     }
 
     /// Starts a new task at the time and place that suit it best, once its `dependences` are met.
-    #[inline]
+    #[inline(always)]
     pub fn submit(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
         if mode::is_traced() {
             self.submit_traced(task, dependences, site)

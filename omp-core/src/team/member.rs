@@ -71,7 +71,9 @@ pub(crate) struct Tally {
     pub phase: Cell<u64>,
     /// Where the next construct's part of the team's cursor starts.
     pub cursor_base: Cell<u64>,
-    /// The same for the team's counters, and how many of those this phase has used.
+    /// How far it knows that cursor to have come.
+    pub cursor_seen: Cell<u64>,
+    /// Where the next loop's part of a counter starts, and how many in-order loops this phase has had.
     pub counter_base: Cell<u64>,
     pub counters: Cell<usize>,
     /// The iterations of earlier ordered loops.
@@ -199,7 +201,7 @@ impl Member {
     pub(super) fn start_region(&self, region: u64, encountering: Option<TaskPtr>, icvs: Icvs) {
         let tally = &self.tally;
         [&tally.region, &tally.phase].into_iter().for_each(|number| number.set(region));
-        [&tally.cursor_base, &tally.ordered_base].into_iter().for_each(|base| base.set(FIRST_UNIT));
+        [&tally.cursor_base, &tally.cursor_seen, &tally.ordered_base].into_iter().for_each(|base| base.set(FIRST_UNIT));
         [&tally.counter_base, &tally.shared_states].into_iter().for_each(|count| count.set(0));
         tally.counters.set(0);
         tally.stealing_loops.set(FIRST_LOOP);

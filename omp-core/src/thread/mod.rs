@@ -19,7 +19,7 @@ use crate::icv::Icvs;
 use crate::memory::Residence;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
-use crate::task::{Chain, Records, TaskPtr};
+use crate::task::{Chain, Owed, Records, TaskPtr};
 use crate::team::{Clauses, Member, Team};
 use crate::{lifecycle, sys, tool};
 
@@ -34,6 +34,7 @@ pub struct Thread {
     /// Its place in its innermost team.
     pub(crate) member: Cell<&'static Member>,
     pub(crate) records: Records,
+    pub(crate) owed: Cell<Option<Owed>>,
     /// Set while it creates a task on behalf of one further down its stack.
     pub(crate) is_posing: Cell<bool>,
     pub(crate) habits: patience::Habits,
@@ -61,7 +62,7 @@ pub(crate) struct Bell {
     pub seat: AtomicPtr<Member>,
 }
 
-// SAFETY: other threads use only `mailbox`, `bell`, `presence` and `Records::give_back`, which are atomic. A record changes hands
+// SAFETY: other threads use only `mailbox`, `bell`, `presence` and `Returns::give_back`, which are atomic. A record changes hands
 // only through the pool's lock or `spawn`.
 unsafe impl Sync for Thread {}
 
@@ -73,6 +74,7 @@ impl Thread {
             chain: Cell::default(),
             member: Cell::new(home),
             records: Records::default(),
+            owed: Cell::new(None),
             is_posing: Cell::new(false),
             habits: patience::Habits::new(),
             waiting: wait::Waiting::default(),

@@ -183,6 +183,7 @@ impl Thread {
         let patience = Patience::new(&self.habits);
         let mut waiter = Engine { thread: self, member, what, patience, is_in_vain: &is_in_vain };
         wait(&mut waiter, search, || done() || is_in_vain.get());
+        self.settle_debts();
         waiter.patience.finish();
         self.waiting.set(outer);
     }
@@ -234,6 +235,10 @@ impl Waiter for Engine<'_> {
 
     #[inline(always)]
     fn spin(&mut self) -> bool {
+        if self.thread.owed.get().is_some() {
+            self.thread.settle_debts();
+            return true;
+        }
         !(mode::any(mode::ORPHANED) && self.member.team.is_orphan()) && self.patience.spin()
     }
 

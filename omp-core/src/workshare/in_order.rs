@@ -26,11 +26,11 @@ pub(super) struct InOrder {
     /// The loop's part of the counter or the cursor.
     pub base: Cell<u64>,
     total: Cell<u64>,
-    /// How far the cursor is known to have come, from `base`.
-    position: Cell<u64>,
     /// How many more chunks it takes before it looks at the loop's pace.
     pub claims_left: Cell<u32>,
     has_claimed: Cell<bool>,
+    /// Whether it is one of many in this phase.
+    is_in_series: Cell<bool>,
     stand_back: Cell<StandBack>,
 }
 
@@ -47,18 +47,18 @@ impl Thread {
         let (state, tally) = (&member.workshare.dispatch.in_order, &member.tally);
         let room = chunks.saturating_add(team.size().into());
         let next_base = tally.counter_base.get().saturating_add(room);
-        let counter = team.counters.get(tally.counters.get()).filter(|_| may_use_counter && next_base < LAST_COUNT);
+        let nth = tally.counters.replace(tally.counters.get().saturating_add(1));
+        state.is_in_series.set(nth >= COUNTERS);
+        let counter = team.counters.get(nth).filter(|_| may_use_counter && next_base < LAST_COUNT);
         state.counter.set(counter.map(|counter| &**counter));
         state.total.set(chunks.min(MOST_CHUNKS));
         state.has_claimed.set(false);
         if counter.is_some() {
-            tally.counters.update(|used| used + 1);
             state.base.set(tally.counter_base.replace(next_base));
             return Source::Counter;
         }
         let base = tally.cursor_base.replace(tally.cursor_base.get().wrapping_add(state.total.get()));
         state.base.set(base);
-        state.position.set(0);
         source
     }
 
@@ -72,54 +72,82 @@ impl Thread {
             Some(if is_first { counter.draw_first(base) } else { counter.draw(base) })
         });
         let chunk = index.and_then(|index| dispatch.chunks_in(index..index + 1));
-        match chunk.is_some() && dispatch.source.get() == Source::Counter {
-            true => dispatch.allow(Shortcut::Counter),
-            false => dispatch.source.set(Source::Nowhere),
+        if chunk.is_some() && dispatch.source.get() == Source::Counter {
+            dispatch.allow(Shortcut::Counter);
+        } else {
+            dispatch.source.set(Source::Nowhere);
+            index.inspect(|&index| self.note_end_of_loop(index));
         }
         chunk
     }
 
     pub(super) fn claim_from_cursor(&self, source: Source) -> Option<Range<u64>> {
-        let (dispatch, team) = (&self.member().workshare.dispatch, self.team());
+        let (member, team) = (self.member(), self.team());
+        let (dispatch, seen) = (&member.workshare.dispatch, &member.tally.cursor_seen);
         let (state, cursor, threads) = (&dispatch.in_order, &team.hub.cursor, u64::from(team.size()));
         let (base, total) = (state.base.get(), state.total.get());
-        if source == Source::Cursor && (state.claims_left.get() == 0 || !state.has_claimed.get()) {
-            self.stand_back(|| cursor.position(base))?;
+        let known = || (seen.get().wrapping_sub(base) as i64).max(0) as u64;
+        if known() >= total {
+            return None;
+        }
+        // Guided chunks differ in size, so only a whole loop shows their pace.
+        if !state.has_claimed.get() || (state.claims_left.get() == 0 && source == Source::Cursor) {
+            self.stand_back(|| {
+                seen.set(base.wrapping_add(cursor.position(base)));
+                known()
+            })?;
         }
         state.claims_left.update(|left| left.saturating_sub(1));
         let size = |left: u64| if source == Source::Guided { left.div_ceil(2 * threads) } else { 1 };
-        let units = cursor.claim(base, total, state.position.get(), size).ok()?;
-        state.position.set(units.end);
-        dispatch.chunks_in(units)
+        let claimed = cursor.claim(base, total, known(), size);
+        seen.set(base.wrapping_add(claimed.as_ref().map_or_else(|&position| position, |units| units.end)));
+        if known() >= total {
+            self.note_end_of_loop(total);
+        }
+        dispatch.chunks_in(claimed.ok()?)
+    }
+
+    fn may_stand_back(&self) -> bool {
+        self.member().num > 0 && !self.member().workshare.dispatch.is_watched.get()
     }
 
     /// Leaves the loop to the others for as long as that speeds it up. Returns `None` if they finish it.
     #[inline]
     fn stand_back(&self, position: impl Fn() -> u64) -> Option<()> {
-        let (member, state) = (self.member(), &self.member().workshare.dispatch.in_order);
+        let state = &self.member().workshare.dispatch.in_order;
         let is_first = !state.has_claimed.replace(true);
-        if member.num == 0 || member.workshare.dispatch.is_watched.get() {
+        if !self.may_stand_back() {
             state.claims_left.set(u32::MAX);
             return Some(());
         }
-        let (mut policy, total) = (state.stand_back.get(), state.total.get());
-        let unfinished = || Some(position()).filter(|&position| position < total);
-        let mut pause = match is_first {
-            true if !policy.is_standing_back() => policy.begin(0, clock::now()),
-            true => policy.begin(unfinished()?, clock::now()),
-            false => policy.look(unfinished()?, total, clock::now()),
-        };
+        let (mut policy, total, is_in_series) = (state.stand_back.get(), state.total.get(), state.is_in_series.get());
+        let (mut now, mut seen) = (clock::now(), None);
+        let mut look = |policy: &mut StandBack, now| policy.look(*seen.insert(position()), is_in_series, now);
+        let mut pause = if is_first { policy.begin(total, is_in_series, now) } else { look(&mut policy, now) };
         while let Some(length) = pause {
-            state.stand_back.set(policy);
-            let start = clock::now();
-            while (0..length).contains(&clock::now().wrapping_sub(start)) {
+            let start = now;
+            while now.wrapping_sub(start) < length {
                 std::hint::spin_loop();
+                now = clock::now();
             }
-            pause = policy.look(unfinished()?, total, clock::now());
+            pause = look(&mut policy, now);
         }
         state.stand_back.set(policy);
-        state.claims_left.set(policy.claims());
-        Some(())
+        state
+            .claims_left
+            .update(|left| if seen.is_some() || left == 0 { policy.claims() } else { left.min(policy.claims()) });
+        seen.is_none_or(|position| position < total).then_some(())
+    }
+
+    /// This member has taken part to the end. The pace decides whether it tries standing back from the next loop.
+    #[inline]
+    fn note_end_of_loop(&self, position: u64) {
+        let state = &self.member().workshare.dispatch.in_order;
+        if self.may_stand_back() && state.claims_left.get() <= StandBack::default().claims() {
+            let mut policy = state.stand_back.get();
+            policy.look(position.max(state.total.get()), false, clock::now());
+            state.stand_back.set(policy);
+        }
     }
 
     /// Takes what is left of the loop from the team's cursor, so that the next construct starts where it should.
@@ -127,7 +155,7 @@ impl Thread {
         let state = &self.member().workshare.dispatch.in_order;
         let (base, total) = (state.base.get(), state.total.get());
         if base.wrapping_add(total) == self.member().tally.cursor_base.get() {
-            let _ = self.team().hub.cursor.claim(base, total, state.position.get(), |left| left);
+            let _ = self.team().hub.cursor.claim(base, total, 0, |left| left);
         }
     }
 }

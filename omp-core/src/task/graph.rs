@@ -1,0 +1,257 @@
+//! The dependence graph of one task's children.
+//!
+//! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
+//! Only the parent's thread uses this table; other threads see only the nodes.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasherDefault, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use omp_ompt::{Dependence, DependenceKind, Events};
+use smallvec::SmallVec;
+
+use super::TaskPtr;
+use super::exclusion::{Claim, Exclusions};
+use crate::policy::lookahead::Lookahead;
+use crate::sync::node::{self, Node};
+use crate::{sys, tool};
+
+/// A node is fetched from the cache of the thread that finished it this many nodes before its next use.
+const PREFETCHED_NODES: usize = 6;
+const LEAST_PRUNE_SIZE: usize = 1024;
+
+pub(super) type NodeRef = Rc<Node<Work>>;
+pub(super) type NodePtr = node::NodePtr<Work>;
+
+#[derive(Default)]
+pub(super) struct Work {
+    /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
+    pub task: Option<TaskPtr>,
+    pub claim: Option<Box<Claim>>,
+    /// The set that it stands for, if a tool wants to hear of each pair all the same.
+    members: Box<[NodeRef]>,
+}
+
+/// All nodes of a graph, roughly from the oldest. One that is done, and that the table has forgotten, is used again.
+#[derive(Default)]
+struct Nodes(VecDeque<NodeRef>);
+
+impl Nodes {
+    #[inline]
+    fn add(&mut self, work: Work) -> NodeRef {
+        self.0.get(PREFETCHED_NODES).inspect(|node| sys::prefetch(Rc::as_ptr(node).cast::<u8>().wrapping_sub(16), 2));
+        // A node that is long in finishing must not keep those behind it from being used.
+        let spare = self.take_oldest().or_else(|| self.take_oldest());
+        let mut node = spare.unwrap_or_else(|| Rc::new(Node::new(Work::default())));
+        *Rc::get_mut(&mut node).expect("a spare node has no other user") = Node::new(work);
+        self.0.push_back(node.clone());
+        node
+    }
+
+    #[inline]
+    fn take_oldest(&mut self) -> Option<NodeRef> {
+        let node = self.0.pop_front()?;
+        if node.is_done() {
+            return (Rc::strong_count(&node) == 1).then_some(node);
+        }
+        self.0.push_back(node);
+        None
+    }
+}
+
+#[inline(always)]
+pub(super) fn pointer_to(node: &NodeRef) -> NodePtr {
+    // SAFETY: `Nodes` keeps it until it is done, and a graph is dropped only after all its tasks have completed.
+    unsafe { NodePtr::new(node) }
+}
+
+/// Tasks with the same access to an address form a set, except writers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Write,
+    Read,
+    Set,
+    Exclusive,
+    WriteEverything,
+}
+
+impl Access {
+    #[inline]
+    fn of(dependence: &Dependence) -> Self {
+        match dependence.kind {
+            DependenceKind::In => Self::Read,
+            DependenceKind::Inoutset => Self::Set,
+            DependenceKind::Mutexinoutset => Self::Exclusive,
+            DependenceKind::OutAllMemory | DependenceKind::InoutAllMemory => Self::WriteEverything,
+            _ => Self::Write,
+        }
+    }
+}
+
+struct History {
+    access: Access,
+    latest: SmallVec<[NodeRef; 2]>,
+    before: Option<NodeRef>,
+}
+
+impl History {
+    fn is_over(&self) -> bool {
+        self.latest.iter().all(|node| node.is_done())
+    }
+
+    fn add(&mut self, node: &NodeRef, mut access: Access, nodes: &mut Nodes) {
+        if self.latest.last().is_some_and(|last| Rc::ptr_eq(last, node)) {
+            if access == self.access {
+                return;
+            }
+            // The task names the address in two ways, and writing covers both.
+            access = Access::Write;
+        }
+        if access == Access::Write {
+            self.latest.drain(..).for_each(|earlier| link(&earlier, node));
+            self.before = None;
+        } else {
+            if access != self.access {
+                self.before = self.close_set(nodes);
+            } else if self.latest.len() == self.latest.capacity() {
+                self.latest.retain(|node| !node.is_done());
+                self.latest.reserve(self.latest.len());
+            }
+            self.before.take_if(|before| before.is_done());
+            self.before.iter().for_each(|before| link(before, node));
+        }
+        self.access = access;
+        self.latest.push(node.clone());
+    }
+
+    /// Empties the latest set, and returns a node that finishes with it.
+    fn close_set(&mut self, nodes: &mut Nodes) -> Option<NodeRef> {
+        self.latest.retain(|node| !node.is_done());
+        if self.latest.len() <= 1 {
+            return self.latest.pop();
+        }
+        let members = if tool::wants(Events::TASK_DEPENDENCE) { self.latest[..].into() } else { Box::default() };
+        let whole = nodes.add(Work { members, ..Work::default() });
+        self.latest.drain(..).for_each(|earlier| link(&earlier, &whole));
+        if whole.complete_edges() {
+            pointer_to(&whole).finish();
+        }
+        Some(whole)
+    }
+}
+
+#[inline]
+fn link(earlier: &NodeRef, later: &NodeRef) {
+    let is_new = earlier.precede(pointer_to(later));
+    if let Some(sink) = later.value.task.filter(|_| tool::wants(Events::TASK_DEPENDENCE) && is_new) {
+        report_dependence(earlier, sink);
+    }
+}
+
+#[inline(never)]
+pub(super) fn report_dependence(earlier: &NodeRef, sink: TaskPtr) {
+    match earlier.value.task {
+        Some(source) => earlier.unless_done(|| emit!(TaskDependence(&source.data, &sink.data))),
+        None => earlier.value.members.iter().for_each(|member| report_dependence(member, sink)),
+    }
+}
+
+/// Addresses need only be spread, and a hash that resists attack would cost more than the rest of a task.
+#[derive(Default)]
+pub(super) struct AddressHasher(u64);
+
+pub(super) type AddressMap<T> = HashMap<u64, T, BuildHasherDefault<AddressHasher>>;
+
+impl Hasher for AddressHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(self.0 ^ u64::from(byte)));
+    }
+
+    #[inline]
+    fn write_u64(&mut self, address: u64) {
+        let product = u128::from(address) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    histories: AddressMap<History>,
+    /// The latest task that depends on all memory. It is the first writer of every address not in the table.
+    everything: Option<NodeRef>,
+    prune_at: usize,
+    exclusions: Option<Arc<Exclusions>>,
+    nodes: Nodes,
+    pub lookahead: Lookahead,
+    /// How many children it has had, up to the limit of the type.
+    pub created: u32,
+}
+
+impl Graph {
+    /// Visits the nodes that a task which no later sibling can overlap has to wait for, until `visit` returns false.
+    /// For such a task, `mutexinoutset` is simply `inout`.
+    #[inline]
+    pub fn all_before(&self, dependences: &[Dependence], mut visit: impl FnMut(&NodeRef) -> bool) -> bool {
+        let no_task_has_all_memory = self.everything.iter().all(&mut visit);
+        no_task_has_all_memory
+            && dependences.iter().all(|dependence| {
+                match (Access::of(dependence), self.histories.get(&dependence.variable)) {
+                    (Access::WriteEverything, _) => {
+                        self.histories.values().flat_map(|past| &past.latest).all(&mut visit)
+                    }
+                    (_, None) => true,
+                    (access @ (Access::Read | Access::Set), Some(past)) if access == past.access => {
+                        past.before.iter().all(&mut visit)
+                    }
+                    (_, Some(past)) => past.latest.iter().all(&mut visit),
+                }
+            })
+    }
+
+    /// Returns a node for `task` that is still blocked by its creator.
+    pub fn add(&mut self, task: TaskPtr, dependences: &[Dependence]) -> NodeRef {
+        let has = |access| dependences.iter().filter(move |dependence| Access::of(dependence) == access);
+        let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
+            Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
+        });
+        let node = self.nodes.add(Work { task: Some(task), claim, members: Box::default() });
+        self.created = self.created.saturating_add(1);
+        self.everything.take_if(|everything| everything.is_done());
+        if has(Access::WriteEverything).next().is_some() {
+            let earlier = self.histories.drain().flat_map(|(_, past)| past.latest);
+            earlier.chain(self.everything.replace(node.clone())).for_each(|earlier| link(&earlier, &node));
+            return node;
+        }
+        if self.histories.len() >= self.prune_at {
+            self.histories.retain(|_, past| !past.is_over());
+            self.prune_at = (2 * self.histories.len()).max(LEAST_PRUNE_SIZE);
+        }
+        for dependence in dependences {
+            let first =
+                || History { access: Access::Write, latest: self.everything.iter().cloned().collect(), before: None };
+            let access = match Access::of(dependence) {
+                Access::Exclusive if task.is_undeferred() => Access::Write,
+                access => access,
+            };
+            self.histories.entry(dependence.variable).or_insert_with(first).add(&node, access, &mut self.nodes);
+        }
+        node
+    }
+
+    /// All tasks so far have completed.
+    #[inline]
+    pub fn forget(&mut self) {
+        if !self.histories.is_empty() {
+            // Clearing takes time in proportion to the capacity, which an earlier flood may have left large.
+            let used = self.histories.len();
+            self.histories.clear();
+            self.histories.shrink_to(4 * used.max(64));
+        }
+    }
+}
