@@ -317,7 +317,7 @@ impl<T: Team> Seat<T> {
     }
 
     #[inline]
-    fn has_choosy_sleepers(self) -> bool {
+    pub(super) fn has_choosy_sleepers(self) -> bool {
         self.team.queues().demand.choosy_sleepers.load(Acquire) > 0
     }
 

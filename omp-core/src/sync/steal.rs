@@ -120,7 +120,13 @@ impl<T: Team, S: Scope> Search<T, S> {
     fn take_in_line(&self, lane: Lane, num: u32, depth: usize) -> Option<Entry> {
         let team = self.seat.team;
         let unlist = || team.queues().lines[lane as usize].remove(num);
-        team.member(num).lines[lane as usize].take(depth, |entry| self.wants(entry), unlist)
+        let entry = team.member(num).lines[lane as usize].take(depth, |entry| self.wants(entry), unlist)?;
+        // The deque was opened for other tasks, and a member may sleep in an ancestor of this one's children.
+        if self.is_owner && !self.seat.own().is_closed() && self.seat.has_choosy_sleepers() {
+            // SAFETY: `is_owner` holds.
+            unsafe { self.seat.close() };
+        }
+        Some(entry)
     }
 
     #[inline(never)]
