@@ -1,7 +1,7 @@
 //! All that [`crate::sync`] and [`crate::policy`] use from outside. The loom tests replace this one file.
 
 pub use std::hint::spin_loop;
-pub use std::sync::{Arc, atomic};
+pub use std::sync::atomic;
 use std::time::Duration;
 
 pub use crate::sys::{clock, futex, process_fence};

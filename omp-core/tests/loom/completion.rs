@@ -1,9 +1,8 @@
 //! Counting children, and dependences.
 
 use crate::harness::{Plain, sleep_until, threads};
-use crate::shim::Arc;
 use crate::sync::children::{ALIVE, Children, INCOMPLETE};
-use crate::sync::node::Node;
+use crate::sync::node::{Node, NodePtr};
 use crate::sync::parker::Parker;
 
 const CHILD: u64 = INCOMPLETE + ALIVE;
@@ -89,24 +88,31 @@ fn a_child_replaces_its_parent_only_once_all_others_have_left_it() {
 
 #[test]
 fn a_dependent_task_starts_once_and_after_both_predecessors() {
-    type Nodes = [Arc<Node<Plain>>; 3];
-    fn unblock(nodes: &Nodes) {
-        if nodes[0].unblock() {
-            assert!(nodes[1..].iter().all(|earlier| earlier.value.get() == 1));
-            nodes[0].value.add(1);
-        }
+    struct Graph([Node<Plain>; 3]);
+    // SAFETY: only thread 0 builds edges.
+    unsafe impl Sync for Graph {}
+
+    fn start(Graph(nodes): &Graph) {
+        assert!(nodes[1..].iter().all(|earlier| earlier.value.get() == 1));
+        nodes[0].value.add(1);
     }
-    let run = |num: usize, nodes: &Nodes| {
-        if num == 0 {
-            nodes[1..].iter().for_each(|earlier| earlier.precede(&nodes[0], || ()));
-            return unblock(nodes);
+    let run = |num: usize, graph: &Graph| {
+        // SAFETY: the graph outlives the threads.
+        let own = unsafe { NodePtr::new(&graph.0[num]) };
+        let must_start = if num == 0 {
+            graph.0[1..].iter().for_each(|earlier| _ = earlier.precede(own));
+            own.complete_edges()
+        } else {
+            own.value.add(1);
+            own.finish().into_iter().any(|successor| successor.unblock())
+        };
+        if must_start {
+            start(graph);
         }
-        nodes[num].value.add(1);
-        nodes[num].finish().into_iter().for_each(|_| unblock(nodes));
     };
     threads(3).explore(
-        || [(); 3].map(|()| Node::new(Plain::default())),
+        || Graph([(); 3].map(|()| Node::new(Plain::default()))),
         run,
-        |nodes| assert_eq!(nodes[0].value.get(), 1),
+        |Graph(nodes)| assert_eq!(nodes[0].value.get(), 1),
     );
 }

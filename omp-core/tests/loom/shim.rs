@@ -1,7 +1,6 @@
 //! `src/shim.rs`, from loom's types.
 
 use std::cell::Cell;
-pub use std::sync::Arc;
 
 pub use loom::cell::UnsafeCell;
 pub use loom::hint::spin_loop;
