@@ -6,6 +6,7 @@
 //! 2. Whenever the owner takes the lock, all its tasks become shared and the queue is closed: both bounds then send it to
 //!    the lock again. It may open the queue before it lets go.
 //! 3. A thief closes the bounds of an open queue with a [`Claim`]. Once that holds, it moves `split` to `bottom` itself.
+//!    That misses a task which the owner was popping. The pop then fails, and the task is as one that was just pushed.
 
 use std::cell::Cell;
 
@@ -157,7 +158,7 @@ impl<S> Deque<S> {
     #[inline]
     pub fn as_thief<R>(&self, access: impl FnOnce(&mut Locked<S>) -> R) -> R {
         self.shared.with(|shared| {
-            let mut locked = Locked { private: &self.private, shared };
+            let mut locked = Locked { private: &self.private, shared, has_news: false };
             let result = access(&mut locked);
             self.top.store(locked.shared.top, Relaxed);
             self.shared_len.store(locked.len(), Relaxed);
@@ -174,6 +175,7 @@ impl<S> Deque<S> {
     pub unsafe fn as_owner(&self, access: impl FnOnce(&mut Locked<S>) -> usize) {
         self.as_thief(|locked| {
             let PrivateEnd { bottom, floor, ceiling, .. } = locked.private;
+            locked.has_news = locked.is_closed() && locked.seems_to_have_private_tasks();
             (locked.shared.split, locked.shared.access) = (bottom.load(Relaxed), Access::Closed);
             let room = Some(access(locked)).filter(|&room| room > 0 && process_fence::is_available());
             locked.make_room(room.unwrap_or(0));
@@ -213,6 +215,8 @@ impl<S> Deque<S> {
 pub struct Locked<'a, S> {
     private: &'a PrivateEnd,
     shared: &'a mut SharedEnd<S>,
+    /// For the owner: the queue was closed, so others have taken it for complete, and yet it had a private task.
+    pub has_news: bool,
 }
 
 impl<S> Locked<'_, S> {

@@ -252,8 +252,12 @@ impl<T: Team> Seat<T> {
     /// The caller is the owner.
     #[inline(never)]
     pub unsafe fn take_shared(self, end: End, is_wanted: impl Fn(Entry) -> bool) -> Option<Entry> {
-        let (demand, size, mut taken) = (&self.team.queues().demand, self.team.size(), None);
+        let (demand, size, mut taken, mut has_news) = (&self.team.queues().demand, self.team.size(), None, false);
         let update = |deque: &mut Locked<DequeState>| {
+            has_news = deque.has_news;
+            if has_news {
+                return 0;
+            }
             let depth = if let End::Newest(depth) = end { depth } else { 0 };
             let newest = deque.entries().rev().take(depth).position(&is_wanted).map(|age| deque.len() - 1 - age);
             let position = newest.or_else(|| deque.entries().next().is_some_and(&is_wanted).then_some(0));
@@ -265,7 +269,13 @@ impl<T: Team> Seat<T> {
             if taken.is_some() && is_watched { room } else { 0 }
         };
         // SAFETY: the caller's promise.
-        unsafe { self.own().deque.as_owner(update) };
+        unsafe {
+            self.own().deque.as_owner(update);
+            if has_news {
+                self.publish();
+                return self.take_shared(end, is_wanted);
+            }
+        }
         taken
     }
 

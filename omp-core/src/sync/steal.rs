@@ -98,7 +98,8 @@ impl<T: Team, S: Scope> Search<T, S> {
             // SAFETY: `is_owner` holds.
             unsafe {
                 let private = if end == End::Oldest { None } else { own.pop(|entry| scope.wants(entry)) };
-                private.or_else(|| (!own.deque.looks_idle()).then(|| seat.take_shared(end, |it| scope.wants(it)))?)
+                let needs_lock = || own.has_tasks() || !own.is_closed();
+                private.or_else(|| needs_lock().then(|| seat.take_shared(end, |it| scope.wants(it)))?)
             }
         };
         if !scope.is_free() {

@@ -194,3 +194,19 @@ fn a_worker_that_has_left_runs_tasks_and_gives_its_deque_back_closed() {
     };
     threads(2).explore(make, run, Team::assert_each_ran_once);
 }
+
+/// A pop hides the newest task for a moment, in which another member may close the deque and find it empty.
+#[test]
+fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_free_member() {
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
+        if num > 0 {
+            return me.help(Allowed::Any);
+        }
+        (0..2).for_each(|task| _ = me.push(task));
+        // SAFETY: this thread is the owner.
+        assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[])) }, None);
+        me.block();
+    };
+    threads(2).in_worlds(WORLDS).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
+}
