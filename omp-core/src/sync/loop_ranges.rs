@@ -161,6 +161,10 @@ impl<'a, R: Fn(u32) -> &'a ChunkRange, S: Fn(u32) -> Range<u64>> LoopRanges<'a, 
                     }
                 }
             }
+            // A cancelled loop leaves its members in the set, which would then hide their chunks of this one.
+            if attempt >= 2 && self.is_large() && self.empty.count(self.threads) == self.threads as usize {
+                self.empty.clear(self.threads);
+            }
             match pending {
                 Some(claim) => claim.press(now),
                 None if gives_up() => return Found::Nothing,
