@@ -43,11 +43,20 @@ fn terms() -> Vec<f64> {
     (1..3000).map(|i| f64::from(i).sin() * 1.1f64.powi(i % 200)).collect()
 }
 
+/// Adds from left to right, but in a team of more than eight, each four neighbours first.
+fn sum_in_tree(mut sums: Vec<f64>) -> f64 {
+    let width = if sums.len() <= 8 { 8 } else { 4 };
+    while sums.len() > 1 {
+        sums = sums.chunks(width).map(|group| group.iter().sum()).collect();
+    }
+    sums[0]
+}
+
 #[test]
 fn a_static_sum_is_that_of_the_blocks_in_thread_order() {
     let terms = &terms()[..2 * 3 * 7 * 64];
     for size in SIZES {
-        let expected: f64 = terms.chunks(terms.len() / size).map(|block| block.iter().sum::<f64>()).sum();
+        let expected = sum_in_tree(terms.chunks(terms.len() / size).map(|block| block.iter().sum()).collect());
         assert_eq!(team().num_threads(size).reduce(terms, op::Sum, |_, &x| x), expected);
         team().num_threads(size).parallel(|cx| assert_eq!(cx.reduce(terms, op::Sum, |_, &x| x), expected));
     }
