@@ -107,17 +107,23 @@ impl Thread {
             if patience.spin() && clock::between(start, clock::now()) < LONGEST_UNQUEUED {
                 continue;
             }
-            let parker = &self.home.thread().bell.parker;
-            QUEUE.get_or_init(LockQueue::default, |_| ()).acquire(lock, holder, parker, |is_ready| {
-                if !spin(&mut patience) {
-                    self.run_errand_or(&mut patience, |nap, _| _ = parker.sleep_unless(Some(nap), is_ready));
+            // An errand may want any lock, so none must be handed to the thread during one. It leaves the queue for that.
+            let (parker, errand_nap) = (&self.home.thread().bell.parker, self.errand_nap());
+            let is_taken = QUEUE.get_or_init(LockQueue::default, |_| ()).acquire(lock, holder, parker, |is_ready| {
+                let sleeps = !spin(&mut patience);
+                if sleeps {
+                    parker.sleep_unless(Some(errand_nap.unwrap_or_else(|| patience.nap())), is_ready);
                     // The program's own locks stay as they are across a `fork`, since any thread may unset them.
                     if state == ThreadState::WaitCritical {
                         crate::lifecycle::fork::free_if_holder_has_vanished(lock);
                     }
                 }
+                !sleeps || errand_nap.is_none()
             });
-            break;
+            if is_taken {
+                break;
+            }
+            self.run_errand_or(&mut patience, |_, _| ());
         }
         patience.finish();
         self.waiting.set(outer);

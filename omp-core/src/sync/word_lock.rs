@@ -57,21 +57,27 @@ impl WordLock {
 
 impl LockQueue {
     /// Takes `lock` for `holder`, as one of the queue. `pause` passes time, and must not sleep if its argument is true.
+    /// If it returns false the thread leaves the queue, and the result says whether it has the lock all the same.
     pub fn acquire(
         &self,
         lock: &WordLock,
         holder: u32,
         parker: &'static Parker,
-        mut pause: impl FnMut(&dyn Fn() -> bool),
-    ) {
+        mut pause: impl FnMut(&dyn Fn() -> bool) -> bool,
+    ) -> bool {
         let key = std::ptr::from_ref(lock).expose_provenance() as u64;
         let is_served = || parker.has_been_served.load(Acquire);
         self.enter(key, parker, Ticket { holder, due: clock::now() + STARVING });
-        while !(is_served() || (lock.holder() == 0 && lock.try_lock(holder))) {
-            pause(&|| is_served() || lock.holder() == 0);
-        }
+        let mut stays = true;
+        let is_taken = loop {
+            let is_taken = is_served() || (lock.holder() == 0 && lock.try_lock(holder));
+            if is_taken || !stays {
+                break is_taken;
+            }
+            stays = pause(&|| is_served() || lock.holder() == 0);
+        };
         self.leave(key, parker);
-        parker.has_been_served.store(false, Relaxed);
+        parker.has_been_served.swap(false, Acquire) || is_taken
     }
 
     /// The caller has just freed `lock`, which may no longer exist.

@@ -188,6 +188,11 @@ impl Thread {
         self.waiting.set(outer);
     }
 
+    /// How long it may sleep, if it has an errand.
+    pub(crate) fn errand_nap(&self) -> Option<Duration> {
+        self.habits.errand().map(|_| LONGEST_NAP_ON_AN_ERRAND)
+    }
+
     /// Does a piece of the thread's errand, if it has one that has work, and otherwise calls `sleep`. That is given the
     /// length of a nap, and the limit for any sleep, since nobody wakes a thread for its errand.
     #[cold]

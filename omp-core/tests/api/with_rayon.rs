@@ -121,3 +121,35 @@ fn a_rayon_pool_obeys_the_settings() {
         });
     });
 }
+
+/// A lock must not be handed to the primary while that is inside a job, which may want the same lock.
+#[test]
+fn a_job_that_a_primary_runs_while_it_waits_for_a_lock_can_take_that_lock() {
+    let (pool, entries) = (pool_of(1), Critical::new(0));
+    let (is_held, has_started, is_freed) = (Count::default(), Count::default(), Count::default());
+    let enter = |cx: &Task| cx.critical(&entries, |entries| *entries += 1);
+    let job = || {
+        has_started.add();
+        is_freed.wait_for(1);
+        team().num_threads(1).parallel_masked(enter);
+    };
+    pool.install(|| {
+        team().num_threads(2).parallel(|cx| {
+            if cx.thread_num() == 0 {
+                is_held.wait_for(1);
+                return enter(cx);
+            }
+            pool.in_place_scope(|scope| {
+                cx.critical(&entries, |_| {
+                    scope.spawn(|_| job());
+                    is_held.add();
+                    has_started.wait_for(1);
+                    // By then the primary counts as starving.
+                    std::thread::sleep(Duration::from_millis(10));
+                });
+                is_freed.add();
+            });
+        })
+    });
+    assert_eq!(entries.into_inner(), 2);
+}

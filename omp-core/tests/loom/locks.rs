@@ -44,7 +44,12 @@ impl Guarded {
     fn lock(&'static self, num: usize, timeout: Option<Duration>) {
         let (holder, parker) = (num as u32 + 1, &self.parkers[num]);
         if !self.lock.try_lock(holder) {
-            self.queue.acquire(&self.lock, holder, parker, |is_ready| _ = parker.sleep_unless(timeout, is_ready));
+            let pause = |is_ready: &dyn Fn() -> bool| {
+                parker.sleep_unless(timeout, is_ready);
+                // One that naps also leaves the queue each time, as for an errand.
+                timeout.is_none()
+            };
+            while !self.queue.acquire(&self.lock, holder, parker, pause) {}
         }
         assert_eq!(self.lock.holder(), holder);
         self.count.add(1);
