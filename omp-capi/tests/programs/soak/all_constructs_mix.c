@@ -11,7 +11,8 @@ enum { DRIVERS = 3, REGIONS_A_SHIFT = 25, LEGS = 8, WARM_UP_LEGS = 3 };
 // The watchdog counts its own naps, so time for which the whole process was stopped does not count.
 enum { NAP_MICROS = 100000, NAPS_IN_A_HANG = 1800 };
 // What memory may grow by after the warm-up: for each region, and in all. The smallest block from malloc has 32 bytes.
-enum { HEAP_BYTES_A_REGION = 2, HEAP_SLACK_KB = 768, RESIDENT_BYTES_A_REGION = 4, RESIDENT_SLACK_KB = 3072 };
+// Resident memory shows leaked stacks and mappings, and varies by a megabyte with what malloc cannot give back.
+enum { HEAP_BYTES_A_REGION = 2, HEAP_SLACK_KB = 768, RESIDENT_BYTES_A_REGION = 8, RESIDENT_SLACK_KB = 4096 };
 
 typedef struct {
   long regions, heap, resident;
