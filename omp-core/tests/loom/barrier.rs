@@ -171,7 +171,7 @@ fn nobody_passes_a_tree_barrier_early_or_sleeps_through_it() {
 #[test]
 fn a_tree_serves_one_round_after_another() {
     let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet(thread, round, EXTRAS[thread])));
-    threads(3).explore(tree, run, |_| ());
+    threads(3).long().explore(tree, run, |_| ());
 }
 
 #[test]

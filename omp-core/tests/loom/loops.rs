@@ -162,7 +162,7 @@ fn a_late_members_share_is_run_without_it() {
 #[test]
 fn a_member_that_is_a_loop_ahead_takes_and_spoils_nothing_of_the_others() {
     let run = |num, team: &Team| (0..2).for_each(|nth| team.run_loop(num, nth, |_| true));
-    threads(2).in_worlds(&[World::SLOW_FENCE]).explore(
+    threads(2).long().in_worlds(&[World::SLOW_FENCE]).explore(
         || Team::new(&[0..2, 2..3], 1),
         run,
         Team::assert_both_loops_ran,

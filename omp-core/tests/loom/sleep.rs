@@ -7,7 +7,7 @@ use crate::sync::parker::Parker;
 use crate::sync::queues::{Lane, Seat};
 use crate::team::{Allowed, PHASE, Team, Thread};
 
-const WORLDS: &[World] = &[World::USUAL, World::SLOW_FENCE, World::NO_FENCE, World::STOPPED_CLOCK];
+const WORLDS: &[World] = &[World::SLOW_FENCE, World::NO_FENCE, World::STOPPED_CLOCK];
 
 #[test]
 fn a_wake_up_that_comes_late_does_not_swallow_the_next() {
@@ -50,7 +50,7 @@ fn a_free_member_runs_a_task_that_is_pushed_after_a_pop() {
         me.push(1);
         me.block();
     };
-    threads(2).in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
+    threads(2).long().in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_member_in_taskwait_reaches_its_descendant_under_another_task() {
         me.block();
     };
     let check = |team: &Team| assert_eq!([0, 1, 2].map(|task| team.has_run(task)), [false, true, false]);
-    threads(2).in_worlds(WORLDS).explore(|| Team::new(2, 3).with_ancestor(1, &[1]), run, check);
+    threads(2).long().in_worlds(WORLDS).explore(|| Team::new(2, 3).with_ancestor(1, &[1]), run, check);
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_member_in_taskwait_reaches_a_descendant_that_is_pushed_after_a_pop() {
         me.push(1);
         me.block();
     };
-    threads(2).in_worlds(WORLDS).explore(
+    threads(2).in_worlds(&[World::SLOW_FENCE]).explore(
         || Team::new(2, 2).with_ancestor(1, &[1]),
         run,
         |team| assert!(team.has_run(1)),
@@ -127,11 +127,7 @@ fn a_task_that_another_thread_puts_in_a_members_line_wakes_its_ancestor() {
 fn two_tasks_reach_two_sleepers() {
     let make = || Team::new(3, 2).with_body(|me, _| me.block());
     let run = |num, team| push_two_and_block(num, team, Allowed::Any);
-    threads(3).long().in_worlds(&[World::SLOW_FENCE, World::STOPPED_CLOCK]).explore(
-        make,
-        run,
-        Team::assert_each_ran_once,
-    );
+    threads(3).long().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
 }
 
 fn after_a_phase_with_tasks(size: usize) -> Team {

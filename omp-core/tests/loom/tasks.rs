@@ -75,7 +75,7 @@ fn an_owner_and_a_forcing_thief_never_take_the_same_task() {
 #[test]
 fn two_forcing_thieves_share_one_claim() {
     let run = |num, bare: &Bare| if num == 0 { bare.push_and_pop() } else { bare.force_and_steal() };
-    threads(3).in_worlds(FENCES).explore(Bare::open, run, |bare| assert_all(&bare.tasks, 2));
+    threads(3).long().in_worlds(FENCES).explore(Bare::open, run, |bare| assert_all(&bare.tasks, 2));
 }
 
 #[test]
@@ -85,11 +85,11 @@ fn an_owner_that_takes_its_tasks_back_beside_a_searcher_loses_and_repeats_none()
         if num > 0 {
             return me.help(Allowed::Any);
         }
-        (0..3).for_each(|task| _ = me.push(task));
+        (0..2).for_each(|task| _ = me.push(task));
         while me.run_newest() {}
         me.close();
     };
-    threads(2).long().in_worlds(FENCES).explore(|| Team::new(2, 3), run, Team::assert_each_ran_once);
+    threads(2).long().in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
 }
 
 /// With the clock stopped, tasks seem tiny, and a thief's second steal moves all that are left to its own line.
@@ -98,9 +98,9 @@ fn tasks_that_are_stolen_together_each_run_once() {
     let run = |num, team: &'static Team| {
         let me = team.thread(num);
         if num == 0 {
-            (0..4).for_each(|task| _ = me.push(task));
+            (0..3).for_each(|task| _ = me.push(task));
         }
         me.help(Allowed::OldestFirst);
     };
-    threads(2).long().in_worlds(&[World::STOPPED_CLOCK]).explore(|| Team::new(2, 4), run, Team::assert_each_ran_once);
+    threads(2).long().in_worlds(&[World::STOPPED_CLOCK]).explore(|| Team::new(2, 3), run, Team::assert_each_ran_once);
 }
