@@ -18,10 +18,11 @@ pub struct Model {
     threads: usize,
     worlds: &'static [World],
     spared_preemptions: usize,
+    lags: bool,
 }
 
 pub fn threads(threads: usize) -> Model {
-    Model { threads, worlds: &[World::USUAL], spared_preemptions: 0 }
+    Model { threads, worlds: &[World::USUAL], spared_preemptions: 0, lags: false }
 }
 
 impl Model {
@@ -34,11 +35,17 @@ impl Model {
         Self { spared_preemptions: self.spared_preemptions + 1, ..self }
     }
 
+    /// Stays one preemption behind in a search that is deeper than usual, since the next would take a minute.
+    pub fn lagging(self) -> Self {
+        Self { lags: true, ..self }
+    }
+
     /// Each thread calls `run` with its number and one shared `T`. Then `check` sees the result.
     pub fn explore<T: 'static>(self, make: fn() -> T, run: fn(usize, &'static T), check: fn(&T)) {
         let mut builder = loom::model::Builder::new();
         let preemptions = builder.preemption_bound.unwrap_or(DEFAULT_PREEMPTIONS);
-        builder.preemption_bound = Some(preemptions.saturating_sub(self.spared_preemptions));
+        let lag = usize::from(self.lags && preemptions > DEFAULT_PREEMPTIONS);
+        builder.preemption_bound = Some(preemptions.saturating_sub(self.spared_preemptions + lag));
         builder.max_branches = MOST_STEPS;
         for &world in self.worlds {
             println!("{world:?}");

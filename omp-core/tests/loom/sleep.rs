@@ -97,6 +97,29 @@ fn a_member_in_taskwait_reaches_a_descendant_that_is_pushed_after_a_pop() {
     );
 }
 
+/// The owner's deque is open for an unrelated task when it takes the descendant, whose child it then waits for.
+#[test]
+fn a_member_in_taskwait_reaches_the_child_of_a_descendant_that_came_from_a_line() {
+    let make = || {
+        Team::new(2, 3).with_ancestor(1, &[1, 2]).with_body(|me, task| {
+            if task == 1 {
+                me.push(2);
+                me.block();
+            }
+        })
+    };
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
+        if num > 0 {
+            return me.help(Allowed::Only(&[1, 2]));
+        }
+        me.push_in_line(Lane::Urgent, 1);
+        me.push(0);
+        me.help(Allowed::Any);
+    };
+    threads(2).explore(make, run, |team| assert!(team.has_run(1) && team.has_run(2)));
+}
+
 #[test]
 fn tasks_in_lines_wake_a_free_member() {
     let run = |num, team: &'static Team| {
@@ -127,7 +150,7 @@ fn a_task_that_another_thread_puts_in_a_members_line_wakes_its_ancestor() {
 fn two_tasks_reach_two_sleepers() {
     let make = || Team::new(3, 2).with_body(|me, _| me.block());
     let run = |num, team| push_two_and_block(num, team, Allowed::Any);
-    threads(3).long().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
+    threads(3).long().lagging().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
 }
 
 fn after_a_phase_with_tasks(size: usize) -> Team {
@@ -155,7 +178,7 @@ fn a_worker_of_an_older_phase_takes_no_task_and_swallows_no_wake_up() {
             _ => me.help(Allowed::Any),
         }
     };
-    threads(3).long().explore(|| after_a_phase_with_tasks(3), run, assert_only_the_last_thread_ran);
+    threads(3).long().lagging().explore(|| after_a_phase_with_tasks(3), run, assert_only_the_last_thread_ran);
 }
 
 #[test]
@@ -204,5 +227,43 @@ fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_free_member() {
         assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[])) }, None);
         me.block();
     };
-    threads(2).in_worlds(WORLDS).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
+    threads(2).lagging().in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
+}
+
+/// The same, where the sleeper is found by its mark.
+#[test]
+fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_member_in_taskwait() {
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
+        if num > 0 {
+            return me.help(Allowed::Only(&[0, 1]));
+        }
+        (0..2).for_each(|task| _ = me.push(task));
+        // SAFETY: this thread is the owner.
+        assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[])) }, None);
+        me.block();
+    };
+    let make = || Team::new(2, 2).with_ancestor(1, &[0, 1]);
+    threads(2).lagging().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
+}
+
+/// As in a `join` whose first half is long.
+#[test]
+fn the_tasks_under_one_that_the_owner_pops_and_blocks_in_reach_a_free_member() {
+    let make = || {
+        Team::new(2, 3).with_body(|me, _| {
+            if me.index == 0 {
+                me.block();
+            }
+        })
+    };
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
+        if num > 0 {
+            return me.help(Allowed::Any);
+        }
+        (0..3).for_each(|task| _ = me.push(task));
+        me.run_newest();
+    };
+    threads(2).long().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
 }
