@@ -21,7 +21,8 @@ fn a_spin_lock_gives_its_value_to_one_thread_at_a_time() {
 
 #[derive(Default)]
 struct Guarded {
-    lock: WordLock,
+    /// Its address must be known from the start.
+    lock: Box<WordLock>,
     queue: LockQueue,
     parkers: [Parker; 3],
     count: Plain,
@@ -30,9 +31,14 @@ struct Guarded {
 impl Guarded {
     fn new() -> Self {
         let guarded = Self::default();
-        // loom cannot see the `OnceLock` that publishes the buckets.
-        guarded.queue.with(0, |_| ());
+        // loom cannot see the `OnceLock` that publishes the buckets. Another key would share the lock's bucket in
+        // some executions only, and loom needs them all to start alike.
+        guarded.queue.with(guarded.key(), |_| ());
         guarded
+    }
+
+    fn key(&self) -> u64 {
+        std::ptr::from_ref(&*self.lock).addr() as u64
     }
 
     fn held_by_the_first() -> Self {
@@ -58,14 +64,13 @@ impl Guarded {
     fn unlock(&self) {
         self.lock.unlock();
         if !self.queue.is_empty() {
-            self.queue.pass_on(&self.lock);
+            self.queue.pass_on(&*self.lock);
         }
     }
 
     /// For the holder. A waiter that arrives as the lock is freed may be missed, and needs its timeout.
     fn await_waiters(&self, count: usize) {
-        let key = std::ptr::from_ref(&self.lock).addr() as u64;
-        while self.queue.is_empty() || self.queue.with(key, |waiters| waiters.len()) < count {
+        while self.queue.is_empty() || self.queue.with(self.key(), |waiters| waiters.len()) < count {
             loom::thread::yield_now();
         }
     }
