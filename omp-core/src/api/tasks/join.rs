@@ -127,7 +127,8 @@ impl Task {
         }
     }
 
-    /// Under a lock, under a tool or in a final task. Tools see a taskgroup: a `taskwait` would claim to cover the caller's earlier children too.
+    /// Under a lock, under a tool or in a final task. Tools see a taskgroup: a `taskwait` would claim to cover the
+    /// caller's earlier children too.
     #[cold]
     #[inline(never)]
     fn join_with_care<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {

@@ -13,7 +13,8 @@ use crate::team::Cancellable;
 
 /// The context of a task in a [`taskgroup`](Task::taskgroup). The group's tasks may borrow what lives for `'s`.
 ///
-/// A new task is queued, unless hundreds are waiting already. It then runs before the call that creates it returns.
+/// A new task is queued, even in a team of one. Only in a flood, when hundreds are waiting already, may it run before
+/// the call that creates it returns.
 pub struct Scope<'s> {
     task: Task,
     group: NonNull<Group>,
