@@ -144,3 +144,15 @@ fn a_member_that_leaves_for_the_regions_reduction_is_not_waited_for() {
         assert!(payload.downcast_ref::<String>().unwrap().contains("different constructs"));
     }
 }
+
+#[test]
+fn the_macros_reduction_on_a_region_is_shared_out_in_thread_order() {
+    let (primary, elsewhere) = (std::thread::current().id(), AtomicUsize::new(0));
+    let join = op::custom(Vec::new, |left: Vec<usize>, right| {
+        elsewhere.fetch_add(usize::from(std::thread::current().id() != primary), SeqCst);
+        [left, right].concat()
+    });
+    let mut nums = Vec::new();
+    parallel!(num_threads(16) reduction(join: nums) |cx| nums.push(cx.thread_num()));
+    assert_eq!((nums, elsewhere.into_inner()), (Vec::from_iter(0..16), 9));
+}

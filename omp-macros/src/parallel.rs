@@ -152,14 +152,17 @@ impl Region {
             (None, true) => (quote!(parallel), quote!(#body)),
             (None, false) => {
                 let start = quote!(#[allow(unused_mut)] let #pattern = ::omp_core::op::Reduce::identity(&#op););
-                (quote!(parallel_reduce), quote!(#start let (): () = #body; #value))
+                (quote!(reduce_members), quote!(#start let (): () = #body; #value))
             }
         };
         if !(copies.is_empty() && self.reductions.is_empty()) {
             *closure.body = Expr::Verbatim(quote!({ #copies #body }));
         }
-        let op = (!self.reductions.is_empty()).then(|| quote!(#op,));
-        Ok(quote!(::omp_core::team() #settings .#method(#op #closure)))
+        let team = quote!(::omp_core::team() #settings);
+        if self.reductions.is_empty() {
+            return Ok(quote!(#team.#method(#closure)));
+        }
+        Ok(quote!(::omp_core::__private::#method(#team, #op, #closure)))
     }
 
     fn run_loop(&self, outermost: ExprForLoop) -> Result<TokenStream> {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::loops::{Parts, Pieces};
 use super::op::Reduce;
-use super::{Scope, Source, Task, TaskBuilder, TeamBuilder};
+use super::{Member, Scope, Source, Task, TaskBuilder, TeamBuilder};
 
 /// What a loop's body evaluates to. A `return` that hides in another macro then fails to compile.
 pub struct NextIteration;
@@ -80,4 +80,14 @@ pub fn reduce_pieces<S: Source + Send, T: Send>(
     member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
 ) -> T {
     team.reduce_pieces(source, op, member)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn reduce_members<T: Send>(
+    team: TeamBuilder,
+    op: impl Reduce<T> + Sync,
+    body: impl Fn(&mut Member) -> T + Sync,
+) -> T {
+    team.reduce_members(op, body)
 }

@@ -12,6 +12,7 @@ use crate::api::op::Reduce;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
+use crate::thread::Thread;
 
 impl TeamBuilder {
     /// Runs `body` on each item of `source`: OpenMP's `parallel for`.
@@ -117,19 +118,42 @@ impl TeamBuilder {
     #[inline(always)]
     #[track_caller]
     pub fn parallel_reduce<T: Send>(self, op: impl Reduce<T>, body: impl Fn(&mut Member) -> T + Sync) -> T {
+        // The operator need not be `Sync`, so no other thread may use it.
+        // SAFETY: as `collect_members` says.
+        self.collect_members(body, |thread, region, own| unsafe { region.gather(thread, own) }).combine(&op)
+    }
+
+    /// The same, with an operator that all members may use.
+    #[inline(always)]
+    #[track_caller]
+    pub(in crate::api) fn reduce_members<T: Send>(
+        self,
+        op: impl Reduce<T> + Sync,
+        body: impl Fn(&mut Member) -> T + Sync,
+    ) -> T {
+        // SAFETY: as `collect_members` says.
+        self.collect_members(body, |thread, region, own| unsafe { region.sum(thread, own, &op) }).combine(&op)
+    }
+
+    /// Runs `body` on every member. Each then calls `pass_on` once, with the region innermost, and leaves what it returns.
+    #[inline(always)]
+    #[track_caller]
+    fn collect_members<T: Send>(
+        self,
+        body: impl Fn(&mut Member) -> T + Sync,
+        pass_on: impl Fn(&'static Thread, &Region, Parts<T>) -> Option<Parts<T>> + Sync,
+    ) -> Partials<T> {
         let (thread, site) = start();
         let (region, partials) = (Region::new(self.clauses, site), Partials::new());
         region.run(thread, |task, region| {
             let (thread, mut own) = (task.thread, Parts::new());
             Member::run(task, region, |cx| own.push((cx.thread_num(), body(cx))));
-            // The operator need not be `Sync`, so no other thread may use it.
-            // SAFETY: `run` has found the region innermost, and all its members do this.
-            if let Some(parts) = unsafe { region.gather(thread, own) } {
+            if let Some(parts) = pass_on(thread, region, own) {
                 partials.leave(parts);
             }
         });
         region.finish();
-        partials.combine(&op)
+        partials
     }
 
     /// Combines the parts that `member` makes of each member's pieces.
