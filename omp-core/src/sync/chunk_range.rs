@@ -3,7 +3,7 @@
 //! Invariant: each chunk is taken once, and until then it is within a thief's reach.
 //! 1. The owner makes a batch from the front private, under the lock. It takes each chunk of that by storing `next`, and
 //!    after a compiler fence loading `limit`. If it has passed that, it goes on under the lock.
-//! 2. A thief takes the later half of the rest, under the lock. If only a batch is left, it closes `limit` with a
+//! 2. A thief takes the later part of the rest, under the lock. If only a batch is left, it closes `limit` with a
 //!    [`Claim`]. The owner then gives the rest of the batch back; or, once the claim holds, the thief does it.
 //! 3. Either way `granted` says whether the chunk that the owner last reached for is its own.
 //!
@@ -31,6 +31,11 @@ pub trait Loop {
 
     /// The chunks that a range starts with.
     fn share(&self, num: u32) -> Range<u64>;
+
+    /// How many of a range's last chunks stay with it when it is robbed. It is fewer than all.
+    fn kept(&self, chunks: u64) -> u64 {
+        chunks / 2
+    }
 
     /// A range has run out of chunks, or has got new ones. Its lock is held.
     fn note_empty(&self, num: u32, is_empty: bool);
@@ -149,7 +154,7 @@ impl ChunkRange {
         })
     }
 
-    /// Moves the later half of this range's chunks to the thief's, which is empty. Each comes with its number. With
+    /// Moves the later part of this range's chunks to the thief's, which is empty. Each comes with its number. With
     /// `may_claim`, it asks for the owner's batch if nothing else is left.
     pub fn steal(&self, of: &impl Loop, num: u32, thief: (&Self, u32), may_claim: bool, now: Ticks) -> Steal {
         let stride = of.stride();
@@ -170,7 +175,7 @@ impl ChunkRange {
                 }
                 contents.end_batch(next);
             }
-            let kept = count(&contents.shared, stride) / 2;
+            let kept = of.kept(count(&contents.shared, stride));
             let stolen = contents.shared.start + kept * stride..contents.shared.end;
             let is_taken = !stolen.is_empty();
             if is_taken {

@@ -301,8 +301,10 @@ impl<T: Team> Seat<T> {
         if own.not_before.load(Relaxed) != flood.rests_until() {
             own.not_before.store(flood.rests_until(), Relaxed);
         }
+        // Tiny tasks may wait for a thief that is resting, but one that has to be woken could only claim them.
+        let may_wait = || flood.has_tiny_tasks() && self.team.queues().demand.idle.searching() > 0;
         match len {
-            _ if pressure == Pressure::Flooded || (len < wanted && !flood.has_tiny_tasks()) => 0,
+            _ if pressure == Pressure::Flooded || (len < wanted && !may_wait()) => 0,
             // A task that is taken back right away costs no lock, and a second one brings both within reach.
             0 => 1,
             _ => PER_THREAD - len % PER_THREAD - 1,

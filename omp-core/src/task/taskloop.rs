@@ -1,7 +1,7 @@
 //! `taskloop`: dividing a loop into tasks, and creating them.
 //!
 //! Where it can, a thread makes and runs one task after another, from a [`ChunkRange`] that others steal from. They find
-//! that through a ticket: a queued task that moves half of the range to its thief, and leaves a new ticket behind.
+//! that through a ticket: a queued task that moves part of the range to its thief, and leaves a new ticket behind.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -115,6 +115,12 @@ impl<B> Loop for Shared<B> {
 
     fn share(&self, num: u32) -> Range<u64> {
         0..if num == FIRST { self.plan.tasks } else { 0 }
+    }
+
+    /// Halves would all begin at multiples of a power of two. Where costs have such a period, as rows and blocks often
+    /// do, all threads would then meet their long tasks together, perhaps last.
+    fn kept(&self, chunks: u64) -> u64 {
+        chunks / 2 + chunks / 8
     }
 
     fn note_empty(&self, _: u32, _: bool) {}
