@@ -55,45 +55,48 @@ impl MemberSet {
         (0..size).step_by(64).for_each(|num| self.word_of(num).store(0, Relaxed));
     }
 
-    /// The words that stand for the members below `size`, each with the number of its first.
-    #[inline]
-    fn words(&self, size: u32, from: u32, flip: u64) -> impl Iterator<Item = (u32, u64)> {
-        let count = size.div_ceil(64);
-        (0..count).map(move |step| {
-            let index = if count == 1 { 0 } else { (from / 64 + step) % count };
-            (64 * index, (self.word(index) ^ flip) & u64::MAX >> (64 - (size - 64 * index).min(64)))
-        })
+    /// The members from `64 * index` on, and below `size`; or with `flip`, the others.
+    #[inline(always)]
+    fn bits(&self, index: u32, size: u32, flip: u64) -> u64 {
+        (self.word(index) ^ flip) & u64::MAX >> (64 * (index + 1)).saturating_sub(size)
     }
 
     #[inline]
     pub fn is_empty(&self, size: u32) -> bool {
-        self.words(size, 0, 0).all(|(_, bits)| bits == 0)
+        self.bits(0, size, 0) == 0 && (size <= 64 || self.rest.get().is_none() || self.count(size) == 0)
     }
 
     #[inline]
     pub fn count(&self, size: u32) -> usize {
-        self.words(size, 0, 0).map(|(_, bits)| bits.count_ones() as usize).sum()
+        let ones = |bits: u64| if bits == 0 { 0 } else { bits.count_ones() as usize };
+        (0..size.div_ceil(64)).map(|index| ones(self.bits(index, size, 0))).sum()
     }
 
     /// Its members below `size`, starting with those that follow `from`.
     #[inline]
     pub fn iter(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
-        self.words(size, from, 0).flat_map(move |word| members(word, from))
+        self.walk(size, from, 0)
     }
 
     /// The same for those that are not in it.
     #[inline]
     pub fn others(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
-        self.words(size, from, u64::MAX).flat_map(move |word| members(word, from))
+        self.walk(size, from, u64::MAX)
     }
-}
 
-#[inline]
-fn members((first, bits): (u32, u64), from: u32) -> impl Iterator<Item = u32> {
-    let mut left = bits.rotate_right(from % 64);
-    std::iter::from_fn(move || {
-        let distance = (left != 0).then(|| left.trailing_zeros())?;
-        left &= left - 1;
-        Some(first + (distance + from) % 64)
-    })
+    #[inline(always)]
+    fn walk(&self, size: u32, from: u32, flip: u64) -> impl Iterator<Item = u32> {
+        let count = size.div_ceil(64);
+        let (mut unread, mut next, mut first, mut left) = (count, from / 64, 0, 0u64);
+        std::iter::from_fn(move || {
+            while left == 0 {
+                unread = unread.checked_sub(1)?;
+                let index = if next < count { next } else { 0 };
+                (next, first, left) = (index + 1, 64 * index, self.bits(index, size, flip).rotate_right(from % 64));
+            }
+            let distance = left.trailing_zeros();
+            left &= left - 1;
+            Some(first + (distance + from) % 64)
+        })
+    }
 }

@@ -104,7 +104,7 @@ impl<T> Node<T> {
     #[inline]
     pub fn precede(&self, successor: NodePtr<T>) -> bool {
         let add = |successors: &mut Successors<T>| {
-            (!successors.last().is_some_and(|last| last.0 == successor.0)).then(|| successors.push(successor))
+            successors.last().is_none_or(|last| last.0 != successor.0).then(|| successors.push(successor))
         };
         let is_new =
             !self.is_done() && !std::ptr::eq(self, &*successor) && self.with_successors(OPEN, add).flatten().is_some();

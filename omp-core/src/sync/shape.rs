@@ -64,7 +64,9 @@ impl Shape {
         if self.size <= FLAT {
             return (1..if num == 0 { self.size } else { 1 }).for_each(visit);
         }
-        self.for_each_child_in_tree(num, ascending, visit);
+        if self.may_have_children(num) {
+            self.for_each_child_in_tree(num, ascending, visit);
+        }
     }
 
     #[inline(never)]

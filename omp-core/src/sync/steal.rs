@@ -316,7 +316,7 @@ impl<T: Team, S: Scope> Search<T, S> {
 
     /// The wait is over.
     #[inline]
-    pub fn finish(mut self) {
+    pub fn finish(&mut self) {
         self.leave_search();
         if self.haul.is_some() {
             self.end_haul(clock::now());

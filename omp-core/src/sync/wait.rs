@@ -54,7 +54,7 @@ pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Sear
             }
         }
     }
-    if let Some(search) = search {
+    if let Some(search) = &mut search {
         search.finish();
     }
 }

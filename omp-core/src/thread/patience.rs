@@ -116,14 +116,20 @@ impl<'a> Patience<'a> {
     }
 
     fn spin_by_the_clock(&mut self) -> bool {
-        let (habits, now) = (self.habits, clock::now());
+        let habits = self.habits;
+        let budget = settings::chosen_spin_time().map_or(habits.budget.get(), nanos);
+        if budget == 0 {
+            habits.crowding.sign_in(false);
+            return false;
+        }
+        let now = clock::now();
         let start = *self.start.get_or_insert_with(|| {
             habits.crowding.sign_in(false);
             self.next_yield = habits.next_yield(now);
             now
         });
         let waited = clock::between(start, now);
-        if self.naps > 0 || waited >= settings::chosen_spin_time().map_or(habits.budget.get(), nanos) {
+        if self.naps > 0 || waited >= budget {
             return false;
         }
         if now < self.next_yield {

@@ -195,19 +195,23 @@ impl Thread {
 
     /// Does a piece of the thread's errand, if it has one that has work, and otherwise calls `sleep`. That is given the
     /// length of a nap, and the limit for any sleep, since nobody wakes a thread for its errand.
-    #[cold]
+    #[inline(always)]
     pub(crate) fn run_errand_or(&self, patience: &mut Patience, sleep: impl FnOnce(Duration, Option<Duration>)) {
         // The errand might want a lock that this thread holds.
-        let Some(errand) = self.habits.errand().filter(|_| self.member().tally.locks_held.get() == 0) else {
-            return sleep(patience.nap(), None);
-        };
+        let errand = self.habits.errand().filter(|_| self.member().tally.locks_held.get() == 0);
+        if !errand.is_some_and(|errand| self.run_errand(errand)) {
+            let nap = patience.nap();
+            let limit = errand.map(|_| nap.min(LONGEST_NAP_ON_AN_ERRAND));
+            sleep(limit.unwrap_or(nap), limit);
+        }
+    }
+
+    #[cold]
+    fn run_errand(&self, errand: fn() -> bool) -> bool {
         let waiting = self.waiting.take();
         let has_worked = self.run_unrecorded(errand);
         self.waiting.set(waiting);
-        if !has_worked {
-            let nap = patience.nap().min(LONGEST_NAP_ON_AN_ERRAND);
-            sleep(nap, Some(nap));
-        }
+        has_worked
     }
 }
 
@@ -247,6 +251,7 @@ impl Waiter for Engine<'_> {
         !(mode::any(mode::ORPHANED) && self.member.team.is_orphan()) && self.patience.spin()
     }
 
+    #[inline(always)]
     fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>)) {
         let (thread, team, parker) = (self.thread, self.member.team, self.parker());
         // A second try to sleep follows a thorough search for tasks.
@@ -255,14 +260,16 @@ impl Waiter for Engine<'_> {
             self.patience.nap();
             return;
         }
-        thread.run_errand_or(&mut self.patience, |nap, limit| match self.what.waker {
-            Waker::Direct => sleep(limit),
-            Waker::Timer(interval) => sleep(Some(interval)),
-            Waker::Turn(key) | Waker::Signal(key) => {
-                team.signals.enter(key, parker, ());
-                sleep(if self.what.waker == Waker::Turn(key) { limit } else { Some(nap) });
-                team.signals.leave(key, parker);
-            }
+        thread.run_errand_or(&mut self.patience, |nap, limit| {
+            let (key, limit) = match self.what.waker {
+                Waker::Direct => (None, limit),
+                Waker::Timer(interval) => (None, Some(interval)),
+                Waker::Turn(key) => (Some(key), limit),
+                Waker::Signal(key) => (Some(key), Some(nap)),
+            };
+            key.inspect(|&key| team.signals.enter(key, parker, ()));
+            sleep(limit);
+            key.inspect(|&key| team.signals.leave(key, parker));
         });
     }
 
