@@ -119,8 +119,23 @@ impl<S> Deque<S> {
     /// The caller is the owner.
     #[inline(always)]
     pub unsafe fn pop(&self, is_wanted: impl FnOnce(Entry) -> bool) -> Option<Entry> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pop_at(self.end() - 1, is_wanted) }
+    }
+
+    /// For the owner: the slot that its next push takes.
+    #[inline(always)]
+    pub fn end(&self) -> usize {
+        self.private.bottom.load(Relaxed)
+    }
+
+    /// [`Self::pop`] for a caller that has the newest slot's index at hand, so that the store waits for no load.
+    ///
+    /// # Safety
+    /// The caller is the owner, and `index` is one below [`Self::end`].
+    #[inline(always)]
+    pub unsafe fn pop_at(&self, index: usize, is_wanted: impl FnOnce(Entry) -> bool) -> Option<Entry> {
         let PrivateEnd { bottom, floor, slots, .. } = &*self.private;
-        let index = bottom.load(Relaxed) - 1;
         bottom.store(index, Release);
         light_fence();
         // SAFETY: the slot is below `bottom`.

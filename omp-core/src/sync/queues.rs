@@ -183,6 +183,22 @@ impl MemberQueues {
         unsafe { self.deque.pop(is_wanted) }
     }
 
+    /// For the owner: where its next push goes.
+    #[inline(always)]
+    pub fn next_slot(&self) -> usize {
+        self.deque.end()
+    }
+
+    /// [`Self::pop`] for one task, if that is still the newest, and in the slot that it was pushed to.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(always)]
+    pub unsafe fn unpush(&self, slot: usize, entry: Entry) -> bool {
+        // SAFETY: the caller's promise, and the test of the slot.
+        self.deque.end() == slot + 1 && unsafe { self.deque.pop_at(slot, |newest| newest == entry) }.is_some()
+    }
+
     /// For the owner, right after a pop has failed: whether [`Seat::take_shared`] could find a task.
     #[inline(always)]
     pub fn has_tasks(&self) -> bool {

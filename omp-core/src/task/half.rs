@@ -55,11 +55,15 @@ fn entry(half: NonNull<Half>) -> Entry {
 }
 
 impl Member {
+    /// Returns its slot.
+    ///
     /// # Safety
     /// The caller is this member's thread, and keeps the half until it has been run or taken back.
     #[inline(always)]
-    pub(crate) unsafe fn push_half(&self, half: NonNull<Half>) {
+    pub(crate) unsafe fn push_half(&self, half: NonNull<Half>) -> usize {
+        let slot = self.queues.next_slot();
         self.push(entry(half));
+        slot
     }
 
     /// Takes the half back if that is quick. Otherwise the caller must go on with [`Self::recall_half`].
@@ -67,9 +71,9 @@ impl Member {
     /// # Safety
     /// The caller is this member's thread.
     #[inline(always)]
-    pub(crate) unsafe fn pop_half(&self, half: NonNull<Half>) -> bool {
+    pub(crate) unsafe fn pop_half(&self, half: NonNull<Half>, slot: usize) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { self.queues.pop(|newest| newest == entry(half)) }.is_some()
+        unsafe { self.queues.unpush(slot, entry(half)) }
     }
 
     /// Takes the half back, unless some thread has started it.

@@ -73,6 +73,7 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
     #[inline(never)]
     fn finish(&self, cx: &Task) -> Result<R, Payload> {
         let (thread, is_done) = (cx.thread, || self.done.load(Acquire));
+        check_thread(thread);
         // SAFETY: a context stays on its member's thread. Whoever takes the half from the queue takes its body.
         unsafe {
             if cx.member().recall_half(self.as_half()) {
@@ -117,13 +118,20 @@ impl Task {
         }
         let (member, second) = (self.member(), Second::new(self, b));
         // SAFETY: a context stays on its member's thread. Nothing unwinds before the half is done or taken back.
-        unsafe { member.push_half(second.as_half()) };
-        let first = catch(|| a(self));
+        let slot = unsafe { member.push_half(second.as_half()) };
+        let first = match catch(|| a(self)) {
+            Ok(first) => first,
+            Err(payload) => resume_with(payload, second.finish(self)),
+        };
         check_thread(self.thread);
-        match first {
-            // SAFETY: as above, and it has been taken from the queue.
-            Ok(first) if unsafe { member.pop_half(second.as_half()) } => (first, unsafe { second.take_body() }(self)),
-            first => both(first, second.finish(self)),
+        // SAFETY: as above. Whoever takes the half from the queue takes its body.
+        if unsafe { member.pop_half(second.as_half(), slot) } {
+            // SAFETY: as above.
+            return (first, unsafe { second.take_body() }(self));
+        }
+        match second.finish(self) {
+            Ok(second) => (first, second),
+            Err(payload) => resume_with(payload, first),
         }
     }
 
@@ -164,6 +172,7 @@ fn both<A, B>(first: Result<A, Payload>, second: Result<B, Payload>) -> (A, B) {
 }
 
 /// Drops what is left of the other half first, so that its destructor does not run during unwinding.
+#[cold]
 fn resume_with<T>(payload: Payload, other: T) -> ! {
     drop(other);
     resume_unwind(payload)
