@@ -8,7 +8,7 @@ pub const DEEP: usize = 256;
 /// libgomp does once the team holds this many for each thread.
 pub const PER_THREAD: usize = 64;
 /// Beside idle threads, a creator queues at least this many in a row.
-const SUSTAINED: usize = 16 * DEEP;
+pub const SUSTAINED: usize = 16 * DEEP;
 const SHORTEST_REST: Ticks = 20 * LINE_TRANSFER;
 pub const LONGEST_REST: Ticks = 8 * WAKE_UP;
 /// After a long task, thieves stay eager for this many times its length.

@@ -14,17 +14,21 @@ const INTERVAL: Ticks = 64 * WAKE_UP;
 const BRISK: u32 = 32;
 /// After a quarter of a second with no completion, the children may be waiting for the creator.
 const STALL: Ticks = 500 * INTERVAL;
+/// That is likelier if none has ever completed. The first wait is then shorter than libomp takes to create them.
+const FIRST_STALL: Ticks = 8 * INTERVAL;
 
 pub struct Lookahead {
     limit: u32,
     /// The last look of a pause: when, and how many children were unfinished.
     seen: (Ticks, u32),
     progress_at: Ticks,
+    /// Whether no child at all has completed.
+    pub is_gated: bool,
 }
 
 impl Default for Lookahead {
     fn default() -> Self {
-        Self { limit: WINDOW, seen: (0, 0), progress_at: 0 }
+        Self { limit: WINDOW, seen: (0, 0), progress_at: 0, is_gated: false }
     }
 }
 
@@ -36,6 +40,10 @@ impl Lookahead {
 
     pub fn pause(&mut self, unfinished: u32, now: Ticks) {
         (self.seen, self.progress_at) = ((now, unfinished), now);
+    }
+
+    fn stall(&self) -> Ticks {
+        if self.is_gated { STALL.min(FIRST_STALL * Ticks::from(self.limit / WINDOW).pow(2)) } else { STALL }
     }
 
     pub fn may_resume(&mut self, unfinished: u32, has_idle_threads: bool, now: Ticks) -> bool {
@@ -52,7 +60,7 @@ impl Lookahead {
         }
         if has_idle_threads && completed < BRISK && self.limit < FURTHEST_BESIDE_IDLE_THREADS {
             self.limit += STEP;
-        } else if between(self.progress_at, now) >= STALL {
+        } else if between(self.progress_at, now) >= self.stall() {
             self.limit = self.limit.saturating_mul(2);
         } else {
             return false;
@@ -97,5 +105,14 @@ mod tests {
     fn a_graph_that_waits_for_its_creator_gets_built() {
         assert!(create(100_000, Ticks::MAX, true).1 < micros(60_000));
         assert!(create(100_000, Ticks::MAX, false).1 < 5 * STALL);
+    }
+
+    #[test]
+    fn a_creator_whose_first_child_waits_for_it_soon_goes_on() {
+        let mut lookahead = Lookahead { is_gated: true, ..Lookahead::default() };
+        lookahead.pause(WINDOW, 0);
+        assert!(!lookahead.may_resume(WINDOW, false, INTERVAL));
+        assert!(lookahead.may_resume(WINDOW, false, FIRST_STALL));
+        assert!(!lookahead.must_pause(WINDOW));
     }
 }

@@ -112,6 +112,15 @@ impl<T> Node<T> {
         is_new
     }
 
+    /// For the creator: whether it has no blocker, and is not done.
+    pub fn is_ready(&self) -> bool {
+        (self.edges.get() == 0 || self.blockers.load(Relaxed) == 0) && !self.is_done()
+    }
+
+    pub fn has_successors(&self) -> bool {
+        self.with_successors(OPEN, |successors| !successors.is_empty()) == Some(true)
+    }
+
     /// Runs `visit` before this node can finish, unless it has.
     pub fn unless_done(&self, visit: impl FnOnce()) {
         self.with_successors(OPEN, |_| visit());

@@ -30,7 +30,7 @@ pub enum Lane {
     Urgent,
     /// Tasks that it has stolen together, or that an event has made ready.
     Batch,
-    /// Untied tasks that have made way for all others.
+    /// Tasks that make way for all others.
     Yielded,
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::claim::Claim;
 use super::deque::{Entry, Locked};
 use super::queues::{DequeState, End, LANES, Lane, Seat, Team};
-use crate::policy::flood::Pressure;
+use crate::policy::flood::{Pressure, SUSTAINED};
 use crate::policy::thief::{PROBES, Thief, most_batches};
 use crate::policy::{self, flood::LONGEST_REST};
 use crate::shim::atomic::Ordering::*;
@@ -22,9 +22,6 @@ pub trait Scope: Copy {
     fn takes_oldest(self) -> bool;
 
     fn allows(self, entry: Entry) -> bool;
-
-    /// Whether it would run the task now. It may leave one that it is allowed to an idle member.
-    fn wants(self, entry: Entry) -> bool;
 }
 
 /// One steal, and the tasks that it has led to.
@@ -97,13 +94,16 @@ impl<T: Team, S: Scope> Search<T, S> {
         let from_deque = |end| {
             // SAFETY: `is_owner` holds.
             unsafe {
-                let private = if end == End::Oldest { None } else { own.pop(|entry| scope.wants(entry)) };
+                let private = if end == End::Oldest { None } else { own.pop(|entry| scope.allows(entry)) };
                 let needs_lock = || own.has_tasks() || !own.is_closed();
-                private.or_else(|| needs_lock().then(|| seat.take_shared(end, |it| scope.wants(it)))?)
+                private.or_else(|| needs_lock().then(|| seat.take_shared(end, |it| scope.allows(it)))?)
             }
         };
         if !scope.is_free() {
             from_own(Lane::Urgent).or_else(|| from_deque(End::Newest(depth))).or_else(|| from_own(Lane::Batch))
+        } else if own.line_len(Lane::Yielded) >= SUSTAINED {
+            // In a flood it would otherwise start tasks without end, and finish none.
+            from_own(Lane::Yielded).or_else(|| from_deque(End::Newest(1)))
         } else if scope.takes_oldest() {
             let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_any(Lane::Batch));
             older.or_else(|| from_deque(End::Oldest))
@@ -114,14 +114,14 @@ impl<T: Team, S: Scope> Search<T, S> {
 
     /// A queued task shows that the team's phase is still that task's, and the queue's lock orders the two.
     #[inline]
-    fn wants(&self, entry: Entry) -> bool {
-        self.seat.team.queues().has_tasks(self.seat.phase) && self.scope.wants(entry)
+    fn allows(&self, entry: Entry) -> bool {
+        self.seat.team.queues().has_tasks(self.seat.phase) && self.scope.allows(entry)
     }
 
     fn take_in_line(&self, lane: Lane, num: u32, depth: usize) -> Option<Entry> {
         let team = self.seat.team;
         let unlist = || team.queues().lines[lane as usize].remove(num);
-        let entry = team.member(num).lines[lane as usize].take(depth, |entry| self.wants(entry), unlist)?;
+        let entry = team.member(num).lines[lane as usize].take(depth, |entry| self.allows(entry), unlist)?;
         // The deque was opened for other tasks, and a member may sleep in an ancestor of this one's children.
         if self.is_owner && !self.seat.own().is_closed() && self.seat.has_choosy_sleepers() {
             // SAFETY: `is_owner` holds.
@@ -195,9 +195,9 @@ impl<T: Team, S: Scope> Search<T, S> {
                 overdue =
                     deque.claim(size, now).filter(|claim| now >= claim.due && deque.seems_to_have_private_tasks());
             }
-            let newest = || deque.entries().next_back().is_some_and(|entry| self.wants(entry));
-            let is_promising = digs || deque.entries().next().is_some_and(|entry| self.wants(entry)) || newest();
-            let Some(position) = is_promising.then(|| deque.entries().position(|it| self.wants(it))).flatten() else {
+            let newest = || deque.entries().next_back().is_some_and(|entry| self.allows(entry));
+            let is_promising = digs || deque.entries().next().is_some_and(|entry| self.allows(entry)) || newest();
+            let Some(position) = is_promising.then(|| deque.entries().position(|it| self.allows(it))).flatten() else {
                 *disturbs |= deque.len() > 0;
                 if deque.len() == 0 && !deque.is_closed() {
                     victim.not_before.store(now + policy::grace(size), Relaxed);
@@ -231,7 +231,7 @@ impl<T: Team, S: Scope> Search<T, S> {
         let wanted = self.thief.batch(deque.len() + 1, team.size(), was_resting) - 1;
         let mut count = 0;
         if wanted > 0 && num != own_num && self.may_hold_batch() {
-            count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.scope.wants(it)).count();
+            count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.scope.allows(it)).count();
         }
         if count > 0 {
             // Under both locks, so that a member that is about to sleep finds them in one place or the other.
@@ -327,9 +327,9 @@ impl<T: Team, S: Scope> Search<T, S> {
     /// Whether any queue has a task that this member may run. It closes all deques, so that the answer is exact.
     #[inline(never)]
     pub fn has_task(&self) -> bool {
-        let (Seat { team, num, phase }, size) = (self.seat, self.seat.team.size());
+        let (Seat { team, num, .. }, size) = (self.seat, self.seat.team.size());
         let queues = team.queues();
-        let allows = |entry| queues.has_tasks(phase) && self.scope.allows(entry);
+        let allows = |entry| self.allows(entry);
         let mut claims = SmallVec::<[(u32, Claim); 4]>::new();
         let look = |num, claims: &mut SmallVec<_>| {
             team.member(num).deque.as_thief(|deque| {
@@ -360,6 +360,19 @@ impl<T: Team> Seat<T> {
     /// The caller is the owner.
     pub unsafe fn take_own(self, scope: impl Scope) -> Option<Entry> {
         // SAFETY: the caller's promise.
-        unsafe { Search::new(self, scope, false) }.take_nearby(true)
+        let mut search = unsafe { Search::new(self, scope, false) };
+        search.take_nearby(true).or_else(|| search.take_in_line(Lane::Yielded, self.num, usize::MAX))
+    }
+
+    /// One task from any queue, if one look finds any.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    pub unsafe fn take_any(self, scope: impl Scope, thorough: bool) -> Option<Entry> {
+        // SAFETY: the caller's promise.
+        let mut search = unsafe { Search::new(self, scope, false) };
+        let entry = search.find(thorough);
+        search.leave_search();
+        entry
     }
 }

@@ -47,7 +47,7 @@ pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Sear
             (tries_to_sleep, refusals) = (0, 0);
         } else if !waiter.spin() {
             tries_to_sleep = 1;
-            // A task that it may run, but leaves to another, keeps it from its futex. It must sleep all the same.
+            // A task that is just out of reach keeps it from its futex, and whoever holds that may need this CPU.
             if !sleep(waiter, search.as_mut(), &done) {
                 relax(refusals);
                 refusals += 1;

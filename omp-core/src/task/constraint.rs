@@ -5,7 +5,7 @@
 
 use std::ptr::NonNull;
 
-use super::group::Group;
+use super::graph::NodePtr;
 use super::{Marks, Queued, Task, TaskPtr};
 use crate::sync::deque::Entry;
 use crate::sync::steal::Scope;
@@ -48,46 +48,32 @@ pub(crate) struct Constraint {
     member: &'static Member,
     /// None in a barrier.
     ancestor: Option<TaskPtr>,
-    /// While it holds a lock, it runs only the tasks of this group, which are all that it waits for.
-    group: Option<NonNull<Group>>,
+    runs: Runs,
 }
 
 impl Constraint {
     #[inline(always)]
     pub fn of(thread: &Thread, runs: Runs) -> Option<Self> {
-        let member = thread.member();
-        match runs {
-            Runs::Nothing => None,
-            Runs::Any => Some(Self { member, ancestor: None, group: None }),
-            Runs::Descendants => Some(Self { member, ancestor: Some(thread.task()), group: None }),
-            Runs::Group => Some(Self { member, ancestor: Some(thread.task()), group: thread.task().group.get() }),
-        }
-    }
-
-    #[inline(always)]
-    fn is_parent_of(self, queued: Queued) -> bool {
-        self.ancestor.is_none_or(|ancestor| queued.parent() == ancestor)
-    }
-
-    #[inline(always)]
-    fn suits(self, queued: Queued) -> bool {
-        let Queued::Task(task) = queued else { return self.group.is_none() };
-        let is_in = |group: NonNull<Group>| Task::groups(&task).any(|outer| NonNull::from(outer) == group);
-        (!task.has(Marks::PINNED) || std::ptr::eq(task.member.get(), self.member)) && self.group.is_none_or(is_in)
+        let ancestor = (runs != Runs::Any).then(|| thread.task());
+        (runs != Runs::Nothing).then(|| Self { member: thread.member(), ancestor, runs })
     }
 
     #[inline(never)]
-    fn is_ancestor_of(self, queued: Queued) -> bool {
-        self.ancestor.is_none_or(|ancestor| queued.parent().ancestor_at(ancestor.depth.get()) == ancestor)
+    fn allows_distant(self, queued: Queued, ancestor: TaskPtr) -> bool {
+        let child = queued.parent().ancestor_at(ancestor.depth.get() + 1);
+        let may_outlive_wait = || matches!(queued, Queued::Task(task) if task.has(Marks::AS_LIBGOMP));
+        child.depth.get() > ancestor.depth.get()
+            && child.creator() == ancestor
+            && (self.runs != Runs::Children || !may_outlive_wait() || child.is_known_to_wait())
     }
+}
 
-    /// libgomp's `taskwait` runs only children. A grandchild might wait for what the waiter does next, so gcc's are left
-    /// to idle members while there are any.
-    #[inline(never)]
-    fn leaves_to_others(self, queued: Queued) -> bool {
-        let team = self.member.team;
-        matches!(queued, Queued::Task(task) if task.has(Marks::AS_LIBGOMP)) && team.queues.idle_members(team.size()) > 0
-    }
+/// Whether the innermost taskgroup of `owner` may have to wait for this descendant.
+#[inline(never)]
+fn is_needed_by_group(task: TaskPtr, owner: TaskPtr) -> bool {
+    let holds_others_up = |node: NodePtr| node.value.claim.is_some() || node.has_successors();
+    Task::groups(&task).any(|group| Some(NonNull::from(group)) == owner.group.get())
+        || (task.creator() == owner && task.node.get().is_some_and(holds_others_up))
 }
 
 impl Scope for Constraint {
@@ -98,20 +84,21 @@ impl Scope for Constraint {
 
     #[inline(always)]
     fn takes_oldest(self) -> bool {
-        self.member.tally.takes_oldest.get()
+        self.member.tally.follows_libgomp.get()
     }
 
     #[inline(always)]
     fn allows(self, entry: Entry) -> bool {
         let queued = Queued::of(entry);
-        (self.is_parent_of(queued) || self.is_ancestor_of(queued)) && self.suits(queued)
-    }
-
-    #[inline(always)]
-    fn wants(self, entry: Entry) -> bool {
-        let queued = Queued::of(entry);
-        (self.is_parent_of(queued) || (self.is_ancestor_of(queued) && !self.leaves_to_others(queued)))
-            && self.suits(queued)
+        let is_descendant = |ancestor| queued.parent() == ancestor || self.allows_distant(queued, ancestor);
+        self.ancestor.is_none_or(is_descendant)
+            && match queued {
+                Queued::Half(_) => self.runs != Runs::Group,
+                Queued::Task(task) => {
+                    (!task.has(Marks::PINNED) || std::ptr::eq(task.member.get(), self.member))
+                        && (self.runs != Runs::Group || self.ancestor.is_some_and(|it| is_needed_by_group(task, it)))
+                }
+            }
     }
 }
 

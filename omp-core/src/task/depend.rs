@@ -10,7 +10,7 @@ use std::time::Duration;
 use omp_ompt::{Dependence, Events, TaskFlags, TaskStatus, ThreadState};
 
 use super::graph::{Graph, NodePtr, pointer_to, report_dependence};
-use super::{Task, TaskPtr};
+use super::{Marks, Task, TaskPtr};
 use crate::site::Site;
 use crate::sync::queues::{Lane, Seat};
 use crate::sys::clock;
@@ -51,17 +51,22 @@ impl Task {
     #[inline(always)]
     pub(super) fn release_successors(&self, thread: Option<&Thread>) {
         if let Some(node) = self.node.take() {
-            finish_node(node, thread);
+            finish_node(node, thread, thread.is_some() && !self.has(Marks::AS_LIBGOMP));
         }
     }
 }
 
+/// libomp queues the successors in `reverse`, so that this thread goes on with the earliest.
 #[inline(never)]
-fn finish_node(node: NodePtr, thread: Option<&Thread>) {
+fn finish_node(node: NodePtr, thread: Option<&Thread>, reverse: bool) {
     if let Some(claim) = &node.value.claim {
         claim.release().into_iter().for_each(|task| make_runnable(task, thread));
     }
-    for successor in node.finish().into_iter().filter(|successor| successor.unblock()) {
+    let mut successors = node.finish();
+    if reverse {
+        successors.reverse();
+    }
+    for successor in successors.into_iter().filter(|successor| successor.unblock()) {
         start_node(successor, thread);
     }
 }
@@ -69,7 +74,7 @@ fn finish_node(node: NodePtr, thread: Option<&Thread>) {
 /// The node has no blocker left.
 fn start_node(node: NodePtr, thread: Option<&Thread>) {
     match (node.value.task, &node.value.claim) {
-        (None, _) => finish_node(node, thread),
+        (None, _) => finish_node(node, thread, false),
         (Some(_), Some(claim)) if !claim.acquire_or_wait(node) => {}
         (Some(task), _) => make_runnable(task, thread),
     }
@@ -140,12 +145,14 @@ impl Thread {
         let may_resume = || {
             // With an event open, the creator may be all that the graph waits for.
             let is_awaited = team.queues.idle_members(team.size()) > 0 || team.open_events.load(Relaxed) > 0;
-            has_resumed.update(|it| it || lookahead.borrow_mut().may_resume(unfinished(), is_awaited, clock::now()));
+            let mut lookahead = lookahead.borrow_mut();
+            lookahead.is_gated = is_gated();
+            has_resumed.update(|it| it || lookahead.may_resume(unfinished(), is_awaited, clock::now()));
             has_resumed.get()
         };
         let wait = Wait { waker: Waker::Timer(PAUSE), ..Wait::plain(ThreadState::WaitTaskwait) };
         self.wait(wait, || !is_gated() || may_resume());
-        self.wait_for_descendants(Wait { runs: Runs::Descendants, ..wait }, may_resume);
+        self.wait_for_descendants(Wait { runs: Runs::Children, ..wait }, may_resume);
     }
 
     /// Tells a tool of the tasks that [`Self::wait_for_earlier`] is about to wait for.
@@ -169,7 +176,15 @@ impl Thread {
             return;
         }
         // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
-        unsafe { parent.graph() }.all_before(dependences, |node| {
+        let graph = unsafe { parent.graph() };
+        // libgomp runs the awaited tasks before other children, which might wait for what comes next.
+        if self.member().tally.follows_libgomp.get() {
+            graph.all_before(dependences, |node| {
+                node.value.task.filter(|_| node.is_ready()).inspect(|&task| self.run_if_queued_here(task));
+                true
+            });
+        }
+        graph.all_before(dependences, |node| {
             self.help_until(|| node.is_done());
             true
         });

@@ -111,8 +111,10 @@ impl Thread {
             self.close_open_work();
         }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
-        // An earlier descendant might want a lock that this thread holds, but the group's tasks may depend on it.
-        let is_narrow = self.member().tally.locks_held.get() > 0 && task.graph.get().is_none();
+        task.note_wait(self.team());
+        // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
+        let tally = &self.member().tally;
+        let is_narrow = tally.locks_held.get() > 0 || tally.follows_libgomp.get();
         let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
         self.wait_for_descendants(Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) }, || {
             group.children.is_settled()

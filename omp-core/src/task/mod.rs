@@ -13,6 +13,7 @@ mod graph;
 mod group;
 mod half;
 mod ids;
+mod joiners;
 mod origin;
 mod records;
 mod reduction;

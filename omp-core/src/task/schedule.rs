@@ -8,6 +8,7 @@ use omp_ompt::{SyncKind, TaskFlags, TaskStatus, ThreadState};
 
 use super::{Chain, Constraint, Marks, Queued, Task, TaskPtr};
 use crate::mode;
+use crate::policy::flood::DEEP;
 use crate::site::Site;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, Seat, TeamQueues};
@@ -18,6 +19,10 @@ use crate::thread::wait::{Runs, Wait};
 
 /// Under a race detector, a thread pauses after this many of its first tasks in a phase.
 const SHUFFLED_TASKS: u32 = 16;
+/// This many ancestors take a few hundred kilobytes.
+const LONG_CHAIN: u32 = 1024;
+/// A prime, so that each sibling of a link has its turn.
+const HELD_BACK_ONE_IN: u8 = 61;
 
 /// The task in which a member sleeps, while it may run only that one's descendants.
 #[derive(Default)]
@@ -111,15 +116,29 @@ impl Thread {
     #[inline(always)]
     pub(super) fn enqueue(&self, task: TaskPtr) {
         match task.priority.get() {
+            0 if task.depth.get() >= LONG_CHAIN && self.holds_back(task) => {}
             0 => self.member().push(task.entry()),
             priority => self.member().queue_seat().push_in_line(Lane::Urgent, priority, task.entry()),
         }
     }
 
+    /// A chain sheds its finished ancestors only when a link starts after all that was queued beside it. Nothing says
+    /// which task is the link, so now and then one goes behind all others.
+    #[cold]
+    fn holds_back(&self, task: TaskPtr) -> bool {
+        let member = self.member();
+        member.tally.deep_tasks.update(|count| (count + 1) % HELD_BACK_ONE_IN);
+        let is_held = member.tally.deep_tasks.get() == 0 && member.queues.line_len(Lane::Yielded) < DEEP;
+        if is_held {
+            member.queue_seat().push_in_line(Lane::Yielded, 0, task.entry());
+        }
+        is_held
+    }
+
     /// This thread's newest task, if it may run that and none of its own is more urgent.
     #[inline(always)]
     fn take_newest(&self, constraint: Constraint) -> Option<Entry> {
-        let (member, wants) = (self.member(), |entry| constraint.wants(entry));
+        let (member, wants) = (self.member(), |entry| constraint.allows(entry));
         (member.queues.line_len(Lane::Urgent) == 0).then_some(())?;
         // SAFETY: this is the member's thread.
         unsafe {
@@ -133,7 +152,18 @@ impl Thread {
     pub(super) fn run_a_descendant(&'static self, why: TaskStatus) -> bool {
         let Some(constraint) = Constraint::of(self, Runs::Descendants) else { return false };
         // SAFETY: this is the member's thread.
-        let entry = unsafe { self.member().queue_seat().take_own(constraint) };
+        self.run_if_any(unsafe { self.member().queue_seat().take_own(constraint) }, why)
+    }
+
+    /// Runs this child of the current task, if it is in this thread's deque.
+    pub(super) fn run_if_queued_here(&'static self, child: TaskPtr) {
+        let (member, is_it) = (self.member(), |entry| entry == child.entry());
+        // SAFETY: this is the member's thread.
+        let take = || unsafe { member.queue_seat().take_shared(End::Newest(usize::MAX), is_it) };
+        self.run_if_any(member.queues.has_tasks().then(take).flatten(), TaskStatus::Switch);
+    }
+
+    fn run_if_any(&'static self, entry: Option<Entry>, why: TaskStatus) -> bool {
         entry.inspect(|&entry| self.run_queued(Queued::of(entry), why));
         self.settle_debts();
         entry.is_some()
@@ -243,13 +273,14 @@ impl Thread {
             return;
         }
         let task = self.task();
+        task.note_wait(self.team());
         self.synchronize(SyncKind::Taskwait, site, || self.help_until(|| task.children.incomplete() == 0));
     }
 
     /// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
     #[inline(always)]
     pub(crate) fn help_until(&'static self, done: impl Fn() -> bool) {
-        self.wait_for_descendants(Wait::for_descendants(ThreadState::WaitTaskwait), done);
+        self.wait_for_descendants(Wait::for_children(ThreadState::WaitTaskwait), done);
     }
 
     /// Most such waits only have the thread's own newest tasks to run.
@@ -274,8 +305,14 @@ impl Thread {
             task.mark(Marks::WANTS_TO_YIELD);
         }
         // libgomp never runs a task here, and one might wait for what its creator does next.
-        let is_left_to_others = task.member.get().tally.takes_oldest.get() && team.queues.idle_members(team.size()) > 0;
-        if (is_left_to_others || !self.run_a_descendant(TaskStatus::Yield)) && self.habits.is_crowded() {
+        let tally = &self.member().tally;
+        let is_left_to_others = tally.follows_libgomp.get() && team.queues.idle_members(team.size()) > 0;
+        let scope = Constraint::of(self, Runs::Children).filter(|_| !is_left_to_others && !task.children.is_settled());
+        // A thorough search takes time in proportion to the queues.
+        let thorough = tally.yields.replace(tally.yields.get().wrapping_add(1)) == u8::MAX;
+        // SAFETY: this is the member's thread.
+        let entry = scope.and_then(|scope| unsafe { self.member().queue_seat().take_any(scope, thorough) });
+        if !self.run_if_any(entry, TaskStatus::Yield) && self.habits.is_crowded() {
             std::thread::yield_now();
         }
     }

@@ -140,7 +140,7 @@ impl Thread {
         task.count_in_parent(INCOMPLETE + ALIVE);
         task.mark(Marks::QUEUED);
         if task.has(Marks::AS_LIBGOMP) {
-            self.member().tally.takes_oldest.set(true);
+            self.member().tally.follows_libgomp.set(true);
         }
     }
 

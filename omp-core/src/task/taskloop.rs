@@ -10,6 +10,7 @@ use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
 use super::{Body, Fate, TaskPtr};
 use crate::policy::batch::BatchSize;
+use crate::policy::flood::Pressure;
 use crate::shim::relax;
 use crate::site::Site;
 use crate::sync::children::ALIVE;
@@ -172,7 +173,8 @@ impl Thread {
         let plan = Plan::new(taskloop.trips, taskloop.division, threads);
         self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
-        if taskloop.can_be_lazy && is_plain && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
+        let is_flooded = self.member().queues.has_pressure(Pressure::Flooded);
+        if taskloop.can_be_lazy && is_plain && !is_flooded && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
             let task = self.new_ticket(Ticket { shared: Arc::new(Shared { body, plan, threads }), victim: None });
             self.bind(task);
             self.queue(task);

@@ -83,8 +83,12 @@ pub(crate) struct Tally {
     pub reduction_turns: Cell<u32>,
     /// A task run at once might want one of these, and would then wait for ever.
     pub locks_held: Cell<u32>,
-    /// Whether it takes its own tasks in the order of their creation at a barrier, as libgomp does.
-    pub takes_oldest: Cell<bool>,
+    /// Whether it has queued a task from gcc in this region, and so picks tasks as libgomp does.
+    pub follows_libgomp: Cell<bool>,
+    /// Counts the tasks with very many ancestors that it has queued.
+    pub deep_tasks: Cell<u8>,
+    /// Counts `taskyield`s, and wraps.
+    pub yields: Cell<u8>,
 }
 
 impl Tally {
@@ -207,7 +211,7 @@ impl Member {
         tally.stealing_loops.set(FIRST_LOOP);
         tally.reduction_turns.set(first_count(u32::BITS) as u32);
         tally.locks_held.set(0);
-        tally.takes_oldest.set(false);
+        tally.follows_libgomp.set(false);
         let task = self.implicit_task();
         task.parent.set(encountering);
         task.icvs.set(icvs);

@@ -39,7 +39,9 @@ pub(crate) enum Runs {
     Nothing,
     /// Those of its current task, as the rule for tied tasks demands.
     Descendants,
-    /// Those of them that are in its innermost taskgroup.
+    /// The same, but of gcc's only those that a `taskwait` covers: see [`crate::task`]'s `joiners`.
+    Children,
+    /// Those in its innermost taskgroup, and the children that they may depend on.
     Group,
     /// It is in a barrier, or the like.
     Any,
@@ -76,8 +78,8 @@ impl Wait {
         Self { runs: Runs::Any, ..Self::plain(state) }
     }
 
-    pub const fn for_descendants(state: ThreadState) -> Self {
-        Self { runs: Runs::Descendants, ..Self::plain(state) }
+    pub const fn for_children(state: ThreadState) -> Self {
+        Self { runs: Runs::Children, ..Self::plain(state) }
     }
 
     pub const fn for_turn(state: ThreadState, id: usize, key: u64) -> Self {

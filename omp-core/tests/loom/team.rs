@@ -35,10 +35,6 @@ impl Scope for Allowed {
     fn allows(self, entry: Entry) -> bool {
         !matches!(self, Self::Only(tasks) if !tasks.contains(&entry))
     }
-
-    fn wants(self, entry: Entry) -> bool {
-        self.allows(entry)
-    }
 }
 
 pub struct Team {

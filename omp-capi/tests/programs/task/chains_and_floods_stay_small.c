@@ -16,6 +16,16 @@ static void relay_with_leaves(int left, int leaves) {
   relay_with_leaves(left - leaves, leaves);
 }
 
+static void relay_between_leaves(int left) {
+  if (left == 0) return;
+#pragma omp task
+  peek(&done);
+#pragma omp task
+  relay_between_leaves(left - 1);
+#pragma omp task
+  bump(&done);
+}
+
 static void urgent_relay(int left) {
   if (left == 0) return;
   bump(&done);
@@ -38,6 +48,7 @@ static void make(int shape) {
   case 0: return relay_with_leaves(MANY, 1);
   case 1: return urgent_relay(MANY);
   case 2: return dependent_relay(MANY);
+  case 11: return relay_between_leaves(MANY);
   case 8: return relay_with_leaves(10 * MANY, 1250);
   }
   for (int i = 0; i < MANY; i++) switch (shape) {
@@ -57,6 +68,17 @@ static void make(int shape) {
 #pragma omp task depend(mutexinoutset : items[i % 3])
       bump(&done);
       break;
+    case 9:
+#pragma omp taskloop nogroup grainsize(1)
+      for (int j = 0; j < 10; j++) j || bump(&done);
+      break;
+    case 10:
+#pragma omp task untied
+    {
+      for (volatile int j = 0; j < 1000; j++) {}
+#pragma omp taskyield
+      bump(&done);
+    } break;
     case 7: {
       omp_event_handle_t event;
 #pragma omp task detach(event) depend(inout : items[0])
@@ -66,7 +88,7 @@ static void make(int shape) {
 }
 
 static void *run(void *unused) {
-  for (int shape = 0; shape < 9; shape++) {
+  for (int shape = 0; shape < 12; shape++) {
 #pragma omp parallel
 #pragma omp single
     make(shape);
