@@ -14,7 +14,7 @@ const INTERVAL: Ticks = 64 * WAKE_UP;
 const BRISK: u32 = 32;
 /// After a quarter of a second with no completion, the children may be waiting for the creator.
 const STALL: Ticks = 500 * INTERVAL;
-/// That is likelier if none has ever completed. The first wait is then shorter than libomp takes to create them.
+/// That is likelier if none has ever completed. The first two waits are then shorter than libomp takes to create them.
 const FIRST_STALL: Ticks = 8 * INTERVAL;
 
 pub struct Lookahead {
@@ -43,7 +43,7 @@ impl Lookahead {
     }
 
     fn stall(&self) -> Ticks {
-        if self.is_gated { STALL.min(FIRST_STALL * Ticks::from(self.limit / WINDOW).pow(2)) } else { STALL }
+        if self.is_gated && self.limit < 4 * WINDOW { FIRST_STALL } else { STALL }
     }
 
     pub fn may_resume(&mut self, unfinished: u32, has_idle_threads: bool, now: Ticks) -> bool {
