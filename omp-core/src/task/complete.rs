@@ -39,7 +39,8 @@ impl Thread {
         let is_complete = if task.is_detached() { task.take_step(report) } else { report(true) };
         self.switch_to(resumed);
         let (parent, mut done) = (task.creator(), 0);
-        let has_node = task.node.get().is_some();
+        // Otherwise the node is for the thread that fulfils the event.
+        let has_node = is_complete && task.node.get().is_some();
         if is_complete {
             task.release_successors(Some(self));
             done = task.weight_until_complete();
