@@ -68,10 +68,16 @@ pub(crate) fn move_here<T>(record: &T, residence: &Cell<Residence>) {
 mod tests {
     use super::*;
 
+    /// Like the engine's records, these stay within a leak checker's sight.
+    fn record(residence: Residence, fill: u8) -> &'static [u8; 5000] {
+        static ALL: parking_lot::Mutex<Vec<&[u8; 5000]>> = parking_lot::Mutex::new(Vec::new());
+        ALL.lock().push_mut(residence.leak([fill; 5000]))
+    }
+
     #[test]
     fn records_with_their_own_pages_share_none() {
         let page = pages::page_size();
-        let records: Vec<_> = (0..20u8).map(|fill| (Residence::Own(None).leak([fill; 5000]), Box::new(fill))).collect();
+        let records: Vec<_> = (0..20u8).map(|fill| (record(Residence::Own(None), fill), Box::new(fill))).collect();
         for (record, fill) in &records {
             let start = std::ptr::from_ref(*record).addr();
             let own = start..start + 5000usize.next_multiple_of(page);
@@ -83,7 +89,7 @@ mod tests {
     #[test]
     fn only_a_record_with_its_own_pages_moves_and_it_keeps_its_contents() {
         for before in [Residence::Shared, Residence::Own(None)] {
-            let (record, residence) = (before.leak([7u8; 5000]), Cell::new(before));
+            let (record, residence) = (record(before, 7), Cell::new(before));
             move_here(record, &residence);
             assert_eq!(matches!(residence.get(), Residence::Own(Some(_))), before != Residence::Shared);
             assert_eq!(*record, [7; 5000]);
