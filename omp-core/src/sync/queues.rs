@@ -86,10 +86,11 @@ pub(super) struct DequeState {
 #[repr(C)]
 pub struct MemberQueues {
     pub(super) deque: Deque<DequeState>,
-    /// A [`Pressure`]. It is a hint, as is the next.
+    /// A [`Pressure`]. It is a hint, as are the next two.
     pub(super) pressure: CachePadded<AtomicU8>,
     /// Thieves leave the deque alone until then.
     pub(super) not_before: AtomicU64,
+    has_tiny_tasks: AtomicBool,
     pub(super) lines: [Line; LANES.len()],
     pub(super) bed: Bed,
     /// Set while a worker that has left its region acts as the owner. No other thread may become that meanwhile.
@@ -150,6 +151,20 @@ impl MemberQueues {
     #[inline(always)]
     pub fn has_pressure(&self, pressure: Pressure) -> bool {
         self.pressure.load(Relaxed) >= pressure as u8
+    }
+
+    /// Whether the tasks that were last stolen from it were not worth moving.
+    #[inline(always)]
+    pub fn has_tiny_tasks(&self) -> bool {
+        self.has_tiny_tasks.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn show_rest(&self, flood: &Flood) {
+        if self.not_before.load(Relaxed) != flood.rests_until() || self.has_tiny_tasks() != flood.has_tiny_tasks() {
+            self.not_before.store(flood.rests_until(), Relaxed);
+            self.has_tiny_tasks.store(flood.has_tiny_tasks(), Relaxed);
+        }
     }
 
     #[inline(always)]
@@ -314,9 +329,7 @@ impl<T: Team> Seat<T> {
         if own.pressure.load(Relaxed) != pressure as u8 {
             own.pressure.store(pressure as u8, Relaxed);
         }
-        if own.not_before.load(Relaxed) != flood.rests_until() {
-            own.not_before.store(flood.rests_until(), Relaxed);
-        }
+        own.show_rest(flood);
         // Tiny tasks may wait for a thief that is resting, but one that has to be woken could only claim them.
         let may_wait = || flood.has_tiny_tasks() && self.team.queues().demand.idle.searching() > 0;
         match len {

@@ -274,7 +274,7 @@ impl<T: Team, S: Scope> Search<T, S> {
                 } else {
                     flood.note_real_work(task_time, now)
                 }
-                victim.not_before.store(flood.rests_until(), Relaxed);
+                victim.show_rest(flood);
             });
         }
     }

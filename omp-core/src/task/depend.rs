@@ -11,6 +11,7 @@ use omp_ompt::{Dependence, Events, TaskFlags, TaskStatus, ThreadState};
 
 use super::graph::{Graph, NodePtr, pointer_to, report_dependence};
 use super::{Marks, Task, TaskPtr};
+use crate::policy::flood::{DEEP, PER_THREAD};
 use crate::site::Site;
 use crate::sync::queues::{Lane, Seat};
 use crate::sys::clock;
@@ -124,8 +125,25 @@ impl Thread {
             start_node(node, Some(self));
         }
         self.drain_if_outside_regions();
-        if graph.lookahead.must_pause(parent.children.incomplete()) {
+        let unfinished = parent.children.incomplete();
+        if graph.lookahead.must_pause(unfinished) {
             self.pause_creator(graph);
+        } else if unfinished as usize >= DEEP && self.member().queues.has_tiny_tasks() {
+            self.work_off_tiny_flood(unfinished as usize);
+        }
+    }
+
+    /// Tiny tasks run fastest on the core that has made them. libgomp's creator runs tasks too, by the time that it has
+    /// this many; libomp's does not.
+    #[inline(never)]
+    fn work_off_tiny_flood(&'static self, unfinished: usize) {
+        let member = self.member();
+        if member.tally.follows_libgomp.get()
+            && unfinished > PER_THREAD * self.team().size() as usize
+            && self.may_run_child()
+            && !mode::any(mode::UNTHROTTLED)
+        {
+            self.run_own_while(|| member.queues.has_tiny_tasks());
         }
     }
 

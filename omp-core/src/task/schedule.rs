@@ -155,6 +155,12 @@ impl Thread {
         self.run_if_any(unsafe { self.member().queue_seat().take_own(constraint) }, why)
     }
 
+    /// Runs this thread's newest tasks, as long as they are children that a `taskwait` would run.
+    pub(super) fn run_own_while(&'static self, goes_on: impl Fn() -> bool) {
+        let Some(constraint) = Constraint::of(self, Runs::Children) else { return };
+        while goes_on() && self.run_if_any(self.take_newest(constraint), TaskStatus::Switch) {}
+    }
+
     /// Runs this child of the current task, if it is in this thread's deque.
     pub(super) fn run_if_queued_here(&'static self, child: TaskPtr) {
         let (member, is_it) = (self.member(), |entry| entry == child.entry());
