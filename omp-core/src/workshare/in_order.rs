@@ -26,6 +26,8 @@ pub(super) struct InOrder {
     /// The loop's part of the counter or the cursor.
     pub base: Cell<u64>,
     total: Cell<u64>,
+    /// A claim takes about `1 << grain` units on average. Only a guided loop's is above zero.
+    grain: Cell<u32>,
     /// How many more chunks it takes before it looks at the loop's pace.
     pub claims_left: Cell<u32>,
     has_claimed: Cell<bool>,
@@ -37,6 +39,20 @@ pub(super) struct InOrder {
 /// The iterations in one of the cursor's units. Whole multiples of the chunk size keep a `simd` loop's vectors full.
 pub(super) fn guided_unit(trips: u64, least: u64) -> u64 {
     least.saturating_mul(chunk_count(trips, least).div_ceil(MOST_GUIDED_UNITS).max(1))
+}
+
+/// Each time that what is left halves, about as many chunks go out as the team has threads, or a few more.
+fn guided_grain(units: u64, threads: u32) -> u32 {
+    let bits = (units | 1).ilog2();
+    bits.saturating_sub((threads.saturating_mul(bits) | 1).ilog2())
+}
+
+impl InOrder {
+    /// The number of claims that so many units stand for. It is that of `total` only from `total` on.
+    fn claims_in(&self, units: u64) -> u64 {
+        let (total, grain) = (self.total.get(), self.grain.get());
+        if units < total { units >> grain } else { total.div_ceil(1 << grain) + ((units - total) >> grain) }
+    }
 }
 
 impl Thread {
@@ -52,6 +68,7 @@ impl Thread {
         let counter = team.counters.get(nth).filter(|_| may_use_counter && next_base < LAST_COUNT);
         state.counter.set(counter.map(|counter| &**counter));
         state.total.set(chunks.min(MOST_CHUNKS));
+        state.grain.set(if source == Source::Guided { guided_grain(chunks, team.size()) } else { 0 });
         state.has_claimed.set(false);
         if counter.is_some() {
             state.base.set(tally.counter_base.replace(next_base));
@@ -120,9 +137,9 @@ impl Thread {
             state.claims_left.set(u32::MAX);
             return Some(());
         }
-        let (mut policy, total, is_in_series) = (state.stand_back.get(), state.total.get(), state.is_in_series.get());
+        let (mut policy, total, is_in_series) = (state.stand_back.get(), state.claims_in(state.total.get()), state.is_in_series.get());
         let (mut now, mut seen) = (clock::now(), None);
-        let mut look = |policy: &mut StandBack, now| policy.look(*seen.insert(position()), is_in_series, now);
+        let mut look = |policy: &mut StandBack, now| policy.look(*seen.insert(state.claims_in(position())), is_in_series, now);
         let mut pause = if is_first { policy.begin(total, is_in_series, now) } else { look(&mut policy, now) };
         while let Some(length) = pause {
             let start = now;
@@ -145,7 +162,7 @@ impl Thread {
         let state = &self.member().workshare.dispatch.in_order;
         if self.may_stand_back() && state.claims_left.get() <= StandBack::default().claims() {
             let mut policy = state.stand_back.get();
-            policy.look(position.max(state.total.get()), false, clock::now());
+            policy.look(state.claims_in(position.max(state.total.get())), false, clock::now());
             state.stand_back.set(policy);
         }
     }
