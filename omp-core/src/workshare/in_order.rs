@@ -137,9 +137,11 @@ impl Thread {
             state.claims_left.set(u32::MAX);
             return Some(());
         }
-        let (mut policy, total, is_in_series) = (state.stand_back.get(), state.claims_in(state.total.get()), state.is_in_series.get());
+        let (mut policy, total, is_in_series) =
+            (state.stand_back.get(), state.claims_in(state.total.get()), state.is_in_series.get());
         let (mut now, mut seen) = (clock::now(), None);
-        let mut look = |policy: &mut StandBack, now| policy.look(*seen.insert(state.claims_in(position())), is_in_series, now);
+        let mut look =
+            |policy: &mut StandBack, now| policy.look(*seen.insert(state.claims_in(position())), is_in_series, now);
         let mut pause = if is_first { policy.begin(total, is_in_series, now) } else { look(&mut policy, now) };
         while let Some(length) = pause {
             let start = now;

@@ -1,18 +1,18 @@
 //! The `ordered` construct.
 //!
 //! The team counts the iterations, over all ordered loops of the region, that have had their turn. A member whose
-//! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (`AcqRel`, with a
-//! fence). In a large team each count has one of several words, so that the waiters do not all poll one line.
+//! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (Release). In a
+//! large team each count has one of several words, so that the waiters do not all poll one line. There most of them
+//! sleep, so a fence follows the store. In a small team that would add a third to each turn, and sleepers nap instead.
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::*, fence};
 
 use crossbeam_utils::CachePadded;
 use omp_ompt::{MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
-use crate::shim::fence_after_rmw;
 use crate::site::Site;
 use crate::sync::cursor::FIRST_UNIT;
 use crate::sync::shape::FLAT;
@@ -99,7 +99,8 @@ impl Thread {
     #[inline]
     fn wait_for_turn(&'static self) {
         let (team, (start, _)) = (self.team(), self.member().workshare.ordered.chunk.get());
-        let wait = Wait::for_turn(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
+        let wait_for = if team.size() <= FLAT { Wait::for_signal } else { Wait::for_turn };
+        let wait = wait_for(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
         let word = team.ordered.word(start, team.size());
         self.wait(wait, || word.load(Acquire) == start || team.is_cancelled());
     }
@@ -107,8 +108,10 @@ impl Thread {
     #[inline]
     fn pass_turn(&self) {
         let (team, (_, end)) = (self.team(), self.member().workshare.ordered.chunk.get());
-        team.ordered.word(end, team.size()).swap(end, AcqRel);
-        fence_after_rmw();
+        team.ordered.word(end, team.size()).store(end, Release);
+        if team.size() > FLAT {
+            fence(SeqCst);
+        }
         team.signal(end);
     }
 
