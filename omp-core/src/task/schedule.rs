@@ -218,7 +218,10 @@ impl Thread {
         if !mode::is_traced() {
             task.shorten_ancestry(self);
         }
-        task.member.set(self.member());
+        // The children of a pinned task may be reading this.
+        if !task.has(Marks::PINNED) {
+            task.member.set(self.member());
+        }
         task.link.set(Some(suspended));
         let waiting = self.waiting.take();
         emit!(TaskSchedule(&suspended.data, why, Some(&task.data)));
