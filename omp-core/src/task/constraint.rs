@@ -60,11 +60,10 @@ impl Constraint {
 
     #[inline(never)]
     fn allows_distant(self, queued: Queued, ancestor: TaskPtr) -> bool {
-        let child = queued.parent().ancestor_at(ancestor.depth.get() + 1);
+        let (parent, depth) = (queued.parent(), ancestor.depth.get());
         let may_outlive_wait = || matches!(queued, Queued::Task(task) if task.has(Marks::AS_LIBGOMP));
-        child.depth.get() > ancestor.depth.get()
-            && child.creator() == ancestor
-            && (self.runs != Runs::Children || !may_outlive_wait() || child.is_known_to_wait())
+        parent.ancestor_at(depth) == ancestor
+            && (self.runs != Runs::Children || !may_outlive_wait() || parent.ancestor_at(depth + 1).is_known_to_wait())
     }
 }
 
