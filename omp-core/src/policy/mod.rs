@@ -7,6 +7,7 @@
 pub mod batch;
 pub mod flood;
 pub mod lookahead;
+pub mod retention;
 pub mod stand_back;
 pub mod thief;
 

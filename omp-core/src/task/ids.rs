@@ -14,15 +14,22 @@ struct Ids {
 static IDS: ForkSafe<Ids> = ForkSafe::new(Ids { next: 1, free: Vec::new() });
 
 pub(super) fn take() -> u32 {
-    let id = IDS.with(|Ids { next, free }| free.pop().unwrap_or_else(|| std::mem::replace(next, LIMIT.min(*next + 1))));
-    if id == LIMIT {
-        message::fatal(format_args!("{LIMIT} tasks exist at one time, which is the limit."));
-    }
-    id
+    let mut id = [0];
+    take_many(&mut id);
+    id[0]
 }
 
-pub(super) fn give_back(id: u32) {
-    IDS.with(|ids| ids.free.push(id));
+pub(super) fn take_many(ids: &mut [u32]) {
+    IDS.with(|Ids { next, free }| {
+        ids.fill_with(|| free.pop().unwrap_or_else(|| std::mem::replace(next, LIMIT.min(*next + 1))));
+    });
+    if ids.last() == Some(&LIMIT) {
+        message::fatal(format_args!("{LIMIT} tasks exist at one time, which is the limit."));
+    }
+}
+
+pub(super) fn give_back(freed: impl IntoIterator<Item = u32>) {
+    IDS.with(|ids| ids.free.extend(freed));
 }
 
 /// For the child of a `fork`: returns an id that is above all earlier ones, and no higher than any later one.

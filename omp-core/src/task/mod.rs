@@ -140,7 +140,8 @@ pub struct Task {
 }
 
 impl Task {
-    fn blank(member: &'static Member, home: Option<&'static Thread>, size_class: u8) -> Self {
+    #[inline]
+    fn blank(member: &'static Member, id: u32, home: Option<&'static Thread>, size_class: u8) -> Self {
         Self {
             parent: Cell::new(None),
             member: Cell::new(member),
@@ -154,7 +155,7 @@ impl Task {
             home,
             stamp: Cell::new(0),
             code: Cell::new(0),
-            id: ids::take(),
+            id,
             priority: Cell::new(0),
             payload_len: Cell::new(0),
             size_class,
@@ -170,7 +171,7 @@ impl Task {
     }
 
     pub(crate) fn implicit(member: &'static Member, flags: TaskFlags) -> Self {
-        Self { flags: Cell::new(flags), ..Self::blank(member, None, 0) }
+        Self { flags: Cell::new(flags), ..Self::blank(member, ids::take(), None, 0) }
     }
 
     /// Its kind and clauses.

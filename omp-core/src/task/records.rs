@@ -1,20 +1,24 @@
 //! Memory for explicit tasks: per-thread free lists, one for each power of two in size.
 //!
+//! Records are cut from slabs, and a slab goes back to the allocator only when all its records are free. A record that
+//! is too large for the lists is an allocation of its own.
+//!
 //! A free record is as new, but for the fields that `new_task` always sets.
 
 use std::alloc::{self, Layout};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use super::returns::Returns;
 use super::{Task, TaskPtr, ids};
+use crate::policy::retention::Retention;
+use crate::sys::clock;
 use crate::thread::Thread;
 use crate::{message, mode};
 
 const SMALLEST: usize = 256;
 const CLASSES: usize = 6;
-/// A thread that holds more than this gives its free records back at the end of a region.
-const MOST_BYTES_KEPT: usize = 4 << 20;
+const SLAB: usize = 16 << 10;
 /// The largest payload.
 const MAX_PAYLOAD: usize = u32::MAX as usize;
 
@@ -22,12 +26,19 @@ const MAX_PAYLOAD: usize = u32::MAX as usize;
 #[repr(C)]
 pub(crate) struct Records {
     free: [Cell<Option<TaskPtr>>; CLASSES],
-    bytes: Cell<usize>,
+    retention: Cell<Retention>,
     pub(super) returns: Returns,
+    slabs: RefCell<Vec<NonNull<Task>>>,
 }
 
 fn layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes, align_of::<Task>()).expect("payloads are limited")
+}
+
+fn allocate(bytes: usize) -> NonNull<Task> {
+    // SAFETY: the layout has room for a record, so it is not empty.
+    let memory = unsafe { alloc::alloc(layout(bytes)) };
+    NonNull::new(memory).unwrap_or_else(|| alloc::handle_alloc_error(layout(bytes))).cast()
 }
 
 #[inline(always)]
@@ -61,7 +72,7 @@ impl Records {
 
     #[inline(always)]
     pub fn trim(&self) {
-        if self.bytes.get() > MOST_BYTES_KEPT {
+        if self.retention.get().is_over(clock::now) {
             self.free_all();
         }
     }
@@ -70,20 +81,33 @@ impl Records {
     pub(super) fn forget(&self) {
         self.free.iter().for_each(|list| list.set(None));
         self.returns.forget();
-        self.bytes.set(0);
     }
 
-    /// Gives its free records back to the allocator.
+    /// Gives each slab whose records are all free back to the allocator.
     #[cold]
     pub fn free_all(&self) {
         while self.collect_returned() {}
-        for (class, list) in self.free.iter().enumerate() {
-            while let Some(task) = list.get() {
-                list.set(task.link.get());
-                self.bytes.update(|bytes| bytes.saturating_sub(SMALLEST << class));
-                task.deallocate(SMALLEST << class);
+        let list = |head: &Cell<Option<TaskPtr>>| std::iter::successors(head.take(), |task| task.link.get());
+        let mut free: Vec<_> = self.free.iter().flat_map(list).collect();
+        let mut slabs = self.slabs.take();
+        free.sort_unstable_by_key(|task| task.0);
+        slabs.sort_unstable();
+        let mut rest = &free[..];
+        slabs.retain(|slab| {
+            let records;
+            (records, rest) = rest.split_at(rest.partition_point(|task| task.entry() < slab.addr().get() + SLAB));
+            let is_used = records.first().is_none_or(|task| records.len() * (SMALLEST << task.size_class) < SLAB);
+            if is_used {
+                records.iter().for_each(|&task| self.push(task));
+            } else {
+                ids::give_back(records.iter().map(|task| task.id));
+                // SAFETY: `add_slab` made it with this layout, and none of its records is in use or on a list.
+                unsafe { alloc::dealloc(slab.as_ptr().cast(), layout(SLAB)) };
             }
-        }
+            is_used
+        });
+        self.retention.set(Retention::after_giving_back(slabs.len() * SLAB, clock::now()));
+        self.slabs.replace(slabs);
     }
 }
 
@@ -96,25 +120,44 @@ impl Thread {
     #[cold]
     #[inline(never)]
     fn allocate(&'static self, payload_len: usize) -> TaskPtr {
-        let (records, class) = (&self.records, size_class(payload_len));
-        let is_pooled = class < CLASSES && !mode::any(mode::RACES_WATCHED);
-        if is_pooled {
-            while records.collect_returned() {
-                if let Some(task) = records.pop(payload_len) {
-                    return task;
-                }
+        let class = size_class(payload_len);
+        if class >= CLASSES || mode::any(mode::RACES_WATCHED) {
+            return self.allocate_alone(payload_len);
+        }
+        loop {
+            if !self.records.collect_returned() {
+                self.add_slab(class);
             }
-            records.bytes.update(|bytes| bytes + (SMALLEST << class));
-        } else if payload_len > MAX_PAYLOAD {
+            if let Some(task) = self.records.pop(payload_len) {
+                return task;
+            }
+        }
+    }
+
+    fn add_slab(&'static self, class: usize) {
+        let (records, slab, size) = (&self.records, allocate(SLAB), SMALLEST << class);
+        records.slabs.borrow_mut().push(slab);
+        records.retention.update(|retention| retention.after_growth(SLAB, clock::now()));
+        let ids = &mut [0; SLAB / SMALLEST][..SLAB / size];
+        ids::take_many(ids);
+        for (index, &id) in ids.iter().enumerate().rev() {
+            // SAFETY: the slab has room for a record with each id, and all sizes keep the alignment.
+            records.push(unsafe {
+                let record = slab.byte_add(index * size);
+                record.write(Task::blank(self.member(), id, Some(self), class as u8));
+                TaskPtr(record)
+            });
+        }
+    }
+
+    fn allocate_alone(&self, payload_len: usize) -> TaskPtr {
+        if payload_len > MAX_PAYLOAD {
             message::fatal(format_args!("a task's private data has {payload_len} bytes; the limit is {MAX_PAYLOAD}."));
         }
-        let layout = layout(if is_pooled { SMALLEST << class } else { size_of::<Task>() + payload_len });
-        // SAFETY: the layout is not empty, and the record is written only if the allocation succeeded.
-        unsafe {
-            let record = NonNull::new(alloc::alloc(layout)).unwrap_or_else(|| alloc::handle_alloc_error(layout)).cast();
-            record.write(Task::blank(self.member(), is_pooled.then_some(self), class as u8));
-            TaskPtr(record)
-        }
+        let record = allocate(size_of::<Task>() + payload_len);
+        // SAFETY: the memory is new, and has the room and the alignment.
+        unsafe { record.write(Task::blank(self.member(), ids::take(), None, size_class(payload_len) as u8)) };
+        TaskPtr(record)
     }
 }
 
@@ -138,13 +181,13 @@ impl TaskPtr {
     fn free_elsewhere(self, thread: Option<&Thread>) {
         match self.home {
             Some(home) => home.records.returns.give_back(self, thread.map(|thread| &thread.records.returns)),
-            None => self.deallocate(size_of::<Task>() + self.payload_len()),
+            None => self.deallocate(),
         }
     }
 
-    fn deallocate(self, bytes: usize) {
-        ids::give_back(self.id);
-        // SAFETY: `allocate` made it with this layout, and its task is gone.
-        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(bytes)) };
+    fn deallocate(self) {
+        ids::give_back([self.id]);
+        // SAFETY: `allocate_alone` made it with this layout, and its task is gone.
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(size_of::<Task>() + self.payload_len())) };
     }
 }
