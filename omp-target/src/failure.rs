@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::clause::Described;
+use crate::clause::{Described, Refusal};
 
 /// It is boxed, since it travels through every fast path.
 pub type Result<T = ()> = std::result::Result<T, Box<Failure>>;
@@ -15,6 +15,7 @@ pub enum Failure {
     Extends { item: Described, mapped: Described, device: i32 },
     Null(Described),
     ImpossibleSize(Described),
+    Strided(Refusal),
     OutOfMemory { size: usize, device: i32 },
     UnloadableImage { file: String, cause: String },
     UnknownKernel { device: i32 },
@@ -45,6 +46,7 @@ impl fmt::Display for Failure {
             ),
             Self::Null(item) => write!(f, "{item} cannot be copied, since its address is null."),
             Self::ImpossibleSize(item) => write!(f, "{item} has a length that is negative or too large."),
+            Self::Strided(refusal) => refusal.fmt(f),
             Self::OutOfMemory { size, device } => write!(f, "device {device} has no room for {size} more bytes."),
             Self::UnloadableImage { file, cause } => write!(
                 f,

@@ -1,6 +1,7 @@
 //! The list items of a construct, decoded from the parallel arrays that the compiler passes.
 
 mod source;
+mod spelling;
 mod strided;
 
 use std::ops::Range;
@@ -8,6 +9,7 @@ use std::ops::Range;
 use omp_ompt::{MapFlags, MapItem};
 use smallvec::SmallVec;
 pub use source::{Described, Loc, Name};
+pub use strided::Refusal;
 
 use crate::failure::{Failure, Result};
 
@@ -57,7 +59,7 @@ pub enum Role {
     Literal,
     /// A reference inside a lambda object, to be pointed at the device's copy.
     Capture,
-    /// A strided array section to copy. It begins at an array of dimensions.
+    /// A strided array section to copy. It begins at an array of dimensions, and its base is its first element.
     Strided,
 }
 
@@ -117,7 +119,7 @@ impl Arrays {
                 }
             }
         }
-        Ok(())
+        if items.iter().any(|item| item.role == Role::Strided) { strided::locate(items) } else { Ok(()) }
     }
 
     /// Hands the program the device addresses that it asked for. One that is not mapped stays as it is.

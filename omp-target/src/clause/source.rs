@@ -45,6 +45,16 @@ pub struct Name(usize);
 
 impl Name {
     pub const NONE: Self = Self(0);
+
+    /// The item, with its macros expanded.
+    pub(super) fn text(self) -> Option<String> {
+        fields(self.0).map(|[text, ..]| text)
+    }
+
+    /// The file and the line.
+    pub(super) fn declaration(self) -> Option<[String; 2]> {
+        fields(self.0).map(|[_, place @ ..]| place)
+    }
 }
 
 /// An item or a mapping, for a message.

@@ -13,12 +13,13 @@ const NVIDIA_GPU: u16 = 190;
 const VAX: u16 = 75;
 
 fn main() {
-    let tests: [(&str, fn()); 11] = [
+    let tests: [(&str, fn()); 12] = [
         ("data_is_mapped_as_the_clauses_say", || passes("mapping.c", &["-fopenmp-extensions"])),
         ("objects_and_lambdas_lead_to_device_copies", || passes("objects.cpp", &[])),
         ("unified_shared_memory_is_not_copied", || passes("shared_memory.c", &[])),
         ("devices_tasks_and_routines_follow_the_settings", devices),
         ("mistakes_are_reported_with_their_variable_and_line", mistakes),
+        ("strided_updates_move_the_right_elements_or_are_refused", strided),
         ("gpu_code_and_foreign_code_never_run_on_the_cpu_in_silence", foreign_images),
         ("a_library_gets_a_fresh_image_each_time_it_is_opened", libraries),
         ("every_event_points_at_its_source_line", || events(&[])),
@@ -85,6 +86,11 @@ fn mistakes() {
     let phrases = ["omp_target_alloc: there is no device 9", "null", "not associated", "within both", "already freed"];
     assert_says(program.command().arg("routines"), 0, &phrases);
     assert_says(program.command().arg("routines").env("OMP_TARGET_OFFLOAD", "mandatory"), 1, &phrases[..1]);
+}
+
+fn strided() {
+    succeed(build("strided.c", &[]).command().arg("spelled"));
+    passes("strided.c", &["-g0"]);
 }
 
 fn foreign_images() {
