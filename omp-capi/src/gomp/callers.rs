@@ -10,6 +10,7 @@ use libc::dl_phdr_info;
 use crate::abi::list;
 
 const DT_NULL: usize = 0;
+const DT_NEEDED: usize = 1;
 const DT_STRTAB: usize = 5;
 const DT_STRSZ: usize = 10;
 const DT_SONAME: usize = 14;
@@ -22,44 +23,92 @@ const FOUND: u64 = u64::MAX;
 
 /// Whether there may be any, or has been at an earlier call.
 pub fn are_loaded() -> bool {
-    unsafe extern "C" fn visit(file: *mut dl_phdr_info, _: usize, added: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a loaded file's description, and the number from below.
-        let (file, added) = unsafe { (&*file, &mut *added.cast::<u64>()) };
-        *added = file.dlpi_adds;
-        // SAFETY: the file stays loaded during this call.
-        if *added == SEARCHED_AT.load(Relaxed) { -1 } else { unsafe { names_libgomp(file) }.into() }
-    }
     // Linked into a Rust program, the entry points can have callers in the same file, which import nothing.
     if !cfg!(omp_symbol_versions) || SEARCHED_AT.load(Relaxed) == FOUND {
         return true;
     }
-    let mut added = 0u64;
-    // SAFETY: `visit` takes this number.
-    let is_found = unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut added).cast()) } > 0;
+    let (mut added, mut is_found) = (0, false);
+    any_file(|file| {
+        added = file.dlpi_adds;
+        added == SEARCHED_AT.load(Relaxed) || {
+            is_found = Names::of(file).is_some_and(|names| names.are_of_gcc_code());
+            is_found
+        }
+    });
     SEARCHED_AT.fetch_max(if is_found { FOUND } else { added }, Relaxed);
     is_found
 }
 
-/// # Safety
-/// The file is loaded.
-unsafe fn names_libgomp(file: &dl_phdr_info) -> bool {
-    // SAFETY: the loader gives the number of the headers.
-    let (segments, base) = (unsafe { list(file.dlpi_phdr, file.dlpi_phnum) }, file.dlpi_addr as usize);
-    let holds = |address: usize| {
-        let mut loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
-        loaded.any(|at| address.wrapping_sub(base.wrapping_add(at.p_vaddr as usize)) < at.p_memsz as usize)
-    };
-    let Some(dynamic) = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC) else { return false };
-    let first = base.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
-    // SAFETY: the segment is loaded, and holds pairs of a tag and a value.
-    let entries = unsafe { list(first, dynamic.p_memsz as usize / size_of::<[usize; 2]>()) };
-    let value = |tag| entries.iter().take_while(|entry| entry[0] != DT_NULL).find(|entry| entry[0] == tag);
-    let (Some(&[_, table]), Some(&[_, len])) = (value(DT_STRTAB), value(DT_STRSZ)) else { return false };
-    // The loader relocates the address only where the segment is writable.
-    let table = if holds(table) { table } else { base.wrapping_add(table) };
-    // SAFETY: the table has that length.
-    let has = |name: &str| !unsafe { libc::memmem(table as _, len, name.as_ptr().cast(), name.len()) }.is_null();
-    // SAFETY: the value is the offset of a C string in the table.
-    let soname = value(DT_SONAME).map_or(c"", |entry| unsafe { CStr::from_ptr((table + entry[1]) as _) });
-    !RUNTIMES.iter().any(|name| soname.to_bytes().starts_with(name)) && (has("GOMP_") || has("libgomp"))
+/// Whether any is in a file that is linked with a runtime. That takes no search of the other files' strings.
+pub fn are_linked() -> bool {
+    any_file(|file| {
+        Names::of(file).is_some_and(|names| names.with_tag(DT_NEEDED).any(is_runtime) && names.are_of_gcc_code())
+    })
+}
+
+fn is_runtime(name: &[u8]) -> bool {
+    RUNTIMES.iter().any(|stem| name.starts_with(stem))
+}
+
+/// A file that stays loaded as long as it is borrowed.
+#[repr(transparent)]
+struct File(dl_phdr_info);
+
+impl std::ops::Deref for File {
+    type Target = dl_phdr_info;
+
+    fn deref(&self) -> &dl_phdr_info {
+        &self.0
+    }
+}
+
+fn any_file<F: FnMut(&File) -> bool>(mut is_wanted: F) -> bool {
+    unsafe extern "C" fn visit<F: FnMut(&File) -> bool>(file: *mut dl_phdr_info, _: usize, test: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a file that stays loaded during this call, and passes the closure from below.
+        unsafe { (*test.cast::<F>())(&*file.cast()).into() }
+    }
+    // SAFETY: `visit` takes this closure. The result is that of its last call.
+    unsafe { libc::dl_iterate_phdr(Some(visit::<F>), (&raw mut is_wanted).cast()) != 0 }
+}
+
+/// A file's dynamic section, as pairs of a tag and a value, and its strings.
+struct Names<'a> {
+    entries: &'a [[usize; 2]],
+    strings: &'a [u8],
+}
+
+impl<'a> Names<'a> {
+    fn of(file: &'a File) -> Option<Self> {
+        // SAFETY: the loader gives the number of the headers.
+        let (segments, base) = (unsafe { list(file.dlpi_phdr, file.dlpi_phnum) }, file.dlpi_addr as usize);
+        let holds = |address: usize| {
+            let mut loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+            loaded.any(|at| address.wrapping_sub(base.wrapping_add(at.p_vaddr as usize)) < at.p_memsz as usize)
+        };
+        let dynamic = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?;
+        let first = base.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
+        // SAFETY: the segment is loaded, and holds such pairs.
+        let entries = unsafe { list(first, dynamic.p_memsz as usize / size_of::<[usize; 2]>()) };
+        let entries = entries.split(|&[tag, _]| tag == DT_NULL).next()?;
+        let value = |wanted| entries.iter().find(|&&[tag, _]| tag == wanted).map(|&[_, value]| value);
+        // The loader relocates the address only where the segment is writable.
+        let table = value(DT_STRTAB).map(|table| if holds(table) { table } else { base.wrapping_add(table) })?;
+        // SAFETY: the table is loaded, and has that length.
+        Some(Self { entries, strings: unsafe { list(table as *const u8, value(DT_STRSZ)?) } })
+    }
+
+    fn with_tag(&self, wanted: usize) -> impl Iterator<Item = &'a [u8]> {
+        let offsets = self.entries.iter().filter(move |&&[tag, _]| tag == wanted).map(|&[_, offset]| offset);
+        offsets.filter_map(|offset| Some(CStr::from_bytes_until_nul(self.strings.get(offset..)?).ok()?.to_bytes()))
+    }
+
+    fn contains(&self, text: &str) -> bool {
+        // SAFETY: each has that length.
+        !unsafe { libc::memmem(self.strings.as_ptr().cast(), self.strings.len(), text.as_ptr().cast(), text.len()) }
+            .is_null()
+    }
+
+    fn are_of_gcc_code(&self) -> bool {
+        !self.with_tag(DT_SONAME).any(is_runtime) && (self.contains("libgomp") || self.contains("GOMP_"))
+    }
 }
