@@ -185,8 +185,8 @@ entry! {
         unsafe { with_dependences(depend, |dependences| thread().submit_empty(dependences, site)) }
     }
 
-    fn GOMP_taskyield(site;) {
-        thread().taskyield(site);
+    fn GOMP_taskyield(_site;) {
+        thread().yield_cpu_if_crowded();
     }
 
     fn GOMP_taskgroup_start(site;) {

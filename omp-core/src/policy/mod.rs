@@ -8,6 +8,7 @@ pub mod batch;
 pub mod flood;
 pub mod lookahead;
 pub mod retention;
+pub mod returned;
 pub mod stand_back;
 pub mod thief;
 

@@ -72,6 +72,12 @@ impl Children {
         self.total() as u32 >> 1
     }
 
+    /// For the owner: how many children's subtrees have not completed.
+    #[inline]
+    pub fn alive(&self) -> u32 {
+        (self.total() / ALIVE) as u32
+    }
+
     /// For the owner: whether all descendants have completed.
     #[inline]
     pub fn is_settled(&self) -> bool {

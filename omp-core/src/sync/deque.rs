@@ -163,6 +163,13 @@ impl<S> Deque<S> {
         self.private.bottom.load(Relaxed) != self.top.load(Relaxed)
     }
 
+    /// For the owner: whether it is open. If so, a thief whose claim holds later sees all that the owner has written.
+    #[inline(always)]
+    pub fn is_unclaimed(&self) -> bool {
+        light_fence();
+        self.private.floor.load(Relaxed) != usize::MAX
+    }
+
     /// Whether it is closed and empty.
     #[inline]
     pub fn looks_idle(&self) -> bool {

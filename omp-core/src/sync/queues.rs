@@ -7,6 +7,9 @@
 //!    task. A private push wakes nobody.
 //! 3. So a member closes every listed deque before it sleeps, unless it can leave that to a searcher. And an owner opens
 //!    its deque only when, under the lock, it has woken or found no such sleeper.
+//! 4. A running task may come to let its ancestors run tasks that they had to leave. Its thread makes that change, and
+//!    looks at its deque as a pop does. If that is open, any such sleeper has yet to claim it, and will see the change.
+//!    Otherwise the thread fences and wakes them.
 //!
 //! All queued tasks are of one phase of the team, since a barrier completes them. A member closes its deque as it leaves
 //! a phase, so its first push in the next takes the lock, and announces that phase.
@@ -20,7 +23,7 @@ use super::line::Line;
 use super::member_set::MemberSet;
 use super::parker::Parker;
 use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
-use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*, fence};
 use crate::shim::{clock, fence_after_rmw};
 
 /// The lines that each member has beside its deque.
@@ -59,6 +62,8 @@ pub struct TeamQueues {
     /// The latest phase in which a task was queued.
     pub(super) phase: AtomicU64,
     pub(super) lines: [MemberSet; LANES.len()],
+    /// The latest phase in which it may have held as many tasks as make libgomp stop queueing. It is a hint.
+    flooded_phase: AtomicU64,
     pub(super) demand: CachePadded<TeamDemand>,
 }
 
@@ -70,6 +75,8 @@ pub(super) struct TeamDemand {
     pub choosy_sleepers: AtomicU32,
     /// The shared tasks of all deques, each count rounded down to a multiple of [`PER_THREAD`].
     backlog: AtomicUsize,
+    /// The member whose deque is emptied first, where tasks start oldest first. It orders no memory.
+    pub leader: AtomicU32,
 }
 
 /// What a deque's lock guards besides its tasks.
@@ -114,6 +121,19 @@ impl TeamQueues {
             self.phase.swap(phase, AcqRel);
             fence_after_rmw();
         }
+    }
+
+    /// `tasks` may be as little as half of all that the team holds.
+    #[inline]
+    fn note_backlog(&self, tasks: usize, size: u32, phase: u64) {
+        if tasks >= PER_THREAD / 2 * size as usize && !self.has_had_flood(phase) {
+            self.flooded_phase.store(phase, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn has_had_flood(&self, phase: u64) -> bool {
+        self.flooded_phase.load(Relaxed) == phase
     }
 
     /// How many members would run any task. It may count some that are busy.
@@ -188,7 +208,7 @@ impl MemberQueues {
     }
 
     /// Takes the newest task if that is private and `is_wanted`. Otherwise the caller must go on with
-    /// [`Seat::take_shared`], unless the deque has no tasks.
+    /// [`Seat::take_if_any`].
     ///
     /// # Safety
     /// The caller is the owner.
@@ -216,8 +236,20 @@ impl MemberQueues {
 
     /// For the owner, right after a pop has failed: whether [`Seat::take_shared`] could find a task.
     #[inline(always)]
-    pub fn has_tasks(&self) -> bool {
+    pub(super) fn has_tasks(&self) -> bool {
         self.deque.has_tasks()
+    }
+
+    /// For the owner: whether [`Seat::take_shared`] could find a task, or close the deque.
+    #[inline(always)]
+    pub(super) fn needs_lock(&self) -> bool {
+        self.has_tasks() || !self.is_closed()
+    }
+
+    /// For the owner, after a change that calls for [`Seat::wake_ancestors`]: whether it must go on with that.
+    #[inline(always)]
+    pub fn may_have_sleeping_ancestors(&self) -> bool {
+        !self.deque.is_unclaimed()
     }
 
     #[inline(always)]
@@ -277,12 +309,31 @@ impl<T: Team> Seat<T> {
         self.announce(ancestors);
     }
 
+    /// Takes this task, wherever it lies in this member's deque. Returns false if it is not there.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    pub unsafe fn recall(self, entry: Entry) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { self.take_if_any(End::Newest(usize::MAX), |it| it == entry) }.is_some()
+    }
+
+    /// [`Self::take_shared`], which an empty deque is spared.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline(always)]
+    pub unsafe fn take_if_any(self, end: End, is_wanted: impl Fn(Entry) -> bool) -> Option<Entry> {
+        // SAFETY: the caller's promise.
+        self.own().has_tasks().then(|| unsafe { self.take_shared(end, is_wanted) })?
+    }
+
     /// Takes a task from this member's deque, under the lock.
     ///
     /// # Safety
     /// The caller is the owner.
     #[inline(never)]
-    pub unsafe fn take_shared(self, end: End, is_wanted: impl Fn(Entry) -> bool) -> Option<Entry> {
+    pub(super) unsafe fn take_shared(self, end: End, is_wanted: impl Fn(Entry) -> bool) -> Option<Entry> {
         let (demand, size, mut taken, mut has_news) = (&self.team.queues().demand, self.team.size(), None, false);
         let update = |deque: &mut Locked<DequeState>| {
             has_news = deque.has_news;
@@ -347,7 +398,11 @@ impl<T: Team> Seat<T> {
         match part.wrapping_sub(std::mem::replace(&mut deque.state().counted, part)) {
             0 if part == 0 => 0,
             0 => backlog.load(Relaxed),
-            change => backlog.fetch_add(change, Relaxed).wrapping_add(change),
+            change => {
+                let total = backlog.fetch_add(change, Relaxed).wrapping_add(change);
+                self.team.queues().note_backlog(total, self.team.size(), self.phase);
+                total
+            }
         }
     }
 
@@ -372,7 +427,18 @@ impl<T: Team> Seat<T> {
             }
             if self.has_choosy_sleepers() { self.team.sleeping_ancestors(entry) } else { Parkers::new() }
         });
+        queues.note_backlog(self.own().line_len(lane), self.team.size(), self.phase);
         self.announce(ancestors);
+    }
+
+    /// The running task with this entry has changed so that its ancestors may run more of its descendants.
+    pub fn wake_ancestors(self, entry: Entry) {
+        fence(SeqCst);
+        if self.has_choosy_sleepers() {
+            let ancestors = self.team.sleeping_ancestors(entry);
+            fence_after_rmw();
+            ancestors.into_iter().for_each(Parker::wake);
+        }
     }
 
     #[inline]

@@ -1,6 +1,9 @@
 //! Which task a waiting member runs next, and the last look that lets it sleep. [`super::queues`] has the protocol.
 //!
 //! Tasks with a priority come first, then the member's own, then those of others, and last those that have yielded.
+//!
+//! libgomp has one queue for a team, so there a thread's tasks all start before those of a thread that came later. To the
+//! same end, members that start the oldest first empty one deque together, the leader's, before they turn to the next.
 
 use smallvec::SmallVec;
 
@@ -8,6 +11,7 @@ use super::claim::Claim;
 use super::deque::{Entry, Locked};
 use super::queues::{DequeState, End, LANES, Lane, Seat, Team};
 use crate::policy::flood::{Pressure, SUSTAINED};
+use crate::policy::returned::Returned;
 use crate::policy::thief::{PROBES, Thief, most_batches};
 use crate::policy::{self, flood::LONGEST_REST};
 use crate::shim::atomic::Ordering::*;
@@ -20,6 +24,9 @@ pub trait Scope: Copy {
 
     /// Whether it takes its own tasks in the order of their creation.
     fn takes_oldest(self) -> bool;
+
+    /// Tells the code of a queued task from other code.
+    fn function(self, entry: Entry) -> usize;
 
     fn allows(self, entry: Entry) -> bool;
 }
@@ -46,6 +53,7 @@ pub struct Search<T: Team, S> {
     next_victim: u32,
     thief: Thief,
     haul: Option<Haul>,
+    returned: Returned,
 }
 
 impl<T: Team, S: Scope> Search<T, S> {
@@ -54,7 +62,8 @@ impl<T: Team, S: Scope> Search<T, S> {
     #[inline]
     pub unsafe fn new(seat: Seat<T>, scope: S, has_left: bool) -> Self {
         let (next_victim, thief) = (seat.num + 1, Thief::default());
-        Self { seat, scope, is_counted: false, is_owner: !has_left, has_left, next_victim, thief, haul: None }
+        let (is_owner, returned) = (!has_left, Returned::default());
+        Self { seat, scope, is_counted: false, is_owner, has_left, next_victim, thief, haul: None, returned }
     }
 
     /// A `thorough` search looks at every queue that has tasks, right now, and to the bottom.
@@ -94,9 +103,8 @@ impl<T: Team, S: Scope> Search<T, S> {
         let from_deque = |end| {
             // SAFETY: `is_owner` holds.
             unsafe {
-                let private = if end == End::Oldest { None } else { own.pop(|entry| scope.allows(entry)) };
-                let needs_lock = || own.has_tasks() || !own.is_closed();
-                private.or_else(|| needs_lock().then(|| seat.take_shared(end, |it| scope.allows(it)))?)
+                let shared = || own.needs_lock().then(|| seat.take_shared(end, |it| scope.allows(it)))?;
+                own.pop(|entry| scope.allows(entry)).or_else(shared)
             }
         };
         if !scope.is_free() {
@@ -106,10 +114,34 @@ impl<T: Team, S: Scope> Search<T, S> {
             from_own(Lane::Yielded).or_else(|| from_deque(End::Newest(1)))
         } else if scope.takes_oldest() {
             let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_any(Lane::Batch));
-            older.or_else(|| from_deque(End::Oldest))
+            older.or_else(|| own.needs_lock().then(|| self.take_oldest())?)
         } else {
             from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_deque(End::Newest(1)))
         }
+    }
+
+    /// The leader's oldest task, or this member's own if that is unlikely to wait for any other.
+    fn take_oldest(&mut self) -> Option<Entry> {
+        let (seat, scope, leader) = (self.seat, self.scope, &self.seat.team.queues().demand.leader);
+        let entry = loop {
+            let first = leader.load(Relaxed);
+            let may_start = |it| first == seat.num || self.returned.is_used_to(scope.function(it));
+            // SAFETY: `is_owner` holds.
+            let own = unsafe { seat.take_shared(End::Oldest, |it| scope.allows(it) && may_start(it)) };
+            if own.is_some() || first == seat.num || !seat.own().has_tasks() {
+                break own?;
+            }
+            let has_tasks = first < seat.team.size() && seat.team.member(first).deque.shared_len() > 0;
+            if let Some(entry) =
+                has_tasks.then(|| self.steal_from(first, true, false, clock::now(), &mut false)).flatten()
+            {
+                break entry;
+            }
+            _ = leader.compare_exchange(first, seat.num, Relaxed, Relaxed);
+        };
+        // If it is ever asked again, this task has returned.
+        self.returned.note(scope.function(entry));
+        Some(entry)
     }
 
     /// A queued task shows that the team's phase is still that task's, and the queue's lock orders the two.

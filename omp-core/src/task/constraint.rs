@@ -63,7 +63,11 @@ impl Constraint {
         let (parent, depth) = (queued.parent(), ancestor.depth.get());
         let may_outlive_wait = || matches!(queued, Queued::Task(task) if task.has(Marks::AS_LIBGOMP));
         parent.ancestor_at(depth) == ancestor
-            && (self.runs != Runs::Children || !may_outlive_wait() || parent.ancestor_at(depth + 1).is_known_to_wait())
+            && match self.runs {
+                Runs::Children => !may_outlive_wait(),
+                Runs::Awaited => !may_outlive_wait() || parent.passes_wait_on(depth),
+                _ => true,
+            }
     }
 }
 
@@ -84,6 +88,11 @@ impl Scope for Constraint {
     #[inline(always)]
     fn takes_oldest(self) -> bool {
         self.member.tally.follows_libgomp.get()
+    }
+
+    #[inline(always)]
+    fn function(self, entry: Entry) -> usize {
+        if let Queued::Task(task) = Queued::of(entry) { task.code.get() } else { 0 }
     }
 
     #[inline(always)]

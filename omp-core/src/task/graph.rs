@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasherDefault, Hasher};
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 
 use super::TaskPtr;
 use super::exclusion::{Claim, Exclusions};
+use super::group::Group;
 use crate::policy::lookahead::Lookahead;
 use crate::sync::node::{self, Node};
 use crate::{sys, tool};
@@ -29,6 +31,8 @@ pub(super) struct Work {
     /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
     pub task: Option<TaskPtr>,
     pub claim: Option<Box<Claim>>,
+    /// The task's innermost taskgroup. It is only compared.
+    group: Option<NonNull<Group>>,
     /// The set that it stands for, if a tool wants to hear of each pair all the same.
     members: Box<[NodeRef]>,
 }
@@ -220,7 +224,7 @@ impl Graph {
         let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
             Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
         });
-        let node = self.nodes.add(Work { task: Some(task), claim, members: Box::default() });
+        let node = self.nodes.add(Work { task: Some(task), claim, group: task.group.get(), members: Box::default() });
         self.created = self.created.saturating_add(1);
         self.everything.take_if(|everything| everything.is_done());
         if has(Access::WriteEverything).next().is_some() {
@@ -242,6 +246,15 @@ impl Graph {
             self.histories.entry(dependence.variable).or_insert_with(first).add(&node, access, &mut self.nodes);
         }
         node
+    }
+
+    /// How many tasks of this taskgroup wait for a predecessor.
+    pub fn blocked_in(&self, group: NonNull<Group>) -> usize {
+        self.nodes
+            .0
+            .iter()
+            .filter(|node| node.value.group == Some(group) && !node.is_ready() && !node.is_done())
+            .count()
     }
 
     /// All tasks so far have completed.

@@ -21,6 +21,8 @@ pub(crate) struct Group {
     cancelled: AtomicBool,
     /// Whether it exists only for a reduction, so that `cancel taskgroup` means the group around it.
     is_unwritten: bool,
+    /// Whether its owner had no incomplete child when it began.
+    has_all_children: bool,
     /// Set before the group's first task is created.
     pub copies: OnceCell<Arc<Copies>>,
     pub children: Children,
@@ -94,6 +96,7 @@ impl Thread {
             outer: task.group.get(),
             cancelled: AtomicBool::new(false),
             is_unwritten,
+            has_all_children: task.children.incomplete() == 0,
             copies: OnceCell::new(),
             children: Children::default(),
             outer_work: self.suspend_work(),
@@ -111,7 +114,9 @@ impl Thread {
             self.close_open_work();
         }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
-        task.note_wait(self.team());
+        if group.has_all_children {
+            self.begin_awaiting_all(task);
+        }
         // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
         let tally = &self.member().tally;
         let is_narrow = tally.locks_held.get() > 0 || tally.follows_libgomp.get();
@@ -119,6 +124,7 @@ impl Thread {
         self.wait_for_descendants(Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) }, || {
             group.children.is_settled()
         });
+        task.end_awaiting_all();
         self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(copies) = group.copies.get() {
             self.report_reduction(Endpoint::Begin, site);

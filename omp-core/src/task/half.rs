@@ -9,7 +9,6 @@ use omp_ompt::TaskFlags;
 use super::{Marks, TaskPtr};
 use crate::sync::children::ALIVE;
 use crate::sync::deque::Entry;
-use crate::sync::queues::End;
 use crate::team::Member;
 use crate::thread::Thread;
 
@@ -82,8 +81,7 @@ impl Member {
     /// The caller is this member's thread.
     pub(crate) unsafe fn recall_half(&self, half: NonNull<Half>) -> bool {
         // SAFETY: the caller's promise.
-        self.queues.has_tasks()
-            && unsafe { self.queue_seat().take_shared(End::Newest(usize::MAX), |it| it == entry(half)) }.is_some()
+        unsafe { self.queue_seat().recall(entry(half)) }
     }
 }
 

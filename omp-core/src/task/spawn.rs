@@ -109,7 +109,7 @@ impl Thread {
     #[cold]
     fn stem_flood(&'static self) {
         if self.task().children.incomplete() as usize >= MANY && self.member().tally.locks_held.get() == 0 {
-            self.run_a_descendant(TaskStatus::Switch);
+            self.run_a_descendant();
         }
     }
 

@@ -39,7 +39,9 @@ pub(crate) enum Runs {
     Nothing,
     /// Those of its current task, as the rule for tied tasks demands.
     Descendants,
-    /// The same, but of gcc's only those that a `taskwait` covers: see [`crate::task`]'s `joiners`.
+    /// The same, but of gcc's only those that a `taskwait` cannot end without: see [`crate::task`]'s `libgomp`.
+    Awaited,
+    /// The same, but of gcc's only children.
     Children,
     /// Those in its innermost taskgroup, and the children that they may depend on.
     Group,
@@ -265,7 +267,7 @@ impl Waiter for Engine<'_> {
         thread.run_errand_or(&mut self.patience, |nap, limit| {
             let (key, limit) = match self.what.waker {
                 Waker::Direct => (None, limit),
-                Waker::Timer(interval) => (None, Some(interval)),
+                Waker::Timer(interval) => (None, Some(limit.map_or(interval, |limit| limit.min(interval)))),
                 Waker::Turn(key) => (Some(key), limit),
                 Waker::Signal(key) => (Some(key), Some(nap)),
             };

@@ -267,3 +267,36 @@ fn the_tasks_under_one_that_the_owner_pops_and_blocks_in_reach_a_free_member() {
     };
     threads(2).long().in_worlds(&[World::SLOW_FENCE]).explore(make, run, Team::assert_each_ran_once);
 }
+
+#[test]
+fn a_member_in_taskwait_runs_grandchildren_once_their_parent_awaits_them() {
+    let run = |num, team: &'static Team| {
+        let me = team.thread(num);
+        if num > 0 {
+            return me.help(Allowed::OnceAwaited(team));
+        }
+        (0..2).for_each(|task| _ = me.push(task));
+        me.await_children(0);
+        me.block();
+    };
+    let make = || Team::new(2, 2).with_ancestor(1, &[0, 1]);
+    threads(2).long().in_worlds(WORLDS).explore(make, run, Team::assert_each_ran_once);
+}
+
+/// Each member queues a task that waits for the other member's second.
+#[test]
+fn members_that_start_the_oldest_first_never_all_wait_for_queued_tasks() {
+    let make = || {
+        Team::new(2, 4).with_tasks_that_wait().with_body(|me, task| {
+            if task % 2 == 0 {
+                me.block_until_started(3 - task);
+            }
+        })
+    };
+    let run = |num: usize, team: &'static Team| {
+        let me = team.thread(num);
+        (0..2).for_each(|task| _ = me.push(2 * num + task));
+        me.help(Allowed::OldestFirst);
+    };
+    threads(2).long().explore(make, run, Team::assert_each_ran_once);
+}

@@ -21,19 +21,29 @@ pub enum Allowed {
     OldestFirst,
     /// These descend from the task that the thread waits in.
     Only(&'static [Entry]),
+    /// All descend from it, but it may run none until their parent awaits them.
+    OnceAwaited(&'static Team),
 }
 
 impl Scope for Allowed {
     fn is_free(self) -> bool {
-        !matches!(self, Self::Only(_))
+        matches!(self, Self::Any | Self::OldestFirst)
     }
 
     fn takes_oldest(self) -> bool {
         matches!(self, Self::OldestFirst)
     }
 
+    fn function(self, entry: Entry) -> usize {
+        entry
+    }
+
     fn allows(self, entry: Entry) -> bool {
-        !matches!(self, Self::Only(tasks) if !tasks.contains(&entry))
+        match self {
+            Self::Only(tasks) => tasks.contains(&entry),
+            Self::OnceAwaited(team) => team.is_awaited.load(Relaxed),
+            _ => true,
+        }
     }
 }
 
@@ -45,11 +55,14 @@ pub struct Team {
     /// A thread that waits in a task, and that task's descendants.
     ancestor: Option<(usize, &'static [Entry])>,
     is_ancestor_asleep: AtomicBool,
+    is_awaited: AtomicBool,
     /// Each is written by its creator, and again by whoever runs it.
     tasks: Vec<Plain>,
+    /// A bit for each task.
     started: AtomicUsize,
     /// The count of started tasks for which others wait.
     goal: usize,
+    has_tasks_that_wait: bool,
     body: fn(Thread, Entry),
     /// Set in a model where one thread takes over another's member.
     pub occupant: Option<AtomicUsize>,
@@ -65,9 +78,11 @@ impl Team {
             parkers: Default::default(),
             ancestor: None,
             is_ancestor_asleep: AtomicBool::new(false),
+            is_awaited: AtomicBool::new(false),
             tasks: (0..tasks).map(|_| Plain::default()).collect(),
             started: AtomicUsize::new(0),
             goal: tasks,
+            has_tasks_that_wait: false,
             body: |_, _| (),
             occupant: None,
             runs: Default::default(),
@@ -76,6 +91,11 @@ impl Team {
 
     pub fn with_body(self, body: fn(Thread, Entry)) -> Self {
         Self { body, ..self }
+    }
+
+    /// Then each start of a task wakes the other threads.
+    pub fn with_tasks_that_wait(self) -> Self {
+        Self { has_tasks_that_wait: true, ..self }
     }
 
     pub fn with_occupant(self, thread: usize) -> Self {
@@ -93,7 +113,7 @@ impl Team {
     }
 
     pub fn is_done(&self) -> bool {
-        self.started.load(Acquire) == self.goal
+        self.started.load(Acquire).count_ones() as usize == self.goal
     }
 
     pub fn has_run(&self, task: Entry) -> bool {
@@ -165,10 +185,16 @@ impl Thread {
     pub fn run_newest(mut self) -> bool {
         let own = self.own();
         // SAFETY: as in `push`.
-        let task = unsafe {
-            own.pop(|_| true).or_else(|| own.has_tasks().then(|| self.seat.take_shared(End::Newest(1), |_| true))?)
-        };
+        let task = unsafe { own.pop(|_| true).or_else(|| self.seat.take_if_any(End::Newest(1), |_| true)) };
         task.map(|task| self.run(task)).is_some()
+    }
+
+    /// As the parent of `task` does when it begins to wait.
+    pub fn await_children(self, task: Entry) {
+        self.seat.team.is_awaited.store(true, Relaxed);
+        if self.own().may_have_sleeping_ancestors() {
+            self.seat.wake_ancestors(task);
+        }
     }
 
     pub fn close(self) {
@@ -179,6 +205,11 @@ impl Thread {
     /// Stands for a long body: it looks at no queue until the model's tasks have started.
     pub fn block(self) {
         sleep_until(self.parker(), || self.seat.team.is_done());
+    }
+
+    /// The same, until this task has.
+    pub fn block_until_started(self, task: Entry) {
+        sleep_until(self.parker(), || self.seat.team.started.load(Acquire) >> task & 1 == 1);
     }
 
     /// Runs tasks until the model's have started.
@@ -212,7 +243,8 @@ impl Waiter for Thread {
         team.tasks[task].add(1);
         team.runs[self.index].update(|runs| runs + 1);
         let counts = team.ancestor.is_none_or(|(_, descendants)| descendants.contains(&task));
-        if counts && team.started.fetch_add(1, AcqRel) + 1 == team.goal {
+        let started = counts.then(|| team.started.fetch_or(1 << task, AcqRel).count_ones() as usize + 1);
+        if started == Some(team.goal) || team.has_tasks_that_wait {
             let others = team.parkers.iter().filter(|&parker| !std::ptr::eq(parker, self.parker()));
             others.for_each(fence_and_wake);
         }
