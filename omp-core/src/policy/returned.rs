@@ -10,26 +10,36 @@ const FUNCTIONS: usize = 8;
 /// The functions of the tasks that a thread has run during one wait.
 #[derive(Default)]
 pub struct Returned {
+    /// The latest of them to have returned often enough. At first it is zero, which stands for code that is not gcc's.
+    usual: usize,
     functions: [usize; FUNCTIONS],
     counts: [u8; FUNCTIONS],
     next: u8,
 }
 
 impl Returned {
-    #[inline]
+    #[inline(always)]
+    pub fn is_used_to(&self, function: usize) -> bool {
+        function == self.usual || self.position(function).is_some_and(|at| self.counts[at] >= ENOUGH)
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, function: usize) {
+        if function != self.usual {
+            self.count(function);
+        }
+    }
+
+    #[inline(never)]
     fn position(&self, function: usize) -> Option<usize> {
         self.functions.iter().position(|&known| known == function)
     }
 
-    #[inline]
-    pub fn is_used_to(&self, function: usize) -> bool {
-        self.position(function).is_some_and(|at| self.counts[at] >= ENOUGH)
-    }
-
-    #[inline]
-    pub fn note(&mut self, function: usize) {
+    #[inline(never)]
+    fn count(&mut self, function: usize) {
         match self.position(function) {
-            Some(at) => self.counts[at] = self.counts[at].saturating_add(1),
+            Some(at) if self.counts[at] >= ENOUGH => self.usual = function,
+            Some(at) => self.counts[at] += 1,
             None => {
                 let at = usize::from(self.next) % FUNCTIONS;
                 (self.functions[at], self.counts[at], self.next) = (function, 1, self.next.wrapping_add(1));

@@ -114,17 +114,16 @@ impl Thread {
             self.close_open_work();
         }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
-        if group.has_all_children {
-            self.begin_awaiting_all(task);
-        }
         // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
         let tally = &self.member().tally;
         let is_narrow = tally.locks_held.get() > 0 || tally.follows_libgomp.get();
         let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
-        self.wait_for_descendants(Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) }, || {
-            group.children.is_settled()
-        });
-        task.end_awaiting_all();
+        let wait = Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) };
+        let shows = group.has_all_children && self.begin_awaiting_all(task);
+        self.wait_for_descendants(wait, || group.children.is_settled());
+        if shows {
+            task.end_awaiting_all();
+        }
         self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(copies) = group.copies.get() {
             self.report_reduction(Endpoint::Begin, site);

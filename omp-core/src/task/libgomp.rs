@@ -32,65 +32,9 @@ impl TaskPtr {
 
     #[inline(always)]
     pub(super) fn end_awaiting_all(self) {
-        if self.event.load(Relaxed) == AWAITS_ALL {
-            self.event.store(NOT_DETACHED, Relaxed);
-        }
-    }
-}
-
-impl Thread {
-    /// The current task cannot go on until all its children have completed.
-    #[inline(always)]
-    pub(super) fn begin_awaiting_all(&self, task: TaskPtr) {
-        #[cold]
-        #[inline(never)]
-        fn wake_ancestors(thread: &Thread, task: TaskPtr) {
-            thread.member().queue_seat().wake_ancestors(task.entry());
-        }
-        if task.has(Marks::AS_LIBGOMP) && !task.has(Marks::NOT_A_CHILD) && !task.is_detached() {
-            task.event.store(AWAITS_ALL, Relaxed);
-            if self.member().queues.may_have_sleeping_ancestors() {
-                wake_ancestors(self, task);
-            }
-        }
+        self.event.store(NOT_DETACHED, Relaxed);
     }
 
-    /// The rest of a wait for descendants, once this thread has none of its own to run.
-    #[inline(never)]
-    pub(super) fn wait_as_libgomp(&'static self, wait: Wait, done: &dyn Fn() -> bool) {
-        let (task, team, phase) = (self.task(), self.team(), self.member().phase());
-        if wait.waker != Waker::Direct {
-            return self.wait_in_phase(wait, phase, done);
-        }
-        // libgomp runs new tasks itself from a smaller flood on, and one of those might have fulfilled the event.
-        let may_need_any = || team.open_events.load(Relaxed) > 0 && team.queues.has_had_flood(phase);
-        let may_need_child = || wait.runs == Runs::Group && task.graph.get().is_some();
-        let (due, is_due) = (Cell::new(None), Cell::new(false));
-        let must_reconsider = || {
-            if may_need_child() || may_need_any() {
-                let now = clock::now();
-                due.update(|due| due.or(Some(now + clock::nanos(RECONSIDER.as_nanos() as u64))));
-                is_due.update(|is_due| is_due || due.get() <= Some(now));
-            }
-            is_due.get()
-        };
-        loop {
-            self.wait_in_phase(Wait { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_reconsider());
-            if !is_due.take() {
-                return;
-            }
-            due.set(None);
-            let wider = || match may_need_child() && task.is_group_blocked() {
-                _ if may_need_any() => Runs::Descendants,
-                true => Runs::Children,
-                false => Runs::Nothing,
-            };
-            while !done() && self.run_one(wider(), true, TaskStatus::Switch) {}
-        }
-    }
-}
-
-impl TaskPtr {
     /// Whether all that is left of this running task's innermost taskgroup waits for dependences. libgomp then runs any
     /// child.
     fn is_group_blocked(self) -> bool {
@@ -98,5 +42,72 @@ impl TaskPtr {
         let graph = self.graph.get().map(|graph| unsafe { graph.as_ref() });
         let mut both = graph.zip(self.groups().next()).into_iter();
         both.any(|(graph, group)| graph.blocked_in(NonNull::from(group)) == group.children.alive() as usize)
+    }
+}
+
+impl Thread {
+    /// The current task cannot go on until all its children have completed. Returns whether that shows, in which case the
+    /// wait ends with [`TaskPtr::end_awaiting_all`].
+    #[inline(always)]
+    pub(super) fn begin_awaiting_all(&self, task: TaskPtr) -> bool {
+        #[cold]
+        #[inline(never)]
+        fn wake_ancestors(thread: &Thread, task: TaskPtr) {
+            thread.member().queue_seat().wake_ancestors(task.entry());
+        }
+        let is_gccs_child = task.marks.get().intersection(Marks::AS_LIBGOMP | Marks::NOT_A_CHILD) == Marks::AS_LIBGOMP;
+        let shows = is_gccs_child && !task.is_detached();
+        if shows {
+            task.event.store(AWAITS_ALL, Relaxed);
+            if self.member().queues.may_have_sleeping_ancestors() {
+                wake_ancestors(self, task);
+            }
+        }
+        shows
+    }
+
+    /// The rest of a wait for descendants, once this thread has none of its own to run.
+    #[inline(never)]
+    pub(super) fn wait_as_libgomp(&'static self, wait: Wait, done: impl Fn() -> bool) {
+        let (task, phase) = (self.task(), self.member().phase());
+        let may_need_child = wait.runs == Runs::Group && task.graph.get().is_some();
+        // The pushes that make a flood of its descendants wake it.
+        let may_need_more =
+            || wait.waker == Waker::Direct && (may_need_child || self.team().queues.has_had_flood(phase));
+        self.wait_in_phase(wait, phase, || done() || may_need_more());
+        if may_need_more() {
+            self.wait_and_reconsider(wait, &done);
+        }
+    }
+
+    #[inline(never)]
+    fn wait_and_reconsider(&'static self, wait: Wait, done: &dyn Fn() -> bool) {
+        let (task, team, phase) = (self.task(), self.team(), self.member().phase());
+        let wider = || {
+            // libgomp runs new tasks itself from a smaller flood on, and one of those might have fulfilled the event.
+            if team.open_events.load(Relaxed) > 0 && team.queues.has_had_flood(phase) {
+                Runs::Descendants
+            } else if wait.runs == Runs::Group && task.is_group_blocked() {
+                Runs::Children
+            } else {
+                Runs::Nothing
+            }
+        };
+        let next_time = || clock::now() + clock::nanos(RECONSIDER.as_nanos() as u64);
+        let (due, widens) = (Cell::new(next_time()), Cell::new(false));
+        let must_widen = || {
+            if clock::now() >= due.get() {
+                due.set(next_time());
+                widens.update(|widens| widens || wider() != Runs::Nothing);
+            }
+            widens.get()
+        };
+        loop {
+            self.wait_in_phase(Wait { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
+            if !widens.take() {
+                return;
+            }
+            while !done() && self.run_one(wider(), true, TaskStatus::Switch) {}
+        }
     }
 }

@@ -74,7 +74,7 @@ pub enum Manner {
 
 bitflags::bitflags! {
     /// What the scheduler knows of a task.
-    #[derive(Clone, Copy, Default)]
+    #[derive(Clone, Copy, Default, PartialEq)]
     struct Marks: u8 {
         /// Its parent's `taskwait` does not wait for it: it has replaced a finished parent in the chain, or is a half.
         const NOT_A_CHILD = 1;

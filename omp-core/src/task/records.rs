@@ -31,8 +31,9 @@ pub(crate) struct Records {
     slabs: RefCell<Vec<NonNull<Task>>>,
 }
 
+/// Processors fetch cache lines in pairs, so no two records share a pair.
 fn layout(bytes: usize) -> Layout {
-    Layout::from_size_align(bytes, align_of::<Task>()).expect("payloads are limited")
+    Layout::from_size_align(bytes, 2 * align_of::<Task>()).expect("payloads are limited")
 }
 
 fn allocate(bytes: usize) -> NonNull<Task> {

@@ -24,11 +24,12 @@ impl Thread {
             return;
         }
         let task = self.task();
-        self.begin_awaiting_all(task);
-        self.synchronize(SyncKind::Taskwait, site, || {
-            self.wait_for_descendants(TASKWAIT, || task.children.incomplete() == 0)
-        });
-        task.end_awaiting_all();
+        let wait = || self.wait_for_descendants(TASKWAIT, || task.children.incomplete() == 0);
+        let shows = self.begin_awaiting_all(task);
+        self.synchronize(SyncKind::Taskwait, site, wait);
+        if shows {
+            task.end_awaiting_all();
+        }
     }
 
     /// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
@@ -47,7 +48,7 @@ impl Thread {
                     self.run_entry(entry);
                     self.settle_debts();
                 }
-                None if self.member().tally.follows_libgomp.get() => return self.wait_as_libgomp(wait, &done),
+                None if self.member().tally.follows_libgomp.get() => return self.wait_as_libgomp(wait, done),
                 None => return self.wait_in_phase(wait, self.member().phase(), done),
             }
         }

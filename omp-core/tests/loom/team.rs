@@ -35,7 +35,7 @@ impl Scope for Allowed {
     }
 
     fn function(self, entry: Entry) -> usize {
-        entry
+        entry + 1
     }
 
     fn allows(self, entry: Entry) -> bool {
