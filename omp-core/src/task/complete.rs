@@ -18,8 +18,6 @@ use crate::thread::Thread;
 pub(super) const NOT_DETACHED: u8 = 0;
 const NEITHER_STEP: u8 = 1;
 const ONE_STEP: u8 = 2;
-/// In place of [`NOT_DETACHED`], during a wait: see [`super::libgomp`]. Nobody asks then whether the task is detached.
-pub(super) const AWAITS_ALL: u8 = 3;
 
 impl Thread {
     /// Makes a new task complete only once [`TaskPtr::fulfill`] has been called too.

@@ -11,12 +11,14 @@ use std::time::Duration;
 
 use omp_ompt::TaskStatus;
 
-use super::complete::{AWAITS_ALL, NOT_DETACHED};
+use super::complete::NOT_DETACHED;
 use super::{Marks, TaskPtr};
 use crate::sys::clock;
 use crate::thread::Thread;
 use crate::thread::wait::{Runs, Wait, Waker};
 
+/// A task's `event` in place of [`NOT_DETACHED`], during a wait. Nobody asks then whether the task is detached.
+const AWAITS_ALL: u8 = u8::MAX;
 /// How often a waiter asks whether libgomp would have run a task that it has left alone.
 const RECONSIDER: Duration = Duration::from_millis(50);
 /// A waiter helps with tasks this many levels down at most, so that it tells them in constant time.
