@@ -1,9 +1,17 @@
 //! A team's barrier, fork and join, on the tree that [`Shape`] gives. [`Gate`] and [`Mailbox`] have the protocols.
+//!
+//! A large team on a few CPUs gains nothing from a tree, so all its members arrive at the root ([`pass_flat`]).
+//! 1. While there are no tasks they sleep on the team's [`SharedParker`], which the last arrival wakes. So do a
+//!    cancellation, and the first task of a phase.
+//! 2. A member that goes on to wait on its own parker first raises `apart` to the phase. Its sleep then fences.
+//! 3. Each member that has passed fences, and loads `apart`. If that has reached the phase, it wakes its children in the
+//!    tree, and the last arrival also wakes the primary thread.
 
 use super::gate::Gate;
 use super::mailbox::Mailbox;
 use super::shape::Shape;
-use crate::shim::atomic::{AtomicU32, Ordering::*, fence};
+use super::shared_parker::SharedParker;
+use crate::shim::atomic::{AtomicU32, AtomicU64, Ordering::*, fence};
 
 /// A node of the barrier's tree.
 #[derive(Default)]
@@ -73,6 +81,46 @@ fn pass_level<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
 #[inline(never)]
 fn pass_above<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
     pass_level(tree, level + 1, wait)
+}
+
+/// Where a team's members sleep in [`pass_flat`].
+#[derive(Default)]
+pub struct Sleepers {
+    pub together: SharedParker,
+    /// The latest phase in which a member has waited on its own parker.
+    apart: AtomicU64,
+}
+
+/// [`pass`] at one node.
+#[inline(always)]
+pub fn pass_flat<T: Tree>(tree: T, sleepers: &Sleepers, phase: u64, wait: &impl FlatWait) -> bool {
+    let station = tree.station(None);
+    let round = station.gate.arrive(tree.num(), tree.shape().size(), true);
+    if let Some(round) = round {
+        let done = move || station.gate.has_opened(round) || tree.is_cancelled();
+        if !wait.together(station, done) {
+            sleepers.apart.fetch_max(phase, Relaxed);
+            wait.until(station, done);
+        }
+        if tree.is_cancelled() && !station.gate.has_opened(round) {
+            return false;
+        }
+    } else {
+        sleepers.together.wake_all();
+    }
+    fence(SeqCst);
+    if sleepers.apart.load(Relaxed) >= phase {
+        if round.is_none() {
+            tree.wake(0);
+        }
+        tree.shape().for_each_child(tree.num(), false, move |child| tree.wake(child));
+    }
+    true
+}
+
+pub trait FlatWait: Wait {
+    /// Sleeps only on [`Sleepers::together`]. Returns false if it gives up before `done`.
+    fn together(&self, station: &'static Station, done: impl Fn() -> bool) -> bool;
 }
 
 /// Hands a region to this member's children, the largest subtrees first.

@@ -12,9 +12,10 @@
 use crate::shim::atomic::{AtomicU32, Ordering::*};
 use crate::shim::fence_after_rmw;
 
-const ROUND: u32 = 16;
+/// More than the largest team.
+const ROUND: u32 = 1 << 16;
 
-const FIRST: u32 = super::first_count(u32::BITS) as u32;
+const FIRST: u32 = (super::first_count(u32::BITS) as u32 / 16).wrapping_mul(ROUND);
 
 pub struct Gate {
     count: AtomicU32,

@@ -61,9 +61,16 @@ impl MemberSet {
         (self.word(index) ^ flip) & u64::MAX >> (64 * (index + 1)).saturating_sub(size)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self, size: u32) -> bool {
-        self.bits(0, size, 0) == 0 && (size <= 64 || self.rest.get().is_none() || self.count(size) == 0)
+        self.bits(0, size, 0) == 0 && (size <= 64 || self.rest.get().is_none_or(|rest| Self::has_none(rest, size - 64)))
+    }
+
+    #[inline(never)]
+    fn has_none(words: &[AtomicU64], size: u32) -> bool {
+        let (whole, left) = (size as usize / 64, size % 64);
+        words[..whole].iter().all(|word| word.load(Acquire) == 0)
+            && (left == 0 || words[whole].load(Acquire).trailing_zeros() >= left)
     }
 
     #[inline]

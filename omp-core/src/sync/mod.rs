@@ -19,6 +19,7 @@ pub mod node;
 pub mod parker;
 pub mod queues;
 pub mod shape;
+pub mod shared_parker;
 pub mod spin_lock;
 pub mod steal;
 pub mod wait;

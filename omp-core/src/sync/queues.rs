@@ -17,6 +17,7 @@
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
+use super::barrier::Sleepers;
 use super::deque::{Deque, Entry, Locked};
 use super::idle::{Bed, Idle};
 use super::line::Line;
@@ -38,6 +39,9 @@ pub enum Lane {
 }
 
 pub(super) const LANES: [Lane; 3] = [Lane::Urgent, Lane::Batch, Lane::Yielded];
+
+/// A task wakes all that sleep together. That adds little to this many barriers.
+const QUIET_PHASES: u64 = 8;
 
 pub type Parkers = SmallVec<[&'static Parker; 2]>;
 
@@ -65,6 +69,8 @@ pub struct TeamQueues {
     /// The latest phase in which it may have held as many tasks as make libgomp stop queueing. It is a hint.
     flooded_phase: AtomicU64,
     pub(super) demand: CachePadded<TeamDemand>,
+    /// Those that sleep together here do so only while the phase has no tasks.
+    pub sleepers: CachePadded<Sleepers>,
 }
 
 #[derive(Default)]
@@ -120,7 +126,15 @@ impl TeamQueues {
         if !self.has_tasks(phase) {
             self.phase.swap(phase, AcqRel);
             fence_after_rmw();
+            self.sleepers.together.wake_all();
         }
+    }
+
+    /// Whether this phase has had no tasks, nor have the last few. Then the first is likely to be long in coming.
+    #[inline(always)]
+    pub fn is_quiet(&self, phase: u64) -> bool {
+        let latest = self.phase();
+        latest == 0 || latest + QUIET_PHASES < phase
     }
 
     /// `tasks` may be as little as half of all that the team holds.

@@ -37,6 +37,12 @@ impl Shape {
         Self { size, bits: if size <= FLAT { FLAT.ilog2() } else { TREE_BITS } }
     }
 
+    /// The number of members.
+    #[inline]
+    pub fn size(self) -> u32 {
+        self.size
+    }
+
     /// The group at `level`, counted from the leaves, that holds member `num`.
     #[inline]
     pub fn group(self, num: u32, level: u32) -> Group {
@@ -71,10 +77,16 @@ impl Shape {
 
     #[inline(never)]
     fn for_each_child_in_tree(self, num: u32, ascending: bool, mut visit: impl FnMut(u32)) {
-        let levels = (num.trailing_zeros() / TREE_BITS).min((self.size - 1).ilog2() / TREE_BITS + 1);
-        for step in 0..levels {
-            let group = self.group(num, if ascending { step } else { levels - 1 - step });
-            (1..group.children).for_each(|child| visit(num + child * group.span));
+        // Member zero heads a group on every level.
+        let limit = (1u32 << (num.trailing_zeros() / TREE_BITS * TREE_BITS).min(30)).min(self.size - num);
+        let mut span = if ascending { 1 } else { 1 << ((limit - 1).max(1).ilog2() / TREE_BITS * TREE_BITS) };
+        while (1..limit).contains(&span) {
+            let mut distance = span;
+            while distance < limit.min(span << TREE_BITS) {
+                visit(num + distance);
+                distance += span;
+            }
+            span = if ascending { span << TREE_BITS } else { span >> TREE_BITS };
         }
     }
 }
@@ -98,6 +110,19 @@ mod tests {
             let mut members = Vec::new();
             subtree(Shape::of(size), 0, &mut members);
             assert!(members.into_iter().eq(0..size), "{size} members");
+        }
+    }
+
+    #[test]
+    fn either_order_visits_the_same_children() {
+        for (size, num) in (1..=300).flat_map(|size| (0..size).map(move |num| (size, num))) {
+            let [ascending, mut descending] = [true, false].map(|order| {
+                let mut children = Vec::new();
+                Shape::of(size).for_each_child(num, order, |child| children.push(child));
+                children
+            });
+            descending.sort_unstable();
+            assert_eq!(ascending, descending);
         }
     }
 

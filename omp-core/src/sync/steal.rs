@@ -66,6 +66,13 @@ impl<T: Team, S: Scope> Search<T, S> {
         Self { seat, scope, is_counted: false, is_owner, has_left, next_victim, thief, haul: None, returned }
     }
 
+    /// Its thread has been woken to search: see [`super::wait::sleep_until_tasks`].
+    #[inline]
+    #[must_use]
+    pub fn counted_if(self, is_counted: bool) -> Self {
+        Self { is_counted, ..self }
+    }
+
     /// A `thorough` search looks at every queue that has tasks, right now, and to the bottom.
     #[inline]
     pub fn find(&mut self, thorough: bool) -> Option<Entry> {
@@ -183,21 +190,22 @@ impl<T: Team, S: Scope> Search<T, S> {
         let digs = thorough || self.thief.must_dig();
         let depth = if digs { usize::MAX } else { 1 };
         let mut has_disturbed = false;
+        let has_tasks = |lane: Lane| !queues.lines[lane as usize].is_empty(size);
         let mut from_lines = |search: &Self, lane: Lane| {
-            let has_tasks = !queues.lines[lane as usize].is_empty(size);
-            has_disturbed |= has_tasks;
-            has_tasks.then(|| search.take_from_lines(lane, depth))?.inspect(|_| search.wake_more(1))
+            has_disturbed = true;
+            search.take_from_lines(lane, depth).inspect(|_| search.wake_more(1))
         };
         let wants_batch = self.thief.batch(usize::MAX, size, false) > 1 && self.may_hold_batch();
         let mut is_deque_disturbed = false;
-        let entry = from_lines(self, Lane::Urgent)
-            .or_else(|| (!wants_batch).then(|| from_lines(self, Lane::Batch))?)
+        let entry = (has_tasks(Lane::Urgent).then(|| from_lines(self, Lane::Urgent)).flatten())
+            .or_else(|| (!wants_batch && has_tasks(Lane::Batch)).then(|| from_lines(self, Lane::Batch))?)
             .or_else(|| {
+                (!queues.demand.listed.is_empty(size)).then_some(())?;
                 let victims = queues.demand.listed.iter(size, self.next_victim % size).take(depth.max(PROBES));
                 victims.into_iter().find_map(|num| self.steal_from(num, thorough, digs, now, &mut is_deque_disturbed))
             })
-            .or_else(|| wants_batch.then(|| from_lines(self, Lane::Batch))?)
-            .or_else(|| from_lines(self, Lane::Yielded));
+            .or_else(|| (wants_batch && has_tasks(Lane::Batch)).then(|| from_lines(self, Lane::Batch))?)
+            .or_else(|| has_tasks(Lane::Yielded).then(|| from_lines(self, Lane::Yielded))?);
         if entry.is_none() {
             self.thief.note_failure(has_disturbed || is_deque_disturbed, now);
             if self.scope.is_free() && !std::mem::replace(&mut self.is_counted, true) {

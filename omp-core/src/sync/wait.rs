@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::deque::Entry;
 use super::parker::Parker;
-use super::queues::Team;
+use super::queues::{Seat, Team};
 use super::steal::{Scope, Search};
 use crate::shim::atomic::Ordering::*;
 use crate::shim::{fence_after_rmw, relax};
@@ -57,6 +57,18 @@ pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Sear
     if let Some(search) = &mut search {
         search.finish();
     }
+}
+
+/// One sleep of a free member whose phase has had no task, so that it needs no search. Returns whether it has been woken
+/// for a task. It then counts as searching, and must go on with [`wait`], as it must once the phase has tasks.
+#[inline(always)]
+pub fn sleep_until_tasks<T: Team>(seat: Seat<T>, parker: &'static Parker, done: impl FnOnce() -> bool) -> bool {
+    let (queues, bed) = (seat.team.queues(), &seat.own().bed);
+    parker.sleep_unless(None, || {
+        queues.demand.idle.lie_down(seat.num, bed, parker);
+        queues.phase() >= seat.phase || done()
+    });
+    queues.demand.idle.get_up(bed, parker)
 }
 
 /// Returns false if a task has kept it awake.

@@ -30,6 +30,10 @@ pub mod futex {
         drop(lock.lock());
         sleepers.notify_all();
     }
+
+    pub fn wake_all(word: &AtomicU32) {
+        wake_one(word);
+    }
 }
 
 pub mod thread {

@@ -12,7 +12,7 @@ use crate::mode;
 use crate::site::Site;
 use crate::sync::barrier::{self, Station, Tree};
 use crate::sync::mailbox::Mailbox;
-use crate::sync::shape::Shape;
+use crate::sync::shape::{FLAT, Shape};
 use crate::thread::Thread;
 use crate::thread::wait::Wait;
 
@@ -68,6 +68,13 @@ impl barrier::Wait for (&'static Thread, Wait) {
     }
 }
 
+impl barrier::FlatWait for (&'static Thread, Wait) {
+    #[inline(always)]
+    fn together(&self, station: &'static Station, done: impl Fn() -> bool) -> bool {
+        self.0.wait_together(Wait { id: std::ptr::from_ref(station).addr(), ..self.1 }, done)
+    }
+}
+
 impl Thread {
     /// Waits for all members and their tasks. Returns false if the region has been cancelled instead.
     #[inline]
@@ -107,11 +114,23 @@ impl Thread {
         });
         let (member, team) = (self.member(), self.team());
         self.wait(wait, || member.implicit_task().children.is_settled());
-        let passed = !team.is_cancelled() && (team.size() == 1 || barrier::pass(member, &(self, wait)));
+        let passed = !team.is_cancelled()
+            && match team.size() {
+                1 => true,
+                // With a tool the tree is kept, so that a small machine can show what a large one does.
+                size if size > FLAT && team.has_few_cpus && !team.setup().traced => self.meet_flat(wait.state),
+                _ => barrier::pass(member, &(self, wait)),
+            };
         if passed {
             member.advance_phase();
         }
         passed
+    }
+
+    #[inline(never)]
+    fn meet_flat(&'static self, state: ThreadState) -> bool {
+        let member = self.member();
+        barrier::pass_flat(member, &member.team.queues.sleepers, member.phase(), &(self, Wait::in_barrier(state)))
     }
 }
 

@@ -141,6 +141,11 @@ impl Member {
         unsafe { self.occupant.load(Acquire).as_ref() }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_held_by(&self, thread: &Thread) -> bool {
+        std::ptr::eq(self.occupant.load(Acquire), thread)
+    }
+
     /// The thread of a member that takes part in the current region.
     #[inline]
     pub(crate) fn thread(&self) -> &'static Thread {

@@ -40,6 +40,7 @@ use crate::sync::loop_ranges::LoopState;
 use crate::sync::member_set::MemberSet;
 use crate::sync::parker::Parker;
 use crate::sync::queues::TeamQueues;
+use crate::sync::shape::FLAT;
 use crate::sync::wait_table::WaitTable;
 use crate::sync::word_lock::WordLock;
 use crate::workshare::{COUNTERS, OrderedTurns, SharedStates};
@@ -70,6 +71,8 @@ pub struct Team {
     listed: (Option<u32>, Option<ProcBind>),
     /// Whether it is inside another region, of any kind. It then keeps its workers only on loan.
     is_nested: bool,
+    /// Whether no more of its members can run at one time than a flat team has.
+    has_few_cpus: bool,
 
     // Written only when they change, so that they stay in every member's cache.
     pub(crate) size: AtomicU32,
@@ -152,6 +155,7 @@ impl Team {
                 settings.proc_bind.get(level as usize).copied(),
             ),
             is_nested: parent.is_some_and(|member| member.team.parent.is_some()),
+            has_few_cpus: settings.usable_cpus <= FLAT,
             size: AtomicU32::new(1),
             rank: Cell::new(Rank::ALONE),
             roster: AtomicPtr::default(),

@@ -72,6 +72,9 @@ impl Team {
         let workers = &self.own.workers;
         let primary = self.parent.expect("an active team has a parent").thread();
         let (recruits, hired) = pool::recruit(primary, (size - 1 - workers.get()) as usize, self.is_nested);
+        if size > settings::get().usable_cpus {
+            primary.habits.crowding.expect();
+        }
         // Only for those that it has got, since memory may be what it has run out of.
         let (roster, seats) = (self.roster(), 1 + workers.get() + recruits.len() as u32);
         if roster.len() < seats as usize {

@@ -112,17 +112,16 @@ impl<'a> Patience<'a> {
             spin_loop();
             return true;
         }
-        self.spin_by_the_clock()
-    }
-
-    fn spin_by_the_clock(&mut self) -> bool {
-        let habits = self.habits;
-        let budget = settings::chosen_spin_time().map_or(habits.budget.get(), nanos);
+        let budget = settings::chosen_spin_time().map_or(self.habits.budget.get(), nanos);
         if budget == 0 {
-            habits.crowding.sign_in(false);
+            self.habits.crowding.sign_in_before_sleep();
             return false;
         }
-        let now = clock::now();
+        self.spin_by_the_clock(budget)
+    }
+
+    fn spin_by_the_clock(&mut self, budget: Ticks) -> bool {
+        let (habits, now) = (self.habits, clock::now());
         let start = *self.start.get_or_insert_with(|| {
             habits.crowding.sign_in(false);
             self.next_yield = habits.next_yield(now);

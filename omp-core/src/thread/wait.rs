@@ -13,7 +13,7 @@ use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
 use crate::sync::queues::Seat;
 use crate::sync::steal::Search;
-use crate::sync::wait::{Waiter, wait};
+use crate::sync::wait::{Waiter, sleep_until_tasks, wait};
 use crate::task::Constraint;
 use crate::team::{Member, Team};
 
@@ -178,17 +178,64 @@ impl Thread {
     /// another thread's; so it reads none of that member's cells unless it finds a task, which shows the region alive.
     #[inline(never)]
     pub(crate) fn wait_in_phase(&'static self, what: Wait, phase: u64, done: impl Fn() -> bool) {
+        let (member, is_woken) = (self.member(), Cell::new(false));
+        let needs_search = || is_woken.get() || member.team.queues.phase() >= phase || !member.is_held_by(self);
+        if what.runs == Runs::Any && what.waker == Waker::Direct && self.may_wait_idly() && !needs_search() {
+            let seat = Seat { team: member.team, num: member.num, phase };
+            let sleep = || is_woken.set(sleep_until_tasks(seat, &self.bell.parker, &done));
+            self.wait_idly(what, || done() || needs_search(), sleep);
+            if !is_woken.get() && done() {
+                return;
+            }
+        }
+        self.wait_and_search(what, phase, is_woken.get(), done);
+    }
+
+    #[inline(never)]
+    fn wait_and_search(&'static self, what: Wait, phase: u64, is_woken: bool, done: impl Fn() -> bool) {
         let (member, is_in_vain) = (self.member(), Cell::new(false));
         let seat = Seat { team: member.team, num: member.num, phase };
         let constraint = Constraint::of(self, what.runs);
         // SAFETY: this is the member's thread, or was until it became idle.
         let search = constraint.map(|scope| unsafe { Search::new(seat, scope, what.state == ThreadState::Idle) });
+        let search = search.map(|search| search.counted_if(is_woken));
         let outer = self.waiting.replace(Some(what));
         let patience = Patience::new(&self.habits);
         let mut waiter = Engine { thread: self, member, what, patience, is_in_vain: &is_in_vain };
         wait(&mut waiter, search, || done() || is_in_vain.get());
         self.settle_debts();
         waiter.patience.finish();
+        self.waiting.set(outer);
+    }
+
+    /// Waits with no search for tasks, and sleeps on the team's shared parker. Returns false where that will not do.
+    #[inline(always)]
+    pub(crate) fn wait_together(&self, what: Wait, done: impl Fn() -> bool) -> bool {
+        let (queues, phase) = (&self.team().queues, self.member().phase());
+        if !queues.is_quiet(phase) || !self.may_wait_idly() {
+            return false;
+        }
+        let is_over = || done() || queues.has_tasks(phase);
+        self.wait_idly(what, is_over, || queues.sleepers.together.sleep_unless(is_over));
+        done()
+    }
+
+    #[inline(always)]
+    fn may_wait_idly(&self) -> bool {
+        self.habits.errand().is_none() && !mode::any(mode::ORPHANED)
+    }
+
+    /// Only spins and sleeps. Most programs have no tasks, and the state of a search would double the cost of a wait.
+    #[inline(always)]
+    fn wait_idly(&self, what: Wait, is_over: impl Fn() -> bool, sleep: impl Fn()) {
+        let (outer, mut patience) = (self.waiting.replace(Some(what)), Patience::new(&self.habits));
+        while !is_over() {
+            if !patience.spin() {
+                patience.nap();
+                sleep();
+            }
+        }
+        patience.finish();
         self.waiting.set(outer);
     }
 
@@ -235,7 +282,7 @@ impl Waiter for Engine<'_> {
     }
 
     fn is_member(&self) -> bool {
-        self.member.occupant().is_some_and(|occupant| std::ptr::eq(occupant, self.thread))
+        self.member.is_held_by(self.thread)
     }
 
     #[inline(always)]
@@ -293,6 +340,7 @@ impl Team {
     #[cold]
     pub(crate) fn wake_all(&self) {
         std::sync::atomic::fence(SeqCst);
+        self.queues.sleepers.together.wake_all();
         self.parkers().for_each(Parker::wake);
     }
 }

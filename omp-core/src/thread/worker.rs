@@ -31,6 +31,8 @@ impl Thread {
     /// Serves the regions posted to this worker, until it is told to stop.
     pub(super) fn work(&'static self) {
         self.waiting.set(Some(ThreadState::Idle));
+        // A new thread often starts on its creator's CPU.
+        self.habits.crowding.expect();
         self.attach();
         self.appear_to_debuggers();
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));

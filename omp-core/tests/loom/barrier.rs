@@ -5,9 +5,10 @@
 
 use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until, threads};
 use crate::shim::atomic::{AtomicBool, Ordering::*};
-use crate::sync::barrier::{Station, Tree, Wait, finish, fork, join, pass};
+use crate::sync::barrier::{FlatWait, Sleepers, Station, Tree, Wait, finish, fork, join, pass, pass_flat};
 use crate::sync::mailbox::{CAPACITY, Mailbox};
 use crate::sync::parker::Parker;
+use crate::sync::queues::TeamQueues;
 use crate::sync::shape::{FLAT, Shape};
 
 const TREE: u32 = FLAT + 1;
@@ -21,6 +22,8 @@ struct Team {
     mailboxes: Vec<Mailbox>,
     parkers: Vec<Parker>,
     cancelled: Option<AtomicBool>,
+    /// Set if all members meet at the root.
+    flat: Option<TeamQueues>,
     /// For each round, what each thread writes before it.
     data: [Vec<Plain>; 2],
 }
@@ -39,12 +42,17 @@ impl Team {
             mailboxes: Vec::new(),
             parkers: defaults(members.len()),
             cancelled: None,
+            flat: None,
             data: [(); 2].map(|()| defaults(members.len())),
         }
     }
 
     fn cancellable(self) -> Self {
         Self { cancelled: Some(AtomicBool::new(false)), ..self }
+    }
+
+    fn flat(self) -> Self {
+        Self { flat: Some(TeamQueues::default()), ..self }
     }
 
     fn with_mailboxes(self) -> Self {
@@ -58,6 +66,7 @@ impl Team {
     fn cancel(&self) {
         self.cancelled.as_ref().unwrap().store(true, Release);
         self.parkers.iter().for_each(fence_and_wake);
+        self.flat.iter().for_each(|queues| queues.sleepers.together.wake_all());
     }
 
     /// Returns whether this thread has passed. It first arrives for `extras`.
@@ -65,6 +74,20 @@ impl Team {
         self.data[round][thread].add(1);
         extras.iter().for_each(|&num| _ = pass(Member { team: self, num }, &Member { team: self, num }));
         let has_passed = pass(self.member(thread), &self.member(thread));
+        if has_passed {
+            assert_all(&self.data[round], 1);
+        }
+        has_passed
+    }
+
+    /// The same at one node. The threads in `apart` wait on their own parkers from the start.
+    fn meet_flat(&'static self, thread: usize, round: usize, apart: &[usize]) -> bool {
+        self.data[round][thread].add(1);
+        let (member, queues, phase) = (self.member(thread), self.flat.as_ref().unwrap(), 1 + round as u64);
+        let extras = (0..self.size).filter(|num| thread == 0 && !self.members.contains(num));
+        extras.for_each(|num| assert!(self.root.gate.arrive(num, self.size, true).is_some()));
+        let wait = Flat { member, queues, phase, is_apart: apart.contains(&thread) };
+        let has_passed = pass_flat(member, wait.sleepers(), phase, &wait);
         if has_passed {
             assert_all(&self.data[round], 1);
         }
@@ -144,6 +167,35 @@ impl Wait for Member {
     }
 }
 
+struct Flat {
+    member: Member,
+    queues: &'static TeamQueues,
+    phase: u64,
+    is_apart: bool,
+}
+
+impl Flat {
+    fn sleepers(&self) -> &'static Sleepers {
+        &self.queues.sleepers
+    }
+}
+
+impl Wait for Flat {
+    fn until(&self, station: &'static Station, done: impl Fn() -> bool) {
+        self.member.until(station, done);
+    }
+}
+
+impl FlatWait for Flat {
+    fn together(&self, _: &'static Station, done: impl Fn() -> bool) -> bool {
+        let is_over = || self.is_apart || done() || self.queues.has_tasks(self.phase);
+        while !is_over() {
+            self.sleepers().together.sleep_unless(is_over);
+        }
+        !self.is_apart && done()
+    }
+}
+
 /// The first two threads race to go up from one leaf. The third is alone in the last leaf, and speaks for the middle one.
 fn tree() -> Team {
     Team::new(TREE, &[0, 3, 8])
@@ -197,6 +249,47 @@ fn a_cancellation_after_a_flat_barrier_fails_only_the_next() {
         if thread == 0 { team.cancel() } else { assert!(!team.meet(thread, 1, &[])) }
     };
     threads(2).explore(|| Team::new(2, &[0, 1]).cancellable(), run, |_| ());
+}
+
+#[test]
+fn members_that_sleep_together_pass_one_round_after_another() {
+    let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet_flat(thread, round, &[])));
+    threads(3).long().explore(|| Team::new(3, &[0, 1, 2]).flat(), run, |_| ());
+}
+
+/// Each thread is the parent of the next.
+#[test]
+fn members_that_sleep_apart_are_woken_down_the_tree() {
+    let make = || Team::new(TREE, &[0, 4, 5]).flat();
+    threads(3).explore(make, |thread, team| assert!(team.meet_flat(thread, 0, &[0, 2])), |_| ());
+}
+
+#[test]
+fn a_member_that_is_late_to_go_apart_hides_no_sleeper_of_the_next_round() {
+    let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet_flat(thread, round, &[0, 1])));
+    threads(2).explore(|| Team::new(2, &[0, 1]).flat(), run, |_| ());
+}
+
+#[test]
+fn a_member_that_cancels_frees_those_that_sleep_together() {
+    let run = |thread, team: &'static Team| match thread {
+        2 => team.cancel(),
+        _ => assert!(!team.meet_flat(thread, 0, &[1])),
+    };
+    threads(3).explore(|| Team::new(3, &[0, 1, 2]).flat().cancellable(), run, |_| ());
+}
+
+#[test]
+fn the_first_task_of_a_phase_wakes_those_that_sleep_together() {
+    let run = |thread, queues: &'static TeamQueues| match thread {
+        0 => queues.expect_tasks(1),
+        _ => {
+            while !queues.has_tasks(1) {
+                queues.sleepers.together.sleep_unless(|| queues.has_tasks(1));
+            }
+        }
+    };
+    threads(3).explore(TeamQueues::default, run, |_| ());
 }
 
 #[test]

@@ -192,4 +192,10 @@ pub mod futex {
         let _guard = lock.lock().unwrap();
         sleepers.notify_one();
     }
+
+    pub fn wake_all(word: &AtomicU32) {
+        let (lock, sleepers) = &*bucket(word);
+        let _guard = lock.lock().unwrap();
+        sleepers.notify_all();
+    }
 }

@@ -9,7 +9,7 @@ use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
 use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, Seat, TeamQueues};
 use crate::sync::steal::{Scope, Search};
-use crate::sync::wait::{Waiter, wait};
+use crate::sync::wait::{Waiter, sleep_until_tasks, wait};
 
 pub const PHASE: u64 = 7;
 
@@ -223,9 +223,18 @@ impl Thread {
     }
 
     fn wait(mut self, allowed: Allowed, has_left: bool) {
+        let (team, mut is_woken) = (self.seat.team, false);
+        while allowed.is_free()
+            && !is_woken
+            && team.queues.phase() < self.seat.phase
+            && self.is_member()
+            && !team.is_done()
+        {
+            is_woken = sleep_until_tasks(self.seat, self.parker(), || team.is_done());
+        }
         // SAFETY: as in `push`.
-        let (search, team) = (unsafe { Search::new(self.seat, allowed, has_left) }, self.seat.team);
-        wait(&mut self, Some(search), || team.is_done());
+        let search = unsafe { Search::new(self.seat, allowed, has_left) };
+        wait(&mut self, Some(search.counted_if(is_woken)), || team.is_done());
     }
 }
 

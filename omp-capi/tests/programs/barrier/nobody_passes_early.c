@@ -1,6 +1,8 @@
 // After a barrier each thread sees all that the others and their tasks did before it, even if they had to sleep.
+// For a debugger a large team uses its tree, however few CPUs there are.
 // env: OMP_WAIT_POLICY=passive
 // env:
+// env: OMP_DEBUG=enabled
 #include "check.h"
 
 static int phase[2][MAX_TEAM], tasks[2];
