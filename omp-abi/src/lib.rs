@@ -1,6 +1,7 @@
 //! What `libomp.so` and `libomptarget.so` share. None of this is a stable interface.
 
 pub mod entry;
+pub mod gcc;
 pub mod image;
 pub mod linker;
 pub mod offload;

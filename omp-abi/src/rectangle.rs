@@ -19,8 +19,8 @@ impl Runs {
         Self { length, first: offsets, loops: Vec::new() }
     }
 
-    /// `arrays` are the volume, the two offsets and the two dimensions. Gives `None` if one is missing, or the block does
-    /// not lie within both sides, or one of those is larger than memory.
+    /// `arrays` are the volume, the two offsets and the two dimensions. Gives `None` if one is missing, or a side is larger
+    /// than memory. As on libomp and libgomp, the block may reach past the dimensions.
     ///
     /// # Safety
     /// Each array is null, or has `rank` elements.
@@ -35,7 +35,7 @@ impl Runs {
             let inner = strides;
             for side in 0..2 {
                 let (offset, length) = (arrays[side][at], arrays[2 + side][at]);
-                offset.checked_add(count).filter(|&end| end <= length)?;
+                offset.checked_add(count)?.checked_mul(inner[side])?;
                 strides[side] = inner[side].checked_mul(length)?;
                 runs.first[side] = runs.first[side].checked_add(offset * inner[side])?;
             }

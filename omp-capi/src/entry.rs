@@ -29,6 +29,11 @@ pub fn site(caller: Caller) -> Site {
     Site { return_address: caller.return_address, cfa: caller.cfa, location: None }
 }
 
+/// The same, as the offload library takes it.
+pub fn caller(Site { return_address, cfa, .. }: Site) -> Caller {
+    Caller { return_address, cfa }
+}
+
 /// Where the seventh and later arguments of a `variadic` entry lie, one word each, until it returns.
 #[inline(always)]
 pub fn stack_arguments(site: Site) -> *const usize {

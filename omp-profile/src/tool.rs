@@ -1,7 +1,7 @@
 //! Turns events into the scopes that a thread opens and closes.
 //!
 //! The data word of a region or an explicit task holds the address that created it, for the threads that run it.
-//! That of an implicit task holds the size of its team.
+//! So does that of a target construct. That of an implicit task holds the size of its team.
 
 use omp_ompt::*;
 
@@ -21,7 +21,7 @@ impl OmptTool for Profiler {
     fn events(&self) -> Events {
         let regions = Events::PARALLEL_BEGIN | Events::IMPLICIT_TASK | Events::WORK | Events::MASKED;
         let locks = Events::MUTEX_ACQUIRE | Events::MUTEX_ACQUIRED | Events::MUTEX_RELEASED | Events::NEST_LOCK;
-        let devices = Events::TARGET | Events::TARGET_DATA_OP;
+        let devices = Events::TARGET | Events::TARGET_DATA_OP | Events::TARGET_SUBMIT;
         Events::THREAD | Events::TASK | Events::SYNC_REGION_WAIT | regions | locks | devices
     }
 
@@ -151,8 +151,13 @@ impl OmptTool for Profiler {
     fn target(&self, rt: &Inquiry, e: &Target) {
         // The other constructs only copy, and their copies have their address.
         if e.construct.kind == TargetKind::Target {
+            e.target.set(address(e.codeptr));
             scope(rt, e.endpoint, Role::Device, e.codeptr, Kind::Target, 0);
         }
+    }
+
+    fn target_submit(&self, rt: &Inquiry, e: &TargetSubmit) {
+        scope(rt, e.endpoint, Role::Device, CodePtr::new(e.target.get() as usize, None), Kind::Kernel, 0);
     }
 
     fn target_data_op(&self, rt: &Inquiry, e: &TargetDataOp) {

@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use crate::library::{Code, Entry};
+
 /// One device. Every operation is complete when it returns, and any number of threads may call at once.
 pub trait Backend: Send + Sync {
     /// What tools are told that it is.
@@ -34,20 +36,43 @@ pub trait Backend: Send + Sync {
     unsafe fn fill(&self, to: usize, byte: u8, size: usize);
 
     /// Loads an image, with variables of its own, and runs its constructors. An error is a clause that gives the cause.
-    fn load(&self, image: &[u8]) -> Result<Box<dyn Module>, String>;
+    fn load(&self, code: &Code) -> Result<Box<dyn Module>, String>;
 
-    /// Runs a kernel, and gives the number of teams that it had. A `thread_limit` of zero sets none.
+    /// Runs a kernel, and gives the number of teams that it had.
     ///
     /// # Safety
     /// `kernel` is a symbol of one of this device's modules, and takes these arguments.
-    unsafe fn launch(&self, kernel: usize, arguments: &[usize], thread_limit: u32) -> u32;
+    unsafe fn launch(&self, kernel: usize, arguments: &[usize], launch: &Launch) -> u32;
+}
+
+/// How a kernel is to be run.
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub convention: Convention,
+    /// Zero leaves the number to the device.
+    pub teams: u32,
+    /// Zero sets none.
+    pub thread_limit: u32,
+}
+
+/// How a kernel takes its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// One by one, after a first that is the device's to fill in.
+    Clang,
+    /// One by one.
+    OldClang,
+    /// As an array.
+    Gcc,
 }
 
 /// An image on a device. Dropping it unloads it.
 pub trait Module: Send + Sync {
     /// The device address of a kernel or variable.
-    fn symbol(&self, name: &CStr) -> Option<usize>;
+    fn symbol(&self, entry: &Entry) -> Option<usize>;
 
-    /// The device address at which the image starts.
-    fn address(&self) -> usize;
+    /// The device address at which the image starts, or zero.
+    fn address(&self) -> usize {
+        0
+    }
 }

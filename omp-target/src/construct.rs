@@ -4,115 +4,96 @@ use omp_abi::entry::Caller;
 use omp_ompt::{MapFlags, TargetConstruct, TargetKind};
 use smallvec::SmallVec;
 
-use crate::clause::{Arrays, Item, Items, Loc, MapType, Role};
-use crate::device::{self, Device};
+use crate::backend::{Convention, Launch};
+use crate::clause::{Item, Loc, MapType, Role};
+use crate::device::Device;
 use crate::failure::{Failure, Result};
 use crate::host;
 use crate::map::Scope;
 use crate::port::Port;
 
 /// What every construct has.
+#[derive(Clone, Copy)]
 pub struct Construct {
     pub caller: Caller,
     pub loc: Loc,
-    pub device: i64,
-    pub arrays: Arrays,
+    pub device: &'static Device,
     pub nowait: bool,
+    pub action: Action,
 }
 
-/// What `target` has besides.
-pub struct Region {
-    /// The host address that identifies it.
-    pub id: usize,
-    /// Zero leaves the number to the device.
-    pub teams: u32,
-    /// Zero sets none.
-    pub thread_limit: u32,
-    /// Whether the kernel's first parameter is the launch environment, which only GPUs use.
-    pub takes_environment: bool,
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// `target enter data`, or the start of `target data`.
+    Enter,
+    /// `target exit data`, or the end of `target data`.
+    Exit,
+    /// `target update`.
+    Update,
+    /// `target`, with the host address that identifies the region.
+    Run(usize, Launch),
+}
+
+/// Ends the program unless the construct at `loc` has succeeded.
+#[inline]
+pub fn insist<T>(loc: Loc, result: Result<T>) -> T {
+    result.unwrap_or_else(|failure| host::fatal(format_args!("{loc}: {failure}")))
 }
 
 impl Construct {
-    /// `target enter data`, or the start of `target data`.
-    pub fn enter_data(&self) {
-        self.carry_out(TargetKind::EnterData, |port, items| {
-            port.device.contents.lock().data.enter(port, Scope::Data, items, self.loc)?;
-            port.report_items(items, MapFlags::ALLOC);
-            self.arrays.return_addresses(items);
-            Ok(())
-        });
-    }
-
-    /// `target exit data`, or the end of `target data`.
-    pub fn exit_data(&self) {
-        self.carry_out(TargetKind::ExitData, |port, items| {
-            port.device.contents.lock().data.exit(port, Scope::Data, items, self.loc)
-        });
-    }
-
-    /// `target update`.
-    pub fn update(&self) {
-        self.carry_out(TargetKind::Update, |port, items| port.device.contents.lock().data.update(port, items));
-    }
-
-    /// `target`. Returns false if the program is to run the region itself, on the host.
-    pub fn run(&self, region: &Region) -> bool {
-        self.carry_out(TargetKind::Target, |port, items| {
-            let kernel = {
-                let mut contents = port.device.contents.lock();
-                let kernel = contents.kernels.get(&region.id).copied();
-                let kernel = kernel.ok_or_else(|| Failure::UnknownKernel { device: port.number() })?;
-                contents.data.enter(port, Scope::Kernel, items, self.loc)?;
-                if port.checks_maps() {
-                    contents.report_stray_pointers(port, region.id, items, self.loc);
-                }
-                kernel
-            };
-            port.report_items(items, MapFlags::ALLOC);
-            privatize(port, items)?;
-
-            let mut arguments = SmallVec::<[usize; 16]>::new();
-            if region.takes_environment {
-                arguments.push(0);
-            }
-            let passed = items.iter().filter(|item| item.index.is_some() && item.kind.contains(MapType::ARGUMENT));
-            passed.for_each(|item| arguments.push(argument(item)));
-            port.launch(kernel, &arguments, region.teams, region.thread_limit);
-
-            if items.iter().any(|item| Scope::Kernel.counts(item)) {
-                port.device.contents.lock().data.exit(port, Scope::Kernel, items, self.loc)?;
-            }
-            private_copies(items).for_each(|(address, size)| port.free(address, size));
-            Ok(())
-        })
-    }
-
-    /// Returns whether the construct was for a device, and not for the host.
+    /// Leaves in each item where it lies on the device.
     #[inline]
-    fn carry_out(&self, kind: TargetKind, work: impl FnOnce(Port, &mut [Item]) -> Result) -> bool {
-        let attempt = || {
-            let Some(device) = self.choose_device()? else { return Ok(false) };
-            let mut items = Items::new();
-            self.arrays.decode(&mut items)?;
-            let construct = TargetConstruct { kind, nowait: self.nowait };
-            device.serve(self.caller, Some(construct), |port| work(port, &mut items)).map(|()| true)
+    pub fn carry_out(&self, items: &mut [Item]) {
+        let kind = match self.action {
+            Action::Enter => TargetKind::EnterData,
+            Action::Exit => TargetKind::ExitData,
+            Action::Update => TargetKind::Update,
+            Action::Run(..) => TargetKind::Target,
         };
-        attempt().unwrap_or_else(|failure| host::fatal(format_args!("{}: {failure}", self.loc)))
+        let (construct, contents) = (TargetConstruct { kind, nowait: self.nowait }, &self.device.contents);
+        let work = |port: Port| match &self.action {
+            Action::Enter => {
+                contents.lock().data.enter(port, Scope::Data, items, self.loc)?;
+                port.report_items(items, MapFlags::ALLOC);
+                Ok(())
+            }
+            Action::Exit => contents.lock().data.exit(port, Scope::Data, items, self.loc),
+            Action::Update => contents.lock().data.update(port, items),
+            Action::Run(id, launch) => self.run(port, *id, launch, items),
+        };
+        insist(self.loc, self.device.serve(self.caller, Some(construct), work));
     }
 
     #[inline]
-    fn choose_device(&self) -> Result<Option<&'static Device>> {
-        /// The compiler's value for a construct with no `device` clause.
-        const DEFAULT: i64 = -1;
-        let is_default = self.device == DEFAULT;
-        if device::all().is_empty() {
-            match host::settings() {
-                settings if settings.is_disabled => return Ok(None),
-                settings if settings.is_mandatory && is_default => return Err(Failure::NoDevices.into()),
-                _ => {}
+    fn run(&self, port: Port, id: usize, launch: &Launch, items: &mut [Item]) -> Result {
+        let kernel = {
+            let mut contents = self.device.contents.lock();
+            // gcc's kernel is the host's own function.
+            let kernel =
+                if launch.convention == Convention::Gcc { Some(id) } else { contents.kernels.get(&id).copied() };
+            let kernel = kernel.ok_or_else(|| Failure::UnknownKernel { device: port.number() })?;
+            contents.data.enter(port, Scope::Kernel, items, self.loc)?;
+            if port.checks_maps() {
+                contents.data.report_stray_pointers(port, id, items, self.loc);
             }
+            kernel
+        };
+        port.report_items(items, MapFlags::ALLOC);
+        privatize(port, items)?;
+
+        let mut arguments = SmallVec::<[usize; 16]>::new();
+        if launch.convention == Convention::Clang {
+            arguments.push(0);
         }
-        device::numbered(if is_default { host::default_device().into() } else { self.device })
+        let passed = items.iter().filter(|item| item.index.is_some() && item.kind.contains(MapType::ARGUMENT));
+        passed.for_each(|item| arguments.push(argument(item)));
+        port.launch(kernel, &arguments, launch);
+
+        if items.iter().any(|item| Scope::Kernel.counts(item) || item.kind.contains(MapType::COUNTED)) {
+            self.device.contents.lock().data.exit(port, Scope::Kernel, items, self.loc)?;
+        }
+        private_copies(items).for_each(|(address, size)| port.free(address, size));
+        Ok(())
     }
 }
 
@@ -123,7 +104,7 @@ fn privatize(port: Port, items: &mut [Item]) -> Result {
         let item = &items[index];
         match item.role {
             Role::Private => items[index] = private_copy(port, *item)?,
-            Role::Capture => point_private_lambda(port, item, &items[..index]),
+            Role::Capture => point_private_copy(port, item, &items[..index]),
             _ => {}
         }
     }
@@ -148,11 +129,12 @@ fn private_copy(port: Port, mut item: Item) -> Result<Item> {
     Ok(item)
 }
 
-/// A lambda that is mapped has its references attached like any pointer. One that is private needs this.
-fn point_private_lambda(port: Port, capture: &Item, earlier: &[Item]) {
-    let lambda = earlier.iter().find(|item| item.role == Role::Private && item.index == capture.parent());
-    if let Some((lambda_shift, shift)) = lambda.and_then(|lambda| lambda.shift).zip(capture.shift) {
-        port.write_word(capture.base.wrapping_add(lambda_shift), capture.begin.wrapping_add(shift));
+/// Sets a reference in a private lambda, or the pointer in a private descriptor. A mapped one is attached instead.
+fn point_private_copy(port: Port, capture: &Item, earlier: &[Item]) {
+    let shift_at =
+        |address| earlier.iter().find(|item| item.role == Role::Private && item.range().contains(&address))?.shift;
+    if let Some((holder_shift, shift)) = shift_at(capture.base).zip(capture.shift.or_else(|| shift_at(capture.begin))) {
+        port.write_word(capture.base.wrapping_add(holder_shift), capture.begin.wrapping_add(shift));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The devices, and the code that is loaded onto them.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
@@ -13,7 +13,7 @@ use parking_lot::{Mutex, ReentrantMutex};
 use crate::backend::{Backend, Module};
 use crate::cpu::Cpu;
 use crate::failure::{Failure, Result};
-use crate::library::{self, Entry, EntryKind, Library};
+use crate::library::{self, Entry, EntryKind, Image, Library};
 use crate::map::Environment;
 use crate::port::Port;
 use crate::{host, watch};
@@ -37,8 +37,6 @@ pub struct Contents {
     pub data: Environment,
     /// Device addresses by host address.
     pub kernels: BTreeMap<usize, usize>,
-    /// The sizes of what `omp_target_alloc` gave, by address.
-    pub allocations: HashMap<usize, usize>,
 }
 
 struct Loaded {
@@ -167,11 +165,9 @@ impl Device {
     }
 
     fn load(&'static self, library: &Library) -> std::result::Result<(), String> {
-        let image = library.image.as_ref().map_err(|cause| cause.to_string())?;
-        let module = self.backend.load(image)?;
+        let module = self.backend.load(&library.image.code)?;
         // A variable that no kernel uses may have been optimized away. A missing kernel is reported at its launch.
-        let found: Vec<_> =
-            library.entries.iter().filter_map(|entry| Some((entry, module.symbol(&entry.name)?))).collect();
+        let found: Vec<_> = library.entries.iter().filter_map(|entry| Some((entry, module.symbol(entry)?))).collect();
         let address = module.address();
         {
             let mut contents = self.contents.lock();
@@ -182,25 +178,16 @@ impl Device {
             let supplies = added.map(|(entry, _)| entry.host).collect();
             self.modules.lock().insert(library.id, Loaded { _module: module, supplies });
         }
-        let (file, in_file) = (Some(&*library.file), Some(library.address_in_file));
-        watch::send(&DeviceLoad::new(
-            self.number,
-            file,
-            None,
-            in_file,
-            image.len(),
-            library.host_address,
-            address,
-            library.id,
-        ));
+        let Image { size, host_address, .. } = library.image;
+        let (file, in_file) = (Some(&*library.file), Some(host_address.wrapping_sub(library.base)));
+        watch::send(&DeviceLoad::new(self.number, file, None, in_file, size, host_address, address, library.id));
         Ok(())
     }
 
     pub fn unload(&'static self, library: &Library) {
         if library.is_program {
             // The process is ending, perhaps from inside a construct or while other threads run kernels. All stays.
-            self.contents.try_lock().filter(|_| self.checks_maps).inspect(|all| all.data.report_losses(self.port()));
-            return;
+            return self.report_losses();
         }
         let module = {
             let mut contents = self.contents.lock();
@@ -211,6 +198,13 @@ impl Device {
         };
         watch::send(&DeviceUnload::new(self.number, library.id));
         drop(module);
+    }
+
+    /// For the end of the program: warns, once, of changes that are only on the device.
+    pub fn report_losses(&'static self) {
+        if let Some(mut contents) = self.contents.try_lock().filter(|_| self.checks_maps) {
+            contents.data.report_losses(self.port());
+        }
     }
 
     fn port(&'static self) -> Port<'static> {

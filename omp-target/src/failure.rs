@@ -19,6 +19,7 @@ pub enum Failure {
     OutOfMemory { size: usize, device: i32 },
     UnloadableImage { file: String, cause: String },
     UnknownKernel { device: i32 },
+    UnknownMapKind(u8),
     Argument(&'static str),
     NotAllocated { address: usize, device: i32 },
     AlreadyMapped { mapped: Described, device: i32 },
@@ -59,6 +60,7 @@ impl fmt::Display for Failure {
                  Compile and link all of it with -fopenmp-targets={}-pc-linux-gnu.",
                 std::env::consts::ARCH
             ),
+            Self::UnknownMapKind(kind) => write!(f, "gcc's map kind {kind} is unknown to this runtime."),
             Self::Argument(fault) => write!(f, "{fault}."),
             Self::NotAllocated { address, device } => {
                 write!(f, "{address:#x} did not come from omp_target_alloc on device {device}, or is already freed.")

@@ -8,9 +8,9 @@ use std::ffi::CString;
 use omp_abi::image::ImageKind;
 use omp_abi::offload::SONAME;
 
-use crate::library::{self, Descriptor};
+use crate::descriptor::Descriptor;
 use crate::loader::{Handle, Object};
-use crate::{device, host};
+use crate::{device, host, library};
 
 /// Returns whether LLVM's library has taken the code, and with it all later calls.
 pub fn try_for(descriptor: &Descriptor) -> bool {

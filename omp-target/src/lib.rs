@@ -3,7 +3,8 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `entry` | The C symbols. Each decodes its arguments and makes one call |
-//! | `clause` | The compiler's description of a construct's list items |
+//! | `clause`, `descriptor` | A construct's list items, and how clang describes those and its code |
+//! | `gcc` | The same from gcc, whose constructs come by way of the runtime |
 //! | `construct`, `routine` | What each construct and each `omp_target_*` routine does |
 //! | `map` | A device's data environment: what is mapped where, and when it is copied |
 //! | `library`, `device` | The program's images, and the devices that they are loaded onto |
@@ -20,9 +21,11 @@ mod backend;
 mod clause;
 mod construct;
 mod cpu;
+mod descriptor;
 mod device;
 mod entry;
 mod failure;
+mod gcc;
 mod handover;
 mod host;
 mod library;

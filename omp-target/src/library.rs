@@ -1,73 +1,13 @@
 //! The parts of the program that have device code: the executable, and shared libraries, which come and go.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
-use omp_abi::image::ImageKind;
-use omp_abi::list;
 use parking_lot::Mutex;
 
 use crate::loader::Object;
 use crate::{device, host};
-
-/// `__tgt_bin_desc`.
-#[repr(C)]
-pub struct Descriptor {
-    image_count: i32,
-    images: *const RawImage,
-    entries: [*const RawEntry; 2],
-}
-
-#[repr(C)]
-struct RawImage {
-    bytes: [*const u8; 2],
-    _entries: [*const RawEntry; 2],
-}
-
-/// `__tgt_offload_entry`.
-#[repr(C)]
-struct RawEntry {
-    _reserved: u64,
-    _version: u16,
-    language: u16,
-    flags: u32,
-    address: usize,
-    name: *const c_char,
-    size: usize,
-    data: u64,
-    _auxiliary: usize,
-}
-
-impl RawEntry {
-    const OPENMP: u16 = 1;
-    const INDIRECT: u32 = 0x08;
-    const REQUIRES: u32 = 0x10;
-    const VIRTUAL_TABLE: u32 = 0x20;
-}
-
-impl Descriptor {
-    pub fn images(&self) -> impl Iterator<Item = &[u8]> + Clone {
-        // SAFETY: the compiler's descriptor gives its images, each by its two ends.
-        unsafe { list(self.images, self.image_count).iter().map(|image| between(image.bytes)) }
-    }
-
-    fn entries(&self) -> impl Iterator<Item = &RawEntry> {
-        // SAFETY: it gives its entries in the same way.
-        unsafe { between(self.entries) }.iter().filter(|entry| entry.language == RawEntry::OPENMP)
-    }
-
-    pub fn object(&self) -> Option<Object> {
-        Object::at(std::ptr::from_ref(self).addr())
-    }
-}
-
-/// # Safety
-/// These are the ends of an array.
-unsafe fn between<'a, T>([start, end]: [*const T; 2]) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    unsafe { list(start, end.addr().saturating_sub(start.addr()) / size_of::<T>()) }
-}
 
 /// Something that the host and the image both have.
 pub struct Entry {
@@ -87,18 +27,34 @@ pub enum EntryKind {
     Function,
 }
 
+/// The code for one kind of device.
+pub struct Image {
+    pub code: Code,
+    /// Where the original lies in memory.
+    pub host_address: usize,
+    pub size: usize,
+}
+
+pub enum Code {
+    /// clang's, for a CPU.
+    SharedObject(Box<[u8]>),
+    /// gcc's code for the host.
+    Host,
+    /// Why there is none that will do.
+    Unusable(&'static str),
+}
+
 /// A copy of what one part of the program registered, so that a device can load it while that part is being unloaded.
 pub struct Library {
     /// Later libraries have higher ones.
     pub id: u64,
-    descriptor: usize,
+    /// An address of its own.
+    key: usize,
     pub file: CString,
     pub is_program: bool,
-    /// The code, or why there is none that will do.
-    pub image: Result<Box<[u8]>, &'static str>,
-    /// Where the original image lies in memory, and what its file calls that address.
-    pub host_address: usize,
-    pub address_in_file: usize,
+    /// What the loader added to its file's addresses.
+    pub base: usize,
+    pub image: Image,
     pub entries: Vec<Entry>,
     is_registered: AtomicBool,
 }
@@ -138,42 +94,36 @@ pub fn after(id: u64) -> Option<Arc<Library>> {
     LIBRARIES.lock().iter().find(|library| library.id > id).cloned()
 }
 
-pub fn register(descriptor: &Descriptor) {
-    descriptor.entries().filter(|entry| entry.flags == RawEntry::REQUIRES).for_each(|entry| require(entry.data));
-    if device::all().is_empty() || descriptor.images().next().is_none() {
-        return;
-    }
-    let mut library = Library::new(descriptor);
-    let mut libraries = LIBRARIES.lock();
-    library.id = newest() + 1;
-    NEWEST.store(library.id, Relaxed);
-    libraries.push(Arc::new(library));
+/// The library that an address of the program's code lies in. Asking the loader could deadlock under a device's lock.
+pub fn nearest_below(address: usize) -> Option<Arc<Library>> {
+    LIBRARIES.lock().iter().filter(|library| library.base < address).max_by_key(|library| library.base).cloned()
 }
 
-pub fn unregister(descriptor: &Descriptor) {
-    let address = std::ptr::from_ref(descriptor).addr();
-    let Some(library) = LIBRARIES.lock().extract_if(.., |library| library.descriptor == address).next() else { return };
+pub fn register(mut library: Library) {
+    let mut libraries = LIBRARIES.lock();
+    if libraries.iter().all(|known| known.key != library.key) {
+        library.id = newest() + 1;
+        NEWEST.store(library.id, Relaxed);
+        libraries.push(Arc::new(library));
+    }
+}
+
+pub fn unregister(key: usize) {
+    let Some(library) = LIBRARIES.lock().extract_if(.., |library| library.key == key).next() else { return };
     library.is_registered.store(false, Relaxed);
     device::all().iter().for_each(|device| device.unload(&library));
 }
 
 impl Library {
-    fn new(descriptor: &Descriptor) -> Self {
-        let of_kind = |kind| descriptor.images().find(|image| ImageKind::of(image) == kind);
-        let image = of_kind(ImageKind::Cpu).ok_or(match of_kind(ImageKind::Gpu) {
-            Some(_) => "it is for a GPU, which only LLVM's libomptarget can drive",
-            None => "it is damaged, or for another processor",
-        });
-        let (object, host_address) = (descriptor.object(), image.map_or(0, |image| image.as_ptr().addr()));
+    pub fn new(key: usize, object: Option<Object>, image: Image, entries: Vec<Entry>) -> Self {
         Self {
             id: 0,
-            descriptor: std::ptr::from_ref(descriptor).addr(),
+            key,
             is_program: object.as_ref().is_some_and(Object::is_program),
-            image: image.map(Box::from),
-            host_address,
-            address_in_file: host_address.wrapping_sub(object.as_ref().map_or(0, |object| object.base)),
+            base: object.as_ref().map_or(0, |object| object.base),
             file: object.map(|object| object.path).unwrap_or_default(),
-            entries: descriptor.entries().filter_map(Entry::new).collect(),
+            image,
+            entries,
             is_registered: AtomicBool::new(true),
         }
     }
@@ -182,22 +132,5 @@ impl Library {
     /// will yet be told to unload the library.
     pub fn is_registered(&self) -> bool {
         self.is_registered.load(Relaxed)
-    }
-}
-
-impl Entry {
-    fn new(raw: &RawEntry) -> Option<Self> {
-        let kind = match raw.size {
-            _ if raw.address == 0 || raw.flags & (RawEntry::REQUIRES | RawEntry::VIRTUAL_TABLE) != 0 => return None,
-            _ if raw.flags & RawEntry::INDIRECT != 0 => EntryKind::Function,
-            0 => EntryKind::Kernel,
-            // SAFETY: the entry is a variable of this size.
-            size if size == size_of::<usize>() && shares_memory() => unsafe {
-                EntryKind::SharedVariable((raw.address as *const usize).read_unaligned())
-            },
-            size => EntryKind::Variable(size),
-        };
-        // SAFETY: an entry's name is a C string.
-        Some(Self { name: unsafe { CStr::from_ptr(raw.name) }.to_owned(), host: raw.address, kind })
     }
 }

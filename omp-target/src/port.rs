@@ -5,6 +5,7 @@
 use omp_ompt::{DataOp, DataOpKind, DeviceAddress, MapFlags, MapItem};
 use smallvec::SmallVec;
 
+use crate::backend::Launch;
 use crate::clause::{Item, Role};
 use crate::device::{self, Device};
 use crate::failure::{Failure, Result};
@@ -115,12 +116,12 @@ impl Port<'_> {
     }
 
     #[inline]
-    pub fn launch(self, kernel: usize, arguments: &[usize], teams: u32, thread_limit: u32) {
+    pub fn launch(self, kernel: usize, arguments: &[usize], launch: &Launch) {
         // SAFETY: the kernel is one of this device's, and the compiler has described its arguments.
-        let launch = || unsafe { self.device.backend.launch(kernel, arguments, thread_limit) };
+        let start = || unsafe { self.device.backend.launch(kernel, arguments, launch) };
         match self.watch {
-            None => _ = launch(),
-            Some(watch) => watch.submit(teams, &launch),
+            None => _ = start(),
+            Some(watch) => watch.submit(launch.teams, &start),
         }
     }
 

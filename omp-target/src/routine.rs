@@ -61,7 +61,7 @@ impl Call {
         }
         let address = self.on(device, |port| {
             let address = port.allocate(0, size)?;
-            port.device.contents.lock().allocations.insert(address, size);
+            port.device.contents.lock().data.allocations.insert(address, size);
             Ok(address)
         })?;
         // SAFETY: `malloc` takes any size.
@@ -73,7 +73,7 @@ impl Call {
             return Ok(());
         }
         let freed = self.on(device, |port| {
-            let size = port.device.contents.lock().allocations.remove(&address);
+            let size = port.device.contents.lock().data.allocations.remove(&address);
             port.free(address, size.ok_or(Failure::NotAllocated { address, device })?);
             Ok(())
         })?;
@@ -140,7 +140,7 @@ pub fn is_accessible(host: usize, device: i32) -> Result<bool> {
 impl Transfer {
     /// In each pair, the destination's value comes first.
     pub fn new(devices: [i32; 2], addresses: [usize; 2], runs: Option<Runs>) -> Result<Self> {
-        let runs = runs.ok_or(Failure::Argument("the volume is missing, or does not lie within both arrays"))?;
+        let runs = runs.ok_or(Failure::Argument("an array of sizes is missing, or describes more than all memory"))?;
         if runs.length > 0 && addresses.contains(&0) {
             return Err(Failure::Argument("an address is null").into());
         }

@@ -37,6 +37,10 @@ impl Program {
         if matches!(compiler, Compiler::Gfortran | Compiler::Flang) {
             build.arg("-J").arg(folder);
         }
+        if compiler.family() == "gcc" {
+            // It builds for every GPU whose compiler is installed, and the tests' regions use the host's C library.
+            build.arg("-foffload=disable");
+        }
         if compiler == Compiler::Flang {
             // Its default, 3.1, has no `teams` or `taskloop`.
             build.arg("-fopenmp-version=52");

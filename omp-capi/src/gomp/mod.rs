@@ -8,6 +8,7 @@ mod parallel;
 mod reduce;
 mod sync;
 mod target;
+mod target_task;
 mod task;
 mod taskloop;
 mod teams;

@@ -1,105 +1,47 @@
-//! Target constructs. The host is gcc's only device here, so every variable is already where its region needs it.
+//! Target constructs. Those for a device go to the offload library; on the host, no variable has to move.
 
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
+use omp_abi::gcc::{Arrays, Kind};
 use omp_core::message::fatal;
-use omp_core::raw::Thread;
 use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
 
 use super::depend::with_dependences;
+use super::target_task::{Device, TargetTask, carry_out, clauses};
 use crate::abi::{list, thread};
-use crate::offload::{DEFAULT_DEVICE, INITIAL_DEVICE, INVALID_DEVICE, submit_target_task};
+use crate::offload::{DEFAULT_DEVICE, INITIAL_DEVICE, INVALID_DEVICE, gcc, num_devices, submit_target_task};
 use crate::omp::HAS_CHOSEN_A_DEVICE;
 
 const NOWAIT: u32 = 1;
+const EXIT_DATA: u32 = 2;
 
-// `GOMP_MAP_*`, in the low byte of a kind. The logarithm of the alignment is in the high one.
-const FIRSTPRIVATE: u8 = 12;
-const ATTACH: u8 = 80;
-
-/// Ends the program if the construct may not run on the host.
-fn check_device(device: c_int) {
+/// Gives nothing for the host, and ends the program if the construct may not run there.
+fn choose_device(device: c_int) -> Option<Device> {
     const NO_CLAUSE: c_int = -1;
-    // Its number, a false `if` clause or `omp_initial_device`, and `ancestor`.
-    const HOST: [c_int; 3] = [0, -2, -3];
+    // A false `if` clause or `omp_initial_device`, and `ancestor`.
+    const HOST: [c_int; 2] = [-2, -3];
     let default = matches!(device, NO_CLAUSE | DEFAULT_DEVICE).then(|| thread().icvs().default_device);
-    if default.unwrap_or(device) == INVALID_DEVICE {
+    let number = default.unwrap_or(device);
+    if number == INVALID_DEVICE {
         fatal("a target construct names omp_invalid_device.");
     }
-    // The default device starts as number zero, which here is the host's. That is no choice of the program's.
+    let devices = gcc::devices();
+    let count = devices.map_or(0, |_| num_devices());
+    if (0..count).contains(&number) {
+        return devices.map(|devices| Device { devices, number });
+    }
+    // The default device starts as number zero, which may be the host's. That is no choice of the program's.
     let names_host = match default {
-        Some(default) => matches!(default, 0 | INITIAL_DEVICE) && HAS_CHOSEN_A_DEVICE.load(Relaxed),
-        None => HOST.contains(&device),
+        Some(_) => [count, INITIAL_DEVICE].contains(&number) && (count > 0 || HAS_CHOSEN_A_DEVICE.load(Relaxed)),
+        None => number == count || HOST.contains(&number),
     };
-    if !names_host && settings::get().target_offload == TargetOffload::Mandatory {
-        fatal("OMP_TARGET_OFFLOAD=mandatory, but the host is the only device for a program that gcc built.");
+    match count {
+        _ if names_host || settings::get().target_offload != TargetOffload::Mandatory => None,
+        0 => fatal("OMP_TARGET_OFFLOAD=mandatory, but the host is the only device for this program that gcc built."),
+        _ => fatal(format_args!("OMP_TARGET_OFFLOAD=mandatory, but there is no device {number}.")),
     }
-}
-
-/// A target region, with its own copies of the `firstprivate` variables.
-struct Region {
-    function: usize,
-    addresses: Vec<usize>,
-    copies: Vec<Vec<u8>>,
-    thread_limit: u32,
-}
-
-impl Region {
-    /// # Safety
-    /// The sizes and kinds are the compiler's for its array `originals`, of which `addresses` is a copy.
-    unsafe fn copy_private_variables(&mut self, originals: &[usize], sizes: &[usize], kinds: &[u16]) {
-        for (index, (&size, &kind)) in sizes.iter().zip(kinds).enumerate() {
-            if kind as u8 != FIRSTPRIVATE || self.addresses[index] == 0 {
-                continue;
-            }
-            let align = 1 << (kind >> 8);
-            let copy = self.copies.push_mut(Vec::with_capacity(size + align)).as_mut_ptr();
-            let copy = copy.map_addr(|address| address.next_multiple_of(align));
-            let original = std::mem::replace(&mut self.addresses[index], copy as usize);
-            // SAFETY: the variable has `size` bytes.
-            unsafe { copy.copy_from_nonoverlapping(original as *const u8, size) };
-            // The elements of a Fortran array are followed by the address of the slot that holds its descriptor.
-            if kinds.get(index + 1).is_some_and(|&next| next as u8 == ATTACH)
-                && let Some(slot) =
-                    originals.iter().position(|slot| std::ptr::from_ref(slot).addr() == originals[index + 1])
-            {
-                // SAFETY: the descriptor has been copied already, and this is its pointer to the elements.
-                unsafe { (self.addresses[slot] as *mut *mut u8).add(sizes[index + 1]).write(copy) };
-            }
-        }
-    }
-
-    fn run(mut self, thread: &'static Thread) {
-        thread.run_initial_task(|| {
-            thread.limit_threads(self.thread_limit);
-            // SAFETY: the function takes the array of addresses.
-            unsafe { thread.call_body(self.function, [self.addresses.as_mut_ptr() as usize], &[]) }
-        });
-    }
-}
-
-/// Finds the `thread_limit` clause; zero if there is none.
-///
-/// # Safety
-/// `arguments` is null or the compiler's list, which ends in a zero.
-unsafe fn thread_limit(mut arguments: *const isize) -> u32 {
-    const VALUE_FOLLOWS: isize = 1 << 7;
-    const LIMIT_FOR_ALL_DEVICES: isize = 2 << 8;
-    let mut words = std::iter::from_fn(|| {
-        // SAFETY: the loop below stops at the list's end.
-        let word = *unsafe { arguments.as_ref() }?;
-        arguments = arguments.wrapping_add(1);
-        Some(word)
-    });
-    while let Some(key) = words.next().filter(|&key| key != 0) {
-        let value = if key & VALUE_FOLLOWS != 0 { words.next().unwrap_or(0) } else { key >> 16 };
-        if key & 0xffff & !VALUE_FOLLOWS == LIMIT_FOR_ALL_DEVICES {
-            return value.clamp(0, i32::MAX as isize) as u32;
-        }
-    }
-    0
 }
 
 /// A construct that has no data to move still takes its place among the dependences.
@@ -117,38 +59,105 @@ unsafe fn keep_order(flags: u32, depend: *const usize, site: Site) {
     }
 }
 
+/// # Safety
+/// The arrays and `depend` are the compiler's.
+unsafe fn move_data(kind: Kind, device: c_int, arrays: Arrays, flags: u32, depend: *const usize, site: Site) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match choose_device(device) {
+            None => keep_order(flags, depend, site),
+            // Programs count on libgomp ignoring `nowait` here.
+            Some(device) if depend.is_null() => carry_out(device, kind, arrays, flags & NOWAIT != 0, site),
+            device => submit(TargetTask::new(kind, device, arrays, flags & NOWAIT != 0, site), depend, site),
+        }
+    }
+}
+
+/// # Safety
+/// `depend` is null or the compiler's array.
+unsafe fn submit(task: TargetTask, depend: *const usize, site: Site) {
+    let is_deferrable = task.is_deferrable();
+    // SAFETY: the caller's promise.
+    unsafe { with_dependences(depend, |list| submit_target_task(|thread| task.run(thread), is_deferrable, list, site)) }
+}
+
+/// # Safety
+/// The arrays are the compiler's.
+unsafe fn begin_data(device: c_int, arrays: Arrays, site: Site) {
+    let host = || gcc::devices().map(|devices| Device { devices, number: INITIAL_DEVICE });
+    if let Some(device) = choose_device(device).or_else(host) {
+        // SAFETY: the caller's promise.
+        unsafe { carry_out(device, Kind::Data, arrays, false, site) };
+    }
+}
+
+/// Before gcc 6 a kind had three bits, and shared its byte with the alignment.
+///
+/// # Safety
+/// There are `count` kinds.
+unsafe fn widen(kinds: *const u8, count: usize) -> Vec<u16> {
+    // SAFETY: the caller's promise.
+    unsafe { list(kinds, count) }.iter().map(|&kind| u16::from_le_bytes([kind & 7, kind >> 3])).collect()
+}
+
 entry! {
-    fn GOMP_target_ext(site; device: c_int, function: usize, count: usize, addresses: *const usize, sizes: *const usize,
+    fn GOMP_target_ext(site; device: c_int, function: usize, count: usize, addresses: *mut usize, sizes: *const usize,
             kinds: *const u16, flags: u32, depend: *const usize, arguments: *const isize) {
-        check_device(device);
-        // SAFETY: the arrays are the compiler's, and the first three have `count` elements.
+        let (device, arrays) = (choose_device(device), Arrays { count, addresses, sizes, kinds });
+        // SAFETY: all the arrays are the compiler's.
         unsafe {
-            let (originals, thread_limit) = (list(addresses, count), thread_limit(arguments));
-            let mut region = Region { function, addresses: originals.to_vec(), copies: Vec::new(), thread_limit };
-            region.copy_private_variables(originals, list(sizes, count), list(kinds, count));
-            with_dependences(depend, |list| submit_target_task(|thread| region.run(thread), flags & NOWAIT != 0, list, site));
+            let task = TargetTask::new(Kind::Region, device, arrays, flags & NOWAIT != 0, site);
+            submit(task.with_region(clauses(function, arguments)), depend, site);
         }
     }
 
-    fn GOMP_target(device: c_int, function: usize, _unused: usize, count: usize, addresses: *const usize) {
-        check_device(device);
-        // SAFETY: the array has `count` elements.
-        let addresses = unsafe { list(addresses, count) }.to_vec();
-        Region { function, addresses, copies: Vec::new(), thread_limit: 0 }.run(thread());
+    fn GOMP_target_data_ext(site; device: c_int, count: usize, addresses: *mut usize, sizes: *const usize,
+            kinds: *const u16) {
+        // SAFETY: the arrays are the compiler's.
+        unsafe { begin_data(device, Arrays { count, addresses, sizes, kinds }, site) }
     }
 
-    fn GOMP_target_data | GOMP_target_data_ext | GOMP_target_update(device: c_int) {
-        check_device(device);
+    fn GOMP_target_end_data(site;) {
+        gcc::devices().inspect(|devices| (devices.end_data)(crate::entry::caller(site)));
     }
 
-    /// The start of the construct has mapped nothing.
-    fn GOMP_target_end_data() {}
+    fn GOMP_target_update_ext(site; device: c_int, count: usize, addresses: *mut usize, sizes: *const usize,
+            kinds: *const u16, flags: u32, depend: *const usize) {
+        // SAFETY: the arrays are the compiler's.
+        unsafe { move_data(Kind::Update, device, Arrays { count, addresses, sizes, kinds }, flags, depend, site) }
+    }
 
-    fn GOMP_target_update_ext | GOMP_target_enter_exit_data(site; device: c_int, _count: usize, _addresses: usize,
-            _sizes: usize, _kinds: usize, flags: u32, depend: *const usize) {
-        check_device(device);
-        // SAFETY: the array is the compiler's.
-        unsafe { keep_order(flags, depend, site) }
+    fn GOMP_target_enter_exit_data(site; device: c_int, count: usize, addresses: *mut usize, sizes: *const usize,
+            kinds: *const u16, flags: u32, depend: *const usize) {
+        let kind = if flags & EXIT_DATA != 0 { Kind::Exit } else { Kind::Enter };
+        // SAFETY: the arrays are the compiler's.
+        unsafe { move_data(kind, device, Arrays { count, addresses, sizes, kinds }, flags, depend, site) }
+    }
+
+    fn GOMP_target(site; device: c_int, function: usize, _unused: usize, count: usize, addresses: *mut usize,
+            sizes: *const usize, kinds: *const u8) {
+        // SAFETY: the arrays are the compiler's.
+        unsafe {
+            let kinds = widen(kinds, count);
+            let arrays = Arrays { count, addresses, sizes, kinds: kinds.as_ptr() };
+            let task = TargetTask::new(Kind::Region, choose_device(device), arrays, false, site);
+            task.with_region(clauses(function, std::ptr::null())).run(thread());
+        }
+    }
+
+    fn GOMP_target_data(site; device: c_int, _unused: usize, count: usize, addresses: *mut usize, sizes: *const usize,
+            kinds: *const u8) {
+        // SAFETY: the arrays are the compiler's.
+        unsafe { begin_data(device, Arrays { count, addresses, sizes, kinds: widen(kinds, count).as_ptr() }, site) }
+    }
+
+    fn GOMP_target_update(site; device: c_int, _unused: usize, count: usize, addresses: *mut usize, sizes: *const usize,
+            kinds: *const u8) {
+        // SAFETY: the arrays are the compiler's.
+        unsafe {
+            let kinds = widen(kinds, count);
+            move_data(Kind::Update, device, Arrays { count, addresses, sizes, kinds: kinds.as_ptr() }, 0, std::ptr::null(), site);
+        }
     }
 
     fn GOMP_target_map_indirect_ptr(function: usize) -> usize {
@@ -159,7 +168,7 @@ entry! {
     fn GOMP_interop(site; device: c_int, new_count: c_int, new: *const *mut usize, _types: usize, _preferences: usize,
             _used_count: c_int, _used: usize, ended_count: c_int, ended: *const *mut usize, flags: u32,
             depend: *const usize) {
-        check_device(device);
+        choose_device(device);
         // SAFETY: the arrays are the compiler's, and these two hold the addresses of the program's objects.
         unsafe {
             keep_order(flags, depend, site);
@@ -168,15 +177,15 @@ entry! {
     }
 
     /// Only a file that holds code for a GPU calls this, as it is loaded.
-    fn GOMP_offload_register | GOMP_offload_register_ver() {
-        if settings::get().target_offload != TargetOffload::Disabled {
-            fatal(
-                "this program carries GPU code built by gcc, which only libgomp can run. \
-                 OMP_TARGET_OFFLOAD=disabled asks for the CPU.",
-            );
-        }
+    fn GOMP_offload_register_ver(versions: u32, _host_tables: usize, device_type: c_int, data: usize) {
+        // SAFETY: the file unregisters the image as it is unloaded.
+        unsafe { gcc::register(gcc::Image { versions, device_type, data }) }
     }
 
-    /// Nothing of the code was kept.
-    fn GOMP_offload_unregister | GOMP_offload_unregister_ver() {}
+    fn GOMP_offload_unregister_ver(versions: u32, _host_tables: usize, device_type: c_int, data: usize) {
+        gcc::unregister(gcc::Image { versions, device_type, data });
+    }
+
+    /// gcc 5 could offload OpenMP only to the Xeon Phi, so such a program runs on the host.
+    fn GOMP_offload_register | GOMP_offload_unregister() {}
 }

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::*};
 
-use omp_core::ompt::{Dependence, TaskFlags};
+use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
 use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
 use omp_core::site::Site;
 
@@ -19,6 +19,8 @@ pub const INITIAL_DEVICE: c_int = -1;
 pub const INVALID_DEVICE: c_int = -4;
 /// `omp_default_device`.
 pub const DEFAULT_DEVICE: c_int = -5;
+/// Stands for depend objects that may be gcc's or clang's, which lay them out in different ways.
+pub const AFTER_ALL_OBJECTS: Dependence = Dependence { variable: 0, kind: DependenceKind::InoutAllMemory };
 
 /// The loader's handle of the library, which is never closed; null until one has made itself known.
 static LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
@@ -45,7 +47,7 @@ fn adopt(address: *const c_void) -> bool {
             omp_abi::relay::relay_to(|name| find(name, &AtomicPtr::default()).map_or(null_mut(), NonNull::as_ptr));
             // A tool may ask from a signal handler, where the loader cannot be called.
             find(c"omp_get_num_devices", &NUM_DEVICES);
-            omp_core::offload::count_devices_with(|| num_devices() as usize);
+            omp_core::offload::count_devices_with(|| known_devices() as usize);
         }
         is_offload_library
     }
@@ -85,7 +87,8 @@ macro_rules! ask {
     }};
 }
 
-// After the macro, which it uses.
+// After the macro, which they use.
+pub mod gcc;
 pub mod memory;
 
 pub const fn c_name(name: &str) -> &CStr {
@@ -97,6 +100,12 @@ pub const fn c_name(name: &str) -> &CStr {
 
 /// The number of devices besides the host, which is also the host's own number.
 pub fn num_devices() -> c_int {
+    gcc::devices();
+    known_devices()
+}
+
+/// The same without loading an offload library, so that a signal handler may ask.
+fn known_devices() -> c_int {
     ask!(&NUM_DEVICES, omp_get_num_devices() -> c_int).unwrap_or(0)
 }
 

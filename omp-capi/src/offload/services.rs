@@ -8,7 +8,7 @@ use omp_core::ompt::runtime::{StartResult, TargetActivity};
 use omp_core::settings::{self, TargetOffload};
 use omp_core::{machine, message, offload};
 
-use super::{adopt, meet_llvms_library, submit_target_task};
+use super::{adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
 use crate::entry::site;
 use crate::kmp::depend::Lists;
@@ -103,8 +103,11 @@ unsafe extern "C" fn defer(caller: Caller, body: Deferred, data: *mut c_void, ob
         let mut pending = pending;
         pending.2 = false;
     };
-    // SAFETY: the program passes that many objects.
-    let dependences = unsafe { Lists::of_objects(list(objects, if objects.is_null() { 0 } else { count })) };
+    let dependences = match if objects.is_null() { 0 } else { count } {
+        1.. if gcc::devices().is_some() => vec![super::AFTER_ALL_OBJECTS],
+        // SAFETY: the program passes that many objects.
+        count => unsafe { Lists::of_objects(list(objects, count)) },
+    };
     submit_target_task(run, true, &dependences, site(caller));
 }
 
@@ -113,6 +116,7 @@ unsafe extern "C" fn wait_for(caller: Caller, items: *const c_void, count: i32) 
 }
 
 unsafe extern "C" fn enter(caller: Caller, activity: Option<&TargetActivity>, body: Entered, data: *mut c_void) {
+    let caller = gcc::FORWARDED_CALL.take().unwrap_or(caller);
     // SAFETY: the body takes its own data.
     thread().offload(activity, site(caller), |codeptr| unsafe { body(data, codeptr.address.unwrap_or(0)) });
 }

@@ -79,7 +79,12 @@ routines! {
 
     /// A tool can be stopped only for all devices at once.
     fn omp_pause_resource(kind: u32, device: c_int) -> c_int {
-        if is_host(device) && kind != STOP_TOOL { pause(kind) } else { -1 }
+        match kind {
+            SOFT | HARD if is_host(device) => pause(kind),
+            // A device keeps all that it has, as with libgomp.
+            SOFT | HARD if (0..num_devices()).contains(&device) => 0,
+            _ => -1,
+        }
     }
 
     fn omp_pause_resource_all | __kmpc_pause_resource(kind: u32) -> c_int {

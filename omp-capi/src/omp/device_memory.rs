@@ -4,10 +4,9 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use omp_abi::rectangle::Runs;
-use omp_core::ompt::{Dependence, DependenceKind};
 use omp_core::site::Site;
 
-use crate::offload::{is_host, submit_target_task};
+use crate::offload::{AFTER_ALL_OBJECTS, gcc, is_host, submit_target_task};
 
 /// Zero if `succeeded`.
 fn status(succeeded: bool) -> c_int {
@@ -15,11 +14,8 @@ fn status(succeeded: bool) -> c_int {
 }
 
 /// Does `work` after the tasks that `object_count` depend objects may name, and before later ones.
-///
-/// Compilers lay those objects out in different ways, so it is ordered with all tasks that have dependences.
 fn in_order(object_count: c_int, work: impl FnOnce()) {
-    let all = [Dependence { variable: 0, kind: DependenceKind::InoutAllMemory }];
-    if object_count > 0 { submit_target_task(|_| work(), true, &all, Site::default()) } else { work() }
+    if object_count > 0 { submit_target_task(|_| work(), true, &[AFTER_ALL_OBJECTS], Site::default()) } else { work() }
 }
 
 /// # Safety
@@ -67,9 +63,10 @@ unsafe fn fill(data: *mut u8, value: c_int, len: usize, device: c_int, object_co
 macro_rules! offloadable {
     ($(fn $name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $on_host:expr;)+) => {$(entry! {
         #[allow(unused_unsafe, unused_variables)]
-        fn $name(_site, relayed; $($parameter: $type),*) -> $result {
+        fn $name(site, relayed; $($parameter: $type),*) -> $result {
             // SAFETY: OpenMP requires the program to pass live memory, and arrays as long as it says.
-            unsafe { $on_host }
+            let on_host = || unsafe { $on_host };
+            gcc::forward(site, || ask!($name($($parameter: $type),*) -> $result)).unwrap_or_else(on_host)
         }
     })+};
 }

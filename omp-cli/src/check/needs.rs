@@ -1,7 +1,6 @@
 //! Compares what a program and its libraries ask of an OpenMP runtime with what ours has.
 
 use std::cell::LazyCell;
-use std::env;
 
 use super::search::Object;
 use crate::elf::{Elf, Symbol};
@@ -10,8 +9,6 @@ use crate::libraries::is_openmp_runtime;
 
 const OPENMP_PREFIXES: [&str; 6] = ["omp_", "ompc_", "GOMP_", "kmp_", "kmpc_", "__kmpc_"];
 const OPENACC_PREFIXES: [&str; 2] = ["acc_", "GOACC_"];
-/// gcc calls this, in one version or another, only from a file that holds code for a device.
-const REGISTERS_GPU_CODE: [&str; 1] = ["GOMP_offload_register"];
 /// How many symbols a message names for one file.
 const SYMBOLS_NAMED: usize = 20;
 
@@ -29,9 +26,8 @@ pub fn check(objects: &[Object], runtime: &Elf<'_>) -> Result<(), Failure> {
     for object in objects.iter().filter(|object| object.needed.iter().any(|name| is_openmp_runtime(name))) {
         let mut imports = Elf::parse(&object.bytes).map(|elf| elf.imports()).unwrap_or_default();
         imports.retain(is_asked_of_the_runtime);
-        let carries_gpu_code = imports.iter().any(|import| has_prefix(import, &REGISTERS_GPU_CODE));
         imports.retain(|import| !is_met(import));
-        faults.extend(fault(&imports, carries_gpu_code).map(|fault| format!("\n  {:?} {fault}", object.path)));
+        faults.extend(fault(&imports).map(|fault| format!("\n  {:?} {fault}", object.path)));
     }
     if faults.is_empty() {
         return Ok(());
@@ -40,23 +36,14 @@ pub fn check(objects: &[Object], runtime: &Elf<'_>) -> Result<(), Failure> {
     Err(Status::CannotRun.because(format!("{program:?} cannot run on this runtime. Run it without omp.{faults}")))
 }
 
-fn fault(missing: &[Symbol<'_>], carries_gpu_code: bool) -> Option<String> {
+fn fault(missing: &[Symbol<'_>]) -> Option<String> {
     if missing.iter().any(|import| has_prefix(import, &OPENACC_PREFIXES)) {
         Some(format!("uses OpenACC, which this runtime does not have: {}", list(missing)))
-    } else if carries_gpu_code && !offload_is_disabled() {
-        Some(
-            "carries GPU code built by gcc, which only libgomp can run. OMP_TARGET_OFFLOAD=disabled asks for the CPU."
-                .into(),
-        )
     } else if !missing.is_empty() {
         Some(format!("needs OpenMP symbols that this runtime lacks: {}", list(missing)))
     } else {
         None
     }
-}
-
-fn offload_is_disabled() -> bool {
-    env::var("OMP_TARGET_OFFLOAD").is_ok_and(|value| value.trim().eq_ignore_ascii_case("disabled"))
 }
 
 /// A version names its library. Without one, the symbol's name has to tell.

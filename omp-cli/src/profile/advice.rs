@@ -76,7 +76,7 @@ fn finding(site: &Site, profile: &Profile) -> Option<Finding> {
                 format!("this {name} takes {time} to move {data} in {}: {remedy}.", several(totals.calls, "call")),
             )
         }
-        Kind::Task | Kind::Masked | Kind::Target => return None,
+        Kind::Task | Kind::Masked | Kind::Target | Kind::Kernel => return None,
         Kind::Parallel if totals.wait > 0 && site.time < SHORT_REGION * totals.calls => {
             let (calls, remedy) = (count(totals.calls), "put one region around the outer loop, or add an `if` clause");
             (totals.time(), format!("this region runs {calls} times for only {each}: {remedy}."))

@@ -74,18 +74,6 @@ fn openacc_is_refused_by_name() {
 }
 
 #[test]
-fn gpu_code_from_gcc_is_not_moved_to_the_cpu_unasked() {
-    let sandbox = Sandbox::new();
-    // Stands for the constructor that gcc adds beside a device image.
-    let registers =
-        "void GOMP_offload_register_ver(); int main(int n, char **_) { if (n > 1) GOMP_offload_register_ver(); }";
-    sandbox.gcc("program", registers, "-fopenmp");
-    assert_says(&mut sandbox.run(&["./program"]), 126, &["GPU code"]);
-    let asked = sandbox.run(&["./program"]).env("OMP_TARGET_OFFLOAD", " Disabled").output().unwrap();
-    assert!(!String::from_utf8_lossy(&asked.stderr).contains("GPU code"), "{asked:?}");
-}
-
-#[test]
 fn a_runtime_linked_into_the_program_is_reported_even_when_stripped() {
     let sandbox = Sandbox::new();
     let parallel =

@@ -105,11 +105,13 @@ fn openblas() {
 fn offload() {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path("offload.c"), OFFLOAD).unwrap();
-    let mut clang = sandbox.command(Compiler::Clang.executable());
-    stdout(clang.args(["-fopenmp", "offload.c", "-o", "offload"]).args(OFFLOAD_FLAGS));
-    let report = Report::of(&sandbox, &["./offload"]);
-    assert_eq!(report.row("target", "offload.c:")["calls"], 5);
-    assert_eq!(report.row("copy to device", "offload.c:")["copied"], 5 * 3000);
-    assert_eq!(report.row("copy from device", "offload.c:")["copied"], 5 * 1000);
-    assert_eq!(report.row("parallel", &marked("offload.c", OFFLOAD, "on the device"))["calls"], 5);
+    for (compiler, flags) in [(Compiler::Clang, &OFFLOAD_FLAGS[..]), (Compiler::Gcc, &["-foffload=disable", "-g"])] {
+        stdout(sandbox.command(compiler.executable()).args(["-fopenmp", "offload.c", "-o", "offload"]).args(flags));
+        let report = Report::of(&sandbox, &["env", "OMPX_CPU_DEVICES=1", "./offload"]);
+        assert_eq!(report.row("target", "offload.c:")["calls"], 5);
+        assert_eq!(report.row("kernel", "offload.c:")["calls"], 5);
+        assert_eq!(report.row("copy to device", "offload.c:")["copied"], 5 * 3000);
+        assert_eq!(report.row("copy from device", "offload.c:")["copied"], 5 * 1000);
+        assert_eq!(report.row("parallel", &marked("offload.c", OFFLOAD, "on the device"))["calls"], 5);
+    }
 }

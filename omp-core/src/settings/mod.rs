@@ -181,7 +181,7 @@ impl Settings {
     }
 
     /// Whether the environment gives the setting a valid value, under any of its names.
-    pub(crate) fn is_set(&self, setting: &str) -> bool {
+    pub fn is_set(&self, setting: &str) -> bool {
         self.assignments.iter().any(|each| each.complaint.is_none() && VARIABLES[each.row].setting() == setting)
     }
 

@@ -40,6 +40,7 @@ kinds! {
     Ordered "ordered",
     Atomic "atomic",
     Target "target",
+    Kernel "kernel",
     ToDevice "copy to device",
     FromDevice "copy from device",
 }

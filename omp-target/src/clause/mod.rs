@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use omp_ompt::{MapFlags, MapItem};
 use smallvec::SmallVec;
-pub use source::{Described, Loc, Name};
+pub use source::{Described, Ident, Loc, Name};
 pub use strided::Refusal;
 
 use crate::failure::{Failure, Result};
@@ -38,6 +38,17 @@ bitflags::bitflags! {
         const HOLD = 0x2000;
         /// The base is the address of a pointer, and the size is that pointer's. Nothing is mapped.
         const ATTACH = 0x4000;
+        // The next five are this library's own.
+        /// A pointer to it becomes null unless it is on the device.
+        const NULL_IF_ABSENT = 1 << 33;
+        /// The pointer to attach has no value on the device yet, so it is set whatever it leads to.
+        const UNSET = 1 << 34;
+        /// The pointer stays attached for as long as a construct counts it.
+        const COUNTED = 1 << 35;
+        /// A kernel reaches it through one of the host's own variables, so it can have no copy.
+        const INSEPARABLE = 1 << 36;
+        /// As in libgomp, it unmaps a mapping that holds only part of it; or as a pointer, finds one that it is the end of.
+        const LOOSE = 1 << 37;
         const STRIDED = 1 << 44;
         /// One more than the index of the item that this one is a member of.
         const MEMBER_OF = 0xffff << 48;
@@ -121,14 +132,17 @@ impl Arrays {
         }
         if items.iter().any(|item| item.role == Role::Strided) { strided::locate(items) } else { Ok(()) }
     }
+}
 
-    /// Hands the program the device addresses that it asked for. One that is not mapped stays as it is.
-    pub fn return_addresses(&self, items: &[Item]) {
-        for item in items.iter().filter(|item| item.kind.contains(MapType::RETURNED) && item.is_mapped()) {
-            if let Some(index) = item.index {
-                // SAFETY: the index is within the array, which the compiler reads back.
-                unsafe { *self.bases.add(index as usize) = item.device_base() };
-            }
+/// Hands the program the device addresses that it asked for. One that is not mapped stays as it is.
+///
+/// # Safety
+/// `array` is the one that the items' bases came from, which the compiler reads back.
+pub unsafe fn return_addresses(array: *mut usize, items: &[Item]) {
+    for item in items.iter().filter(|item| item.kind.contains(MapType::RETURNED) && item.is_mapped()) {
+        if let Some(index) = item.index {
+            // SAFETY: the caller's promise.
+            unsafe { *array.add(index as usize) = item.device_base() };
         }
     }
 }
@@ -153,7 +167,7 @@ impl Item {
     }
 
     #[inline]
-    fn check(&self) -> Result {
+    pub fn check(&self) -> Result {
         if self.role != Role::Literal
             && isize::try_from(self.size).ok().and(self.begin.checked_add(self.size)).is_none()
         {

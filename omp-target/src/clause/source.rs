@@ -3,6 +3,8 @@
 use std::ffi::{CStr, c_char};
 use std::fmt;
 
+use crate::library;
+
 /// The fields of a text such as `;a[0:n];main.c;9;17;;`, unless the compiler recorded nothing.
 fn fields(address: usize) -> Option<[String; 3]> {
     // SAFETY: the compiler's texts are C strings. Mappings forget theirs when a library is unloaded.
@@ -13,27 +15,41 @@ fn fields(address: usize) -> Option<[String; 3]> {
     (line != "0").then(|| [first, second, line].map(printable))
 }
 
-/// `ident_t`: where a construct is.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Loc(Option<&'static Ident>);
-
+/// `ident_t`.
 #[repr(C)]
-struct Ident {
+pub struct Ident {
     _flags: [i32; 4],
     source: usize,
 }
 
-impl Loc {
-    pub const NONE: Self = Self(None);
+/// Where a construct is.
+#[derive(Clone, Copy)]
+pub enum Loc {
+    /// clang passes a record.
+    Source(Option<&'static Ident>),
+    /// From gcc there is only the address that its call returns to.
+    Call(usize),
 }
 
 /// The start of a message.
 impl fmt::Display for Loc {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0.and_then(|ident| fields(ident.source)) {
-            Some([file, _function, line]) => write!(f, "{file}:{line}"),
-            None => f.write_str("in a target construct (compile with -g to see where)"),
+        match *self {
+            Self::Source(ident) => match ident.and_then(|ident| fields(ident.source)) {
+                Some([file, _function, line]) => write!(f, "{file}:{line}"),
+                None => f.write_str("in a target construct (compile with -g to see where)"),
+            },
+            Self::Call(address) => match library::nearest_below(address) {
+                Some(library) => {
+                    write!(
+                        f,
+                        "in the target construct at `addr2line -e {:?} {:#x}`",
+                        library.file,
+                        address - library.base - 1
+                    )
+                }
+                None => f.write_str("in a target construct"),
+            },
         }
     }
 }

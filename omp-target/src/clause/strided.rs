@@ -200,7 +200,6 @@ impl Item {
 
     /// Checks a strided item against the name of the mapping that its base refers to. If `a` or `a[0:n]` holds the
     /// elements of `a[3][0:4:2]`, then `a[3]` is no pointer, and the subscript is lost.
-    #[expect(dead_code, reason = "`target update` has yet to call it")]
     pub fn check_subscripts(&self, mapping: Name) -> Result {
         let (Some(text), Some(mapped)) = (self.name.text(), mapping.text()) else { return Ok(()) };
         let (Some(spelling), Some(mapped)) = (Spelling::parse(&text), Spelling::parse(&mapped)) else { return Ok(()) };

@@ -6,8 +6,9 @@ mod module;
 use std::ffi::CStr;
 use std::ptr;
 
-use crate::backend::{Backend, Module};
+use crate::backend::{Backend, Convention, Launch, Module};
 use crate::host;
+use crate::library::Code;
 
 /// Its kernels run on the thread that launches them, and on that thread's teams.
 pub struct Cpu {
@@ -53,12 +54,18 @@ impl Backend for Cpu {
         unsafe { ptr::write_bytes(to as *mut u8, byte, size) }
     }
 
-    fn load(&self, image: &[u8]) -> Result<Box<dyn Module>, String> {
-        Ok(Box::new(module::SharedObject::load(image)?))
+    fn load(&self, code: &Code) -> Result<Box<dyn Module>, String> {
+        match code {
+            Code::SharedObject(bytes) => Ok(Box::new(module::SharedObject::load(bytes)?)),
+            Code::Host => Ok(Box::new(module::HostCode)),
+            Code::Unusable(cause) => Err(cause.to_string()),
+        }
     }
 
-    unsafe fn launch(&self, kernel: usize, arguments: &[usize], thread_limit: u32) -> u32 {
+    unsafe fn launch(&self, kernel: usize, arguments: &[usize], launch: &Launch) -> u32 {
+        let array = [arguments.as_ptr() as usize];
+        let arguments = if launch.convention == Convention::Gcc { &array } else { arguments };
         // SAFETY: the caller's promise.
-        unsafe { host::launch(self.number, kernel, arguments, thread_limit) }
+        unsafe { host::launch(self.number, kernel, arguments, launch.thread_limit) }
     }
 }

@@ -1,11 +1,12 @@
 //! An image for the CPU is a shared object. Each device loads a copy of its own, from a file in memory.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 
 use crate::backend::Module;
+use crate::library::Entry;
 use crate::loader::Handle;
 
 pub struct SharedObject {
@@ -50,11 +51,20 @@ fn store(image: &[u8]) -> io::Result<(File, CString)> {
 }
 
 impl Module for SharedObject {
-    fn symbol(&self, name: &CStr) -> Option<usize> {
-        self.handle.symbol(name)
+    fn symbol(&self, entry: &Entry) -> Option<usize> {
+        self.handle.symbol(&entry.name)
     }
 
     fn address(&self) -> usize {
         self.handle.base()
+    }
+}
+
+/// gcc builds no image for a CPU. Its kernels are the host's own code, which uses the host's own variables.
+pub struct HostCode;
+
+impl Module for HostCode {
+    fn symbol(&self, entry: &Entry) -> Option<usize> {
+        Some(entry.host)
     }
 }

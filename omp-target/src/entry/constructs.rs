@@ -8,8 +8,11 @@ use std::ptr::null;
 
 use omp_abi::entry::Caller;
 
-use crate::clause::{Arrays, Item, Items, Loc, MapType, Mapper, Name};
-use crate::construct::{Construct, Region};
+use crate::backend::{Convention, Launch};
+use crate::clause::{self, Arrays, Ident, Item, Items, Loc, MapType, Mapper, Name};
+use crate::construct::{Action, Construct, insist};
+use crate::device::{self, Device};
+use crate::failure::{Failure, Result};
 use crate::host;
 
 /// The start of `KernelArgsTy`.
@@ -28,27 +31,81 @@ struct KernelArguments {
     flags: u64,
 }
 
+type Source = Option<&'static Ident>;
+
+/// What the compiler passes for every construct.
+#[derive(Clone, Copy)]
+struct Call {
+    caller: Caller,
+    loc: Source,
+    device: i64,
+    arrays: Arrays,
+    nowait: bool,
+}
+
 /// The number of teams that the compiler passes for a region with no `teams` construct.
 const NO_TEAMS: i32 = -1;
 
-/// Gives zero, or else the program runs the region on the host.
+impl Call {
+    /// Returns whether the construct was for a device, and not for the host.
+    #[inline]
+    fn carry_out(&self, action: Action) -> bool {
+        let (Self { caller, nowait, .. }, loc) = (*self, Loc::Source(self.loc));
+        let Some(device) = insist(loc, self.choose_device()) else { return false };
+        let mut items = Items::new();
+        insist(loc, self.arrays.decode(&mut items));
+        Construct { caller, loc, device, nowait, action }.carry_out(&mut items);
+        if matches!(action, Action::Enter) {
+            // SAFETY: the items came from these arrays.
+            unsafe { clause::return_addresses(self.arrays.bases, &items) };
+        }
+        true
+    }
+
+    #[inline]
+    fn choose_device(&self) -> Result<Option<&'static Device>> {
+        /// The compiler's value for a construct with no `device` clause.
+        const DEFAULT: i64 = -1;
+        let is_default = self.device == DEFAULT;
+        if device::all().is_empty() {
+            match host::settings() {
+                settings if settings.is_disabled => return Ok(None),
+                settings if settings.is_mandatory && is_default => return Err(Failure::NoDevices.into()),
+                _ => {}
+            }
+        }
+        device::numbered(if is_default { host::default_device().into() } else { self.device })
+    }
+
+    /// Gives zero, or else the program runs the region on the host.
+    #[inline]
+    fn run(&self, id: usize, launch: Launch) -> c_int {
+        if self.carry_out(Action::Run(id, launch)) { 0 } else { -1 }
+    }
+}
+
 #[inline]
-fn run(construct: Construct, id: usize, teams: i32, thread_limit: i32, takes_environment: bool) -> c_int {
-    let (teams, thread_limit) = (if teams == NO_TEAMS { 1 } else { teams.max(0) as u32 }, thread_limit.max(0) as u32);
-    if construct.run(&Region { id, teams, thread_limit, takes_environment }) { 0 } else { -1 }
+fn launch(convention: Convention, teams: i32, thread_limit: i32) -> Launch {
+    let teams = if teams == NO_TEAMS { 1 } else { teams.max(0) as u32 };
+    Launch { convention, teams, thread_limit: thread_limit.max(0) as u32 }
 }
 
 /// # Safety
 /// `arguments` is the compiler's record, of the version that it states.
 #[inline]
-unsafe fn describe(caller: Caller, loc: Loc, device: i64, arguments: *const KernelArguments) -> (Construct, bool) {
+unsafe fn describe(
+    (caller, loc, device): (Caller, Source, i64),
+    (teams, thread_limit): (i32, i32),
+    arguments: *const KernelArguments,
+) -> (Call, Launch) {
     const NOWAIT: u64 = 1;
     // SAFETY: the caller's promise.
     unsafe {
         let KernelArguments { version, count, bases, begins, sizes, kinds, names, mappers, .. } = *arguments;
         let arrays = Arrays { count, bases, begins, sizes, kinds, names, mappers };
         let nowait = version >= 2 && (*arguments).flags & NOWAIT != 0;
-        (Construct { caller, loc, device, arrays, nowait }, version >= 3)
+        let convention = if version >= 3 { Convention::Clang } else { Convention::OldClang };
+        (Call { caller, loc, device, arrays, nowait }, launch(convention, teams, thread_limit))
     }
 }
 
@@ -56,52 +113,54 @@ unsafe fn describe(caller: Caller, loc: Loc, device: i64, arguments: *const Kern
 /// `$before` are the parameters between the device and the arrays, and `$after` those that follow.
 macro_rules! both_forms {
     ($($name:ident($($before:ident: $before_type:ty),*; $($after:ident),*) $(-> $result:ty)?, nowait: $nowait:literal,
-        |$construct:ident| $body:expr;)*) => {$(
+        |$call:ident| $body:expr;)*) => {$(
         relayed! {
             fn $name(caller; device: i64, $($before: $before_type,)* count: i32, bases: *mut usize, begins: *const usize,
                     sizes: *const usize, kinds: *const MapType $(, $after: i32)*) $(-> $result)? {
                 let arrays = Arrays { count, bases, begins, sizes, kinds, names: null(), mappers: null() };
-                let $construct = Construct { caller, loc: Loc::NONE, device, arrays, nowait: $nowait };
+                let $call = Call { caller, loc: None, device, arrays, nowait: $nowait };
                 $body
             }
 
-            fn [$name _mapper](caller; loc: Loc, device: i64, $($before: $before_type,)* count: i32, bases: *mut usize,
+            fn [$name _mapper](caller; loc: Source, device: i64, $($before: $before_type,)* count: i32, bases: *mut usize,
                     begins: *const usize, sizes: *const usize, kinds: *const MapType, names: *const Name,
                     mappers: *const Option<Mapper> $(, $after: i32)*) $(-> $result)? {
                 let arrays = Arrays { count, bases, begins, sizes, kinds, names, mappers };
-                let $construct = Construct { caller, loc, device, arrays, nowait: $nowait };
+                let $call = Call { caller, loc, device, arrays, nowait: $nowait };
                 $body
             }
         }
     )*};
 }
 
+const OLD: Convention = Convention::OldClang;
+
 both_forms! {
-    __tgt_target_data_begin(;), nowait: false, |construct| construct.enter_data();
-    __tgt_target_data_begin_nowait(;), nowait: true, |construct| construct.enter_data();
-    __tgt_target_data_end(;), nowait: false, |construct| construct.exit_data();
-    __tgt_target_data_end_nowait(;), nowait: true, |construct| construct.exit_data();
-    __tgt_target_data_update(;), nowait: false, |construct| construct.update();
-    __tgt_target_data_update_nowait(;), nowait: true, |construct| construct.update();
-    __tgt_target(id: usize;) -> c_int, nowait: false, |construct| run(construct, id, NO_TEAMS, 0, false);
-    __tgt_target_nowait(id: usize;) -> c_int, nowait: true, |construct| run(construct, id, NO_TEAMS, 0, false);
-    __tgt_target_teams(id: usize; teams, limit) -> c_int, nowait: false, |construct| run(construct, id, teams, limit, false);
-    __tgt_target_teams_nowait(id: usize; teams, limit) -> c_int, nowait: true, |construct| run(construct, id, teams, limit, false);
+    __tgt_target_data_begin(;), nowait: false, |call| _ = call.carry_out(Action::Enter);
+    __tgt_target_data_begin_nowait(;), nowait: true, |call| _ = call.carry_out(Action::Enter);
+    __tgt_target_data_end(;), nowait: false, |call| _ = call.carry_out(Action::Exit);
+    __tgt_target_data_end_nowait(;), nowait: true, |call| _ = call.carry_out(Action::Exit);
+    __tgt_target_data_update(;), nowait: false, |call| _ = call.carry_out(Action::Update);
+    __tgt_target_data_update_nowait(;), nowait: true, |call| _ = call.carry_out(Action::Update);
+    __tgt_target(id: usize;) -> c_int, nowait: false, |call| call.run(id, launch(OLD, NO_TEAMS, 0));
+    __tgt_target_nowait(id: usize;) -> c_int, nowait: true, |call| call.run(id, launch(OLD, NO_TEAMS, 0));
+    __tgt_target_teams(id: usize; teams, limit) -> c_int, nowait: false, |call| call.run(id, launch(OLD, teams, limit));
+    __tgt_target_teams_nowait(id: usize; teams, limit) -> c_int, nowait: true, |call| call.run(id, launch(OLD, teams, limit));
 }
 
 relayed! {
-    fn __tgt_target_kernel(caller; loc: Loc, device: i64, teams: i32, thread_limit: i32, id: usize,
+    fn __tgt_target_kernel(caller; loc: Source, device: i64, teams: i32, thread_limit: i32, id: usize,
             arguments: *const KernelArguments) -> c_int {
         // SAFETY: the compiler passes its record.
-        let (construct, takes_environment) = unsafe { describe(caller, loc, device, arguments) };
-        run(construct, id, teams, thread_limit, takes_environment)
+        let (call, launch) = unsafe { describe((caller, loc, device), (teams, thread_limit), arguments) };
+        call.run(id, launch)
     }
 
-    fn __tgt_target_kernel_nowait(caller; loc: Loc, device: i64, teams: i32, thread_limit: i32, id: usize,
+    fn __tgt_target_kernel_nowait(caller; loc: Source, device: i64, teams: i32, thread_limit: i32, id: usize,
             arguments: *const KernelArguments) -> c_int {
         // SAFETY: the compiler passes its record.
-        let (construct, takes_environment) = unsafe { describe(caller, loc, device, arguments) };
-        run(Construct { nowait: true, ..construct }, id, teams, thread_limit, takes_environment)
+        let (call, launch) = unsafe { describe((caller, loc, device), (teams, thread_limit), arguments) };
+        Call { nowait: true, ..call }.run(id, launch)
     }
 
     fn __tgt_mapper_num_components(items: &Items) -> usize {

@@ -6,7 +6,6 @@ use std::ops::Range;
 use super::Environment;
 use super::mapping::Mapping;
 use crate::clause::{Item, Loc, MapType, Role};
-use crate::device::Contents;
 use crate::port::Port;
 use crate::{host, library};
 
@@ -62,31 +61,49 @@ impl Mapping {
     }
 }
 
-impl Contents {
-    /// Warns, once for each region and argument, of the pointers that a kernel gets untranslated.
+impl Environment {
+    /// Warns, once for each region and argument, of the pointers that a kernel gets untranslated, or null.
     #[cold]
     pub fn report_stray_pointers(&mut self, port: Port, region: usize, items: &[Item], loc: Loc) {
-        let is_pointer =
-            |item: &&Item| item.role == Role::Storage && item.size == 0 && item.kind.contains(MapType::ARGUMENT);
-        for item in items.iter().filter(is_pointer).filter(|item| item.shift.is_none() && item.begin != 0) {
-            let mapped = self.data.table.values().map(|mapping| (mapping.device_start(), mapping.host.len()));
-            let mut blocks = mapped.chain(self.allocations.iter().map(|(&start, &size)| (start, size)));
+        let is_pointer = |item: &&Item| {
+            item.role == Role::Storage
+                && item.size == 0
+                && item.kind & (MapType::ARGUMENT | MapType::TO | MapType::FROM) == MapType::ARGUMENT
+        };
+        let is_absent = |item: &&Item| item.begin != 0 && (item.shift.is_none() || item.device_base() == 0);
+        for item in items.iter().filter(is_pointer).filter(is_absent) {
+            if self.strays.contains(&(region, item.index)) {
+                continue;
+            }
+            let leads_into = |mapping: &Mapping| item.begin.wrapping_sub(mapping.device_start()) <= mapping.host.len();
             let is_valid =
-                library::shares_memory() || blocks.any(|(start, size)| item.begin.wrapping_sub(start) <= size);
-            if !is_valid && self.data.strays.insert((region, item.index)) {
+                library::shares_memory() || self.is_allocated(item.begin) || self.table.values().any(leads_into);
+            if !is_valid && self.strays.insert((region, item.index)) {
                 let (item, device) = (item.describe(), port.number());
                 host::warn(format_args!("{loc}: {item} points to memory that is not mapped on device {device}."));
             }
         }
     }
-}
 
-impl Environment {
+    /// For a pointer that is the host's own, and so cannot be attached. Warns, once, if it leads to data that has a copy.
+    pub(super) fn report_bypass(&mut self, port: Port, pointer: &Item, loc: Loc) {
+        let pointee = self.find(pointer.begin, 0).map(|slot| &self.table[slot]).filter(|pointee| pointee.shift != 0);
+        if let Some(pointee) = pointee.filter(|_| self.strays.insert((pointer.base, None))) {
+            host::warn(format_args!(
+                "{loc}: a `declare target` pointer leads to {}, which already has a copy on CPU device {}. gcc's code \
+                 will use the host's data through that pointer, and the copy elsewhere. Map it through the pointer first.",
+                pointee.describe(),
+                port.number()
+            ));
+        }
+    }
+
     /// Reports on what is still mapped at the end of the program.
-    pub fn report_losses(&self, port: Port) {
+    pub fn report_losses(&mut self, port: Port) {
         for mapping in self.table.values() {
             let place = || mapping.baseline.iter().map(|baseline| baseline.mapped_at.as_str()).collect();
             mapping.report_loss(port, place, "is still mapped at the end of the program");
         }
+        self.table.values_mut().for_each(|mapping| mapping.baseline = None);
     }
 }

@@ -16,6 +16,9 @@ impl Environment {
     #[inline]
     pub fn enter(&mut self, port: Port, scope: Scope, items: &mut [Item], loc: Loc) -> Result {
         self.turn += 1;
+        if self.has_inseparables {
+            self.mark_inseparables(items);
+        }
         let has_storage = |item: &Item| item.role == Role::Storage && item.size > 0;
         for item in items.iter_mut().filter(|item| has_storage(item)) {
             self.map(port, item, loc)?;
@@ -26,10 +29,29 @@ impl Environment {
                 self.look_up(port, scope, item)?;
             }
             if item.kind.intersects(MapType::POINTEE | MapType::ATTACH) {
-                self.attach(port, item);
+                self.attach(port, item, loc);
             }
         }
         Ok(())
+    }
+
+    /// A pointer that is the host's own cannot be attached, so what it leads to has to be the host's own too.
+    fn mark_inseparables(&self, items: &mut [Item]) {
+        let is_marked = |item: &Item| item.kind.contains(MapType::INSEPARABLE);
+        let holds = |item: &Item, address| item.role == Role::Storage && item.range().contains(&address);
+        let mut is_done = false;
+        while !std::mem::replace(&mut is_done, true) {
+            for index in 0..items.len() {
+                let Item { role: Role::Attach, base: pointer, begin: pointee, .. } = items[index] else { continue };
+                if self.shift(pointer, 1) == Some(0) || items.iter().any(|item| is_marked(item) && holds(item, pointer))
+                {
+                    for item in items.iter_mut().filter(|item| holds(item, pointee) && !is_marked(item)) {
+                        item.kind |= MapType::INSEPARABLE;
+                        is_done = false;
+                    }
+                }
+            }
+        }
     }
 
     #[inline]
@@ -64,10 +86,11 @@ impl Environment {
         if item.begin < NULL_PAGE && item.kind.intersects(MapType::TO | MapType::FROM) {
             return Err(Failure::Null(item.describe()).into());
         }
-        let device = port.allocate(item.begin, item.size)?;
+        let is_separate = !item.kind.contains(MapType::INSEPARABLE);
+        let device = if is_separate { port.allocate(item.begin, item.size)? } else { item.begin };
         let mut mapping = Mapping::new(item.range(), device, Origin::Mapped, item.name);
         (mapping.base, mapping.born) = (item.host_base(), self.turn);
-        mapping.baseline = port.checks_maps().then(|| Baseline::new(port, device, item.size, loc));
+        mapping.baseline = (is_separate && port.checks_maps()).then(|| Baseline::new(port, device, item.size, loc));
         Ok(self.table.insert(mapping.host.end, mapping))
     }
 
@@ -79,12 +102,17 @@ impl Environment {
             _ if item.kind.contains(MapType::ATTACH) => 0,
             _ => return Ok(()),
         };
-        match self.find(item.begin, size).map(|slot| &mut self.table[slot]) {
-            Some(mapping) => {
+        let ending_here = || self.find(item.begin.checked_sub(1).filter(|_| item.kind.contains(MapType::LOOSE))?, 1);
+        match self.find(item.begin, size).or_else(ending_here) {
+            Some(slot) => {
+                let mapping = &mut self.table[slot];
                 item.shift = Some(mapping.shift);
                 if scope.counts(item) {
                     mapping.acquire(self.turn, item.kind);
                 }
+            }
+            None if item.kind.contains(MapType::NULL_IF_ABSENT) => {
+                item.shift = (!self.is_allocated(item.begin)).then(|| item.host_base().wrapping_neg());
             }
             None if item.role == Role::Storage => require_if_present(port, item)?,
             None => {}
@@ -93,22 +121,33 @@ impl Environment {
     }
 
     /// Attaches the item's base pointer, if both are on the device.
-    fn attach(&mut self, port: Port, item: &Item) {
+    fn attach(&mut self, port: Port, item: &Item, loc: Loc) {
         let size = match item.role {
             Role::Attach => item.size.max(size_of::<usize>()),
             Role::Storage | Role::Capture => size_of::<usize>(),
             _ => return,
         };
         let pointer = item.base..item.base + size;
-        let (Some(shift @ 1..), Some(slot)) = (item.shift, self.find_whole(&pointer)) else { return };
+        let is_unset = item.kind.contains(MapType::UNSET);
+        let shift = item.shift.filter(|&shift| shift != 0).or(is_unset.then_some(0));
+        let (Some(shift), Some(slot)) = (shift, self.find_whole(&pointer)) else { return };
+        if self.table[slot].shift == 0 {
+            return self.report_bypass(port, item, loc);
+        }
+        let target = if item.role == Role::Capture { item.begin } else { item.host_base() }.wrapping_add(shift);
         let is_new = |slot: usize| self.table[slot].born == self.turn;
+        let (old, is_counted) = (self.table[slot].attached_at(pointer.start), item.kind.contains(MapType::COUNTED));
         let is_due = item.role != Role::Attach
             || item.kind.contains(MapType::ALWAYS)
             || is_new(slot)
-            || self.find(item.begin, 0).is_some_and(is_new);
+            || self.find(item.begin, 0).is_some_and(is_new)
+            || (is_counted && old.is_none())
+            || (is_unset && target != 0 && old.unwrap_or(0) == 0);
         if is_due {
-            let target = if item.role == Role::Capture { item.begin } else { item.host_base() };
-            self.table[slot].attach(port, pointer, target.wrapping_add(shift));
+            self.table[slot].attach(port, pointer, target);
+        }
+        if is_counted {
+            self.table[slot].count_attachment(item.base);
         }
     }
 }

@@ -15,8 +15,9 @@ impl Environment {
         self.turn += 1;
         let mut found = SmallVec::<[(usize, usize); 8]>::new();
         for (index, item) in items.iter_mut().enumerate().rev().filter(|(_, item)| scope.counts(item)) {
-            let is_whole =
-                |&slot: &usize| item.kind.contains(MapType::IMPLICIT) || self.table[slot].holds(&item.range());
+            let is_whole = |&slot: &usize| {
+                item.kind.intersects(MapType::IMPLICIT | MapType::LOOSE) || self.table[slot].holds(&item.range())
+            };
             match self.find(item.begin, item.size).filter(is_whole) {
                 Some(slot) => {
                     self.table[slot].release(self.turn, item.kind);
@@ -39,12 +40,18 @@ impl Environment {
                 mapping.copy_out(port, &item.range());
             }
         }
+        for item in items.iter().filter(|item| item.kind.contains(MapType::COUNTED)) {
+            let slot = self.find(item.base, 1).filter(|&slot| self.table[slot].references() != Some(0));
+            slot.inspect(|&slot| self.table[slot].detach(port, item.base, item.host_base()));
+        }
         for &(_, slot) in &found {
             let Some(mapping) = self.table.get(slot).filter(|mapping| mapping.references() == Some(0)) else {
                 continue;
             };
             mapping.report_loss(port, || loc.to_string(), "is unmapped");
-            port.free(mapping.device_start(), mapping.host.len());
+            if mapping.shift != 0 {
+                port.free(mapping.device_start(), mapping.host.len());
+            }
             self.table.remove(mapping.host.end);
         }
         Ok(())

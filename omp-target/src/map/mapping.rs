@@ -43,12 +43,14 @@ struct Count {
     turn: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 struct Attachment {
     /// The pointer's value on the device.
     target: usize,
     /// More than a word for a Fortran descriptor, whose first word is the pointer.
     size: usize,
+    /// How many constructs count it.
+    references: u64,
 }
 
 impl Mapping {
@@ -124,11 +126,18 @@ impl Mapping {
         before.into_iter().chain(self.attached.range(range.clone())).map(|(&at, &attachment)| (at, attachment))
     }
 
+    /// The part of `range` to copy, and its device address. There is none if the device has the host's own bytes.
+    #[inline]
+    fn to_copy(&self, range: &Range<usize>) -> Option<(Range<usize>, usize)> {
+        let range = self.clip(range).filter(|_| self.shift != 0)?;
+        Some((range.clone(), range.start.wrapping_add(self.shift)))
+    }
+
     /// Copies to the device.
     #[inline]
     pub fn copy_in(&mut self, port: Port, range: &Range<usize>) {
-        let Some(range) = self.clip(range) else { return };
-        port.write(range.start.wrapping_add(self.shift), range.start, range.len());
+        let Some((range, device)) = self.to_copy(range) else { return };
+        port.write(device, range.start, range.len());
         if !self.attached.is_empty() {
             self.attached_in(&range).for_each(|(at, old)| port.write_word(at.wrapping_add(self.shift), old.target));
         }
@@ -138,8 +147,8 @@ impl Mapping {
     /// Copies to the host.
     #[inline]
     pub fn copy_out(&mut self, port: Port, range: &Range<usize>) {
-        let Some(range) = self.clip(range) else { return };
-        let copy = || port.read(range.start, range.start.wrapping_add(self.shift), range.len());
+        let Some((range, device)) = self.to_copy(range) else { return };
+        let copy = || port.read(range.start, device, range.len());
         if self.attached.is_empty() {
             copy();
         } else {
@@ -159,16 +168,42 @@ impl Mapping {
         }
     }
 
+    /// The device's value of an attached pointer.
+    pub fn attached_at(&self, pointer: usize) -> Option<usize> {
+        self.attached.get(&pointer).map(|attachment| attachment.target)
+    }
+
     /// Makes the device's copy of the pointer or descriptor in `pointer` lead to `target`.
     pub fn attach(&mut self, port: Port, pointer: Range<usize>, target: usize) {
-        let new = Attachment { target, size: pointer.len() };
-        let is_unchanged = self.attached.insert(pointer.start, new) == Some(new);
+        let old = self.attached.get(&pointer.start).copied();
+        let new = Attachment { target, size: pointer.len(), references: old.map_or(0, |old| old.references) };
+        self.attached.insert(pointer.start, new);
         if new.size > POINTER {
             self.copy_in(port, &pointer);
-        } else if !is_unchanged {
-            port.write_word(pointer.start.wrapping_add(self.shift), target);
-            self.note_agreement(port, pointer);
+        } else if old.is_none_or(|old| old.target != target) {
+            self.set_pointer(port, pointer.start, target);
         }
+    }
+
+    pub fn count_attachment(&mut self, pointer: usize) {
+        self.attached.entry(pointer).and_modify(|attachment| attachment.references += 1);
+    }
+
+    /// Undoes [`Self::count_attachment`]. With the last count, the device's pointer gets the host's value back.
+    pub fn detach(&mut self, port: Port, pointer: usize, host_value: usize) {
+        match self.attached.get_mut(&pointer) {
+            Some(Attachment { references: 1, .. }) => {
+                self.attached.remove(&pointer);
+                self.set_pointer(port, pointer, host_value);
+            }
+            Some(Attachment { references, .. }) => *references = references.saturating_sub(1),
+            None => {}
+        }
+    }
+
+    fn set_pointer(&mut self, port: Port, pointer: usize, value: usize) {
+        port.write_word(pointer.wrapping_add(self.shift), value);
+        self.note_agreement(port, pointer..pointer + POINTER);
     }
 
     /// Nothing that the device now holds in `range` would be lost with it.

@@ -12,7 +12,7 @@ mod exit;
 mod mapping;
 mod table;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use mapping::{Mapping, Origin};
@@ -44,11 +44,20 @@ impl Scope {
 pub struct Environment {
     table: Table<Mapping>,
     turn: u64,
-    /// The regions and arguments whose stray pointers have been reported.
+    /// The sizes of what `omp_target_alloc` gave, by address.
+    pub allocations: BTreeMap<usize, usize>,
+    /// Whether a variable of the device's is the host's own.
+    has_inseparables: bool,
+    /// The stray pointers that have been reported: by region and argument, or by their own address.
     strays: BTreeSet<(usize, Option<u32>)>,
 }
 
 impl Environment {
+    /// Whether the address is within, or at the end of, one of the program's own allocations.
+    fn is_allocated(&self, address: usize) -> bool {
+        self.allocations.range(..=address).next_back().is_some_and(|(start, &size)| address - start <= size)
+    }
+
     /// The slot of the mapping that an item refers to, or overlaps.
     #[inline]
     fn find(&self, begin: usize, size: usize) -> Option<usize> {
@@ -74,7 +83,10 @@ impl Environment {
     pub fn update(&mut self, port: Port, items: &[Item]) -> Result {
         items.iter().try_for_each(|item| match item.role {
             Role::Storage => self.update_range(port, item, item.range()),
-            Role::Strided => item.for_each_run(|run| self.update_range(port, item, run)),
+            Role::Strided => {
+                self.find(item.base, 0).map_or(Ok(()), |slot| item.check_subscripts(self.table[slot].name))?;
+                item.for_each_run(|run| self.update_range(port, item, run))
+            }
             _ => Ok(()),
         })
     }
@@ -96,6 +108,7 @@ impl Environment {
     pub fn declare(&mut self, host: Range<usize>, device: usize) -> bool {
         let is_new = self.find(host.start, host.len()).is_none();
         if is_new {
+            self.has_inseparables |= device == host.start;
             self.table.insert(host.end, Mapping::new(host, device, Origin::Declared, Name::NONE));
         }
         is_new

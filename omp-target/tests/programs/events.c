@@ -9,6 +9,11 @@
 // Each step is on one line, and has finished before the next starts.
 #define STEP(...) line = __LINE__; __VA_ARGS__; PRAGMA(omp taskwait); if (flush) flush(device)
 #define IS(name) (!strcmp(getenv("FORM"), name))
+#ifdef __clang__
+#define IS_GCC 0
+#else
+#define IS_GCC 1
+#endif
 
 static volatile int line;
 // From a return address back into its call.
@@ -135,7 +140,8 @@ static void on_initialize(int number, const char *kind, ompt_device_t *handle, o
 static void on_finalize(int number) { if (number == 0) say("finalize", 0); }
 static void on_unload(int number, uint64_t module) { CHECK_EQ(module, loaded); say("unload", 0); }
 static void on_load(int number, const char *file, int64_t offset, void *in_file, size_t bytes, void *host, void *address, uint64_t module) {
-  CHECK(bytes > 0 && !memcmp(host, "\177ELF", 4));
+  // gcc has PTX for a GPU, and no image for a CPU.
+  CHECK(IS_GCC || (bytes > 0 && !memcmp(host, "\177ELF", 4)));
   loaded = module;
   say("load", 0);
 }
@@ -185,6 +191,7 @@ int main(void) {
     STEP(PRAGMA(omp target update to(grid) nowait));
     STEP(PRAGMA(omp target exit data map(delete : grid) nowait));
   }
+#if !IS_GCC
   if (getenv("LLVM")) {
     // The runtime passes this on to LLVM's library, which so does not see the program's call.
     line = 0, omp_free(omp_alloc(4, llvm_omp_target_device_mem_alloc), omp_null_allocator);
@@ -194,16 +201,23 @@ int main(void) {
   void *address = &x;
   STEP(__tgt_target_data_begin(-1, 1, &address, &address, (int64_t[]){4}, (int64_t[]){1}));
   STEP(__tgt_target_data_end_nowait(-1, 1, &address, &address, (int64_t[]){4}, (int64_t[]){2}, 0, 0, 0, 0));
+#endif
   size_t volume[] = {2, 2}, origin[] = {0, 0}, shape[] = {2, 4};
   STEP(block = omp_target_alloc(sizeof grid, 0));
+#if !IS_GCC
   STEP(omp_target_memset(block, 0, 4, 0));
+#endif
   STEP(omp_target_memcpy_rect(block, grid, sizeof(int), 2, volume, origin, origin, shape, shape, 0, host));
   STEP(omp_target_associate_ptr(grid, block, 4, 0, 0));
   STEP(omp_target_disassociate_ptr(grid, 0));
+#if IS_GCC
+  STEP(omp_target_free(block, 0));
+#else
 #pragma omp parallel num_threads(2)
 #pragma omp single
   { STEP(omp_target_memcpy_async(grid, block, 4, 0, 0, host, 0, 0, 0)); }
   // The body's only call becomes a jump, so the body's own address stands for it. No flush follows, so the last record
   // arrives when the device is finalized.
   step_back = 0, line = __LINE__; PRAGMA(omp parallel num_threads(1)) omp_target_free(block, 0);
+#endif
 }

@@ -1,5 +1,7 @@
 //! Programs that clang builds for LLVM's libraries, run on ours.
 
+mod gcc;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -13,9 +15,11 @@ const NVIDIA_GPU: u16 = 190;
 const VAX: u16 = 75;
 
 fn main() {
-    let tests: [(&str, fn()); 12] = [
+    let tests: [(&str, fn()); 14] = [
         ("data_is_mapped_as_the_clauses_say", || passes("mapping.c", &["-fopenmp-extensions"])),
         ("objects_and_lambdas_lead_to_device_copies", || passes("objects.cpp", &[])),
+        ("constructs_under_way_together_see_whole_copies", || passes("traffic.c", &[])),
+        ("an_image_has_its_own_variables_functions_and_constructors", || passes("images.c", &[])),
         ("unified_shared_memory_is_not_copied", || passes("shared_memory.c", &[])),
         ("devices_tasks_and_routines_follow_the_settings", devices),
         ("mistakes_are_reported_with_their_variable_and_line", mistakes),
@@ -27,7 +31,9 @@ fn main() {
         ("llvms_offload_library_reports_events_through_our_runtime", llvm_on_us),
         ("a_rust_tool_receives_the_trace", rust_tool),
     ];
-    run_trials(tests.map(|(name, test)| trial(name, offload_is_installed(), test)).into())
+    run_trials(
+        tests.map(|(name, test)| trial(name, offload_is_installed(), test)).into_iter().chain(gcc::trials()).collect(),
+    )
 }
 
 fn build(source: &str, flags: &[&str]) -> Program {
@@ -83,7 +89,8 @@ fn mistakes() {
     assert_says(program.command().arg("stray").env("OMPX_CHECK_MAPS", "true"), 0, &phrases);
     assert_says(program.command().arg("none").env("OMPX_CHECK_MAPS", "true"), 0, &[]);
     assert_says(program.command().arg("none").env("OMP_DEFAULT_DEVICE", "5"), 1, &["no device 5"]);
-    let phrases = ["omp_target_alloc: there is no device 9", "null", "not associated", "within both", "already freed"];
+    let phrases =
+        ["omp_target_alloc: there is no device 9", "null", "not associated", "sizes is missing", "already freed"];
     assert_says(program.command().arg("routines"), 0, &phrases);
     assert_says(program.command().arg("routines").env("OMP_TARGET_OFFLOAD", "mandatory"), 1, &phrases[..1]);
 }

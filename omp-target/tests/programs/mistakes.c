@@ -35,9 +35,9 @@ int main(int count, char **words) {
     cursor[3] = 1;
   } else if (IS("routines")) {
     int *block = omp_target_alloc(8, 0);
-    size_t nine = 9, eight = 8, zero = 0;
+    size_t eight = 8, zero = 0;
     CHECK(!omp_target_alloc(8, 9) && omp_target_memcpy(block, 0, 8, 0, 0, 0, 1) && omp_target_disassociate_ptr(samples, 0));
-    CHECK(omp_target_memcpy_rect(block, samples, 1, 1, &nine, &zero, &zero, &eight, &eight, 0, -1));
+    CHECK(omp_target_memcpy_rect(block, samples, 1, 1, 0, &zero, &zero, &eight, &eight, 0, -1));
     omp_target_free(block, 0), omp_target_free(block, 0);
   } else if (IS("none")) {
 #pragma omp target data map(to : samples)

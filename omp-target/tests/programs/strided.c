@@ -60,6 +60,7 @@ static void spelled(void) {
 UPDATE(two_strided_members, s.grid[0:2][0:2:2], s.line[0:2:2])
 UPDATE(member_in_the_middle, s.line[0:2:2], s.between, s.after)
 UPDATE(member_over_another, s.before, s.line[0:2:2], s.after)
+UPDATE(lost_row, grid[3][0:4:2])
 UPDATE(lost_plane, cube[1][1:3][1:4:2])
 UPDATE(nothing_of_a_lost_plane, cube[1][1:zero][1:4:2])
 
@@ -83,5 +84,6 @@ int main(int count, char **arguments) {
 
   spelled();
   check_child(member_in_the_middle, 1, "`s.line[0:2:2]` cannot be updated");
+  check_child(lost_row, 1, "write `grid[3:1][0:4:2]`");
   check_child(lost_plane, 1, "write `cube[1:1][1:3][1:4:2]`");
 }

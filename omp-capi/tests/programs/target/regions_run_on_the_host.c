@@ -50,7 +50,7 @@ static void memory_routines_serve_only_the_host(void) {
   size_t volume[] = {2, 2}, to_at[] = {0, 1}, from_at[] = {1, 1}, to_size[] = {2, 3}, from_size[] = {3, 4};
   CHECK_EQ(omp_target_memcpy_rect(to, from, sizeof(int), 2, volume, to_at, from_at, to_size, from_size, host, host), 0);
   CHECK(!memcmp(to, (int[]){0, 1, 2, 0, 3, 4}, sizeof(int[2][3])));
-  volume[1] = 3;
+  volume[1] = SIZE_MAX;
   CHECK(omp_target_memcpy_rect(to, from, sizeof(int), 2, volume, to_at, from_at, to_size, from_size, host, host));
   omp_target_free(to, host);
 }

@@ -1,0 +1,190 @@
+//! Decides whether gcc's target constructs have devices, and loads our offload library if so.
+//!
+//! They have CPU devices if the user asks. Otherwise they run on the host, unless libgomp would have used a GPU. As in
+//! libgomp, the question waits for the first use of a device: starting a GPU's driver is slow.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, OsStr, c_int, c_uint, c_void};
+use std::mem::{MaybeUninit, transmute};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use omp_abi::entry::Caller;
+use omp_abi::gcc::{Devices, GREETING, Greet};
+use omp_abi::offload::{SONAME, VERSION};
+use omp_core::message::{fatal, warn};
+use omp_core::settings::{self, TargetOffload};
+use omp_core::site::Site;
+
+use crate::gomp::callers;
+
+// `GOMP_REQUIRES_*`.
+const NEEDS_SHARED_MEMORY: usize = 0x20;
+// `GOMP_DEVICE_*`.
+const NVIDIA: c_int = 5;
+const AMD: c_int = 8;
+
+/// A file's code for one kind of GPU.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Image {
+    /// The version of libgomp's interface in the upper half, and that of the device's in the lower.
+    pub versions: u32,
+    pub device_type: c_int,
+    /// The address of the code's description.
+    pub data: usize,
+}
+
+/// The GPU code that has been registered since the question was last settled.
+static NEW_IMAGES: Mutex<Vec<Image>> = Mutex::new(Vec::new());
+/// Written under that lock. Clearing it (Release) publishes the answer to those that skip the lock.
+static IS_UNSETTLED: AtomicBool = AtomicBool::new(true);
+static DEVICES: OnceLock<&'static Devices> = OnceLock::new();
+
+thread_local! {
+    /// The program's own call, while a routine that has just loaded the library passes it on.
+    pub(super) static FORWARDED_CALL: Cell<Option<Caller>> = const { Cell::new(None) };
+}
+
+fn new_images() -> MutexGuard<'static, Vec<Image>> {
+    NEW_IMAGES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Nothing if the host is the only device.
+#[inline]
+pub fn devices() -> Option<&'static Devices> {
+    if IS_UNSETTLED.load(Acquire) {
+        settle();
+    }
+    DEVICES.get().copied()
+}
+
+/// For a routine that is relayed to the library only from its next call on, since this call is what loads that.
+pub fn forward<R>(site: Site, call: impl FnOnce() -> Option<R>) -> Option<R> {
+    devices()?;
+    FORWARDED_CALL.set(Some(crate::entry::caller(site)));
+    let result = call();
+    FORWARDED_CALL.take();
+    result
+}
+
+/// # Safety
+/// The image is gcc's, and stays loaded until it is unregistered.
+pub unsafe fn register(image: Image) {
+    let mut images = new_images();
+    images.push(image);
+    IS_UNSETTLED.store(true, Relaxed);
+}
+
+pub fn unregister(image: Image) {
+    new_images().retain(|&other| other != image);
+}
+
+/// Threads may do this side by side. It holds no lock around the loader, whose constructors call [`register`].
+#[cold]
+fn settle() {
+    let (settings, images) = (settings::get(), new_images().clone());
+    let has_cpu_devices = settings.cpu_devices > 0 && settings.target_offload != TargetOffload::Disabled;
+    let prefers_cpus = has_cpu_devices && settings.is_set("OMPX_CPU_DEVICES");
+    let may_use_gpus = !prefers_cpus && settings.target_offload != TargetOffload::Disabled;
+    if may_use_gpus && images.iter().any(has_its_gpu) {
+        fatal(
+            "this program carries GPU code built by gcc, which only libgomp can run on this machine's GPU. \
+             OMP_TARGET_OFFLOAD=disabled asks for the host, and OMPX_CPU_DEVICES=1 for a CPU device.",
+        );
+    } else if prefers_cpus || (has_cpu_devices && settings.check_maps) {
+        if !callers::are_loaded() {
+            return;
+        }
+        match library() {
+            Ok(devices) => _ = DEVICES.get_or_init(|| devices),
+            Err(cause) => warn(format_args!("gcc's target regions stay on the host, since {cause}.")),
+        }
+    }
+    let mut waiting = new_images();
+    waiting.retain(|image| !images.contains(image));
+    IS_UNSETTLED.store(!waiting.is_empty(), Release);
+}
+
+/// Whether libgomp would run it on this machine.
+fn has_its_gpu(image: &Image) -> bool {
+    // SAFETY: from version 2 they are the description's first word.
+    let requirements = if image.versions >> 16 < 2 { 0 } else { unsafe { *(image.data as *const usize) } };
+    match image.device_type {
+        // libgomp 13 and 14 leave such a program on the host.
+        _ if requirements & NEEDS_SHARED_MEMORY != 0 => false,
+        NVIDIA => has_nvidia_gpu(),
+        AMD => has_amd_gpu(),
+        _ => false,
+    }
+}
+
+/// A function of a library, which stays open.
+fn function_in(file: &CStr, name: &CStr) -> Option<*mut c_void> {
+    // SAFETY: both texts are C strings. The error is cleared, so that the program does not take it for its own.
+    unsafe {
+        let library = libc::dlopen(file.as_ptr(), libc::RTLD_LAZY);
+        let function = if library.is_null() { library } else { libc::dlsym(library, name.as_ptr()) };
+        libc::dlerror();
+        (!function.is_null()).then_some(function)
+    }
+}
+
+fn has_nvidia_gpu() -> bool {
+    let driver = |name| function_in(c"libcuda.so.1", name);
+    let (Some(init), Some(get_count)) = (driver(c"cuInit"), driver(c"cuDeviceGetCount")) else { return false };
+    let mut count = 0;
+    // SAFETY: these are the driver's signatures.
+    unsafe {
+        transmute::<*mut c_void, extern "C" fn(c_uint) -> c_int>(init)(0) == 0
+            && transmute::<*mut c_void, extern "C" fn(&mut c_int) -> c_int>(get_count)(&mut count) == 0
+            && count > 0
+    }
+}
+
+/// libgomp needs the kernel's driver and AMD's library.
+fn has_amd_gpu() -> bool {
+    Path::new("/dev/kfd").exists() && function_in(c"libhsa-runtime64.so.1", c"hsa_init").is_some()
+}
+
+/// Our offload library: the one that is loaded, or else the one that came with this file.
+fn library() -> Result<&'static Devices, &'static str> {
+    let greet = match super::LIBRARY.load(Acquire) {
+        library if library.is_null() => open_library().ok_or("our libomptarget.so is not beside our libomp.so")?,
+        // SAFETY: the handle is open, and the name is a C string.
+        library => Some(unsafe { libc::dlsym(library, GREETING.as_ptr()) })
+            .filter(|greet| !greet.is_null() && !omp_core::offload::has_llvms_library())
+            .ok_or("LLVM's offload library has the devices")?,
+    };
+    // SAFETY: the library defines this symbol with this type.
+    let greet = unsafe { transmute::<*mut c_void, Greet>(greet) };
+    greet(VERSION).ok_or("libomptarget.so and libomp.so come from different builds")
+}
+
+fn open_library() -> Option<*mut c_void> {
+    let mut object = MaybeUninit::uninit();
+    // SAFETY: on success `object` has this file's name.
+    let own_name = unsafe {
+        (libc::dladdr(open_library as *const c_void, object.as_mut_ptr()) != 0)
+            .then(|| CStr::from_ptr(object.assume_init().dli_fname))?
+    };
+    // The library finds its runtime in the global scope, where one that Python has opened, say, is not yet.
+    // SAFETY: the name is a C string, and there is room for a path. The folder is absolute, whatever the name is.
+    let folder = unsafe {
+        let (own, mut folder) = (
+            libc::dlopen(own_name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL),
+            [0u8; libc::PATH_MAX as usize],
+        );
+        (!own.is_null() && libc::dlinfo(own, libc::RTLD_DI_ORIGIN, folder.as_mut_ptr().cast()) == 0)
+            .then_some(folder)?
+    };
+    let path = |text: &CStr| PathBuf::from(OsStr::from_bytes(text.to_bytes()));
+    let own_file = path(CStr::from_bytes_until_nul(&folder).ok()?).join(path(own_name).file_name()?);
+    // Where `omp run`, `omp install` and Cargo put it. Under LLVM's names there may lie LLVM's, so ours come first.
+    let names = ["omp-target.so", "omp-offload/omp-target.so", "libomptarget.so", SONAME];
+    let files = own_file.canonicalize().into_iter().chain([own_file]);
+    let mut paths = files.flat_map(|file| names.map(|name| file.with_file_name(name)));
+    let path = paths.find(|path| path.exists())?;
+    function_in(&CString::new(path.into_os_string().into_vec()).ok()?, GREETING)
+}

@@ -1,0 +1,99 @@
+//! Programs that gcc and gfortran build, on CPU devices and beside a stand-in for NVIDIA's driver.
+
+use std::process::Command;
+
+use omp_testkit::*;
+
+use crate::{FOLDER, INCLUDE, assert_says, resolved_events};
+
+const ON_CPUS: (&str, &str) = ("OMPX_CPU_DEVICES", "2");
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    let on_cpus: [(&str, fn()); 3] = [
+        ("gccs_map_kinds_work_on_cpu_devices", on_cpu_devices),
+        ("gcc_has_cpu_devices_only_if_they_are_asked_for", asking),
+        ("gccs_events_point_at_their_source_lines", events),
+    ];
+    // The tool's header is clang's.
+    let has_compilers =
+        cfg!(target_arch = "x86_64") && Compiler::Gfortran.is_installed() && Compiler::Clang.is_installed();
+    let on_cpus = on_cpus.map(|(name, test)| trial(name, has_compilers, test));
+    on_cpus.into_iter().chain([trial("gpu_code_from_gcc_runs_on_the_host_only_without_a_gpu", has_compilers, choosing)])
+}
+
+/// Links the sources in this order.
+fn link(sources: &[&str], flags: &[&str]) -> Program {
+    // The runtime looks for it beside itself.
+    offload_library();
+    let compiler = if sources.iter().all(|source| source.ends_with(".c")) { Compiler::Gcc } else { Compiler::Gfortran };
+    let paths: Vec<_> = sources.iter().map(|source| format!("{FOLDER}/{source}")).collect();
+    let words = paths[1..].iter().map(String::as_str).chain([INCLUDE, "-w"]).chain(flags.iter().copied());
+    Program::build(&paths[0], compiler, &words.collect::<Vec<_>>())
+}
+
+fn build(source: &str, flags: &[&str]) -> Program {
+    link(&[source], flags)
+}
+
+fn for_gpu(source: &str) -> Program {
+    let program = link(&["before_image.c", source, "image.c"], &[]);
+    let mut compile = command("gcc");
+    compile
+        .args(["-O2", "-w", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", INCLUDE])
+        .arg(format!("{FOLDER}/driver.c"));
+    succeed(compile.arg("-o").arg(program.folder().join("libcuda.so.1")));
+    program
+}
+
+fn on_gpu(program: &Program) -> Command {
+    program.command_under(&[format!("LD_PRELOAD={}/libcuda.so.1", program.folder().display())])
+}
+
+fn on_cpu_devices() {
+    // Without its sections, the linker leaves no list of the declared variables.
+    let variants = [
+        ("gcc_mapping.c", "-g"),
+        ("gcc_mapping.c", "-Wl,--gc-sections"),
+        ("descriptors.f90", "-g"),
+        ("traffic.c", "-g"),
+    ];
+    for (source, flag) in variants {
+        succeed(build(source, &[flag]).command().envs([ON_CPUS]));
+    }
+}
+
+fn asking() {
+    let program = build("count.c", &[]);
+    let count = |variables: &[(&str, &str)]| succeed(program.command().envs(variables.iter().copied()));
+    assert_eq!(count(&[]), "0 devices, host memory\n");
+    assert_eq!(count(&[("OMPX_CPU_DEVICES", "0")]), "0 devices, host memory\n");
+    assert_eq!(count(&[ON_CPUS, ("OMP_TARGET_OFFLOAD", "disabled")]), "0 devices, host memory\n");
+    assert_eq!(count(&[ON_CPUS, ("OMP_DEFAULT_DEVICE", "2")]), "2 devices, host memory\n");
+    assert_eq!(count(&[("OMPX_CPU_DEVICES", " 3\r"), ("OMP_TARGET_OFFLOAD", "mandatory")]), "3 devices, own memory\n");
+    assert_says(program.command().env("OMPX_CHECK_MAPS", "true"), 0, &["addr2line -e", "without being copied back"]);
+    let absent = [ON_CPUS, ("OMP_DEFAULT_DEVICE", "5"), ("OMP_TARGET_OFFLOAD", "mandatory")];
+    assert_says(program.command().envs(absent), 1, &["no device 5"]);
+}
+
+fn events() {
+    const EXPECTED: &str = "initialize load \
+        target alloc to map:4:3 submit from delete end  target submit:3 end \
+        enter alloc to map:4:1 end  update from end  exit map:4:1 delete end \
+        enter-nowait alloc map:32:4 end  target-nowait to map:32:41 submit end  update-nowait to end \
+        exit-nowait map:32:10 delete end  alloc to to associate disassociate delete unload finalize";
+    let program = build("events.c", &["-gdwarf-4", "-rdynamic"]);
+    for form in ["newer", "older", "trace"] {
+        let events = resolved_events(&program, &[ON_CPUS, ("FORM", form)]);
+        assert_eq!(events, EXPECTED.split_whitespace().collect::<Vec<_>>(), "{form}");
+    }
+}
+
+fn choosing() {
+    let program = for_gpu("count.c");
+    let count = |variables: &[(&str, &str)]| succeed(on_gpu(&program).envs(variables.iter().copied()));
+    assert_says(&mut on_gpu(&program), 1, &["carries GPU code", "only libgomp"]);
+    assert_eq!(count(&[ON_CPUS]), "2 devices, own memory\n");
+    assert_eq!(count(&[("GPUS", "0")]), "0 devices, host memory\n");
+    assert_eq!(count(&[("OMP_TARGET_OFFLOAD", "disabled")]), "0 devices, host memory\n");
+    assert_says(on_gpu(&program).envs([("GPUS", "0"), ("OMP_TARGET_OFFLOAD", "mandatory")]), 1, &["only device"]);
+}
