@@ -13,6 +13,8 @@ const QUICK_SPINS: u32 = 32;
 /// A thread of another process may want this CPU, so none spins for much longer without yielding. Yielding sooner would
 /// part the threads of two programs that could each have had all CPUs in turn.
 const YIELD_GAP: Ticks = micros(16);
+/// The same beside a thread of the runtime that is known to want this CPU. It outlasts a teammate's context switch.
+const NEIGHBOURLY_GAP: Ticks = micros(6);
 /// A yield that takes longer has let another thread run.
 const BUSY_YIELD: Ticks = nanos(1500);
 /// A yield that takes longer has given a whole time slice to a thread that does not yield back.
@@ -77,7 +79,7 @@ impl Habits {
         self.errand.get()
     }
 
-    /// Whether other threads of the runtime have lately wanted this CPU.
+    /// Whether a teammate has lately wanted this CPU, or several other threads of the runtime have.
     #[inline]
     pub fn is_crowded(&self) -> bool {
         self.crowding.is_crowded()
@@ -85,7 +87,8 @@ impl Habits {
 
     /// The gap varies, or two programs that wait for each other's CPUs would yield in step for ever.
     fn next_yield(&self, now: Ticks) -> Ticks {
-        if self.is_crowded() { now } else { now + YIELD_GAP + now.wrapping_mul(0x9e37_79b9) % (2 * YIELD_GAP) }
+        let gap = if self.crowding.has_neighbour() { NEIGHBOURLY_GAP } else { YIELD_GAP };
+        if self.is_crowded() { now } else { now + gap + now.wrapping_mul(0x9e37_79b9) % (2 * gap) }
     }
 }
 

@@ -200,7 +200,7 @@ impl Thread {
         let search = constraint.map(|scope| unsafe { Search::new(seat, scope, what.state == ThreadState::Idle) });
         let search = search.map(|search| search.counted_if(is_woken));
         let outer = self.waiting.replace(Some(what));
-        let patience = Patience::new(&self.habits);
+        let patience = self.patience();
         let mut waiter = Engine { thread: self, member, what, patience, is_in_vain: &is_in_vain };
         wait(&mut waiter, search, || done() || is_in_vain.get());
         self.settle_debts();
@@ -221,6 +221,12 @@ impl Thread {
     }
 
     #[inline(always)]
+    fn patience(&self) -> Patience<'_> {
+        self.habits.crowding.team.set(std::ptr::from_ref(self.team()).addr());
+        Patience::new(&self.habits)
+    }
+
+    #[inline(always)]
     fn may_wait_idly(&self) -> bool {
         self.habits.errand().is_none() && !mode::any(mode::ORPHANED)
     }
@@ -228,7 +234,7 @@ impl Thread {
     /// Only spins and sleeps. Most programs have no tasks, and the state of a search would double the cost of a wait.
     #[inline(always)]
     fn wait_idly(&self, what: Wait, is_over: impl Fn() -> bool, sleep: impl Fn()) {
-        let (outer, mut patience) = (self.waiting.replace(Some(what)), Patience::new(&self.habits));
+        let (outer, mut patience) = (self.waiting.replace(Some(what)), self.patience());
         while !is_over() {
             if !patience.spin() {
                 patience.nap();
