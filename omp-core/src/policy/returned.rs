@@ -4,7 +4,7 @@
 //! team can have fewer of those running than it has threads. So code that has returned again and again may go first.
 
 /// How many tasks with one function have to return.
-const ENOUGH: u8 = 16;
+const ENOUGH: u8 = 8;
 const FUNCTIONS: usize = 8;
 
 /// The functions of the tasks that a thread has run during one wait.

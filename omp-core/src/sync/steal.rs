@@ -146,7 +146,7 @@ impl<T: Team, S: Scope> Search<T, S> {
             }
             _ = leader.compare_exchange(first, seat.num, Relaxed, Relaxed);
         };
-        // If it is ever asked again, this task has returned.
+        // By the time that this counts, the task has returned.
         self.returned.note(scope.function(entry));
         Some(entry)
     }
@@ -206,7 +206,9 @@ impl<T: Team, S: Scope> Search<T, S> {
             })
             .or_else(|| (wants_batch && has_tasks(Lane::Batch)).then(|| from_lines(self, Lane::Batch))?)
             .or_else(|| has_tasks(Lane::Yielded).then(|| from_lines(self, Lane::Yielded))?);
-        if entry.is_none() {
+        if let Some(entry) = entry {
+            self.returned.note(self.scope.function(entry));
+        } else {
             self.thief.note_failure(has_disturbed || is_deque_disturbed, now);
             if self.scope.is_free() && !std::mem::replace(&mut self.is_counted, true) {
                 queues.demand.idle.start_searching();
