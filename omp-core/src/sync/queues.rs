@@ -81,7 +81,7 @@ pub(super) struct TeamDemand {
     pub choosy_sleepers: AtomicU32,
     /// The shared tasks of all deques, each count rounded down to a multiple of [`PER_THREAD`].
     backlog: AtomicUsize,
-    /// The member whose deque is emptied first, where tasks start oldest first. It orders no memory.
+    /// The member whose deque is emptied first, where tasks start oldest first.
     pub leader: AtomicU32,
 }
 
@@ -170,6 +170,7 @@ impl TeamQueues {
         queues.lines.iter().chain([&queues.demand.listed]).for_each(|set| set.clear(size));
         queues.demand.idle.forget(size);
         queues.demand.backlog.store(0, Relaxed);
+        queues.demand.leader.store(0, Relaxed);
         for member in (0..size).map(|num| team.member(num)) {
             member.pressure.store(Pressure::Low as u8, Relaxed);
             // SAFETY: the caller's promise.

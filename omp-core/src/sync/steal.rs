@@ -4,6 +4,7 @@
 //!
 //! libgomp has one queue for a team, so there a thread's tasks all start before those of a thread that came later. To the
 //! same end, members that start the oldest first empty one deque together, the leader's, before they turn to the next.
+//! The lead passes on under that deque's lock, so never while its owner starts a task.
 
 use smallvec::SmallVec;
 
@@ -131,20 +132,21 @@ impl<T: Team, S: Scope> Search<T, S> {
     fn take_oldest(&mut self) -> Option<Entry> {
         let (seat, scope, leader) = (self.seat, self.scope, &self.seat.team.queues().demand.leader);
         let entry = loop {
-            let first = leader.load(Relaxed);
-            let may_start = |it| first == seat.num || self.returned.is_used_to(scope.function(it));
+            let may_start = |it| self.returned.is_used_to(scope.function(it)) || leader.load(Relaxed) == seat.num;
             // SAFETY: `is_owner` holds.
             let own = unsafe { seat.take_shared(End::Oldest, |it| scope.allows(it) && may_start(it)) };
-            if own.is_some() || first == seat.num || !seat.own().has_tasks() {
+            if own.is_some() || !seat.own().has_tasks() {
                 break own?;
             }
-            let has_tasks = first < seat.team.size() && seat.team.member(first).deque.shared_len() > 0;
-            if let Some(entry) =
-                has_tasks.then(|| self.steal_from(first, true, false, clock::now(), &mut false)).flatten()
-            {
+            let first = leader.load(Relaxed);
+            if let Some(entry) = self.steal_from(first, true, false, clock::now(), &mut false) {
                 break entry;
             }
-            _ = leader.compare_exchange(first, seat.num, Relaxed, Relaxed);
+            seat.team.member(first).deque.as_thief(|deque| {
+                if deque.len() == 0 {
+                    _ = leader.compare_exchange(first, seat.num, Relaxed, Relaxed);
+                }
+            });
         };
         // By the time that this counts, the task has returned.
         self.returned.note(scope.function(entry));

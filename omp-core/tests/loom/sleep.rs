@@ -298,5 +298,5 @@ fn members_that_start_the_oldest_first_never_all_wait_for_queued_tasks() {
         (0..2).for_each(|task| _ = me.push(2 * num + task));
         me.help(Allowed::OldestFirst);
     };
-    threads(2).long().explore(make, run, Team::assert_each_ran_once);
+    threads(2).lagging().explore(make, run, Team::assert_each_ran_once);
 }
