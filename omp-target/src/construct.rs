@@ -42,7 +42,7 @@ pub fn insist<T>(loc: Loc, result: Result<T>) -> T {
 
 impl Construct {
     /// Leaves in each item where it lies on the device.
-    #[inline]
+    #[inline(always)]
     pub fn carry_out(&self, items: &mut [Item]) {
         let kind = match self.action {
             Action::Enter => TargetKind::EnterData,

@@ -14,9 +14,10 @@ use crate::loader;
 
 type Host = omp_abi::offload::Host<StartResult, TargetActivity>;
 
+static HOST: OnceLock<Option<&'static Host>> = OnceLock::new();
+
 /// Introduces this library to the runtime, which from then on leaves questions about devices to it.
 pub fn greet() -> Option<&'static Host> {
-    static HOST: OnceLock<Option<&'static Host>> = OnceLock::new();
     // Not in the cell's initializer, which must not wait for the loader's lock.
     let ask = || {
         // SAFETY: the runtime defines this symbol with this type.
@@ -30,8 +31,13 @@ pub fn greet() -> Option<&'static Host> {
 }
 
 /// The table itself.
-#[inline]
+#[inline(always)]
 pub fn table() -> &'static Host {
+    HOST.get().copied().flatten().unwrap_or_else(greet_or_exit)
+}
+
+#[cold]
+fn greet_or_exit() -> &'static Host {
     greet().unwrap_or_else(|| {
         let text = "OMP: Error: this libomptarget.so works only with the libomp.so that was built with it, and the \
                     program has loaded another. Start it with `omp run`, or put both on LD_LIBRARY_PATH.\n";

@@ -126,14 +126,16 @@ impl Port<'_> {
     }
 
     /// Tells the tool what a construct maps. `neither` is the flag for an item that is not copied.
-    #[inline]
+    #[inline(always)]
     pub fn report_items(self, items: &[Item], neither: MapFlags) {
-        if let Some(watch) = self.watch {
+        #[cold]
+        fn report(watch: &Watch, items: &[Item], neither: MapFlags) {
             let storage = items.iter().filter(|item| item.role == Role::Storage);
             let items: SmallVec<[MapItem; 8]> = storage.map(|item| item.for_tools(neither)).collect();
             if !items.is_empty() {
                 watch.map(&items);
             }
         }
+        self.watch.inspect(|watch| report(watch, items, neither));
     }
 }

@@ -111,6 +111,7 @@ impl Arrays {
     /// Adds the items to `items`, with their mappers applied.
     #[inline]
     pub fn decode(&self, items: &mut Items) -> Result {
+        let mut all_kinds = MapType::empty();
         for index in 0..self.count.max(0) as usize {
             // SAFETY: the compiler passes arrays of `count` elements, and mappers of this type.
             unsafe {
@@ -119,6 +120,7 @@ impl Arrays {
                 let (size, kind) = (*self.sizes.add(index), *self.kinds.add(index));
                 let item = Item { index: Some(index as u32), ..Item::new(base, begin, size, kind, name) };
                 item.check()?;
+                all_kinds |= kind;
                 match if self.mappers.is_null() { None } else { *self.mappers.add(index) } {
                     Some(mapper) if item.role == Role::Storage => {
                         items.push(Item { role: Role::Mapper, ..item });
@@ -130,7 +132,7 @@ impl Arrays {
                 }
             }
         }
-        if items.iter().any(|item| item.role == Role::Strided) { strided::locate(items) } else { Ok(()) }
+        if all_kinds.contains(MapType::STRIDED) { strided::locate(items) } else { Ok(()) }
     }
 }
 
@@ -166,7 +168,7 @@ impl Item {
         Self { role, kind, base, begin, size, name, index: None, shift: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Result {
         if self.role != Role::Literal
             && isize::try_from(self.size).ok().and(self.begin.checked_add(self.size)).is_none()

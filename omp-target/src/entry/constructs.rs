@@ -48,7 +48,7 @@ const NO_TEAMS: i32 = -1;
 
 impl Call {
     /// Returns whether the construct was for a device, and not for the host.
-    #[inline]
+    #[inline(always)]
     fn carry_out(&self, action: Action) -> bool {
         let (Self { caller, nowait, .. }, loc) = (*self, Loc::Source(self.loc));
         let Some(device) = insist(loc, self.choose_device()) else { return false };

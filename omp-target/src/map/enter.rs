@@ -13,7 +13,7 @@ const NULL_PAGE: usize = 4096;
 
 impl Environment {
     /// Maps the items, and sets the `shift` of each that is on the device.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, port: Port, scope: Scope, items: &mut [Item], loc: Loc) -> Result {
         self.turn += 1;
         if self.has_inseparables {
@@ -36,6 +36,7 @@ impl Environment {
     }
 
     /// A pointer that is the host's own cannot be attached, so what it leads to has to be the host's own too.
+    #[inline(never)]
     fn mark_inseparables(&self, items: &mut [Item]) {
         let is_marked = |item: &Item| item.kind.contains(MapType::INSEPARABLE);
         let holds = |item: &Item, address| item.role == Role::Storage && item.range().contains(&address);
@@ -121,6 +122,7 @@ impl Environment {
     }
 
     /// Attaches the item's base pointer, if both are on the device.
+    #[inline(never)]
     fn attach(&mut self, port: Port, item: &Item, loc: Loc) {
         let size = match item.role {
             Role::Attach => item.size.max(size_of::<usize>()),
