@@ -5,6 +5,8 @@ use crate::shim::clock::{Ticks, between};
 
 /// With this many unfinished children, which take some megabytes, a creator pauses.
 pub const WINDOW: u32 = 8192;
+/// A graph in which nothing has completed gets this far with little or no delay.
+pub const GATED_WINDOW: u32 = 4 * WINDOW;
 /// It resumes once this many have completed, and beside idle threads it goes further in such steps.
 const STEP: u32 = WINDOW / 8;
 const FURTHEST_BESIDE_IDLE_THREADS: u32 = 128 * WINDOW;
@@ -43,7 +45,7 @@ impl Lookahead {
     }
 
     fn stall(&self) -> Ticks {
-        if self.is_gated && self.limit < 4 * WINDOW { FIRST_STALL } else { STALL }
+        if self.is_gated && self.limit < GATED_WINDOW { FIRST_STALL } else { STALL }
     }
 
     pub fn may_resume(&mut self, unfinished: u32, has_idle_threads: bool, now: Ticks) -> bool {

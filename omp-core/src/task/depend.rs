@@ -12,6 +12,7 @@ use omp_ompt::{Dependence, Events, TaskFlags, TaskStatus, ThreadState};
 use super::graph::{Graph, NodePtr, pointer_to, report_dependence};
 use super::{Marks, Task, TaskPtr};
 use crate::policy::flood::{DEEP, PER_THREAD};
+use crate::policy::lookahead::GATED_WINDOW;
 use crate::site::Site;
 use crate::sync::queues::{Lane, Seat};
 use crate::sys::clock;
@@ -157,6 +158,10 @@ impl Thread {
         let unfinished = || parent.children.incomplete();
         // Until one child has completed, the first may be one that waits for the creator.
         let created = graph.created;
+        let may_be_awaited = unfinished() >= created && unfinished() < GATED_WINDOW;
+        if may_be_awaited && team.size() == 1 && self.member().tally.follows_libgomp.get() {
+            return;
+        }
         let is_gated = || team.size() > 1 && unfinished() >= created;
         graph.lookahead.pause(unfinished(), clock::now());
         let (lookahead, has_resumed) = (RefCell::new(&mut graph.lookahead), Cell::new(false));

@@ -46,6 +46,15 @@ static void a_newer_child_is_not_awaited(void) {
 #pragma omp taskwait depend(in : data)
 }
 
+static void the_root_of_a_large_graph_waits_for_its_creator(void) {
+#pragma omp task depend(out : data)
+  sleep_until(&is_open, 1);
+  for (int i = 0; i < 20000; i++) {
+#pragma omp task depend(in : data)
+    peek(&data);
+  }
+}
+
 static void waits_if(int waits) {
 #pragma omp task
   {
@@ -110,6 +119,7 @@ int main(void) {
   RUN(the_group_needs_one_outsider_and_not_another);
   RUN(a_newer_child_is_not_awaited);
   RUN(a_function_waits_for_its_child_only_sometimes);
+  RUN(the_root_of_a_large_graph_waits_for_its_creator);
   RUN(a_child_outlives_taskyield);
   RUN(the_group_waits_long_for_an_event);
 }
