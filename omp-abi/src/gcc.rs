@@ -1,6 +1,6 @@
 //! What our `libomptarget.so` offers our `libomp.so`, whose `GOMP_*` entry points have gcc's target constructs.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 
 use crate::entry::Caller;
 
@@ -13,10 +13,42 @@ pub type Greet = extern "C" fn(version: u32) -> Option<&'static Devices>;
 /// The offload library's services.
 #[repr(C)]
 pub struct Devices {
-    /// Carries a construct out. The first starts the devices.
-    pub carry_out: unsafe extern "C" fn(&Construct),
+    /// Starts the devices unless they have started, and says whether they are GPUs, or CPUs, as wanted.
+    pub start: extern "C" fn(wants_gpus: bool) -> bool,
+    /// Takes in NVIDIA code.
+    pub register: unsafe extern "C" fn(&Image),
+    /// Forgets it.
+    pub unregister: extern "C" fn(&Image),
+    /// Gives false for a region that has no code for its device.
+    pub carry_out: unsafe extern "C" fn(&Construct) -> bool,
     /// Ends this thread's innermost `target data` construct.
     pub end_data: extern "C" fn(Caller),
+}
+
+/// The arguments of `GOMP_offload_register_ver`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Image {
+    /// The version of libgomp's interface in the upper half, and that of the device's in the lower.
+    pub versions: u32,
+    /// The address of the ends of the host's tables of kernels and variables.
+    pub host_tables: usize,
+    /// `GOMP_DEVICE_*`.
+    pub device_type: i32,
+    /// The address of the code's description.
+    pub data: usize,
+}
+
+impl Image {
+    /// The device type of NVIDIA's GPUs.
+    pub const NVIDIA: i32 = 5;
+    /// That of AMD's.
+    pub const AMD: i32 = 8;
+
+    /// It is 1 for gcc 6 to 12, 2 for gcc 13, and 3 for gcc 14.
+    pub fn version(&self) -> u32 {
+        self.versions >> 16
+    }
 }
 
 /// Which construct it is.
@@ -50,6 +82,10 @@ pub struct Construct {
     pub arrays: Arrays,
     /// What a region has besides.
     pub region: Region,
+    /// What keeps the private variables alive. The library calls `release(owner)` once it is done with them.
+    pub owner: *const c_void,
+    /// See `owner`.
+    pub release: Option<unsafe extern "C" fn(*const c_void)>,
 }
 
 /// The compiler's parallel arrays.

@@ -9,7 +9,7 @@ pub const SONAME: &str = "libomptarget.so.22.1";
 /// The symbol of the runtime's [`Greet`].
 pub const GREETING: &CStr = c"ompx_offload_host";
 /// Changes with [`Host`], so that libraries of different builds cannot misread each other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Tells the runtime that the library which holds `address` knows the devices. Gives nothing for another version.
 pub type Greet<Host> = extern "C" fn(version: u32, address: *const c_void) -> Option<&'static Host>;
@@ -26,6 +26,10 @@ pub struct DeviceSettings {
     pub checks_maps: bool,
     /// `OMPX_CPU_DEVICES`.
     pub cpu_devices: u32,
+    /// `OMP_NUM_TEAMS`, or zero.
+    pub num_teams: u32,
+    /// `OMP_TEAMS_THREAD_LIMIT`, or zero.
+    pub teams_thread_limit: u32,
 }
 
 /// A kernel to run on the calling thread.
@@ -64,6 +68,14 @@ pub struct Host<Library: 'static, Activity> {
     pub launch: unsafe extern "C" fn(&Launch) -> u32,
     /// Makes a target task that calls `body(data, is_cancelled)` once these `omp_depend_t` objects allow it.
     pub defer: unsafe extern "C" fn(Caller, body: Deferred, data: *mut c_void, objects: *const usize, count: i32),
+    /// Says that there are GPUs. From then on a deferrable target task can [detach](Self::detach).
+    pub announce_gpus: extern "C" fn(),
+    /// Keeps the current target task incomplete until its event is fulfilled. Gives that, or null if it cannot.
+    pub detach: extern "C" fn() -> *mut c_void,
+    /// Fulfils such an event, on any thread.
+    pub fulfill: unsafe extern "C" fn(event: *mut c_void),
+    /// Lets a new thread run on all the program's processors, wherever its creator is bound.
+    pub unbind: extern "C" fn(),
     /// Waits for the tasks that these `kmp_depend_info_t` items depend on.
     pub wait_for: unsafe extern "C" fn(Caller, items: *const c_void, count: i32),
     /// `ompt_libomp_connect`.

@@ -4,13 +4,14 @@ use omp_abi::entry::Caller;
 use omp_ompt::{MapFlags, TargetConstruct, TargetKind};
 use smallvec::SmallVec;
 
-use crate::backend::{Convention, Launch};
-use crate::clause::{Item, Loc, MapType, Role};
+use crate::backend::{Convention, Launch, Like, Space};
+use crate::clause::{Item, Items, Loc, MapType, Role};
 use crate::device::Device;
 use crate::failure::{Failure, Result};
-use crate::host;
 use crate::map::Scope;
 use crate::port::Port;
+use crate::watch::Origin;
+use crate::{helpers, host};
 
 /// What every construct has.
 #[derive(Clone, Copy)]
@@ -41,43 +42,67 @@ pub fn insist<T>(loc: Loc, result: Result<T>) -> T {
 }
 
 impl Construct {
-    /// Leaves in each item where it lies on the device.
+    /// Leaves in each item where it lies on the device. But a `nowait` construct for a GPU takes the items away, to a
+    /// helper thread, and completes its task from there. `keep` is dropped once the items' memory is no longer needed.
     #[inline(always)]
-    pub fn carry_out(&self, items: &mut [Item]) {
+    pub fn carry_out(&self, items: &mut Items, keep: impl Send + 'static) {
+        match (self.nowait && !self.device.is_cpu).then(host::detach).flatten() {
+            None => self.perform(&Origin::here(self.caller), items),
+            Some(event) => self.hand_over(event, items, keep),
+        }
+    }
+
+    #[cold]
+    fn hand_over(&self, event: host::Event, items: &mut Items, keep: impl Send + 'static) {
+        let (construct, origin, mut items) = (*self, Origin::lasting(self.caller), std::mem::take(items));
+        helpers::run(move || {
+            construct.perform(&origin, &mut items);
+            drop(keep);
+            event.fulfill();
+        });
+    }
+
+    #[inline]
+    fn perform(&self, origin: &Origin, items: &mut [Item]) {
         let kind = match self.action {
             Action::Enter => TargetKind::EnterData,
             Action::Exit => TargetKind::ExitData,
             Action::Update => TargetKind::Update,
             Action::Run(..) => TargetKind::Target,
         };
-        let (construct, contents) = (TargetConstruct { kind, nowait: self.nowait }, &self.device.contents);
-        let work = |port: Port| match &self.action {
-            Action::Enter => {
-                contents.lock().data.enter(port, Scope::Data, items, self.loc)?;
-                port.report_items(items, MapFlags::ALLOC);
-                Ok(())
-            }
-            Action::Exit => contents.lock().data.exit(port, Scope::Data, items, self.loc),
-            Action::Update => contents.lock().data.update(port, items),
+        let result = self.device.serve(origin, Some(TargetConstruct { kind, nowait: self.nowait }), |port| match &self
+            .action
+        {
+            Action::Enter => self.enter_data(port, items),
+            Action::Exit => port.change(items, true, |all, items| all.data.exit(port, Scope::Data, items, self.loc)),
+            Action::Update => port.change(items, false, |all, items| all.data.update(port, items)).and(port.wait()),
             Action::Run(id, launch) => self.run(port, *id, launch, items),
-        };
-        insist(self.loc, self.device.serve(self.caller, Some(construct), work));
+        });
+        insist(self.loc, result);
+    }
+
+    /// The first copy into new memory need not be awaited, while only this library can find that memory.
+    fn enter_data(&self, port: Port, items: &mut [Item]) -> Result {
+        port.change(items, false, |all, items| all.data.enter(port, Scope::Data, items, self.loc))?;
+        port.report_items(items, MapFlags::ALLOC);
+        let is_hidden = |item: &Item| item.kind.contains(MapType::NEW) && !item.kind.contains(MapType::POINTEE);
+        if items.iter().all(is_hidden) { Ok(()) } else { port.wait() }
     }
 
     #[inline]
     fn run(&self, port: Port, id: usize, launch: &Launch, items: &mut [Item]) -> Result {
-        let kernel = {
-            let mut contents = self.device.contents.lock();
-            // gcc's kernel is the host's own function.
-            let kernel =
-                if launch.convention == Convention::Gcc { Some(id) } else { contents.kernels.get(&id).copied() };
-            let kernel = kernel.ok_or_else(|| Failure::UnknownKernel { device: port.number() })?;
-            contents.data.enter(port, Scope::Kernel, items, self.loc)?;
+        let (kernel, turn) = port.change(items, false, |all, items| {
+            let kernel = if launch.convention == Convention::Gcc && self.device.is_cpu {
+                id
+            } else {
+                *all.kernels.get(&id).ok_or_else(|| Failure::UnknownKernel { device: port.number() })?
+            };
+            all.data.enter(port, Scope::Kernel, items, self.loc)?;
             if port.checks_maps() {
-                contents.data.report_stray_pointers(port, id, items, self.loc);
+                all.data.report_stray_pointers(port, id, items, self.loc);
             }
-            kernel
-        };
+            Ok((kernel, all.data.turn()))
+        })?;
         port.report_items(items, MapFlags::ALLOC);
         privatize(port, items)?;
 
@@ -88,11 +113,22 @@ impl Construct {
         let passed = items.iter().filter(|item| item.index.is_some() && item.kind.contains(MapType::ARGUMENT));
         passed.for_each(|item| arguments.push(argument(item)));
         port.launch(kernel, &arguments, launch);
+        if !self.device.is_cpu {
+            let results = items.iter().filter(|item| item.kind.contains(MapType::NEW | MapType::FROM));
+            results.for_each(|item| port.read_ahead(item.device_begin(), item.size));
+            port.wait()?;
+        }
 
         if items.iter().any(|item| Scope::Kernel.counts(item) || item.kind.contains(MapType::COUNTED)) {
-            self.device.contents.lock().data.exit(port, Scope::Kernel, items, self.loc)?;
+            port.change(items, true, |all, items| {
+                if all.data.turn() != turn {
+                    port.queue.forget_read_ahead();
+                }
+                all.data.exit(port, Scope::Kernel, items, self.loc)
+            })?;
+            port.queue.forget_read_ahead();
         }
-        private_copies(items).for_each(|(address, size)| port.free(address, size));
+        private_copies(items).for_each(|(address, size)| port.free(Space::Device, address, size));
         Ok(())
     }
 }
@@ -119,7 +155,7 @@ fn private_copy(port: Port, mut item: Item) -> Result<Item> {
     }
     item.shift = None;
     if item.size > 0 {
-        let address = port.allocate(item.begin, item.size)?;
+        let address = port.allocate(Space::Device, Like { part: item.begin, whole: item.begin }, item.size)?;
         item.shift = Some(address.wrapping_sub(item.begin));
         if item.kind.contains(MapType::TO) {
             port.write(address, item.begin, item.size);

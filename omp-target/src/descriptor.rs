@@ -45,7 +45,8 @@ impl RawEntry {
 
     fn decode(&self) -> Option<Entry> {
         let kind = match self.size {
-            _ if self.address == 0 || self.flags & (Self::REQUIRES | Self::VIRTUAL_TABLE) != 0 => return None,
+            _ if self.address == 0 || self.flags & Self::REQUIRES != 0 => return None,
+            size if self.flags & Self::VIRTUAL_TABLE != 0 => EntryKind::VirtualTable(size),
             _ if self.flags & Self::INDIRECT != 0 => EntryKind::Function,
             0 => EntryKind::Kernel,
             // SAFETY: the entry is a variable of this size.
@@ -81,30 +82,26 @@ impl Descriptor {
 
     pub fn register(&self) {
         self.entries().filter(|entry| entry.flags == RawEntry::REQUIRES).for_each(|entry| library::require(entry.data));
-        if !device::all().is_empty() && self.images().next().is_some() {
+        let images: Vec<Image> = self.images().map(copy_image).collect();
+        if !device::start_for(&images).is_empty() && !images.is_empty() {
             let entries = self.entries().filter_map(RawEntry::decode).collect();
-            library::register(Library::new(self.key(), self.object(), self.image(), entries));
-        }
-    }
-
-    fn image(&self) -> Image {
-        let of_kind = |kind| self.images().find(|image| ImageKind::of(image) == kind);
-        let unusable = |cause| Image { code: Code::Unusable(cause), host_address: 0, size: 0 };
-        match of_kind(ImageKind::Cpu) {
-            Some(bytes) => {
-                Image { code: Code::SharedObject(bytes.into()), host_address: bytes.as_ptr().addr(), size: bytes.len() }
-            }
-            None if of_kind(ImageKind::Gpu).is_some() => {
-                unusable("it is for a GPU, which only LLVM's libomptarget can drive")
-            }
-            None => unusable("it is damaged, or for another processor"),
+            library::register(Library::new(self.key(), self.object(), images, entries));
         }
     }
 }
 
+fn copy_image(bytes: &[u8]) -> Image {
+    let code = match ImageKind::of(bytes) {
+        ImageKind::Cpu => Code::SharedObject(bytes.into()),
+        ImageKind::Nvidia => Code::Cubin(bytes.into()),
+        kind => Code::Unusable(kind),
+    };
+    Image { code, host_address: bytes.as_ptr().addr(), size: bytes.len() }
+}
+
 /// # Safety
 /// These are the ends of an array.
-unsafe fn between<'a, T>([start, end]: [*const T; 2]) -> &'a [T] {
+pub unsafe fn between<'a, T>([start, end]: [*const T; 2]) -> &'a [T] {
     // SAFETY: the caller's promise.
     unsafe { list(start, end.addr().saturating_sub(start.addr()) / size_of::<T>()) }
 }

@@ -11,6 +11,7 @@ pub type Result<T = ()> = std::result::Result<T, Box<Failure>>;
 pub enum Failure {
     NoSuchDevice { number: i64, devices: i32 },
     NoDevices,
+    Ended,
     Absent { item: Described, device: i32 },
     Extends { item: Described, mapped: Described, device: i32 },
     Null(Described),
@@ -20,6 +21,7 @@ pub enum Failure {
     UnloadableImage { file: String, cause: String },
     UnknownKernel { device: i32 },
     UnknownMapKind(u8),
+    Fault { device: i32, cause: String },
     Argument(&'static str),
     NotAllocated { address: usize, device: i32 },
     AlreadyMapped { mapped: Described, device: i32 },
@@ -33,10 +35,13 @@ impl fmt::Display for Failure {
             Self::NoSuchDevice { number, devices } => write!(
                 f,
                 "there is no device {number}. The devices are 0 to {}, and the host is {devices}. \
-                 OMPX_CPU_DEVICES sets how many there are.",
+                 OMPX_CPU_DEVICES sets how many CPU devices there are.",
                 devices - 1
             ),
-            Self::NoDevices => f.write_str("OMP_TARGET_OFFLOAD is mandatory, but OMPX_CPU_DEVICES is 0."),
+            Self::Ended => f.write_str("the device has been shut down."),
+            Self::NoDevices => {
+                f.write_str("OMP_TARGET_OFFLOAD is mandatory, but no device can run this program's code.")
+            }
             Self::Absent { item, device } => {
                 write!(f, "{item} has the `present` modifier, but is not mapped on device {device}.")
             }
@@ -57,10 +62,10 @@ impl fmt::Display for Failure {
             Self::UnknownKernel { device } => write!(
                 f,
                 "the program has no code for this region on device {device}. \
-                 Compile and link all of it with -fopenmp-targets={}-pc-linux-gnu.",
-                std::env::consts::ARCH
+                 Compile and link all of it with the same -fopenmp-targets or --offload-arch."
             ),
             Self::UnknownMapKind(kind) => write!(f, "gcc's map kind {kind} is unknown to this runtime."),
+            Self::Fault { device, cause } => write!(f, "device {device} has failed: {cause}."),
             Self::Argument(fault) => write!(f, "{fault}."),
             Self::NotAllocated { address, device } => {
                 write!(f, "{address:#x} did not come from omp_target_alloc on device {device}, or is already freed.")

@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::fmt::Display;
 use std::io::Write;
+use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_abi::entry::Caller;
 use omp_abi::offload::{DeviceSettings, GREETING, Greet, Launch, VERSION};
@@ -21,13 +23,21 @@ pub fn greet() -> Option<&'static Host> {
     // Not in the cell's initializer, which must not wait for the loader's lock.
     let ask = || {
         // SAFETY: the runtime defines this symbol with this type.
-        let greet = unsafe { std::mem::transmute::<usize, Greet<Host>>(loader::global_symbol(GREETING)?) };
+        let greet = unsafe { std::mem::transmute::<usize, Greet<Host>>(find_greeting()?) };
         greet(VERSION, (&raw const HOST).cast())
     };
     HOST.get().copied().unwrap_or_else(|| {
         let host = ask();
         *HOST.get_or_init(|| host)
     })
+}
+
+/// With `--as-needed`, a program that has only target constructs names no runtime, and counts on this library to load it.
+fn find_greeting() -> Option<usize> {
+    if loader::global_symbol(c"omp_get_thread_num").is_none() {
+        _ = [c"libomp.so.5", c"libomp.so"].into_iter().any(loader::open_for_all);
+    }
+    loader::global_symbol(GREETING)
 }
 
 /// The table itself.
@@ -75,9 +85,18 @@ pub fn warn(text: impl Display) {
     report(false, &text.to_string());
 }
 
+/// It guards no data, so Relaxed is enough.
+static IS_FAILING: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program is ending for a failure.
+pub fn is_failing() -> bool {
+    IS_FAILING.load(Relaxed)
+}
+
 /// Ends the program. Its exit handlers call this library, so the caller must hold no lock.
 #[cold]
 pub fn fatal(text: impl Display) -> ! {
+    IS_FAILING.store(true, Relaxed);
     report(true, &text.to_string());
     unreachable!("the runtime has ended the program")
 }
@@ -96,6 +115,24 @@ pub unsafe fn launch(device: i32, kernel: usize, arguments: &[usize], thread_lim
     let (arguments, count) = (arguments.as_ptr(), arguments.len());
     // SAFETY: the caller's promise.
     unsafe { (table().launch)(&Launch { device, thread_limit, kernel, arguments, count }) }
+}
+
+/// What a detached target task is waiting for.
+pub struct Event(NonNull<c_void>);
+
+// SAFETY: any thread may fulfil an event.
+unsafe impl Send for Event {}
+
+/// Lets the current task's body return before the task is complete, if it is a deferrable target task.
+pub fn detach() -> Option<Event> {
+    NonNull::new((table().detach)()).map(Event)
+}
+
+impl Event {
+    pub fn fulfill(self) {
+        // SAFETY: it came from `detach`, and is used up here.
+        unsafe { (table().fulfill)(self.0.as_ptr()) }
+    }
 }
 
 /// An array of `omp_depend_t`, as a routine's caller passes it.

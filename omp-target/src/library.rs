@@ -4,8 +4,10 @@ use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
+use omp_abi::image::ImageKind;
 use parking_lot::Mutex;
 
+use crate::backend::Cause;
 use crate::loader::Object;
 use crate::{device, host};
 
@@ -25,6 +27,10 @@ pub enum EntryKind {
     SharedVariable(usize),
     /// A function that may be called through a pointer. The image's symbol is a variable that holds its address.
     Function,
+    /// A class's table of this many bytes. The image's symbol is a variable that holds its address.
+    VirtualTable(usize),
+    /// One of gcc's `link` variables, of this size. The image's symbol is a pointer to its mapping.
+    Link(usize),
 }
 
 /// The code for one kind of device.
@@ -38,10 +44,23 @@ pub struct Image {
 pub enum Code {
     /// clang's, for a CPU.
     SharedObject(Box<[u8]>),
+    /// clang's, for one generation of NVIDIA's GPUs.
+    Cubin(Box<[u8]>),
+    /// gcc's, for any of them.
+    Ptx(Ptx),
     /// gcc's code for the host.
     Host,
-    /// Why there is none that will do.
-    Unusable(&'static str),
+    Unusable(ImageKind),
+}
+
+#[derive(Default)]
+pub struct Ptx {
+    /// The texts to link. Each ends in a zero.
+    pub parts: Vec<Box<[u8]>>,
+    /// As [`omp_abi::gcc::Image::version`] gives it.
+    pub version: u32,
+    /// The host addresses of the functions that may be called through pointers, in the order of the image's own table.
+    pub indirect_functions: Vec<usize>,
 }
 
 /// A copy of what one part of the program registered, so that a device can load it while that part is being unloaded.
@@ -54,7 +73,7 @@ pub struct Library {
     pub is_program: bool,
     /// What the loader added to its file's addresses.
     pub base: usize,
-    pub image: Image,
+    pub images: Vec<Image>,
     pub entries: Vec<Entry>,
     is_registered: AtomicBool,
 }
@@ -115,17 +134,32 @@ pub fn unregister(key: usize) {
 }
 
 impl Library {
-    pub fn new(key: usize, object: Option<Object>, image: Image, entries: Vec<Entry>) -> Self {
+    pub fn new(key: usize, object: Option<Object>, images: Vec<Image>, entries: Vec<Entry>) -> Self {
         Self {
             id: 0,
             key,
             is_program: object.as_ref().is_some_and(Object::is_program),
             base: object.as_ref().map_or(0, |object| object.base),
             file: object.map(|object| object.path).unwrap_or_default(),
-            image,
+            images,
             entries,
             is_registered: AtomicBool::new(true),
         }
+    }
+
+    /// Whether it is gcc's, and for the other kind of device. gcc registers each kind of code apart.
+    pub fn is_not_for(&self, is_cpu: bool) -> bool {
+        self.images.iter().any(|image| matches!((&image.code, is_cpu), (Code::Ptx(_), true) | (Code::Host, false)))
+    }
+
+    /// Why a device has found no image that it can load.
+    pub fn mismatch(&self) -> Cause {
+        let cause = |image: &Image| match image.code {
+            Code::Unusable(ImageKind::OtherGpu) => Some("it is GPU code that only LLVM's libomptarget can run"),
+            Code::Unusable(_) => None,
+            _ => Some("it is for another kind of device than the program's first code, which chose the devices"),
+        };
+        self.images.iter().find_map(cause).unwrap_or("it is damaged, or for another processor").into()
     }
 
     /// [`unregister`] clears this before it takes each device's lock. So a device that finds it set, under its lock,

@@ -69,6 +69,11 @@ impl Drop for Handle {
     }
 }
 
+/// Opens a library for good, where all others can bind to it. Says whether it could.
+pub fn open_for_all(name: &CStr) -> bool {
+    Handle::open_with(name, libc::RTLD_LAZY | libc::RTLD_GLOBAL).map(std::mem::forget).is_ok()
+}
+
 /// The definition that this library would bind to.
 pub fn global_symbol(name: &CStr) -> Option<usize> {
     symbol_in(libc::RTLD_DEFAULT, name)

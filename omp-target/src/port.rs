@@ -1,11 +1,12 @@
 //! A device's memory and kernels, as one construct or routine reaches them. Each use is an event for the tool.
 //!
 //! Every address given here is the program's own, which it vouches for, or lies in memory that the backend gave.
+//! Operations are [queued](Queue). Under a tool each is complete by its end event.
 
 use omp_ompt::{DataOp, DataOpKind, DeviceAddress, MapFlags, MapItem};
 use smallvec::SmallVec;
 
-use crate::backend::Launch;
+use crate::backend::{Cause, Launch, Like, Queue, Space};
 use crate::clause::{Item, Role};
 use crate::device::{self, Device};
 use crate::failure::{Failure, Result};
@@ -14,6 +15,7 @@ use crate::watch::Watch;
 #[derive(Clone, Copy)]
 pub struct Port<'a> {
     pub device: &'static Device,
+    pub queue: &'a dyn Queue,
     pub watch: Option<&'a Watch<'a>>,
 }
 
@@ -39,40 +41,67 @@ impl Port<'_> {
         DeviceAddress { device: self.number(), address }
     }
 
+    #[cold]
+    fn fault(self, cause: Cause) -> Box<Failure> {
+        Failure::Fault { device: self.number(), cause }.into()
+    }
+
+    /// See [`Queue::wait`].
+    #[inline(always)]
+    pub fn wait(self) -> Result {
+        if self.device.is_cpu { Ok(()) } else { self.queue.wait().map_err(|cause| self.fault(cause)) }
+    }
+
+    /// See [`Queue::publish`].
+    #[inline(always)]
+    pub fn publish(self) -> Result {
+        if self.device.is_cpu { Ok(()) } else { self.queue.publish().map_err(|cause| self.fault(cause)) }
+    }
+
+    /// See [`Queue::follow`].
+    #[inline(always)]
+    pub fn follow(self) {
+        if !self.device.is_cpu {
+            self.queue.follow();
+        }
+    }
+
     #[inline]
     fn operate(self, kind: DataOpKind, ends: impl FnOnce() -> [DeviceAddress; 2], size: usize, work: impl FnOnce()) {
         let Some(watch) = self.watch else { return work() };
         let ([from, to], mut work) = (ends(), Some(work));
-        watch.data_op(DataOp::new(kind, from, to, size), &mut |_| work.take().map_or((), |work| work()));
+        watch.data_op(self.queue, DataOp::new(kind, from, to, size), &mut |_| work.take().map_or((), |work| work()));
     }
 
-    /// Room for a copy of `size` bytes at `host`, which is zero for memory that stands alone.
+    /// Room for a copy of `size` bytes of the host's. `like` is zero for memory that stands alone.
     #[inline]
-    pub fn allocate(self, host: usize, size: usize) -> Result<usize> {
+    pub fn allocate(self, space: Space, like: Like, size: usize) -> Result<usize> {
         let mut address = None;
         match self.watch {
-            None => address = self.device.backend.allocate(size, host),
-            Some(watch) => {
-                watch.data_op(DataOp::new(DataOpKind::Alloc, on_host(host), self.here(0), size), &mut |op| {
-                    address = self.device.backend.allocate(size, host);
+            None => address = self.queue.allocate(space, size, like),
+            Some(watch) => watch.data_op(
+                self.queue,
+                DataOp::new(DataOpKind::Alloc, on_host(like.part), self.here(0), size),
+                &mut |op| {
+                    address = self.queue.allocate(space, size, like);
                     op.destination.address = address.unwrap_or(0);
-                })
-            }
+                },
+            ),
         }
         address.ok_or_else(|| Failure::OutOfMemory { size, device: self.number() }.into())
     }
 
     #[inline]
-    pub fn free(self, address: usize, size: usize) {
-        // SAFETY: callers pass what `allocate` gave, once.
-        let work = || unsafe { self.device.backend.free(address) };
+    pub fn free(self, space: Space, address: usize, size: usize) {
+        // SAFETY: callers pass what `allocate` gave, once, and have waited.
+        let work = || unsafe { self.queue.free(space, address, size) };
         self.operate(DataOpKind::Delete, || [self.here(address), DeviceAddress::NONE], size, work);
     }
 
     #[inline]
     pub fn write(self, to: usize, from: usize, size: usize) {
         // SAFETY: see the top of this file.
-        let work = || unsafe { self.device.backend.write(to, from, size) };
+        let work = || unsafe { self.queue.write(to, from, size) };
         self.operate(DataOpKind::TransferToDevice, || [on_host(from), self.here(to)], size, work);
     }
 
@@ -80,30 +109,51 @@ impl Port<'_> {
         self.write(to, &raw const word as usize, size_of::<usize>());
     }
 
+    /// The bytes are there after the next wait.
     #[inline]
     pub fn read(self, to: usize, from: usize, size: usize) {
         // SAFETY: see the top of this file.
-        let work = || unsafe { self.device.backend.read(to, from, size) };
+        let work = || unsafe { self.queue.read(to, from, size) };
         self.operate(DataOpKind::TransferFromDevice, || [self.here(from), on_host(to)], size, work);
+    }
+
+    /// Says whether the bytes have come. If not, the next wait gives the failure.
+    pub fn read_now(self, to: usize, from: usize, size: usize) -> bool {
+        self.read(to, from, size);
+        self.wait().is_ok()
     }
 
     pub fn read_word(self, from: usize) -> usize {
         let mut word = 0;
-        self.read(&raw mut word as usize, from, size_of::<usize>());
+        self.read_now(&raw mut word as usize, from, size_of::<usize>());
         word
     }
 
-    /// Copies to another device, or within this one.
-    pub fn send(self, target: &Device, to: usize, from: usize, size: usize) {
+    /// See [`Queue::read_ahead`]. A tool is to see each copy take its own time.
+    pub fn read_ahead(self, from: usize, size: usize) {
+        if self.watch.is_none() {
+            // SAFETY: see the top of this file.
+            unsafe { self.queue.read_ahead(from, size) }
+        }
+    }
+
+    /// Copies between two devices, or within one. This is one of them, and a GPU if either is.
+    pub fn send(self, (target, to): (&Device, usize), (source, from): (&Device, usize), size: usize) {
         // SAFETY: see the top of this file.
-        let work = || unsafe { target.backend.copy_from(to, &*self.device.backend, from, size) };
-        let ends = || [self.here(from), DeviceAddress { device: target.number, address: to }];
+        let work = || unsafe {
+            match (source.is_cpu, target.is_cpu) {
+                (true, false) => self.queue.write(to, from, size),
+                (false, true) => self.queue.read(to, from, size),
+                _ => self.queue.copy(to, from, size),
+            }
+        };
+        let ends = || [(source, from), (target, to)].map(|(at, address)| DeviceAddress { device: at.number, address });
         self.operate(DataOpKind::TransferFromDevice, ends, size, work);
     }
 
     pub fn fill(self, to: usize, byte: u8, size: usize) {
         // SAFETY: see the top of this file.
-        let work = || unsafe { self.device.backend.fill(to, byte, size) };
+        let work = || unsafe { self.queue.fill(to, byte, size) };
         self.operate(DataOpKind::Memset, || [DeviceAddress::NONE, self.here(to)], size, work);
     }
 
@@ -118,10 +168,10 @@ impl Port<'_> {
     #[inline]
     pub fn launch(self, kernel: usize, arguments: &[usize], launch: &Launch) {
         // SAFETY: the kernel is one of this device's, and the compiler has described its arguments.
-        let start = || unsafe { self.device.backend.launch(kernel, arguments, launch) };
+        let start = || unsafe { self.queue.launch(kernel, arguments, launch) };
         match self.watch {
             None => _ = start(),
-            Some(watch) => watch.submit(launch.teams, &start),
+            Some(watch) => watch.submit(self.queue, launch.teams[0], &start),
         }
     }
 

@@ -3,10 +3,12 @@
 use omp_abi::entry::Caller;
 use omp_abi::rectangle::Runs;
 
+use crate::backend::{Like, Space};
 use crate::device::{self, Device};
 use crate::failure::{Failure, Result};
 use crate::port::Port;
-use crate::{host, library};
+use crate::watch::Origin;
+use crate::{helpers, host, library};
 
 /// One call of a routine.
 #[derive(Clone, Copy)]
@@ -37,8 +39,8 @@ impl Call {
             let text = format!("{}: {failure}", self.routine);
             match *failure {
                 Failure::NoSuchDevice { .. } if host::settings().is_mandatory => host::fatal(text),
-                Failure::UnloadableImage { .. } => host::fatal(text),
-                Failure::OutOfMemory { .. } => {}
+                Failure::UnloadableImage { .. } | Failure::Fault { .. } => host::fatal(text),
+                Failure::OutOfMemory { .. } | Failure::Ended => {}
                 _ => host::warn(text),
             }
             otherwise
@@ -52,16 +54,25 @@ impl Call {
 
     /// Runs `work` on a device; gives nothing for the host.
     fn on<T>(self, number: i32, work: impl FnOnce(Port) -> Result<T>) -> Result<Option<T>> {
-        device::numbered(number.into())?.map(|device| device.serve(self.caller, None, work)).transpose()
+        device::numbered(number.into())?.map(|device| self.serve(device, work)).transpose()
     }
 
-    pub fn allocate(self, size: usize, device: i32) -> Result<usize> {
+    /// The work comes after all copies that constructs have left under way, and is complete on return.
+    fn serve<T>(self, device: &'static Device, work: impl FnOnce(Port) -> Result<T>) -> Result<T> {
+        device.serve(&Origin::here(self.caller), None, |port| {
+            port.follow();
+            let result = work(port);
+            port.wait().and(result)
+        })
+    }
+
+    pub fn allocate(self, space: Space, size: usize, device: i32) -> Result<usize> {
         if size == 0 {
             return Ok(0);
         }
         let address = self.on(device, |port| {
-            let address = port.allocate(0, size)?;
-            port.device.contents.lock().data.allocations.insert(address, size);
+            let address = port.allocate(space, Like::default(), size)?;
+            port.device.contents.lock().data.allocations.insert(address, (space, size));
             Ok(address)
         })?;
         // SAFETY: `malloc` takes any size.
@@ -73,8 +84,9 @@ impl Call {
             return Ok(());
         }
         let freed = self.on(device, |port| {
-            let size = port.device.contents.lock().data.allocations.remove(&address);
-            port.free(address, size.ok_or(Failure::NotAllocated { address, device })?);
+            let block = port.device.contents.lock().data.allocations.remove(&address);
+            let (space, size) = block.ok_or(Failure::NotAllocated { address, device })?;
+            port.free(space, address, size);
             Ok(())
         })?;
         if freed.is_none() {
@@ -109,18 +121,39 @@ impl Call {
         Ok(self.on(device, |port| port.device.contents.lock().data.disassociate(port, host))?.ok_or(NOT_ON_HOST)?)
     }
 
-    pub fn copy(self, &Transfer { to, from, addresses, ref runs }: &Transfer) {
-        let Some(device) = from.or(to) else {
+    pub fn copy(self, &Transfer { to, from, addresses, ref runs }: &Transfer) -> Result {
+        let Some(device) = to.filter(|to| !to.is_cpu && from.is_none_or(|from| from.is_cpu)).or(from).or(to) else {
             // SAFETY: the program has that much memory at both addresses.
-            return unsafe { runs.copy_on_host(addresses) };
+            unsafe { runs.copy_on_host(addresses) };
+            return Ok(());
         };
-        device.serve(self.caller, None, |port| {
+        self.serve(device, |port| {
             runs.for_each(addresses, |into, out_of| match (from, to) {
                 (None, _) => port.write(into, out_of, runs.length),
                 (_, None) => port.read(into, out_of, runs.length),
-                (_, Some(target)) => port.send(target, into, out_of, runs.length),
-            })
+                (Some(source), Some(target)) => port.send((target, into), (source, out_of), runs.length),
+            });
+            Ok(())
         })
+    }
+
+    /// The same, as the body of a target task. A helper thread waits for a GPU.
+    pub fn copy_in_task(self, transfer: Transfer) {
+        let has_gpu = [transfer.to, transfer.from].into_iter().flatten().any(|device| !device.is_cpu);
+        let copy = move || self.or((), |call| call.copy(&transfer));
+        match has_gpu.then(host::detach).flatten() {
+            None => copy(),
+            Some(event) => helpers::run(move || {
+                copy();
+                event.fulfill();
+            }),
+        }
+    }
+
+    /// The device address of the byte at a host address, if it is mapped. Its first copy is complete.
+    pub fn mapped_address(self, host: usize, device: i32) -> Result<Option<usize>> {
+        let address = mapped_address(host, device)?;
+        self.on(device, |_| Ok(())).map(|_| address)
     }
 }
 
@@ -132,9 +165,10 @@ pub fn mapped_address(host: usize, device: i32) -> Result<Option<usize>> {
     Ok(shift.filter(|_| host != 0).map(|shift| host.wrapping_add(shift)))
 }
 
-/// A CPU device could reach any address, but says no wherever a GPU would.
+/// A CPU device could reach any address, but answers as a GPU does.
 pub fn is_accessible(host: usize, device: i32) -> Result<bool> {
-    Ok((device::numbered(device.into())?.is_none() || library::shares_memory()) && host != 0)
+    let shares = |device: &Device| library::shares_memory() && device.backend.reaches_host_memory();
+    Ok(device::numbered(device.into())?.is_none_or(shares) && host != 0)
 }
 
 impl Transfer {

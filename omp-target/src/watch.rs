@@ -8,6 +8,7 @@ use omp_abi::entry::Caller;
 use omp_ompt::runtime::{SendToC, TargetActivity, ToolLink, Tracer};
 use omp_ompt::*;
 
+use crate::backend::{Queue, time_on_host};
 use crate::device::Device;
 use crate::host;
 
@@ -48,10 +49,33 @@ pub struct Watch<'a> {
     codeptr: CodePtr,
 }
 
+/// Where a construct or routine comes from.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    caller: Caller,
+    /// The words of the task that met it and of its target task, if the current task is not one of those.
+    tasks: Option<[&'static Data; 2]>,
+}
+
+impl Origin {
+    #[inline]
+    pub fn here(caller: Caller) -> Self {
+        Self { caller, tasks: None }
+    }
+
+    /// For another thread, which is done with it before the current task completes.
+    pub fn lasting(caller: Caller) -> Self {
+        let Some(link) = link() else { return Self::here(Caller { cfa: 0, ..caller }) };
+        let return_address = host::entered(caller, None, |codeptr| codeptr.address.unwrap_or(0));
+        // SAFETY: a task's record outlives its descendants, so both last until then.
+        Self { caller: Caller { return_address, cfa: 0 }, tasks: Some(unsafe { link.tasks() }) }
+    }
+}
+
 /// Runs a construct, or with `None` a routine. `body` is given a watch if there is a tool.
 #[inline]
 pub fn observe<R>(
-    caller: Caller,
+    origin: &Origin,
     device: &'static Device,
     construct: Option<TargetConstruct>,
     body: impl FnOnce(Option<&Watch>) -> R,
@@ -59,9 +83,9 @@ pub fn observe<R>(
     let Some(link) = link() else { return body(None) };
     std::hint::cold_path();
     let activity = &TargetActivity::new(device.number);
-    host::entered(caller, construct.and(Some(activity)), |codeptr| {
+    host::entered(origin.caller, construct.and(Some(activity)), |codeptr| {
         // SAFETY: they are used only within this call.
-        let [task, target_task] = unsafe { link.tasks() };
+        let [task, target_task] = origin.tasks.unwrap_or_else(|| unsafe { link.tasks() });
         let watch = Watch { device, activity, target_task, id: Cell::new(0), codeptr };
         construct.inspect(|&construct| watch.target(construct, Endpoint::Begin, task));
         let result = body(Some(&watch));
@@ -91,24 +115,42 @@ impl Watch<'_> {
     }
 
     /// `work` may fill in what it finds out.
-    pub fn data_op(&self, mut op: DataOp, work: &mut dyn FnMut(&mut DataOp)) {
+    pub fn data_op(&self, queue: &dyn Queue, mut op: DataOp, work: &mut dyn FnMut(&mut DataOp)) {
         let TargetActivity { target, operation, .. } = self.activity;
         let event = |endpoint, op| TargetDataOp::new(endpoint, self.target_task, target, operation, op, self.codeptr);
         send(&event(Endpoint::Begin, op));
-        let (times, ()) = timed(|| work(&mut op));
+        let times = match op.kind {
+            DataOpKind::TransferToDevice | DataOpKind::TransferFromDevice | DataOpKind::Memset => {
+                self.complete(queue, &mut || work(&mut op))
+            }
+            _ => time_on_host(|| work(&mut op)),
+        };
         send(&event(Endpoint::End, op));
         self.trace(times, || Traced::DataOp { operation: id_for(operation), op });
         operation.set(0);
     }
 
     /// `launch` gives the number of teams that ran.
-    pub fn submit(&self, requested_teams: u32, launch: &dyn Fn() -> u32) {
+    pub fn submit(&self, queue: &dyn Queue, requested_teams: u32, launch: &dyn Fn() -> u32) {
         let TargetActivity { target, operation, .. } = self.activity;
         send(&TargetSubmit::new(Endpoint::Begin, target, operation, requested_teams));
-        let (times, granted_teams) = timed(launch);
+        let mut granted_teams = 0;
+        let times = self.complete(queue, &mut || granted_teams = launch());
         send(&TargetSubmit::new(Endpoint::End, target, operation, requested_teams));
         self.trace(times, || Traced::Submit { operation: id_for(operation), requested_teams, granted_teams });
         operation.set(0);
+    }
+
+    /// Waits for what `work` queues. It gives the device's times if the trace wants them.
+    fn complete(&self, queue: &dyn Queue, work: &mut dyn FnMut()) -> [u64; 2] {
+        if self.device.tracer.is_recording() {
+            return queue.time(work);
+        }
+        time_on_host(|| {
+            work();
+            // The construct's own wait reports a failure.
+            _ = queue.wait();
+        })
     }
 
     fn trace(&self, [start, end]: [u64; 2], what: impl FnOnce() -> Traced) {
@@ -119,10 +161,4 @@ impl Watch<'_> {
             self.device.tracer.record(&TraceRecord { start, end, thread, target, codeptr, what: what() });
         }
     }
-}
-
-fn timed<R>(work: impl FnOnce() -> R) -> ([u64; 2], R) {
-    let start = Tracer::now();
-    let result = work();
-    ([start, Tracer::now()], result)
 }

@@ -46,6 +46,13 @@ pub fn are_linked() -> bool {
     })
 }
 
+/// Whether any carries code for a GPU, which it registers only after its own constructors have run.
+pub fn carry_gpu_code() -> bool {
+    any_file(|file| {
+        Names::of(file).is_some_and(|names| names.are_of_gcc_code() && names.contains("GOMP_offload_register_ver"))
+    })
+}
+
 fn is_runtime(name: &[u8]) -> bool {
     RUNTIMES.iter().any(|stem| name.starts_with(stem))
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
-use omp_abi::gcc::{Arrays, Kind};
+use omp_abi::gcc::{Arrays, Image, Kind};
 use omp_core::message::fatal;
 use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
@@ -67,7 +67,7 @@ unsafe fn move_data(kind: Kind, device: c_int, arrays: Arrays, flags: u32, depen
         match choose_device(device) {
             None => keep_order(flags, depend, site),
             // Programs count on libgomp ignoring `nowait` here.
-            Some(device) if depend.is_null() => carry_out(device, kind, arrays, flags & NOWAIT != 0, site),
+            Some(device) if depend.is_null() => _ = carry_out(device, kind, arrays, flags & NOWAIT != 0, site),
             device => submit(TargetTask::new(kind, device, arrays, flags & NOWAIT != 0, site), depend, site),
         }
     }
@@ -177,13 +177,13 @@ entry! {
     }
 
     /// Only a file that holds code for a GPU calls this, as it is loaded.
-    fn GOMP_offload_register_ver(versions: u32, _host_tables: usize, device_type: c_int, data: usize) {
+    fn GOMP_offload_register_ver(versions: u32, host_tables: usize, device_type: c_int, data: usize) {
         // SAFETY: the file unregisters the image as it is unloaded.
-        unsafe { gcc::register(gcc::Image { versions, device_type, data }) }
+        unsafe { gcc::register(Image { versions, host_tables, device_type, data }) }
     }
 
-    fn GOMP_offload_unregister_ver(versions: u32, _host_tables: usize, device_type: c_int, data: usize) {
-        gcc::unregister(gcc::Image { versions, device_type, data });
+    fn GOMP_offload_unregister_ver(versions: u32, host_tables: usize, device_type: c_int, data: usize) {
+        gcc::unregister(Image { versions, host_tables, device_type, data });
     }
 
     /// gcc 5 could offload OpenMP only to the Xeon Phi, so such a program runs on the host.

@@ -1,11 +1,14 @@
 //! One of gcc's target constructs, with copies of all that it needs once the program has gone on.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::Arc;
 
 use omp_abi::gcc::{Arrays, Construct, Devices, Kind, Region, kind};
+use omp_core::message::fatal;
 use omp_core::raw::Thread;
+use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
@@ -29,20 +32,20 @@ pub struct TargetTask {
     addresses: SmallVec<[usize; 8]>,
     sizes: SmallVec<[usize; 8]>,
     kinds: SmallVec<[u16; 8]>,
-    /// Of the `firstprivate` variables.
-    copies: Vec<Vec<u8>>,
+    /// Of the `firstprivate` variables. A GPU may still be reading them when the task's body has returned.
+    copies: Option<Arc<Vec<Vec<u8>>>>,
 }
 
 fn describe(device: Device, kind: Kind, arrays: Arrays, nowait: bool, site: Site) -> Construct {
     let (caller, device, region) = (caller(site), device.number, Region::default());
-    Construct { caller, kind, device, nowait, arrays, region }
+    Construct { caller, kind, device, nowait, arrays, region, owner: std::ptr::null(), release: None }
 }
 
 /// Carries out a construct that moves data, and needs no task.
 ///
 /// # Safety
 /// The arrays are the compiler's.
-pub unsafe fn carry_out(device: Device, kind: Kind, arrays: Arrays, nowait: bool, site: Site) {
+pub unsafe fn carry_out(device: Device, kind: Kind, arrays: Arrays, nowait: bool, site: Site) -> bool {
     // SAFETY: the caller's promise.
     unsafe { (device.devices.carry_out)(&describe(device, kind, arrays, nowait, site)) }
 }
@@ -60,7 +63,7 @@ impl TargetTask {
         let (addresses, sizes, kinds) = (originals.into(), sizes.into(), kinds.into());
         let region = Region::default();
         let mut task =
-            Self { kind, device, nowait, is_deferrable, site, region, addresses, sizes, kinds, copies: Vec::new() };
+            Self { kind, device, nowait, is_deferrable, site, region, addresses, sizes, kinds, copies: None };
         // SAFETY: the caller's promise.
         unsafe { task.copy_private_variables(originals) };
         task
@@ -77,12 +80,13 @@ impl TargetTask {
     /// # Safety
     /// `originals` is the compiler's array, of which `addresses` is a copy.
     unsafe fn copy_private_variables(&mut self, originals: &[usize]) {
+        let mut copies = Vec::new();
         for (index, (&size, &kind)) in self.sizes.iter().zip(&self.kinds).enumerate() {
             if kind as u8 != kind::FIRSTPRIVATE || originals[index] == 0 {
                 continue;
             }
             let align = 1 << (kind >> 8);
-            let copy: *mut u8 = self.copies.push_mut(Vec::with_capacity(size + align)).as_mut_ptr();
+            let copy: *mut u8 = copies.push_mut(Vec::with_capacity(size + align)).as_mut_ptr();
             let copy = copy.map_addr(|address| address.next_multiple_of(align));
             self.addresses[index] = copy as usize;
             // SAFETY: the variable has `size` bytes.
@@ -97,11 +101,17 @@ impl TargetTask {
                 unsafe { (self.addresses[index + 1] as *mut *mut u8).write(copy) };
             }
         }
+        self.copies = (!copies.is_empty()).then(|| Arc::new(copies));
     }
 
     pub fn run(mut self, thread: &'static Thread) {
         if let Some(device) = self.device {
-            return self.run_on(device);
+            if self.run_on(device) {
+                return;
+            }
+            if settings::get().target_offload == TargetOffload::Mandatory {
+                fatal("OMP_TARGET_OFFLOAD=mandatory, but gcc has built no GPU code for a target region.");
+            }
         }
         thread.run_initial_task(|| {
             thread.limit_threads(self.region.thread_limit);
@@ -110,11 +120,19 @@ impl TargetTask {
         });
     }
 
-    fn run_on(&mut self, device: Device) {
+    fn run_on(&mut self, device: Device) -> bool {
+        unsafe extern "C" fn release(copies: *const c_void) {
+            // SAFETY: the library passes back the pointer below, once.
+            drop(unsafe { Arc::from_raw(copies.cast::<Vec<Vec<u8>>>()) });
+        }
         let (addresses, sizes, kinds) = (self.addresses.as_mut_ptr(), self.sizes.as_ptr(), self.kinds.as_ptr());
         let arrays = Arrays { count: self.addresses.len(), addresses, sizes, kinds };
-        let construct =
+        let mut construct =
             Construct { region: self.region, ..describe(device, self.kind, arrays, self.nowait, self.site) };
+        if let Some(copies) = self.copies.clone() {
+            construct.owner = Arc::into_raw(copies).cast();
+            construct.release = Some(release);
+        }
         // SAFETY: the arrays are copies of the compiler's.
         unsafe { (device.devices.carry_out)(&construct) }
     }

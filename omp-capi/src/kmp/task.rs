@@ -15,7 +15,7 @@ const HAS_DESTRUCTORS: u8 = 0x08;
 /// It completes when a device says so.
 const PROXY: u8 = 0x10;
 const HAS_PRIORITY: u8 = 0x20;
-const DETACHABLE: u8 = 0x40;
+pub(super) const DETACHABLE: u8 = 0x40;
 
 /// The start of `kmp_task_t`. The last two fields are there only if the flags say so.
 #[repr(C)]

@@ -9,7 +9,7 @@ use omp_core::settings;
 
 use super::Loc;
 use super::fork::with_job;
-use super::task::{KmpTask, allocate};
+use super::task::{DETACHABLE, KmpTask, allocate};
 use crate::abi::thread;
 
 thread_local! {
@@ -43,7 +43,12 @@ entry! {
 
     fn __kmpc_omp_target_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize,
             routine: usize, _device: i64) -> KmpTask {
-        allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine)
+        if !crate::offload::has_gpus() {
+            return allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine);
+        }
+        let task = allocate(TaskFlags::TARGET, flags as u8 | DETACHABLE, task_size, shareds_size, routine);
+        task.record().allow_late_detach();
+        task
     }
 
     /// An offload library that was built without tool support makes itself known by this call alone.

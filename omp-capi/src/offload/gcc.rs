@@ -1,7 +1,7 @@
 //! Decides whether gcc's target constructs have devices, and loads our offload library if so.
 //!
-//! They have CPU devices if the user asks. Otherwise they run on the host, unless libgomp would have used a GPU. As in
-//! libgomp, the question waits for the first use of a device: starting a GPU's driver is slow.
+//! They have NVIDIA's GPUs if the program has code for them, and CPU devices if the user asks. As in libgomp, the
+//! question waits for the first use of a device: starting the GPU's driver is slow, and a later child cannot use it.
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, OsStr, c_int, c_uint, c_void};
@@ -12,33 +12,24 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use omp_abi::entry::Caller;
-use omp_abi::gcc::{Devices, GREETING, Greet};
+use omp_abi::gcc::{Devices, GREETING, Greet, Image};
 use omp_abi::offload::{SONAME, VERSION};
 use omp_core::message::{fatal, warn};
 use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
 
+use super::has_gpus;
 use crate::gomp::callers;
 
+/// The last version of gcc's images that the offload library reads.
+const NEWEST_IMAGE: u32 = 3;
 // `GOMP_REQUIRES_*`.
 const NEEDS_SHARED_MEMORY: usize = 0x20;
-// `GOMP_DEVICE_*`.
-const NVIDIA: c_int = 5;
-const AMD: c_int = 8;
-
-/// A file's code for one kind of GPU.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Image {
-    /// The version of libgomp's interface in the upper half, and that of the device's in the lower.
-    pub versions: u32,
-    pub device_type: c_int,
-    /// The address of the code's description.
-    pub data: usize,
-}
+const NEEDS_REVERSE_OFFLOAD: usize = 0x80;
 
 /// The GPU code that has been registered since the question was last settled.
 static NEW_IMAGES: Mutex<Vec<Image>> = Mutex::new(Vec::new());
-/// Written under that lock. Clearing it (Release) publishes the answer to those that skip the lock.
+/// Written under that lock. Clearing it (Release) publishes the answer, and the images, to those that skip the lock.
 static IS_UNSETTLED: AtomicBool = AtomicBool::new(true);
 static DEVICES: OnceLock<&'static Devices> = OnceLock::new();
 
@@ -79,6 +70,7 @@ pub unsafe fn register(image: Image) {
 
 pub fn unregister(image: Image) {
     new_images().retain(|&other| other != image);
+    DEVICES.get().inspect(|devices| (devices.unregister)(&image));
 }
 
 /// Threads may do this side by side. It holds no lock around the loader, whose constructors call [`register`].
@@ -88,17 +80,20 @@ fn settle() {
     let has_cpu_devices = settings.cpu_devices > 0 && settings.target_offload != TargetOffload::Disabled;
     let prefers_cpus = has_cpu_devices && settings.is_set("OMPX_CPU_DEVICES");
     let may_use_gpus = !prefers_cpus && settings.target_offload != TargetOffload::Disabled;
-    if may_use_gpus && images.iter().any(has_its_gpu) {
-        fatal(
-            "this program carries GPU code built by gcc, which only libgomp can run on this machine's GPU. \
-             OMP_TARGET_OFFLOAD=disabled asks for the host, and OMPX_CPU_DEVICES=1 for a CPU device.",
-        );
+    let is_early = images.is_empty() && DEVICES.get().is_none() && callers::carry_gpu_code();
+    if may_use_gpus && (is_early || images.iter().any(suits_nvidia)) && has_nvidia_gpu() {
+        start_gpus(&images);
+    } else if images.iter().any(|image| image.device_type == Image::NVIDIA) && DEVICES.get().is_some() && has_gpus() {
+        refuse("it requires unified shared memory, and data has been mapped before that was known");
+    } else if may_use_gpus && images.iter().any(|image| image.device_type == Image::AMD) && has_amd_gpu() {
+        refuse("only libgomp can drive an AMD GPU");
     } else if prefers_cpus || (has_cpu_devices && settings.check_maps) {
         if !callers::are_loaded() {
             return;
         }
         match library() {
-            Ok(devices) => _ = DEVICES.get_or_init(|| devices),
+            Ok(devices) if (devices.start)(false) => _ = DEVICES.get_or_init(|| devices),
+            Ok(_) => warn("gcc's target regions stay on the host, since other code has chosen GPUs as the devices."),
             Err(cause) => warn(format_args!("gcc's target regions stay on the host, since {cause}.")),
         }
     }
@@ -107,17 +102,38 @@ fn settle() {
     IS_UNSETTLED.store(!waiting.is_empty(), Release);
 }
 
-/// Whether libgomp would run it on this machine.
-fn has_its_gpu(image: &Image) -> bool {
-    // SAFETY: from version 2 they are the description's first word.
-    let requirements = if image.versions >> 16 < 2 { 0 } else { unsafe { *(image.data as *const usize) } };
-    match image.device_type {
-        // libgomp 13 and 14 leave such a program on the host.
-        _ if requirements & NEEDS_SHARED_MEMORY != 0 => false,
-        NVIDIA => has_nvidia_gpu(),
-        AMD => has_amd_gpu(),
-        _ => false,
+fn start_gpus(images: &[Image]) {
+    let devices = library().unwrap_or_else(|cause| refuse(cause));
+    if !(devices.start)(true) {
+        refuse("the offload library has no GPU for it");
     }
+    for image in images.iter().filter(|image| suits_nvidia(image)) {
+        if image.version() > NEWEST_IMAGE {
+            refuse("it comes from a later gcc than this runtime knows");
+        } else if requirements(image) & NEEDS_REVERSE_OFFLOAD != 0 {
+            refuse("only libgomp has `reverse_offload`");
+        }
+        // SAFETY: the image is registered, and the library knows its version.
+        unsafe { (devices.register)(image) };
+    }
+    DEVICES.get_or_init(|| devices);
+}
+
+fn refuse(cause: &str) -> ! {
+    fatal(format_args!(
+        "this program carries GPU code built by gcc, and the machine has such a GPU, but {cause}. \
+         OMP_TARGET_OFFLOAD=disabled asks for the CPU."
+    ))
+}
+
+/// libgomp 13 and 14 leave a program that requires unified shared memory on the host.
+fn suits_nvidia(image: &Image) -> bool {
+    image.device_type == Image::NVIDIA && requirements(image) & NEEDS_SHARED_MEMORY == 0
+}
+
+fn requirements(image: &Image) -> usize {
+    // SAFETY: from version 2 they are the description's first word.
+    if image.version() < 2 { 0 } else { unsafe { *(image.data as *const usize) } }
 }
 
 /// A function of a library, which stays open.

@@ -1,5 +1,5 @@
-//! LLVM's allocators for pinned, shared and device memory, which LLVM's offload library serves from the default
-//! device. To a CPU device, ordinary memory is all three.
+//! LLVM's allocators for pinned, shared and device memory, which the offload library serves from the default
+//! device. To our CPU devices, ordinary memory is all three.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use omp_core::memory::{Allocator, Request};
 use omp_core::offload::has_llvms_library;
 
-use super::num_devices;
+use super::{has_gpus, num_devices};
 use crate::abi::thread;
 
 const HOST: Allocator = Allocator(100);
@@ -25,10 +25,15 @@ fn blocks() -> MutexGuard<'static, BTreeMap<usize, (Allocator, c_int)>> {
     BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+#[inline]
+fn is_served() -> bool {
+    has_llvms_library() || has_gpus()
+}
+
 /// Gives nothing if the request is not for a device.
 #[inline]
 pub fn allocate(allocator: Allocator, request: Request) -> Option<Data> {
-    let is_for_device = (HOST.0..=DEVICE.0).contains(&allocator.0) && has_llvms_library();
+    let is_for_device = (HOST.0..=DEVICE.0).contains(&allocator.0) && is_served();
     (is_for_device && num_devices() > 0).then(|| allocate_on_device(allocator, request))
 }
 
@@ -53,13 +58,13 @@ fn allocate_on_device(allocator: Allocator, Request { size, alignment, zeroed }:
 
 /// Whether the block came from [`allocate`].
 pub fn owns(data: NonNull<u8>) -> bool {
-    has_llvms_library() && blocks().contains_key(&data.addr().get())
+    is_served() && blocks().contains_key(&data.addr().get())
 }
 
 /// Frees the block if it came from [`allocate`], and says whether it did.
 #[inline]
 pub fn free(data: NonNull<u8>) -> bool {
-    let block = has_llvms_library().then(|| blocks().remove(&data.addr().get())).flatten();
+    let block = is_served().then(|| blocks().remove(&data.addr().get())).flatten();
     let Some((allocator, device)) = block else { return false };
     match allocator {
         HOST => ask!(llvm_omp_target_free_host(data: NonNull<u8>, device: c_int) -> ()),

@@ -5,7 +5,7 @@ mod services;
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::{AtomicPtr, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
 use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
 use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
@@ -25,6 +25,14 @@ pub const AFTER_ALL_OBJECTS: Dependence = Dependence { variable: 0, kind: Depend
 /// The loader's handle of the library, which is never closed; null until one has made itself known.
 static LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static NUM_DEVICES: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+/// Set before the first construct can reach a GPU. It guards no data, so Relaxed is enough.
+static HAS_GPUS: AtomicBool = AtomicBool::new(false);
+
+/// Whether our offload library drives GPUs.
+#[inline]
+pub fn has_gpus() -> bool {
+    HAS_GPUS.load(Relaxed)
+}
 
 /// Leaves the devices to the library that holds `address`, unless another has them. It may have been opened privately,
 /// or come after this one in the program's search order. Returns whether it is an offload library.
@@ -129,5 +137,8 @@ pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dep
     const { assert!(align_of::<F>() <= PAYLOAD_ALIGN) };
     // SAFETY: the payload has the body's size and alignment.
     unsafe { task.payload().cast::<F>().write(body) };
+    if nowait && has_gpus() {
+        task.allow_late_detach();
+    }
     thread.submit(task, dependences, site);
 }

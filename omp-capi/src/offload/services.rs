@@ -1,14 +1,16 @@
 //! What an offload library calls: `ompt_libomp_connect`, as LLVM's does, and the table that ours works through.
 
 use std::ffi::c_void;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omp_abi::entry::Caller;
 use omp_abi::offload::{Deferred, DeviceSettings, Entered, Launch, VERSION};
 use omp_core::ompt::runtime::{StartResult, TargetActivity};
+use omp_core::raw::TaskPtr;
 use omp_core::settings::{self, TargetOffload};
-use omp_core::{machine, message, offload};
+use omp_core::{affinity, machine, message, offload};
 
-use super::{adopt, gcc, meet_llvms_library, submit_target_task};
+use super::{HAS_GPUS, adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
 use crate::entry::site;
 use crate::kmp::depend::Lists;
@@ -24,6 +26,10 @@ static HOST: Host = Host {
     current_device,
     launch,
     defer,
+    announce_gpus,
+    detach,
+    fulfill,
+    unbind,
     wait_for,
     connect,
     unique_id,
@@ -57,6 +63,8 @@ extern "C" fn settings() -> DeviceSettings {
         is_mandatory: settings.target_offload == TargetOffload::Mandatory,
         checks_maps: settings.check_maps,
         cpu_devices: settings.cpu_devices,
+        num_teams: settings.num_teams,
+        teams_thread_limit: settings.teams_thread_limit,
     }
 }
 
@@ -109,6 +117,24 @@ unsafe extern "C" fn defer(caller: Caller, body: Deferred, data: *mut c_void, ob
         count => unsafe { Lists::of_objects(list(objects, count)) },
     };
     submit_target_task(run, true, &dependences, site(caller));
+}
+
+extern "C" fn announce_gpus() {
+    HAS_GPUS.store(true, Relaxed);
+}
+
+extern "C" fn detach() -> *mut c_void {
+    // SAFETY: a task is a pointer that is not null.
+    unsafe { std::mem::transmute::<Option<TaskPtr>, *mut c_void>(thread().detach_current_task()) }
+}
+
+unsafe extern "C" fn fulfill(event: *mut c_void) {
+    // SAFETY: the library passes what `detach` gave it, once.
+    unsafe { std::mem::transmute::<*mut c_void, TaskPtr>(event) }.fulfill();
+}
+
+extern "C" fn unbind() {
+    affinity::unbind_new_thread();
 }
 
 unsafe extern "C" fn wait_for(caller: Caller, items: *const c_void, count: i32) {

@@ -16,7 +16,7 @@ pub enum Offload {
     Offered,
     /// Ours is loaded beforehand, since an RPATH would find another first.
     Preloaded,
-    /// The program carries GPU code, and keeps the library that can run it.
+    /// The program carries GPU code that only LLVM's library can run, and keeps that.
     Kept,
 }
 
@@ -24,7 +24,7 @@ pub enum Offload {
 pub fn choose(objects: &[Object]) -> Offload {
     let name = OsStr::new(SONAME);
     let users = || objects.iter().filter(|object| object.needed.iter().any(|needed| needed == name));
-    if users().any(carries_gpu_code) {
+    if users().any(needs_llvms_library) {
         Offload::Kept
     } else if users().any(|object| object.has_in_rpath(name)) {
         Offload::Preloaded
@@ -33,7 +33,7 @@ pub fn choose(objects: &[Object]) -> Offload {
     }
 }
 
-fn carries_gpu_code(object: &Object) -> bool {
+fn needs_llvms_library(object: &Object) -> bool {
     let section = Elf::parse(&object.bytes).map(|elf| elf.section(".llvm.offloading")).unwrap_or_default();
-    images_in(section).any(|image| ImageKind::of(image) == ImageKind::Gpu)
+    images_in(section).any(|image| ImageKind::of(image) == ImageKind::OtherGpu)
 }

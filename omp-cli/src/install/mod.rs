@@ -13,7 +13,7 @@ pub const CMAKE_FILE: &str = "lib/cmake/omp/use-omp.cmake";
 pub const PKG_CONFIG_FOLDER: &str = "lib/pkgconfig";
 /// Lists what has been installed, one file to a line.
 const MANIFEST: &str = "share/omp/installed.txt";
-/// Apart from the rest, so that a program with GPU code still finds LLVM's library.
+/// Apart from the rest, so that a program for another maker's GPU still finds LLVM's library.
 const OFFLOAD_FOLDER: &str = "lib/omp-offload";
 
 const HEADERS: &[(&str, &[u8])] = omp_embed::headers!(omp);

@@ -23,7 +23,7 @@ fn main() {
         trial("we_win_over_a_runtime_in_the_rpath", true, over_rpath),
         trial("we_win_over_a_renamed_copy_in_a_wheel", true, over_renamed_copy),
         trial("dlsym_finds_us_under_every_name", true, by_every_name),
-        trial("cpu_images_get_our_offload_library_and_gpu_images_keep_llvms", offload_is_installed(), offloading),
+        trial("cpu_images_get_our_offload_library_and_amd_images_keep_llvms", offload_is_installed(), offloading),
         trial("a_system_library_counts_primes_on_us", is_on_path("primecount"), primecount),
     ];
     trials.extend(clients::trials());
@@ -92,7 +92,7 @@ fn by_every_name() {
 }
 
 fn offloading() {
-    const NVIDIA_GPU: u16 = 190;
+    const AMD_GPU: u16 = 224;
     let sandbox = Sandbox::new();
     let ours = format!("{}/", our_folder(&sandbox));
     for rpath in [&[][..], &["-Wl,--disable-new-dtags,-rpath,$ORIGIN"]] {
@@ -104,7 +104,7 @@ fn offloading() {
         let report = stdout(&mut with_three_threads(&sandbox, &[path]));
         assert!(report.starts_with(&format!("device {ours}")), "{report}");
 
-        program.relabel_image(NVIDIA_GPU);
+        program.relabel_image(AMD_GPU);
         // There is no GPU here, so LLVM's library does what it would have done without us.
         let report = stdout(&mut with_three_threads(&sandbox, &[path]));
         assert_eq!(report, stdout(&mut sandbox.command(path)));

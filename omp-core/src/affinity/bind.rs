@@ -89,6 +89,13 @@ pub fn unbind_current_thread() {
     }
 }
 
+/// For a new thread that belongs to no team: undoes any binding that it has from its creator.
+pub fn unbind_new_thread() {
+    if HAS_BOUND.load(Relaxed) {
+        let _ = layout().mask.apply_to_current_thread();
+    }
+}
+
 /// For the new child of a `fork`: undoes a binding that it has from its parent. Returns whether there was one.
 pub(crate) fn unbind_forked_child() -> bool {
     let Some(layout) = LAYOUT.get() else { return false };

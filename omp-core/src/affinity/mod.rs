@@ -9,7 +9,7 @@ mod tests;
 
 pub use assign::{Placement, assign};
 pub(crate) use bind::{Binding, set_current_mask, unbind_forked_child};
-pub use bind::{adopt_chosen_mask, bind_current_thread, unbind_current_thread};
+pub use bind::{adopt_chosen_mask, bind_current_thread, unbind_current_thread, unbind_new_thread};
 pub use format::{DEFAULT_FORMAT, ThreadFacts, current_format, format, set_format};
 pub use place_list::{PlaceList, Subset, SubsetLayer};
 

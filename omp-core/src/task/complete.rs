@@ -18,6 +18,8 @@ use crate::thread::Thread;
 pub(super) const NOT_DETACHED: u8 = 0;
 const NEITHER_STEP: u8 = 1;
 const ONE_STEP: u8 = 2;
+/// It is scheduled as a detached task, but has no event unless its body asks for one.
+const MAY_DETACH: u8 = 3;
 
 impl Thread {
     /// Makes a new task complete only once [`TaskPtr::fulfill`] has been called too.
@@ -26,6 +28,15 @@ impl Thread {
         // The event keeps the record alive, as a child would.
         task.children.add(ALIVE);
         self.team().open_events.fetch_add(1, Relaxed);
+    }
+
+    /// Detaches the current task, if it [may be](TaskPtr::allow_late_detach) and its creator has not to wait for it.
+    pub fn detach_current_task(&self) -> Option<TaskPtr> {
+        let task = self.task();
+        (task.event.load(Relaxed) == MAY_DETACH && !task.is_undeferred()).then(|| {
+            self.detach(task);
+            task
+        })
     }
 
     /// The body of the current, counted task has returned.
@@ -117,6 +128,11 @@ impl TaskPtr {
         self.event.load(Relaxed) != NOT_DETACHED
     }
 
+    /// Lets the body of a new task call [`Thread::detach_current_task`].
+    pub fn allow_late_detach(self) {
+        self.event.store(MAY_DETACH, Relaxed);
+    }
+
     /// Fulfils a detached task's event, once, on any thread.
     pub fn fulfill(self) {
         let parent = self.creator();
@@ -142,7 +158,7 @@ impl TaskPtr {
     fn take_step(self, report: impl FnOnce(bool) -> bool) -> bool {
         static REPORTING: ReentrantMutex<()> = ReentrantMutex::new(());
         let _in_order = mode::is_traced().then(|| REPORTING.lock());
-        report(self.event.swap(ONE_STEP, AcqRel) == ONE_STEP)
+        report(self.event.swap(ONE_STEP, AcqRel) != NEITHER_STEP)
     }
 
     #[inline]

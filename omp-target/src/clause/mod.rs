@@ -38,7 +38,9 @@ bitflags::bitflags! {
         const HOLD = 0x2000;
         /// The base is the address of a pointer, and the size is that pointer's. Nothing is mapped.
         const ATTACH = 0x4000;
-        // The next five are this library's own.
+        // The next six are this library's own.
+        /// This construct has made its mapping.
+        const NEW = 1 << 32;
         /// A pointer to it becomes null unless it is on the device.
         const NULL_IF_ABSENT = 1 << 33;
         /// The pointer to attach has no value on the device yet, so it is set whatever it leads to.
@@ -201,6 +203,11 @@ impl Item {
     #[inline]
     pub fn device_base(&self) -> usize {
         self.host_base().wrapping_add(self.shift.unwrap_or(0))
+    }
+
+    /// Where it begins on the device.
+    pub fn device_begin(&self) -> usize {
+        self.begin.wrapping_add(self.shift.unwrap_or(0))
     }
 
     /// The index of the item that it is a member of.

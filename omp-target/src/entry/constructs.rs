@@ -15,7 +15,7 @@ use crate::device::{self, Device};
 use crate::failure::{Failure, Result};
 use crate::host;
 
-/// The start of `KernelArgsTy`.
+/// `KernelArgsTy`.
 #[repr(C)]
 struct KernelArguments {
     version: u32,
@@ -26,9 +26,12 @@ struct KernelArguments {
     kinds: *const MapType,
     names: *const Name,
     mappers: *const Option<Mapper>,
-    _trip_count: u64,
-    /// It is there from version 2.
+    iterations: u64,
+    /// This and the rest are there from version 2.
     flags: u64,
+    teams: [u32; 3],
+    thread_limit: [u32; 3],
+    team_bytes: u32,
 }
 
 type Source = Option<&'static Ident>;
@@ -54,7 +57,7 @@ impl Call {
         let Some(device) = insist(loc, self.choose_device()) else { return false };
         let mut items = Items::new();
         insist(loc, self.arrays.decode(&mut items));
-        Construct { caller, loc, device, nowait, action }.carry_out(&mut items);
+        Construct { caller, loc, device, nowait, action }.carry_out(&mut items, ());
         if matches!(action, Action::Enter) {
             // SAFETY: the items came from these arrays.
             unsafe { clause::return_addresses(self.arrays.bases, &items) };
@@ -74,7 +77,7 @@ impl Call {
                 _ => {}
             }
         }
-        device::numbered(if is_default { host::default_device().into() } else { self.device })
+        device::for_construct(if is_default { host::default_device().into() } else { self.device })
     }
 
     /// Gives zero, or else the program runs the region on the host.
@@ -86,8 +89,7 @@ impl Call {
 
 #[inline]
 fn launch(convention: Convention, teams: i32, thread_limit: i32) -> Launch {
-    let teams = if teams == NO_TEAMS { 1 } else { teams.max(0) as u32 };
-    Launch { convention, teams, thread_limit: thread_limit.max(0) as u32 }
+    Launch::new(convention, if teams == NO_TEAMS { 1 } else { teams.max(0) as u32 }, thread_limit.max(0) as u32)
 }
 
 /// # Safety
@@ -101,11 +103,19 @@ unsafe fn describe(
     const NOWAIT: u64 = 1;
     // SAFETY: the caller's promise.
     unsafe {
-        let KernelArguments { version, count, bases, begins, sizes, kinds, names, mappers, .. } = *arguments;
+        let KernelArguments { version, count, bases, begins, sizes, kinds, names, mappers, iterations, .. } =
+            *arguments;
         let arrays = Arrays { count, bases, begins, sizes, kinds, names, mappers };
-        let nowait = version >= 2 && (*arguments).flags & NOWAIT != 0;
+        let mut call = Call { caller, loc, device, arrays, nowait: false };
         let convention = if version >= 3 { Convention::Clang } else { Convention::OldClang };
-        (Call { caller, loc, device, arrays, nowait }, launch(convention, teams, thread_limit))
+        let mut launch = Launch { iterations, ..launch(convention, teams, thread_limit) };
+        if version >= 2 {
+            let KernelArguments { flags, teams, thread_limit, team_bytes, .. } = *arguments;
+            (call.nowait, launch.team_bytes) = (flags & NOWAIT != 0, team_bytes);
+            launch.teams[1..].copy_from_slice(&teams[1..]);
+            launch.thread_limit[1..].copy_from_slice(&thread_limit[1..]);
+        }
+        (call, launch)
     }
 }
 
@@ -174,7 +184,7 @@ relayed! {
     /// A loop's length is only a hint for sizing a GPU's grid.
     fn __kmpc_push_target_tripcount | __kmpc_push_target_tripcount_mapper() {}
 
-    /// Every operation is complete when its call returns, so there is never anything to wait for.
+    /// A construct that is not complete when its call returns has detached its task, which needs no polling.
     fn __tgt_target_nowait_query | __tgt_target_sync() {}
 
     fn __tgt_activate_record_replay | __tgt_target_kernel_replay | __llvmPushCallConfiguration

@@ -1,9 +1,8 @@
-//! Questions about the devices. They can be asked at any time, and start nothing.
+//! Questions about the devices. They can be asked at any time.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::fmt::Write;
 use std::ptr::null;
-use std::sync::LazyLock;
 
 use crate::routine::Call;
 use crate::{device, host};
@@ -11,11 +10,12 @@ use crate::{device, host};
 /// `omp_invalid_device`.
 const INVALID_DEVICE: c_int = -2;
 
+const HOST_UID: &CStr = c"HOST";
+
 /// By device number, with the host's last.
-static UIDS: LazyLock<Vec<CString>> = LazyLock::new(|| {
-    let devices = (0..device::count()).filter_map(|number| CString::new(format!("CPU-{number}")).ok());
-    devices.chain([c"HOST".into()]).collect()
-});
+fn uids() -> impl Iterator<Item = &'static CStr> {
+    device::all().iter().map(|device| &*device.uid).chain([HOST_UID])
+}
 
 /// Goes through the program's own stream, to keep its place among what the program prints.
 fn print(text: &str) {
@@ -33,14 +33,14 @@ relayed! {
     }
 
     fn omp_get_uid_from_device(number: c_int) -> *const c_char {
-        let index = if number == -1 { Some(UIDS.len() - 1) } else { number.try_into().ok() };
-        index.and_then(|index| UIDS.get(index)).map_or(null(), |uid| uid.as_ptr())
+        let uid = if number == -1 { Some(HOST_UID) } else { number.try_into().ok().and_then(|index| uids().nth(index)) };
+        uid.map_or(null(), CStr::as_ptr)
     }
 
     fn omp_get_device_from_uid(uid: *const c_char) -> c_int {
         // SAFETY: the program passes null or a C string.
         let uid = (!uid.is_null()).then(|| unsafe { CStr::from_ptr(uid) });
-        UIDS.iter().position(|known| Some(&**known) == uid).map_or(INVALID_DEVICE, |index| index as c_int)
+        uids().position(|known| Some(known) == uid).map_or(INVALID_DEVICE, |index| index as c_int)
     }
 
     fn __tgt_print_device_info(caller; number: i64) -> c_int {

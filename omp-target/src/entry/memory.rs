@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use omp_abi::entry::Caller;
 use omp_abi::rectangle::Runs;
 
+use crate::backend::Space;
 use crate::failure::Result;
 use crate::host::{self, DependObjects};
 use crate::routine::{self, Call, Place, Transfer};
@@ -15,14 +16,16 @@ fn status(routine: &'static str, caller: Caller, work: impl FnOnce(Call) -> Resu
     Call { routine, caller }.or(FAILED, |call| work(call).map(|()| 0))
 }
 
+fn allocate(caller: Caller, space: Space, size: usize, device: c_int) -> usize {
+    Call { routine: "omp_target_alloc", caller }.or(0, |call| call.allocate(space, size, device))
+}
+
 /// Copies now, or with `objects` in a target task.
 fn copy(routine: &'static str, caller: Caller, transfer: Result<Transfer>, objects: Option<DependObjects>) -> c_int {
     status(routine, caller, |call| {
         let transfer = transfer?;
-        match objects {
-            None => call.copy(&transfer),
-            Some(objects) => host::defer(caller, objects, move || call.deferred().copy(&transfer)),
-        }
+        let Some(objects) = objects else { return call.copy(&transfer) };
+        host::defer(caller, objects, move || call.deferred().copy_in_task(transfer));
         Ok(())
     })
 }
@@ -61,10 +64,16 @@ copying! {
 }
 
 relayed! {
-    /// On a CPU device, LLVM's three kinds of memory are all the same.
-    fn omp_target_alloc | llvm_omp_target_alloc_device | llvm_omp_target_alloc_host | llvm_omp_target_alloc_shared(
-            caller; size: usize, device: c_int) -> usize {
-        Call { routine: "omp_target_alloc", caller }.or(0, |call| call.allocate(size, device))
+    fn omp_target_alloc | llvm_omp_target_alloc_device(caller; size: usize, device: c_int) -> usize {
+        allocate(caller, Space::Device, size, device)
+    }
+
+    fn llvm_omp_target_alloc_host(caller; size: usize, device: c_int) -> usize {
+        allocate(caller, Space::Host, size, device)
+    }
+
+    fn llvm_omp_target_alloc_shared(caller; size: usize, device: c_int) -> usize {
+        allocate(caller, Space::Shared, size, device)
     }
 
     fn omp_target_free | llvm_omp_target_free_device | llvm_omp_target_free_host | llvm_omp_target_free_shared(
@@ -99,14 +108,14 @@ relayed! {
     }
 
     fn omp_get_mapped_ptr(caller; host: usize, device: c_int) -> usize {
-        Call { routine: "omp_get_mapped_ptr", caller }.or(None, |_| routine::mapped_address(host, device)).unwrap_or(0)
+        Call { routine: "omp_get_mapped_ptr", caller }.or(None, |call| call.mapped_address(host, device)).unwrap_or(0)
     }
 
     fn omp_target_is_accessible(caller; host: usize, _size: usize, device: c_int) -> c_int {
         Call { routine: "omp_target_is_accessible", caller }.or(false, |_| routine::is_accessible(host, device)).into()
     }
 
-    /// Pinning makes no copy to a CPU device faster.
+    /// As with LLVM's library on the same devices, nothing is pinned.
     fn llvm_omp_target_lock_mem(address: usize) -> usize {
         address
     }

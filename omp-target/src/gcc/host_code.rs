@@ -13,12 +13,10 @@ use object::{NativeEndian, Object as _, ObjectSection, ObjectSymbol, ReadCache};
 use omp_abi::list;
 use parking_lot::Mutex;
 
+use super::image::LINK;
 use super::items::KEEPS_ABSENT_POINTERS;
 use crate::library::{self, Code, Entry, EntryKind, Image, Library};
 use crate::loader::Object;
-
-/// In a variable's size, it marks one that is `link`.
-const LINK: usize = 1 << (usize::BITS - 1);
 
 /// The loader's count of the files that it has added and removed, at the last search. Release publishes its results.
 static SEARCHED_AT: AtomicU64 = AtomicU64::new(0);
@@ -102,7 +100,7 @@ fn library_at(key: usize, writable: &[[usize; 2]]) -> Option<Library> {
     let entries =
         entries.map(|[host, size]| Entry { name: CString::default(), host, kind: EntryKind::Variable(size & !LINK) });
     let image = Image { code: Code::Host, host_address: key, size: 0 };
-    Some(Library::new(key, Some(object), image, entries.collect()))
+    Some(Library::new(key, Some(object), vec![image], entries.collect()))
 }
 
 /// The highest major version among texts such as `GCC: (Debian 12.2.0-14) 12.2.0`.

@@ -30,13 +30,13 @@ impl Baseline {
     pub fn refresh(&mut self, port: Port, device: usize, offsets: Range<usize>) {
         let from = device + offsets.start;
         let part = &mut self.bytes[offsets];
-        port.unwatched().read(part.as_mut_ptr() as usize, from, part.len());
+        port.unwatched().read_now(part.as_mut_ptr() as usize, from, part.len());
     }
 
     /// The offsets from the first changed byte to the last.
     fn changes(&self, port: Port, device: usize) -> Option<Range<usize>> {
         let mut now = vec![0u8; self.bytes.len()];
-        port.unwatched().read(now.as_mut_ptr() as usize, device, now.len());
+        port.unwatched().read_now(now.as_mut_ptr() as usize, device, now.len()).then_some(())?;
         let differs = |(old, new): (&u8, &u8)| old != new;
         let pairs = || self.bytes.iter().zip(&now);
         Some(pairs().position(differs)?..pairs().rposition(differs)? + 1)
@@ -100,6 +100,7 @@ impl Environment {
 
     /// Reports on what is still mapped at the end of the program.
     pub fn report_losses(&mut self, port: Port) {
+        port.follow();
         for mapping in self.table.values() {
             let place = || mapping.baseline.iter().map(|baseline| baseline.mapped_at.as_str()).collect();
             mapping.report_loss(port, place, "is still mapped at the end of the program");

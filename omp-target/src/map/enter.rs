@@ -3,6 +3,7 @@
 use super::check::Baseline;
 use super::mapping::{Mapping, Origin};
 use super::{Environment, Scope, require_if_present};
+use crate::backend::{Like, Space};
 use crate::clause::{Item, Loc, MapType, Role};
 use crate::failure::{Failure, Result};
 use crate::library;
@@ -76,8 +77,10 @@ impl Environment {
         let mapping = &mut self.table[slot];
         mapping.acquire(self.turn, item.kind);
         item.shift = Some(mapping.shift);
-        if item.kind.contains(MapType::TO) && (mapping.born == self.turn || item.kind.contains(MapType::ALWAYS)) {
-            mapping.copy_in(port, &item.range());
+        let is_new = mapping.born == self.turn;
+        item.kind.set(MapType::NEW, is_new && mapping.holds(&item.range()));
+        if item.kind.contains(MapType::TO) && (is_new || item.kind.contains(MapType::ALWAYS)) {
+            mapping.send(port, &mut self.traffic, &item.range(), !is_new);
         }
         Ok(())
     }
@@ -88,10 +91,17 @@ impl Environment {
             return Err(Failure::Null(item.describe()).into());
         }
         let is_separate = !item.kind.contains(MapType::INSEPARABLE);
-        let device = if is_separate { port.allocate(item.begin, item.size)? } else { item.begin };
+        let like = Like { part: item.begin, whole: item.host_base() };
+        let device = if is_separate { port.allocate(Space::Device, like, item.size)? } else { item.begin };
         let mut mapping = Mapping::new(item.range(), device, Origin::Mapped, item.name);
         (mapping.base, mapping.born) = (item.host_base(), self.turn);
         mapping.baseline = (is_separate && port.checks_maps()).then(|| Baseline::new(port, device, item.size, loc));
+        if !self.links.is_empty() {
+            let links = self.links.range(item.begin + 1..).map(|(_, &link)| link);
+            for (start, pointer) in links.take_while(|&(start, _)| start < mapping.host.end) {
+                port.write_word(pointer, start.wrapping_add(mapping.shift));
+            }
+        }
         Ok(self.table.insert(mapping.host.end, mapping))
     }
 
@@ -146,6 +156,7 @@ impl Environment {
             || (is_counted && old.is_none())
             || (is_unset && target != 0 && old.unwrap_or(0) == 0);
         if is_due {
+            self.traffic.make_way_for(port, &pointer);
             self.table[slot].attach(port, pointer, target);
         }
         if is_counted {

@@ -37,20 +37,21 @@ impl Environment {
             if item.kind.contains(MapType::FROM)
                 && (mapping.references() == Some(0) || item.kind.contains(MapType::ALWAYS))
             {
-                mapping.copy_out(port, &item.range());
+                mapping.fetch(port, &mut self.traffic, &item.range(), false);
             }
         }
         for item in items.iter().filter(|item| item.kind.contains(MapType::COUNTED)) {
             let slot = self.find(item.base, 1).filter(|&slot| self.table[slot].references() != Some(0));
             slot.inspect(|&slot| self.table[slot].detach(port, item.base, item.host_base()));
         }
+        port.wait()?;
         for &(_, slot) in &found {
             let Some(mapping) = self.table.get(slot).filter(|mapping| mapping.references() == Some(0)) else {
                 continue;
             };
             mapping.report_loss(port, || loc.to_string(), "is unmapped");
             if mapping.shift != 0 {
-                port.free(mapping.device_start(), mapping.host.len());
+                self.traffic.free(port, mapping.device_start(), mapping.host.len());
             }
             self.table.remove(mapping.host.end);
         }

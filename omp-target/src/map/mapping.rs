@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::check::Baseline;
+use super::traffic::{LONG, Step, Traffic};
 use crate::clause::{Described, MapType, Name};
 use crate::port::Port;
 
@@ -133,9 +134,29 @@ impl Mapping {
         Some((range.clone(), range.start.wrapping_add(self.shift)))
     }
 
-    /// Copies to the device.
+    /// Whether a copy of this many bytes can wait until the device's lock is free. On a CPU, where little is gained,
+    /// a tool still sees each copy next to its allocation, as with LLVM's library.
     #[inline]
-    pub fn copy_in(&mut self, port: Port, range: &Range<usize>) {
+    fn is_traffic(&self, port: Port, size: usize) -> bool {
+        size >= LONG
+            && self.attached.is_empty()
+            && self.baseline.is_none()
+            && !(port.device.is_cpu && port.watch.is_some())
+    }
+
+    /// Copies to the device, or plans to. `is_usable` says whether other constructs may use the mapping meanwhile.
+    #[inline]
+    pub fn send(&mut self, port: Port, traffic: &mut Traffic, range: &Range<usize>, is_usable: bool) {
+        match self.to_copy(range) {
+            Some((host, device)) if self.is_traffic(port, host.len()) => {
+                traffic.plan(Step::Write { host, device }, self.host.clone(), is_usable);
+            }
+            _ => self.copy_in(port, range),
+        }
+    }
+
+    #[inline]
+    fn copy_in(&mut self, port: Port, range: &Range<usize>) {
         let Some((range, device)) = self.to_copy(range) else { return };
         port.write(device, range.start, range.len());
         if !self.attached.is_empty() {
@@ -144,15 +165,16 @@ impl Mapping {
         self.note_agreement(port, range);
     }
 
-    /// Copies to the host.
+    /// Copies to the host by the port's next wait, or plans to.
     #[inline]
-    pub fn copy_out(&mut self, port: Port, range: &Range<usize>) {
+    pub fn fetch(&mut self, port: Port, traffic: &mut Traffic, range: &Range<usize>, is_usable: bool) {
         let Some((range, device)) = self.to_copy(range) else { return };
-        let copy = || port.read(range.start, device, range.len());
-        if self.attached.is_empty() {
-            copy();
+        if self.is_traffic(port, range.len()) {
+            return traffic.plan(Step::Read { host: range, device }, self.host.clone(), is_usable);
+        } else if self.attached.is_empty() {
+            port.read(range.start, device, range.len());
         } else {
-            self.keeping_host_pointers(&range, copy);
+            self.keeping_host_pointers(&range, || _ = port.read_now(range.start, device, range.len()));
         }
         self.note_agreement(port, range);
     }

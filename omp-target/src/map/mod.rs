@@ -1,7 +1,7 @@
 //! A device's data environment.
 //!
-//! A construct holds the device's lock while it maps or unmaps all of its items, copies included. So no thread finds
-//! a mapping whose contents have yet to arrive, or makes a new one while the old is still being copied back.
+//! A construct holds the device's lock while it maps or unmaps all of its items, and makes its short copies. Long ones
+//! are [`traffic`].
 //!
 //! Each construct takes a turn, and a mapping remembers the last turn that counted it. That is how a construct changes
 //! a reference count only once, however many of its items, members and mapper components lie in one mapping.
@@ -11,13 +11,16 @@ mod enter;
 mod exit;
 mod mapping;
 mod table;
+mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use mapping::{Mapping, Origin};
 use table::Table;
+use traffic::Traffic;
 
+use crate::backend::Space;
 use crate::clause::{Described, Item, MapType, Name, Role};
 use crate::failure::{Failure, Result};
 use crate::library;
@@ -44,8 +47,11 @@ impl Scope {
 pub struct Environment {
     table: Table<Mapping>,
     turn: u64,
-    /// The sizes of what `omp_target_alloc` gave, by address.
-    pub allocations: BTreeMap<usize, usize>,
+    traffic: Traffic,
+    /// What `omp_target_alloc` and its kin gave, by address.
+    pub allocations: BTreeMap<usize, (Space, usize)>,
+    /// gcc's `link` variables: by the end of each, its start and the device's pointer to it.
+    links: BTreeMap<usize, (usize, usize)>,
     /// Whether a variable of the device's is the host's own.
     has_inseparables: bool,
     /// The stray pointers that have been reported: by region and argument, or by their own address.
@@ -53,9 +59,14 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// It changes whenever a construct may have changed what is on the device.
+    pub fn turn(&self) -> u64 {
+        self.turn
+    }
+
     /// Whether the address is within, or at the end of, one of the program's own allocations.
     fn is_allocated(&self, address: usize) -> bool {
-        self.allocations.range(..=address).next_back().is_some_and(|(start, &size)| address - start <= size)
+        self.allocations.range(..=address).next_back().is_some_and(|(start, &(_, size))| address - start <= size)
     }
 
     /// The slot of the mapping that an item refers to, or overlaps.
@@ -81,6 +92,7 @@ impl Environment {
 
     /// Carries out `target update`. What is not wholly mapped is left alone.
     pub fn update(&mut self, port: Port, items: &[Item]) -> Result {
+        self.turn += 1;
         items.iter().try_for_each(|item| match item.role {
             Role::Storage => self.update_range(port, item, item.range()),
             Role::Strided => {
@@ -96,10 +108,10 @@ impl Environment {
             return require_if_present(port, &Item { begin: range.start, size: range.len(), ..*item });
         };
         if item.kind.contains(MapType::TO) {
-            self.table[slot].copy_in(port, &range);
+            self.table[slot].send(port, &mut self.traffic, &range, true);
         }
         if item.kind.contains(MapType::FROM) {
-            self.table[slot].copy_out(port, &range);
+            self.table[slot].fetch(port, &mut self.traffic, &range, true);
         }
         Ok(())
     }
@@ -114,9 +126,15 @@ impl Environment {
         is_new
     }
 
+    /// Notes a `link` variable, whose mapping the device's code finds through the pointer at `pointer`.
+    pub fn link(&mut self, host: Range<usize>, pointer: usize) -> bool {
+        *self.links.entry(host.end).or_insert((host.start, pointer)) == (host.start, pointer)
+    }
+
     /// Unmaps the variables of a library that is being unloaded. Any mapping's name may be text of that library's.
     pub fn forget_library(&mut self, declared: &[usize]) {
         declared.iter().for_each(|&host| drop(self.remove_if(host, |mapping| mapping.origin == Origin::Declared)));
+        self.links.retain(|_, (start, _)| !declared.contains(start));
         self.table.values_mut().for_each(|mapping| mapping.name = Name::NONE);
     }
 

@@ -1,5 +1,6 @@
-//! Programs that gcc and gfortran build, on CPU devices and beside a stand-in for NVIDIA's driver.
+//! Programs that gcc and gfortran build, on CPU devices and on a stand-in for NVIDIA's driver.
 
+use std::fs;
 use std::process::Command;
 
 use omp_testkit::*;
@@ -14,11 +15,17 @@ pub fn trials() -> impl Iterator<Item = Trial> {
         ("gcc_has_cpu_devices_only_if_they_are_asked_for", asking),
         ("gccs_events_point_at_their_source_lines", events),
     ];
+    let on_gpus: [(&str, fn()); 4] = [
+        ("gccs_map_kinds_work_through_a_gpus_queues", through_queues),
+        ("gpu_code_from_gcc_runs_on_the_host_only_without_a_gpu", choosing),
+        ("nowait_overlaps_and_reports_faults_and_is_awaited_at_exit", nowait),
+        ("a_gpus_kept_memory_is_given_back", || _ = succeed(on_gpu(&for_gpu("gpu.c")).arg("memory"))),
+    ];
     // The tool's header is clang's.
     let has_compilers =
         cfg!(target_arch = "x86_64") && Compiler::Gfortran.is_installed() && Compiler::Clang.is_installed();
     let on_cpus = on_cpus.map(|(name, test)| trial(name, has_compilers, test));
-    on_cpus.into_iter().chain([trial("gpu_code_from_gcc_runs_on_the_host_only_without_a_gpu", has_compilers, choosing)])
+    on_cpus.into_iter().chain(on_gpus.map(|(name, test)| trial(name, has_compilers, test)))
 }
 
 /// Links the sources in this order.
@@ -63,16 +70,20 @@ fn on_cpu_devices() {
 }
 
 fn asking() {
-    let program = build("count.c", &[]);
-    let count = |variables: &[(&str, &str)]| succeed(program.command().envs(variables.iter().copied()));
+    let program = build("gpu.c", &[]);
+    let count = |variables: &[(&str, &str)]| succeed(program.command().arg("count").envs(variables.iter().copied()));
     assert_eq!(count(&[]), "0 devices, host memory\n");
     assert_eq!(count(&[("OMPX_CPU_DEVICES", "0")]), "0 devices, host memory\n");
     assert_eq!(count(&[ON_CPUS, ("OMP_TARGET_OFFLOAD", "disabled")]), "0 devices, host memory\n");
     assert_eq!(count(&[ON_CPUS, ("OMP_DEFAULT_DEVICE", "2")]), "2 devices, host memory\n");
     assert_eq!(count(&[("OMPX_CPU_DEVICES", " 3\r"), ("OMP_TARGET_OFFLOAD", "mandatory")]), "3 devices, own memory\n");
-    assert_says(program.command().env("OMPX_CHECK_MAPS", "true"), 0, &["addr2line -e", "without being copied back"]);
+    assert_says(
+        program.command().arg("count").env("OMPX_CHECK_MAPS", "true"),
+        0,
+        &["addr2line -e", "without being copied back"],
+    );
     let absent = [ON_CPUS, ("OMP_DEFAULT_DEVICE", "5"), ("OMP_TARGET_OFFLOAD", "mandatory")];
-    assert_says(program.command().envs(absent), 1, &["no device 5"]);
+    assert_says(program.command().arg("count").envs(absent), 1, &["no device 5"]);
 }
 
 fn events() {
@@ -88,12 +99,40 @@ fn events() {
     }
 }
 
+fn through_queues() {
+    for source in ["gcc_mapping.c", "descriptors.f90", "traffic.c"] {
+        succeed(on_gpu(&for_gpu(source)).arg("without declared variables"));
+    }
+}
+
 fn choosing() {
-    let program = for_gpu("count.c");
-    let count = |variables: &[(&str, &str)]| succeed(on_gpu(&program).envs(variables.iter().copied()));
-    assert_says(&mut on_gpu(&program), 1, &["carries GPU code", "only libgomp"]);
+    let program = for_gpu("gpu.c");
+    let count = |variables: &[(&str, &str)]| succeed(on_gpu(&program).arg("count").envs(variables.iter().copied()));
+    assert_eq!(count(&[]), "1 devices, own memory\n");
     assert_eq!(count(&[ON_CPUS]), "2 devices, own memory\n");
     assert_eq!(count(&[("GPUS", "0")]), "0 devices, host memory\n");
     assert_eq!(count(&[("OMP_TARGET_OFFLOAD", "disabled")]), "0 devices, host memory\n");
-    assert_says(on_gpu(&program).envs([("GPUS", "0"), ("OMP_TARGET_OFFLOAD", "mandatory")]), 1, &["only device"]);
+    assert_says(
+        on_gpu(&program).arg("count").envs([("GPUS", "0"), ("OMP_TARGET_OFFLOAD", "mandatory")]),
+        1,
+        &["only device"],
+    );
+
+    let alone = program.folder().join("lib/libgomp.so.1");
+    fs::remove_file(&alone).unwrap();
+    succeed(command("cp").arg(runtime()).arg(alone));
+    assert_says(on_gpu(&program).arg("count"), 1, &["carries GPU code", "libomptarget.so is not beside"]);
+    assert_eq!(count(&[("GPUS", "0")]), "0 devices, host memory\n");
+}
+
+fn nowait() {
+    let program = for_gpu("gpu.c");
+    succeed(on_gpu(&program).arg("overlap"));
+    assert_says(
+        on_gpu(&program).arg("fault").env("FAULT", ""),
+        1,
+        &["device 0 has failed: the driver's words", "not mapped"],
+    );
+    assert_eq!(succeed(on_gpu(&program).arg("late").env("ENDS_EARLY", "")), "unmapped\n");
+    assert_eq!(succeed(on_gpu(&program).arg("unawaited")), "printed 1\n");
 }

@@ -116,21 +116,22 @@ static void declared_variables_keep_their_results(void) {
 
 static int lifelong = 1;
 
+static void after_main(void) {
+#pragma omp target data map(always, from : lifelong)
+  {}
+  CHECK_EQ(lifelong, 2);
+}
+
 // It comes before the program's GPU code is registered, and its first call has to find the devices.
 __attribute__((constructor)) static void before_main(void) {
   void *first = omp_target_alloc(8, 0);
   CHECK(omp_get_num_devices() > 0 && first);
   omp_target_free(first, 0);
 #pragma omp target enter data map(to : lifelong)
+  atexit(after_main);
 }
 
-__attribute__((destructor)) static void after_main(void) {
-#pragma omp target data map(always, from : lifelong)
-  {}
-  CHECK_EQ(lifelong, 2);
-}
-
-int main(void) {
+int main(int count, char **words) {
 #pragma omp target map(lifelong)
   lifelong++;
   the_device_has_memory_of_its_own();
@@ -140,5 +141,5 @@ int main(void) {
   pointers_are_attached_and_detached();
   pointers_are_translated();
   a_deferrable_region_returns_its_scalars();
-  declared_variables_keep_their_results();
+  if (count == 1) declared_variables_keep_their_results();
 }

@@ -22,10 +22,19 @@ static void variables_are_the_devices_own(void) {
 int triple(int x) { return 3 * x; }
 #pragma omp declare target enter(triple) indirect
 
+// clang 22 leaves it to the program to ask its runtime for devices.
+#if defined __clang__ && defined __NVPTX__
+void *__llvm_omp_indirect_call_lookup(void *);
+#pragma omp declare target enter(__llvm_omp_indirect_call_lookup)
+#define ON_DEVICE(function) ((int (*)(int))__llvm_omp_indirect_call_lookup(function))
+#else
+#define ON_DEVICE(function) function
+#endif
+
 static void host_pointers_call_the_devices_functions(void) {
   int (*volatile source)(int) = triple, (*function)(int) = source, result;
 #pragma omp target map(from : result) firstprivate(function)
-  result = function(5);
+  result = ON_DEVICE(function)(5);
   CHECK_EQ(result, 15);
 }
 #else

@@ -12,14 +12,16 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
 /// Where `check.h` is.
 const INCLUDE: &str = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../omp-capi/tests/programs");
 const NVIDIA_GPU: u16 = 190;
+const AMD_GPU: u16 = 224;
 const VAX: u16 = 75;
 
 fn main() {
-    let tests: [(&str, fn()); 14] = [
+    let tests: [(&str, fn()); 15] = [
         ("data_is_mapped_as_the_clauses_say", || passes("mapping.c", &["-fopenmp-extensions"])),
         ("objects_and_lambdas_lead_to_device_copies", || passes("objects.cpp", &[])),
         ("constructs_under_way_together_see_whole_copies", || passes("traffic.c", &[])),
         ("an_image_has_its_own_variables_functions_and_constructors", || passes("images.c", &[])),
+        ("a_program_that_names_only_the_offload_library_gets_the_runtime", names_no_runtime),
         ("unified_shared_memory_is_not_copied", || passes("shared_memory.c", &[])),
         ("devices_tasks_and_routines_follow_the_settings", devices),
         ("mistakes_are_reported_with_their_variable_and_line", mistakes),
@@ -50,6 +52,16 @@ fn assert_says(command: &mut Command, status: i32, phrases: &[&str]) {
     let said = String::from_utf8_lossy(&done.stderr);
     let says_all = phrases.iter().all(|phrase| said.contains(phrase)) && said.is_empty() == phrases.is_empty();
     assert!(done.status.code() == Some(status) && says_all, "wanted {phrases:?}: {done:?}");
+}
+
+fn names_no_runtime() {
+    let program = build("shared_memory.c", &[]);
+    let source = program.folder().join("bare.c");
+    fs::write(&source, "int main(void) { int x = 0;\n#pragma omp target map(to : x)\nx = 1;\nreturn x; }").unwrap();
+    let mut compile = command(Compiler::Clang.executable());
+    succeed(compile.args(OFFLOAD_FLAGS).args(["-fopenmp", "-Wl,--as-needed", "-o"]).arg(program.path()).arg(source));
+    assert!(!succeed(command("readelf").arg("-d").arg(program.path())).contains("libomp.so"));
+    succeed(&mut program.command());
 }
 
 fn devices() {
@@ -106,6 +118,9 @@ fn foreign_images() {
     assert_says(program.command().arg("none"), 1, &["mistakes.c:", "/program\" cannot be loaded", "another processor"]);
     assert_says(program.command().arg("none").env("OMP_TARGET_OFFLOAD", "disabled"), 0, &[]);
     program.relabel_image(NVIDIA_GPU);
+    let mandatory = [("CUDA_VISIBLE_DEVICES", ""), ("OMP_TARGET_OFFLOAD", "mandatory")];
+    assert_says(program.command().arg("none").envs(mandatory), 1, &["no device can run"]);
+    program.relabel_image(AMD_GPU);
     assert_says(program.command().arg("none"), 0, &["has GPU code", "libomptarget.so.22.1\" takes over"]);
 }
 
