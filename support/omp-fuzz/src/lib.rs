@@ -11,7 +11,7 @@ static HOST: LazyLock<Host> = LazyLock::new(Host::current);
 
 /// The manual names every variable.
 static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let words = include_str!("../../docs/settings.md").split(|c: char| !c.is_ascii_uppercase() && c != '_');
+    let words = include_str!("../../../docs/settings.md").split(|c: char| !c.is_ascii_uppercase() && c != '_');
     words.filter(|word| word.contains("MP_")).collect()
 });
 
