@@ -12,9 +12,9 @@ pub fn thread() -> &'static Thread {
 
 /// The same, if finding it takes no call.
 #[inline(always)]
-pub fn thread_at_hand() -> Option<&'static Thread> {
+pub fn thread_fast() -> Option<&'static Thread> {
     // SAFETY: as above.
-    unsafe { Thread::at_hand() }
+    unsafe { Thread::current_fast() }
 }
 
 /// The type of a loop variable. The engine counts modulo 2^64, which is right for all of them.

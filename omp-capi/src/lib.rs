@@ -7,7 +7,7 @@ extern crate omp_abi;
 #[macro_use]
 mod versions;
 #[macro_use]
-mod quick;
+mod fast;
 #[macro_use]
 mod routine;
 #[macro_use]

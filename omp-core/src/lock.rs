@@ -11,8 +11,8 @@ use crate::settings::Published;
 use crate::site::Site;
 use crate::sync::word_lock::{LockQueue, WordLock};
 use crate::sys::clock::{self, Ticks};
-use crate::thread::wait::Wait;
-use crate::thread::{Patience, Thread};
+use crate::thread::wait::WaitSpec;
+use crate::thread::{Backoff, Thread};
 
 /// A waiter looks at the lock ever less often, up to once in this many spins. That leaves its cache line, and the
 /// data's, with the holder, which can then take the lock many times at full speed.
@@ -95,37 +95,37 @@ impl Thread {
     #[inline(never)]
     fn contend(&self, lock: &WordLock, state: ThreadState) {
         let id = std::ptr::from_ref(lock).addr();
-        let outer = self.waiting.replace(Some(Wait { id, ..Wait::plain(state) }));
-        let (holder, start, mut backoff) = (self.task().id, clock::now(), 4);
-        let mut patience = Patience::new(&self.habits);
-        let mut spin = |patience: &mut Patience| {
-            let spins = std::mem::replace(&mut backoff, 0);
-            backoff = if self.habits.is_crowded() { 1 } else { (2 * spins).min(LONGEST_BACKOFF) };
-            (0..spins).all(|_| patience.spin())
+        let outer = self.waiting.replace(Some(WaitSpec { id, ..WaitSpec::plain(state) }));
+        let (holder, start, mut gap) = (self.task().id, clock::now(), 4);
+        let mut backoff = Backoff::new(&self.spin_policy);
+        let mut spin = |backoff: &mut Backoff| {
+            let spins = std::mem::replace(&mut gap, 0);
+            gap = if self.spin_policy.is_crowded() { 1 } else { (2 * spins).min(LONGEST_BACKOFF) };
+            (0..spins).all(|_| backoff.spin())
         };
-        while !(spin(&mut patience) && lock.holder() == 0 && lock.try_lock(holder)) {
-            if patience.spin() && clock::between(start, clock::now()) < LONGEST_UNQUEUED {
+        while !(spin(&mut backoff) && lock.holder() == 0 && lock.try_lock(holder)) {
+            if backoff.spin() && clock::between(start, clock::now()) < LONGEST_UNQUEUED {
                 continue;
             }
             // An errand may want any lock, so none must be handed to the thread during one. It leaves the queue for that.
-            let (parker, errand_nap) = (&self.home.thread().bell.parker, self.errand_nap());
+            let (parker, idle_hook_timeout) = (&self.home.thread().bell.parker, self.idle_hook_timeout());
             let is_taken = QUEUE.get_or_init(LockQueue::default, |_| ()).acquire(lock, holder, parker, |is_ready| {
-                let sleeps = !spin(&mut patience);
+                let sleeps = !spin(&mut backoff);
                 if sleeps {
-                    parker.sleep_unless(Some(errand_nap.unwrap_or_else(|| patience.nap())), is_ready);
+                    parker.sleep_unless(Some(idle_hook_timeout.unwrap_or_else(|| backoff.next_timeout())), is_ready);
                     // The program's own locks stay as they are across a `fork`, since any thread may unset them.
                     if state == ThreadState::WaitCritical {
-                        crate::lifecycle::fork::free_if_holder_has_vanished(lock);
+                        crate::lifecycle::fork::free_if_holder_is_lost(lock);
                     }
                 }
-                !sleeps || errand_nap.is_none()
+                !sleeps || idle_hook_timeout.is_none()
             });
             if is_taken {
                 break;
             }
-            self.run_errand_or(&mut patience, |_, _| ());
+            self.run_idle_hook_or(&mut backoff, |_, _| ());
         }
-        patience.finish();
+        backoff.finish();
         self.waiting.set(outer);
     }
 
@@ -136,7 +136,7 @@ impl Thread {
 
     #[inline(always)]
     fn count_lock(&self) {
-        self.member().tally.locks_held.update(|held| held.wrapping_add(1));
+        self.member().counters.locks_held.update(|held| held.wrapping_add(1));
     }
 
     #[inline(always)]
@@ -173,7 +173,7 @@ impl Thread {
 
     /// Does the same if the lock is free and no tool is attached.
     #[inline(always)]
-    pub fn lock_quickly(&self, lock: &Lock) -> Option<()> {
+    pub fn lock_fast(&self, lock: &Lock) -> Option<()> {
         (!mode::is_traced() && lock.0.try_lock(self.recorded_task().id)).then(|| self.count_lock())
     }
 
@@ -193,7 +193,7 @@ impl Thread {
             false
         }
         let member = self.member();
-        (member.tally.locks_held.get() > 0 || member.team.level > 1) && is_held_above(self, lock.0.holder())
+        (member.counters.locks_held.get() > 0 || member.team.level > 1) && is_held_above(self, lock.0.holder())
     }
 
     /// Sets a lock if it is free.
@@ -217,14 +217,14 @@ impl Thread {
 
     /// Does the same if no tool is attached.
     #[inline(always)]
-    pub fn unlock_quickly(&self, lock: &Lock) -> Option<()> {
+    pub fn unlock_fast(&self, lock: &Lock) -> Option<()> {
         (!mode::is_traced()).then(|| self.release(lock))
     }
 
     #[inline(always)]
     fn release(&self, lock: &Lock) {
         // Programs do unset locks that another thread has set.
-        self.member().tally.locks_held.update(|held| held.saturating_sub(1));
+        self.member().counters.locks_held.update(|held| held.saturating_sub(1));
         release(&lock.0);
     }
 
@@ -246,10 +246,10 @@ impl Thread {
 
     /// Sets a nestable lock if that takes no waiting and no tool is attached.
     #[inline(always)]
-    pub fn lock_nested_quickly(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
+    pub fn lock_nested_fast(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
         (!mode::is_traced() && !self.chain.get().is_unrecorded()).then_some(())?;
         if lock.0.holder() != self.recorded_task().id {
-            self.lock_quickly(lock)?;
+            self.lock_fast(lock)?;
         }
         depth.update(|depth| depth + 1);
         Some(())
@@ -257,7 +257,7 @@ impl Thread {
 
     /// Unsets it once if no tool is attached.
     #[inline(always)]
-    pub fn unlock_nested_quickly(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
+    pub fn unlock_nested_fast(&self, NestLock { lock, depth }: &NestLock) -> Option<()> {
         (!mode::is_traced()).then(|| {
             if depth.replace(depth.get().saturating_sub(1)) <= 1 {
                 self.release(lock);

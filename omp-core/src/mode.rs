@@ -17,7 +17,7 @@ pub const DEBUGGED: u32 = 1 << 29;
 /// A race detector is watching the program's memory, so it must see each task's record freed before its next use.
 pub const RACES_WATCHED: u32 = 1 << 30;
 /// The process was forked inside a parallel region.
-pub const ORPHANED: u32 = 1 << 31;
+pub const FORKED_IN_REGION: u32 = 1 << 31;
 
 static MODE: AtomicU32 = AtomicU32::new(0);
 

@@ -90,8 +90,8 @@ unsafe impl OffloadHost for Relay {
         if thread.task().flags().contains(TaskFlags::TARGET) {
             return &thread.task().data;
         }
-        thread.presence.merged_target_task.set(0);
-        &thread.presence.merged_target_task
+        thread.tool_state.merged_target_task.set(0);
+        &thread.tool_state.merged_target_task
     }
 }
 
@@ -118,14 +118,14 @@ impl Thread {
     /// Runs a target construct or a device routine under a tool. `body` is given the place to report.
     pub fn offload(&self, activity: Option<&TargetActivity>, site: Site, body: impl FnOnce(CodePtr)) {
         let _entered = (site.cfa != 0).then(|| self.enter(site));
-        let outer = self.presence.target.replace(activity.map(std::ptr::NonNull::from));
+        let outer = self.tool_state.target.replace(activity.map(std::ptr::NonNull::from));
         body(self.codeptr(site));
-        self.presence.target.set(outer);
+        self.tool_state.target.set(outer);
     }
 
     /// The target construct that this thread is carrying out.
     pub(crate) fn target_activity(&self) -> Option<&TargetActivity> {
         // SAFETY: it is set only while `offload` borrows it, which outlasts the callback or handler that asks.
-        self.presence.target.get().map(|activity| unsafe { activity.as_ref() })
+        self.tool_state.target.get().map(|activity| unsafe { activity.as_ref() })
     }
 }

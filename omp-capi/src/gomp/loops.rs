@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 
 use omp_core::icv::ScheduleKind;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Dimension, Loop, Schedule, Thread};
+use omp_core::raw::{Dimension, Loop, LoopSchedule, Thread};
 use omp_core::site::Site;
 
 use super::reduce::Reductions;
@@ -37,7 +37,7 @@ impl Kind {
     }
 
     #[inline(always)]
-    pub fn schedule(self, chunk: u64) -> Schedule {
+    pub fn schedule(self, chunk: u64) -> LoopSchedule {
         let (kind, chunk) = match self {
             Self::Static => (ScheduleKind::Static, chunk),
             Self::Dynamic => (ScheduleKind::Dynamic, chunk),
@@ -47,18 +47,18 @@ impl Kind {
                 icvs.chosen_chunk().map_or((ScheduleKind::Dynamic, 1), |chunk| (icvs.schedule_kind, chunk.into()))
             }
         };
-        Schedule { kind, chunk, monotonic: true }
+        LoopSchedule { kind, chunk, monotonic: true }
     }
 }
 
 #[inline(always)]
-pub(super) fn signed_loop(start: i64, end: i64, step: i64, schedule: Schedule, ordered: bool) -> Loop {
+pub(super) fn signed_loop(start: i64, end: i64, step: i64, schedule: LoopSchedule, ordered: bool) -> Loop {
     let trips = trips(start, end, false, step > 0, step as u64);
     Loop { start: start as u64, step: step as u64, trips, schedule, ordered }
 }
 
 #[inline(always)]
-fn unsigned_loop(counts_up: bool, start: u64, end: u64, step: u64, schedule: Schedule, ordered: bool) -> Loop {
+fn unsigned_loop(counts_up: bool, start: u64, end: u64, step: u64, schedule: LoopSchedule, ordered: bool) -> Loop {
     Loop { start, step, trips: trips(start, end, false, counts_up, step), schedule, ordered }
 }
 
@@ -66,7 +66,7 @@ fn unsigned_loop(counts_up: bool, start: u64, end: u64, step: u64, schedule: Sch
 ///
 /// # Safety
 /// `counts` has `depth` elements, and `depth` is not zero.
-unsafe fn doacross_loop(depth: u32, counts: *const u64, schedule: Schedule) -> Loop {
+unsafe fn doacross_loop(depth: u32, counts: *const u64, schedule: LoopSchedule) -> Loop {
     // SAFETY: the caller's promise.
     let counts = unsafe { list(counts, depth) };
     thread().begin_doacross(counts.iter().map(|&trips| Dimension { start: 0, step: 1, trips }));
@@ -140,8 +140,8 @@ macro_rules! starts {
         }
 
         fn [GOMP_loop_ $name _next] | [GOMP_loop_ull_ $name _next](site; from: &mut u64, to: &mut u64) -> bool {
-            quickly!(
-                thread => thread.next_chunk_at_hand().map(|iterations| store(thread, iterations, from, to));
+            fast_path!(
+                thread => thread.next_chunk_fast().map(|iterations| store(thread, iterations, from, to));
                 otherwise find_chunk(thread, from, to, site)
             )
         }
@@ -215,7 +215,7 @@ entry! {
     fn GOMP_doacross_post | GOMP_doacross_ull_post(iteration: *const i64) {
         // SAFETY: the vector has an index for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        quickly!(thread => thread.doacross_post_quickly(index); otherwise thread.doacross_post(index))
+        fast_path!(thread => thread.doacross_post_fast(index); otherwise thread.doacross_post(index))
     }
 
     fn GOMP_doacross_wait | GOMP_doacross_ull_wait(site, variadic; a: i64, b: i64, c: i64, d: i64, e: i64, f: i64) {
@@ -226,7 +226,7 @@ entry! {
             // SAFETY: the compiler passes an index for each loop.
             _ => unsafe { *stack_arguments(site).add(depth - 6) as i64 },
         };
-        quickly!(thread => thread.can_skip_doacross_wait(index).then_some(()); otherwise thread.doacross_wait(index))
+        fast_path!(thread => thread.doacross_wait_fast(index).then_some(()); otherwise thread.doacross_wait(index))
     }
 
     fn GOMP_sections_start(site; count: u32) -> u32 {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use omp_core::icv::ScheduleKind;
 use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Clauses, Job, Loop, Schedule, Thread};
+use omp_core::raw::{Job, Loop, LoopSchedule, ParallelClauses, Thread};
 use omp_core::site::Site;
 
 use super::loops::{Kind, signed_loop};
@@ -26,9 +26,9 @@ impl Body {
 
 /// Every region starts with this.
 #[inline(always)]
-fn clauses(num_threads: u32, flags: u32) -> Clauses {
+fn clauses(num_threads: u32, flags: u32) -> ParallelClauses {
     Thread::note_gcc_region();
-    Clauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
+    ParallelClauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
 }
 
 pub(super) fn run_body(thread: &'static Thread, words: &[usize]) {
@@ -62,7 +62,7 @@ impl Combined {
         match ScheduleKind::from_raw(code as u32) {
             None => thread.begin_sections(trips, site),
             Some(kind) => {
-                let schedule = Schedule { kind, chunk, monotonic: true };
+                let schedule = LoopSchedule { kind, chunk, monotonic: true };
                 thread.begin_loop(Loop { start, step, trips, schedule, ordered: false }, site);
             }
         }
@@ -74,7 +74,7 @@ impl Combined {
         run_body(thread, words);
     }
 
-    fn parallel(self, body: Body, clauses: Clauses, site: Site) {
+    fn parallel(self, body: Body, clauses: ParallelClauses, site: Site) {
         // SAFETY: every member can run the body.
         unsafe { thread().parallel(clauses, Job { run: Self::run, words: &self.encode(body, site) }, site) }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omp_core::message::fatal;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Copies, CopyLayout, Item, Thread};
+use omp_core::raw::{Copies, CopyLayout, ReductionItem, Thread};
 use omp_core::site::Site;
 
 use crate::abi::{list, thread};
@@ -38,7 +38,8 @@ impl Reductions {
     }
 
     fn allocate(self, thread: &Thread) -> Copies {
-        let items = self.items().iter().map(|&[original, offset, _]| Item { original, offset, operations: None });
+        let items =
+            self.items().iter().map(|&[original, offset, _]| ReductionItem { original, offset, operations: None });
         // SAFETY: the description is valid, and its items fit its blocks.
         unsafe {
             let Description { block_size, blocks: align, .. } = *self.0.as_ptr();

@@ -42,20 +42,20 @@ entry! {
     }
 
     fn GOMP_critical_start(site;) {
-        quickly!(thread => thread.lock_quickly(&UNNAMED_CRITICAL); otherwise thread.lock(&UNNAMED_CRITICAL, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread => thread.lock_fast(&UNNAMED_CRITICAL); otherwise thread.lock(&UNNAMED_CRITICAL, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_end(site;) {
-        quickly!(thread => thread.unlock_quickly(&UNNAMED_CRITICAL); otherwise thread.unlock(&UNNAMED_CRITICAL, MutexKind::Critical, site))
+        fast_path!(thread => thread.unlock_fast(&UNNAMED_CRITICAL); otherwise thread.unlock(&UNNAMED_CRITICAL, MutexKind::Critical, site))
     }
 
     /// The name is a zeroed pointer, which has room for the lock.
     fn GOMP_critical_name_start(site; name: &Lock) {
-        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread => thread.lock_fast(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_name_end(site; name: &Lock) {
-        quickly!(thread => thread.unlock_quickly(name); otherwise thread.unlock(name, MutexKind::Critical, site))
+        fast_path!(thread => thread.unlock_fast(name); otherwise thread.unlock(name, MutexKind::Critical, site))
     }
 
     fn GOMP_atomic_start(site;) {
@@ -68,7 +68,7 @@ entry! {
 
     /// With a false `if` clause it is only a cancellation point.
     fn GOMP_cancel(site; which: u32, condition: bool) -> bool {
-        quickly!(
+        fast_path!(
             thread => (!thread.can_cancel()).then_some(false);
             otherwise cancellable(which).is_some_and(|construct| {
                 if condition {
@@ -80,7 +80,7 @@ entry! {
     }
 
     fn GOMP_cancellation_point(site; which: u32) -> bool {
-        quickly!(
+        fast_path!(
             thread => (!thread.can_cancel()).then_some(false);
             otherwise cancellable(which).is_some_and(|construct| thread.is_cancelled(construct, site))
         )

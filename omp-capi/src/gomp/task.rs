@@ -1,7 +1,7 @@
 //! Explicit tasks. A task's payload is its copy of the compiler's block of data.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Fate, Manner, PAYLOAD_ALIGN, TaskPtr, Thread};
+use omp_core::raw::{Action, PAYLOAD_ALIGN, Semantics, TaskPtr, Thread};
 use omp_core::site::Site;
 
 use super::depend::with_dependences;
@@ -60,7 +60,7 @@ impl Outline {
     #[inline(always)]
     pub unsafe fn instantiate_unbound(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
         let task = thread.new_unbound_task(self.clauses, self.size + self.align.saturating_sub(PAYLOAD_ALIGN), run);
-        task.set_manner(Manner::Libgomp);
+        task.set_semantics(Semantics::Libgomp);
         task.code.set(self.function);
         task.tag.set(self.align.max(1).trailing_zeros() as u8 | if self.construct.is_some() { CONSTRUCTED } else { 0 });
         if self.priority > 0 {
@@ -84,8 +84,8 @@ fn data_of(task: TaskPtr) -> *mut u8 {
     task.payload().map_addr(|address| (address + mask) & !mask)
 }
 
-unsafe fn run(thread: &'static Thread, task: TaskPtr, fate: Fate) {
-    if fate == Fate::Run || task.tag.get() & CONSTRUCTED != 0 {
+unsafe fn run(thread: &'static Thread, task: TaskPtr, action: Action) {
+    if action == Action::Run || task.tag.get() & CONSTRUCTED != 0 {
         // SAFETY: the function takes this block.
         unsafe { thread.call_body(task.code.get(), [data_of(task) as usize], &[]) }
     }
@@ -105,7 +105,7 @@ unsafe fn submit(
     // SAFETY: the caller's promise. A detached task's block starts with its copy of the event.
     unsafe {
         let (task, copy) = outline.instantiate_unbound(thread, data);
-        if depend.is_null() && event.is_none() && thread.needs_no_record(task, Manner::Libgomp) {
+        if depend.is_null() && event.is_none() && thread.needs_no_record(task, Semantics::Libgomp) {
             thread.run_unrecorded(|| call_untraced(outline.function, copy));
             return thread.abandon(task);
         }
@@ -155,8 +155,8 @@ entry! {
         let is_plain = flags & (DEPEND | PRIORITY | DETACH) == 0 && construct.is_none();
         // SAFETY: the function takes this block, which the creator has made for this task alone.
         let body = || unsafe { call_untraced(function, data) };
-        quickly!(
-            thread => is_plain.then(|| match thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Manner::Libgomp) {
+        fast_path!(
+            thread => is_plain.then(|| match thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Semantics::Libgomp) {
                 true => thread.run_unrecorded(body),
                 // SAFETY: these are the compiler's arguments.
                 false => unsafe { submit_plain(function, data, size, align, clauses(flags, is_deferred), site.return_address, site.cfa) },
@@ -172,7 +172,7 @@ entry! {
     }
 
     fn GOMP_taskwait(site;) {
-        quickly!(thread => thread.can_skip_taskwait().then_some(()); otherwise thread.taskwait(site))
+        fast_path!(thread => thread.taskwait_fast().then_some(()); otherwise thread.taskwait(site))
     }
 
     fn GOMP_taskwait_depend(site; depend: *const usize) {

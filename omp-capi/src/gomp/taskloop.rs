@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Division, TaskPtr, Taskloop, TaskloopBody, Thread};
+use omp_core::raw::{TaskPtr, Taskloop, TaskloopBody, TaskloopSize, Thread};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
@@ -89,12 +89,12 @@ unsafe fn taskloop<T: Index>(
     site: Site,
 ) {
     let thread = thread();
-    let division = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
-        (true, true) => Division::StrictGrainsize(amount),
-        (true, false) => Division::Grainsize(amount),
+    let task_size = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
+        (true, true) => TaskloopSize::StrictGrainsize(amount),
+        (true, false) => TaskloopSize::Grainsize(amount),
         // What libgomp makes of no clause. That decides which iterations share a `firstprivate` copy.
-        (false, _) if amount == 0 => Division::Tasks(thread.team().size().into()),
-        (false, _) => Division::Tasks(amount),
+        (false, _) if amount == 0 => TaskloopSize::Tasks(thread.team().size().into()),
+        (false, _) => TaskloopSize::Tasks(amount),
     };
     // `construct` copies from the original variables, which may have changed by the time a lazy task is made.
     let can_be_lazy = flags & IF != 0 && outline.construct.is_none() && outline.priority <= 0;
@@ -110,7 +110,7 @@ unsafe fn taskloop<T: Index>(
     let block = if can_be_lazy && flags & NOGROUP != 0 { copy() } else { Block::Borrowed(data as usize) };
     let trips = trips(range.start, range.end, false, flags & UP != 0, step);
     let pattern = Pattern { outline, block, first: range.start.widen(), step };
-    thread.taskloop(Taskloop { trips, division, can_be_lazy }, pattern, site);
+    thread.taskloop(Taskloop { trips, task_size, can_be_lazy }, pattern, site);
     if flags & NOGROUP == 0 {
         thread.end_taskgroup(site);
     }

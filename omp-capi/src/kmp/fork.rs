@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Clauses, Job, Thread, ThreadCounts};
+use omp_core::raw::{Job, ParallelClauses, Thread, ThreadCounts};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
@@ -42,7 +42,7 @@ pub(super) unsafe fn with_job(site: Site, microtask: usize, count: i32, first: [
 
 fn push_num_threads(count: i32) {
     let clauses = &thread().next_clauses;
-    clauses.set(Clauses { num_threads: count.max(0) as u32, ..clauses.get() });
+    clauses.set(ParallelClauses { num_threads: count.max(0) as u32, ..clauses.get() });
 }
 
 /// `strict` holds the clauses `severity` and `message`.
@@ -85,7 +85,7 @@ entry! {
 
     fn __kmpc_push_proc_bind(_loc: Loc, _id: i32, policy: u32) {
         let clauses = &thread().next_clauses;
-        clauses.set(Clauses { proc_bind: proc_bind_clause(policy), ..clauses.get() });
+        clauses.set(ParallelClauses { proc_bind: proc_bind_clause(policy), ..clauses.get() });
     }
 
     fn __kmpc_fork_call(site, variadic; _loc: Loc, count: i32, microtask: usize, a: usize, b: usize, c: usize) {
@@ -100,7 +100,7 @@ entry! {
         if condition == 0 {
             thread.waive_strict_size();
         }
-        let clauses = if condition == 0 { Clauses { num_threads: 1, ..pushed } } else { pushed };
+        let clauses = if condition == 0 { ParallelClauses { num_threads: 1, ..pushed } } else { pushed };
         // SAFETY: the microtask takes this one argument, or none.
         unsafe { thread.parallel(clauses, Job { run: run_microtask, words: &[microtask, argument] }, site) }
     }

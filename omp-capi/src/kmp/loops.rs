@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use omp_core::icv::ScheduleKind;
-use omp_core::raw::{Loop, Schedule, Thread};
+use omp_core::raw::{Loop, LoopSchedule, Thread};
 use omp_core::site::Site;
 
 use super::Loc;
-use crate::abi::{self, Index, list, thread, thread_at_hand};
-use crate::quick::apart;
+use crate::abi::{self, Index, list, thread, thread_fast};
+use crate::fast::apart;
 
 pub(super) const MONOTONIC: u32 = 1 << 29;
 pub(super) const NONMONOTONIC: u32 = 1 << 30;
@@ -35,18 +35,18 @@ pub(super) fn trips<T: Index>(lower: T, upper: T, step: i64) -> u64 {
 
 /// `schedule(simd: runtime)`: the schedule's chunk size counts vectors of `width` iterations.
 #[cold]
-fn in_whole_vectors(thread: &Thread, width: u64, trips: u64, monotonic: bool) -> Schedule {
-    let schedule = Schedule::runtime(&thread.icvs(), monotonic);
+fn in_whole_vectors(thread: &Thread, width: u64, trips: u64, monotonic: bool) -> LoopSchedule {
+    let schedule = LoopSchedule::runtime(&thread.icvs(), monotonic);
     let (kind, vectors) = match (schedule.kind, schedule.chunk) {
         (ScheduleKind::Static | ScheduleKind::Auto, 0) => {
             (ScheduleKind::Static, trips.div_ceil(width).div_ceil(thread.team().size().into()))
         }
         chunked => chunked,
     };
-    Schedule { kind, chunk: vectors.max(1).saturating_mul(width), ..schedule }
+    LoopSchedule { kind, chunk: vectors.max(1).saturating_mul(width), ..schedule }
 }
 
-fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (Schedule, bool) {
+fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (LoopSchedule, bool) {
     let base = code & !(MONOTONIC | NONMONOTONIC | 128);
     let ordered = ORDERED.contains(&base);
     // Compilers that know OpenMP 5.0 say when a loop is nonmonotonic.
@@ -56,14 +56,14 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (Sched
         STATIC | STATIC_GREEDY | STATIC_BALANCED | STATIC_SIMD => (ScheduleKind::Static, 0),
         DYNAMIC | STATIC_STEAL => (ScheduleKind::Dynamic, chunk),
         RUNTIME if thread.icvs().schedule_kind != ScheduleKind::Auto => {
-            return (Schedule::runtime(&thread.icvs(), monotonic), ordered);
+            return (LoopSchedule::runtime(&thread.icvs(), monotonic), ordered);
         }
         RUNTIME_SIMD => return (in_whole_vectors(thread, chunk.max(1) as u64, trips, monotonic), ordered),
         // What libomp makes of `auto`, and so what clang's programs have been tuned with.
         AUTO | RUNTIME => (ScheduleKind::Guided, 0),
         _ => (ScheduleKind::Guided, chunk),
     };
-    (Schedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)
+    (LoopSchedule { kind, chunk: chunk.max(0) as u64, monotonic }, ordered)
 }
 
 #[inline(always)]
@@ -107,8 +107,8 @@ macro_rules! loop_entries {
         fn [__kmpc_dispatch_next_ $suffix](site; _loc: Loc, _id: i32, is_last: Option<&mut i32>, lower: &mut $index,
                 upper: &mut $index, step: Option<&mut $index>) -> i32 {
             let bounds = ChunkBounds { is_last, lower, upper, step };
-            if let Some(thread) = thread_at_hand()
-                && let Some(iterations) = thread.next_chunk_at_hand()
+            if let Some(thread) = thread_fast()
+                && let Some(iterations) = thread.next_chunk_fast()
             {
                 return bounds.set(thread, iterations);
             }
@@ -137,7 +137,7 @@ struct Dimension {
 
 entry! {
     fn __kmpc_for_static_fini | __kmpc_dispatch_deinit(site; _loc: Loc, _id: i32) {
-        quickly!(thread => thread.can_skip_static_loop().then_some(()); otherwise thread.end_work(site))
+        fast_path!(thread => thread.static_loop_fast().then_some(()); otherwise thread.end_work(site))
     }
 
     fn __kmpc_doacross_init(loc: Loc, _id: i32, depth: i32, dimensions: *const Dimension) {
@@ -153,13 +153,13 @@ entry! {
     fn __kmpc_doacross_wait(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        quickly!(thread => thread.can_skip_doacross_wait(index).then_some(()); otherwise thread.doacross_wait(index))
+        fast_path!(thread => thread.doacross_wait_fast(index).then_some(()); otherwise thread.doacross_wait(index))
     }
 
     fn __kmpc_doacross_post(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        quickly!(thread => thread.doacross_post_quickly(index); otherwise thread.doacross_post(index))
+        fast_path!(thread => thread.doacross_post_fast(index); otherwise thread.doacross_post(index))
     }
 
     fn __kmpc_doacross_fini(_loc: Loc, _id: i32) {

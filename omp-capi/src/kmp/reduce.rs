@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omp_core::message::fatal;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Combine, Copies, CopyLayout, Item, Operations};
+use omp_core::raw::{Combine, Copies, CopyLayout, Operations, ReductionItem};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -50,7 +50,11 @@ unsafe fn register<'a>(inputs: impl Iterator<Item = (usize, usize, &'a InputRest
     let items = inputs.scan(0, |end, (shared, original, input @ &InputRest { initialize, destroy, combine, .. })| {
         let model = if original == 0 { shared } else { original };
         let offset = std::mem::replace(end, *end + padded(input));
-        Some(Item { original: shared, offset, operations: Some(Operations { initialize, model, combine, destroy }) })
+        Some(ReductionItem {
+            original: shared,
+            offset,
+            operations: Some(Operations { initialize, model, combine, destroy }),
+        })
     });
     // SAFETY: each copy has its variable's size, and the functions are the compiler's for that variable.
     let copies = Arc::new(unsafe { Copies::new(items, block, thread.team().size()) });

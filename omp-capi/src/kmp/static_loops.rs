@@ -20,8 +20,8 @@ use super::Loc;
 use super::loops::{
     DISTRIBUTE, DISTRIBUTE_CHUNKED, MONOTONIC, NONMONOTONIC, STATIC, STATIC_CHUNKED, STATIC_SIMD, trips,
 };
-use crate::abi::{Index, thread_at_hand};
-use crate::quick::apart;
+use crate::abi::{Index, thread_fast};
+use crate::fast::apart;
 
 /// Whether the process has begun a `distribute` construct. Relaxed: the fork of the region inside it publishes this.
 static HAS_DISTRIBUTED: AtomicBool = AtomicBool::new(false);
@@ -109,8 +109,8 @@ pub(super) fn static_init<T: Index>(
     site: Site,
 ) {
     let schedule = schedule & !(MONOTONIC | NONMONOTONIC);
-    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.can_skip_static_loop();
-    if let Some(thread) = thread_at_hand().filter(is_usual) {
+    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.static_loop_fast();
+    if let Some(thread) = thread_fast().filter(is_usual) {
         let trips = bounds.trips(loc, 1);
         return bounds.set(StaticPart::block(trips, thread.team().size(), thread.member().num), trips, 1);
     }

@@ -63,15 +63,15 @@ entry! {
 
     /// The name is 32 zeroed bytes, of which the lock takes the first.
     fn __kmpc_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread => thread.lock_fast(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn __kmpc_critical_with_hint(site; _loc: Loc, _id: i32, name: &Lock, hint: u32) {
-        quickly!(thread => thread.lock_quickly(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
+        fast_path!(thread => thread.lock_fast(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
     }
 
     fn __kmpc_end_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        quickly!(thread => thread.unlock_quickly(name); otherwise thread.unlock(name, MutexKind::Critical, site))
+        fast_path!(thread => thread.unlock_fast(name); otherwise thread.unlock(name, MutexKind::Critical, site))
     }
 
     fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
@@ -79,7 +79,7 @@ entry! {
     }
 
     fn __kmpc_cancellationpoint(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
-        quickly!(
+        fast_path!(
             thread => (!thread.can_cancel()).then_some(0);
             otherwise cancellable(kind).is_some_and(|construct| thread.is_cancelled(construct, site)).into()
         )

@@ -1,7 +1,7 @@
 //! Explicit tasks. A task's payload is the compiler's `kmp_task_t` with its private variables, then its shared ones.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Fate, Manner, TaskPtr, Thread};
+use omp_core::raw::{Action, Semantics, TaskPtr, Thread};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -56,7 +56,7 @@ impl KmpTask {
     /// Whether it can run at once and unbound.
     #[inline(always)]
     fn has_shortcut(self, thread: &Thread) -> bool {
-        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0, Manner::Libomp)
+        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0, Semantics::Libomp)
     }
 
     pub fn has_destructors_or_priority(self) -> bool {
@@ -139,9 +139,9 @@ impl KmpTask {
     }
 }
 
-pub(super) unsafe fn run(thread: &'static Thread, task: TaskPtr, fate: Fate) {
+pub(super) unsafe fn run(thread: &'static Thread, task: TaskPtr, action: Action) {
     let task = KmpTask::of(task);
-    if fate == Fate::Run {
+    if action == Action::Run {
         task.call(thread);
     }
     if !task.is_plain() {
@@ -197,8 +197,8 @@ impl Request {
 pub(super) fn allocate(kind: TaskFlags, flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> KmpTask {
     let request = Request::new(flags, task_size, shareds_size, routine);
     let (clauses, len) = (kind | request.clauses(), request.payload_len());
-    quickly!(
-        thread => thread.unbound_task_at_hand(clauses, len, run).map(|record| request.fill(record));
+    fast_path!(
+        thread => thread.unbound_task_fast(clauses, len, run).map(|record| request.fill(record));
         otherwise request.fill(thread.new_unbound_task(clauses, len, run))
     )
 }
@@ -213,7 +213,7 @@ fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
         return;
     }
     task.note_priority();
-    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record(), Manner::Libomp) {
+    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record(), Semantics::Libomp) {
         task.run_unrecorded(thread);
     } else {
         thread.submit(task.prepared(), &[], site);
@@ -226,7 +226,7 @@ entry! {
     }
 
     fn __kmpc_omp_task | __kmpc_omp_task_parts(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
-        quickly!(
+        fast_path!(
             thread => (task.is_plain() && task.has_shortcut(thread)).then(|| task.run_unrecorded(thread));
             otherwise submit(thread, task, site)
         );
@@ -234,7 +234,7 @@ entry! {
     }
 
     fn __kmpc_omp_task_begin_if0(site; _loc: Loc, _id: i32, task: KmpTask) {
-        quickly!(
+        fast_path!(
             thread => thread.try_begin_unrecorded(task.record());
             otherwise {
                 thread.bind(task.record());
@@ -244,7 +244,7 @@ entry! {
     }
 
     fn __kmpc_omp_task_complete_if0(_loc: Loc, _id: i32, task: KmpTask) {
-        quickly!(
+        fast_path!(
             thread => task.is_plain().then(|| thread.end_undeferred(task.record()));
             otherwise {
                 task.finish(thread);
@@ -273,7 +273,7 @@ entry! {
     }
 
     fn __kmpc_omp_taskwait(site; _loc: Loc, _id: i32) -> i32 {
-        quickly!(thread => thread.can_skip_taskwait().then_some(()); otherwise thread.taskwait(site));
+        fast_path!(thread => thread.taskwait_fast().then_some(()); otherwise thread.taskwait(site));
         0
     }
 

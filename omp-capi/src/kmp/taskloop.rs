@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Division, TaskPtr, Taskloop, TaskloopBody, Thread, partition};
+use omp_core::raw::{TaskPtr, Taskloop, TaskloopBody, TaskloopSize, Thread, partition};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -76,21 +76,21 @@ struct Call {
     bounds: [*const u64; 2],
     step: i64,
     is_grouped: bool,
-    division: Division,
+    task_size: TaskloopSize,
     duplicate: Option<Duplicate>,
 }
 
-fn division(clause: i32, amount: u64, is_strict: bool) -> Division {
+fn task_size(clause: i32, amount: u64, is_strict: bool) -> TaskloopSize {
     match clause {
-        1 if is_strict => Division::StrictGrainsize(amount),
-        1 => Division::Grainsize(amount),
-        2 => Division::Tasks(amount),
+        1 if is_strict => TaskloopSize::StrictGrainsize(amount),
+        1 => TaskloopSize::Grainsize(amount),
+        2 => TaskloopSize::Tasks(amount),
         // What libomp makes of it. That decides which iterations share a `firstprivate` copy.
-        _ => Division::Tasks(10 * u64::from(thread().team().size())),
+        _ => TaskloopSize::Tasks(10 * u64::from(thread().team().size())),
     }
 }
 
-fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, division, duplicate }: Call, site: Site) {
+fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, task_size, duplicate }: Call, site: Site) {
     let thread = thread();
     // SAFETY: the compiler has stored both bounds.
     let [first, last] = bounds.map(|bound| unsafe { *bound });
@@ -106,7 +106,7 @@ fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, division, duplic
         thread.begin_taskgroup(site);
     }
     let pattern = Pattern { task: task.record(), clauses, offsets, first, step: step as u64, duplicate };
-    thread.taskloop(Taskloop { trips, division, can_be_lazy }, pattern, site);
+    thread.taskloop(Taskloop { trips, task_size, can_be_lazy }, pattern, site);
     if is_grouped {
         thread.end_taskgroup(site);
     }
@@ -115,13 +115,13 @@ fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, division, duplic
 entry! {
     fn __kmpc_taskloop(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
             step: i64, nogroup: i32, clause: i32, amount: u64, duplicate: Option<Duplicate>) {
-        let (is_deferred, is_grouped, division) = (condition != 0, nogroup == 0, division(clause, amount, false));
-        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, division, duplicate }, site);
+        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(clause, amount, false));
+        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, task_size, duplicate }, site);
     }
 
     fn __kmpc_taskloop_5(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
             step: i64, nogroup: i32, clause: i32, amount: u64, strict: i32, duplicate: Option<Duplicate>) {
-        let (is_deferred, is_grouped, division) = (condition != 0, nogroup == 0, division(clause, amount, strict != 0));
-        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, division, duplicate }, site);
+        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(clause, amount, strict != 0));
+        taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, task_size, duplicate }, site);
     }
 }

@@ -8,7 +8,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
 use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
-use omp_core::raw::{Fate, PAYLOAD_ALIGN, TaskPtr, Thread};
+use omp_core::raw::{Action, PAYLOAD_ALIGN, TaskPtr, Thread};
 use omp_core::site::Site;
 
 use crate::abi::thread;
@@ -125,10 +125,10 @@ pub fn is_host(device: c_int) -> bool {
 
 /// Runs `body` as a target task, once its dependences are met.
 pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dependences: &[Dependence], site: Site) {
-    unsafe fn run<F: FnOnce(&'static Thread)>(thread: &'static Thread, task: TaskPtr, fate: Fate) {
+    unsafe fn run<F: FnOnce(&'static Thread)>(thread: &'static Thread, task: TaskPtr, action: Action) {
         // SAFETY: the payload holds the body, and a task runs or is discarded once.
         let body = unsafe { task.payload().cast::<F>().read() };
-        if fate == Fate::Run {
+        if action == Action::Run {
             body(thread);
         }
     }

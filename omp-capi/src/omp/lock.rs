@@ -44,11 +44,11 @@ lock_routines! {
     }
 
     fn set_lock(site; lock: &Lock) {
-        quickly!(thread => thread.lock_quickly(lock); otherwise thread.lock(lock, MutexKind::Lock, SyncHint::empty(), site))
+        fast_path!(thread => thread.lock_fast(lock); otherwise thread.lock(lock, MutexKind::Lock, SyncHint::empty(), site))
     }
 
     fn unset_lock(site; lock: &Lock) {
-        quickly!(thread => thread.unlock_quickly(lock); otherwise thread.unlock(lock, MutexKind::Lock, site))
+        fast_path!(thread => thread.unlock_fast(lock); otherwise thread.unlock(lock, MutexKind::Lock, site))
     }
 
     fn test_lock(site; lock: &Lock) -> c_int {
@@ -68,11 +68,11 @@ lock_routines! {
     }
 
     fn set_nest_lock(site; lock: &NestLock) {
-        quickly!(thread => thread.lock_nested_quickly(lock); otherwise _ = thread.lock_nested(lock, true, site))
+        fast_path!(thread => thread.lock_nested_fast(lock); otherwise _ = thread.lock_nested(lock, true, site))
     }
 
     fn unset_nest_lock(site; lock: &NestLock) {
-        quickly!(thread => thread.unlock_nested_quickly(lock); otherwise thread.unlock_nested(lock, site))
+        fast_path!(thread => thread.unlock_nested_fast(lock); otherwise thread.unlock_nested(lock, site))
     }
 
     fn test_nest_lock(site; lock: &NestLock) -> u32 {

@@ -5,18 +5,18 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use parking_lot::Mutex;
 
-use super::nesting::Level;
+use super::nesting::NestingLevel;
 use crate::site::Site;
 use crate::thread::Thread;
 use crate::{mode, sys};
 
-pub type Payload = Box<dyn Any + Send>;
+pub type PanicPayload = Box<dyn Any + Send>;
 
 /// The calling thread.
 #[inline(always)]
 pub fn current_thread() -> &'static Thread {
     // SAFETY: the API keeps the record in contexts, which stay on their thread. Its constructs nest, since each is one
-    // call that also ends when it unwinds, and checks its `Level`. Members that meet different constructs cancel their
+    // call that also ends when it unwinds, and checks its `NestingLevel`. Members that meet different constructs cancel their
     // team.
     unsafe { Thread::current() }
 }
@@ -35,7 +35,7 @@ pub fn here() -> Site {
 
 /// Runs the body of the current task, with the frames that a tool expects, and catches its panic.
 #[inline(always)]
-pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, Payload> {
+pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, PanicPayload> {
     #[inline(always)]
     fn call_erased<F: FnMut()>(thread: &Thread, mut body: F) {
         extern "C" fn enter<F: FnMut()>(body: &mut F) {
@@ -46,7 +46,7 @@ pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, Payload> 
     }
     let (mut body, mut result) = (Some(body), None);
     call_erased(thread, || {
-        let _level = Level::enter();
+        let _level = NestingLevel::enter();
         result = body.take().map(catch);
     });
     result.expect("the body has been called")
@@ -54,7 +54,7 @@ pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, Payload> 
 
 /// Whatever a panic has left half done is seen only by those who catch that panic when it resumes.
 #[inline(always)]
-pub fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Payload> {
+pub fn catch<R>(body: impl FnOnce() -> R) -> Result<R, PanicPayload> {
     catch_unwind(AssertUnwindSafe(body))
 }
 
@@ -67,7 +67,7 @@ pub fn without_unwinding<F: FnOnce()>(work: F) {
             work();
         }
     }
-    let _level = Level::enter();
+    let _level = NestingLevel::enter();
     run(&mut Some(work));
 }
 
@@ -96,11 +96,11 @@ pub fn abort(reason: &str) -> ! {
 
 /// The first panic among a region's members or a group's tasks.
 #[derive(Default)]
-pub struct FirstPanic(Mutex<Option<Payload>>);
+pub struct FirstPanic(Mutex<Option<PanicPayload>>);
 
 impl FirstPanic {
     #[cold]
-    pub fn keep(&self, payload: Payload) {
+    pub fn keep(&self, payload: PanicPayload) {
         let mut first = self.0.lock();
         let is_first_cause = first.as_ref().is_none_or(|first| first.is::<Released>());
         let spare = if is_first_cause { first.replace(payload) } else { Some(payload) };

@@ -67,19 +67,19 @@ impl LoopClauses {
     }
 
     #[inline]
-    pub fn plan(self, thread: &Thread, style: Style) -> Plan {
+    pub fn plan(self, thread: &Thread, style: Style) -> LoopPlan {
         // In one block for each member, iterations that wait for earlier ones would run one after another.
         let usual = if style.waits_for_iterations() { Schedule::Cyclic(1) } else { Schedule::Static };
-        let of = |kind, chunk: usize| workshare::Schedule { kind, chunk: chunk as u64, monotonic: false };
+        let of = |kind, chunk: usize| workshare::LoopSchedule { kind, chunk: chunk as u64, monotonic: false };
         let schedule = match self.schedule.unwrap_or(usual) {
             Schedule::Static => of(ScheduleKind::Static, 0),
             Schedule::Cyclic(chunk) => of(ScheduleKind::Static, chunk),
             Schedule::Dynamic(chunk) => of(ScheduleKind::Dynamic, chunk),
             Schedule::Guided(chunk) => of(ScheduleKind::Guided, chunk),
             Schedule::Auto => of(ScheduleKind::Auto, 0),
-            Schedule::Runtime => workshare::Schedule::runtime(&thread.icvs(), false),
+            Schedule::Runtime => workshare::LoopSchedule::runtime(&thread.icvs(), false),
         };
-        Plan { schedule, style, block: if style == Style::Reduction { self.block } else { 0 } }
+        LoopPlan { schedule, style, block: if style == Style::Reduction { self.block } else { 0 } }
     }
 }
 
@@ -100,8 +100,8 @@ impl Style {
 
 /// How a loop is shared out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan {
-    pub schedule: workshare::Schedule,
+pub struct LoopPlan {
+    pub schedule: workshare::LoopSchedule,
     pub style: Style,
     /// Unless it is zero, the engine shares out blocks of this many iterations, and each is reduced on its own.
     pub block: usize,
@@ -125,7 +125,12 @@ enum State {
 
 impl Turns {
     #[inline(always)]
-    pub fn begin(thread: &'static Thread, trips: usize, Plan { schedule, style, .. }: Plan, site: Site) -> Self {
+    pub fn begin(
+        thread: &'static Thread,
+        trips: usize,
+        LoopPlan { schedule, style, .. }: LoopPlan,
+        site: Site,
+    ) -> Self {
         let (trips, member) = (trips as u64, thread.member());
         let is_one_block = schedule.kind == ScheduleKind::Static && schedule.chunk == 0;
         let state = if is_one_block && !style.waits_for_iterations() && !mode::is_traced() {
@@ -161,7 +166,7 @@ impl Iterator for Turns {
         let chunk = match &self.state {
             State::Dispatched => {
                 check_region(self.thread, self.member);
-                self.thread.next_chunk_at_hand().or_else(|| self.find_chunk())
+                self.thread.next_chunk_fast().or_else(|| self.find_chunk())
             }
             State::Block(block) => {
                 let block = block.clone();
@@ -211,7 +216,7 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// # Safety
     /// All threads that can reach the same mutable items are members of this team, and begin this loop with this plan.
     #[inline(always)]
-    pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: Plan, site: Site) -> Self {
+    pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: LoopPlan, site: Site) -> Self {
         let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
         Self { items, turns: Turns::begin(thread, trips, plan, site), block: plan.block, blocks: 0..0 }
     }

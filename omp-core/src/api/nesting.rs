@@ -16,31 +16,31 @@ thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
 /// An open construct, or a call of the program's code from the engine. Dropping it checks it.
 ///
 /// Every end is checked, so the first that comes out of order finds a greater depth than its own.
-pub struct Level {
+pub struct NestingLevel {
     depth: usize,
     /// The compiler may keep the address of `DEPTH` across a call, so that would not show a change of thread.
     thread: *const (),
 }
 
-impl Level {
+impl NestingLevel {
     /// The thread must be known to the runtime.
     #[inline(always)]
     pub fn enter() -> Self {
         let depth = DEPTH.get() + 1;
         DEPTH.set(depth);
-        Self { depth, thread: sys::thread_pointer_at_hand() }
+        Self { depth, thread: sys::thread_pointer_fast() }
     }
 
     /// Aborts unless it is the innermost, on the thread that entered it.
     #[inline(always)]
     pub fn check(&self) {
-        if sys::thread_pointer_at_hand() != self.thread || DEPTH.get() != self.depth {
+        if sys::thread_pointer_fast() != self.thread || DEPTH.get() != self.depth {
             out_of_order();
         }
     }
 }
 
-impl Drop for Level {
+impl Drop for NestingLevel {
     #[inline(always)]
     fn drop(&mut self) {
         self.check();
@@ -59,7 +59,7 @@ pub fn check_region(thread: &Thread, member: &Member) {
 /// Aborts if the caller has moved from `thread`. That is enough for a `join`, which knows its half by its address.
 #[inline(always)]
 pub fn check_thread(thread: &Thread) {
-    let current = sys::thread_pointer_at_hand();
+    let current = sys::thread_pointer_fast();
     if current != std::ptr::from_ref(thread).cast() && !current.is_null() {
         out_of_order();
     }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 use parking_lot::Mutex;
 use rayon_core::{ThreadPoolBuilder, Yield};
 
-use super::nesting::Level;
+use super::nesting::NestingLevel;
 use crate::affinity::{self, Placement};
 use crate::settings;
 use crate::thread::{Thread, pool};
@@ -80,33 +80,33 @@ impl PoolId {
 fn run_stranded_job() -> bool {
     let pool = PoolId::current();
     let is_stranded = pool.free_workers(&PRIMARIES.lock()) == 0;
-    let _level = Level::enter();
+    let _level = NestingLevel::enter();
     is_stranded && rayon_core::yield_now() == Some(Yield::Executed)
 }
 
 /// One of rayon's workers, while it is the primary thread of a team.
-pub struct Guest {
+pub struct RayonPrimary {
     thread: &'static Thread,
     has_default_team: bool,
     /// Whether this is the thread's outermost team, for which it is among `PRIMARIES`.
     is_outermost: bool,
-    outer_errand: Option<fn() -> bool>,
+    outer_hook: Option<fn() -> bool>,
 }
 
-impl Guest {
+impl RayonPrimary {
     /// Returns `None` on any other thread, or if it is to run the region alone. A `num_threads` of zero may become one.
     #[inline]
     pub fn arrive(thread: &'static Thread, num_threads: &mut u32) -> Option<Self> {
         rayon_core::current_thread_index()?;
-        let guest = match *num_threads {
+        let rayon_primary = match *num_threads {
             0 if TEAM_IS_LENT.load(Relaxed) => None,
             1 => None,
             asked => Self::take_team(thread, asked == 0),
         };
-        if guest.is_none() {
+        if rayon_primary.is_none() {
             *num_threads = 1;
         }
-        guest
+        rayon_primary
     }
 
     fn take_team(thread: &'static Thread, is_default: bool) -> Option<Self> {
@@ -119,14 +119,14 @@ impl Guest {
         primaries.extend(is_outermost.then_some(pool));
         drop(primaries);
         IS_PRIMARY.set(true);
-        let outer_errand = thread.habits.set_errand((!is_default).then_some(run_stranded_job));
-        Some(Self { thread, has_default_team: is_default, is_outermost, outer_errand })
+        let outer_hook = thread.spin_policy.set_idle_hook((!is_default).then_some(run_stranded_job));
+        Some(Self { thread, has_default_team: is_default, is_outermost, outer_hook })
     }
 }
 
-impl Drop for Guest {
+impl Drop for RayonPrimary {
     fn drop(&mut self) {
-        self.thread.habits.set_errand(self.outer_errand);
+        self.thread.spin_policy.set_idle_hook(self.outer_hook);
         if self.is_outermost {
             let (pool, mut primaries) = (PoolId::current(), PRIMARIES.lock());
             if let Some(index) = primaries.iter().position(|&other| other == pool) {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::body::release;
 use super::context::Epoch;
 use super::lend::for_each_tuple;
-use super::loops::Plan;
+use super::loops::LoopPlan;
 use super::source::{ChunkView, Open};
 use super::{Item, Lend, Task};
 use crate::sync::spin_lock::SpinLock;
@@ -25,7 +25,7 @@ use crate::sync::spin_lock::SpinLock;
 /// [`iter_mut`](Self::iter_mut) or [`chunks_mut`](Self::chunks_mut), a [`doacross`](crate::Member::doacross), or a
 /// [`single_mut`](crate::Member::single_mut). Any other use panics before it can race.
 pub struct Shared<T: ?Sized> {
-    ledger: Ledger,
+    borrow_state: BorrowState,
     value: *mut T,
 }
 
@@ -34,7 +34,7 @@ unsafe impl<T: ?Sized + Send> Sync for Shared<T> {}
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Ledger {
+struct BorrowState {
     region: usize,
     /// The last phase in which it was read. It is written under the lock, so finding one's own phase here is enough.
     read_in: AtomicU64,
@@ -67,7 +67,7 @@ pub struct Construct {
 pub enum Division {
     /// Chunks come from arithmetic or from the team's cursor. They are never stolen, since a thief that disagrees about
     /// the loop could hand one out twice.
-    Loop(Plan),
+    Loop(LoopPlan),
     Scan,
     /// This member has all of it.
     Single(usize),
@@ -96,7 +96,7 @@ impl Opener {
     }
 }
 
-impl Ledger {
+impl BorrowState {
     #[track_caller]
     fn check(&self, epoch: Epoch) {
         assert!(epoch.region == self.region, "a `Shared` was used in another team than the one that it was lent to");
@@ -168,7 +168,7 @@ impl<T: ?Sized> Shared<T> {
     where
         T: Sync,
     {
-        self.ledger.read(cx.epoch);
+        self.borrow_state.read(cx.epoch);
         // SAFETY: nobody writes in this phase, and the phase cannot end while `cx` is borrowed.
         unsafe { &*self.value }
     }
@@ -176,13 +176,13 @@ impl<T: ?Sized> Shared<T> {
     /// Enters a write, and returns the buffer. The caller uses only the parts that its construct gives it.
     #[track_caller]
     pub(super) fn write(&self, opener: &mut Opener, shape: &[usize]) -> NonNull<T> {
-        self.ledger.write(opener, shape);
+        self.borrow_state.write(opener, shape);
         self.pointer()
     }
 
     /// How many members have entered the write that the caller has.
     pub(super) fn writers(&self) -> usize {
-        self.ledger.writers.load(Relaxed)
+        self.borrow_state.writers.load(Relaxed)
     }
 
     fn pointer(&self) -> NonNull<T> {
@@ -247,7 +247,7 @@ unsafe impl<T> Open for SharedIter<'_, T> {
 
     #[inline(always)]
     fn open(self, opener: &mut Opener) -> (NonNull<T>, usize) {
-        self.0.ledger.read(opener.context().0);
+        self.0.borrow_state.read(opener.context().0);
         (self.0.pointer().cast(), self.0.len())
     }
 
@@ -329,7 +329,7 @@ impl<T: ?Sized + Send> Share for &mut T {
     type Shared = Shared<T>;
 
     unsafe fn share(self, region: usize) -> Shared<T> {
-        Shared { ledger: Ledger { region, ..Ledger::default() }, value: self }
+        Shared { borrow_state: BorrowState { region, ..BorrowState::default() }, value: self }
     }
 
     fn lend(shared: &Shared<T>) -> &Shared<T> {

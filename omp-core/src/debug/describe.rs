@@ -12,7 +12,7 @@ use omp_ompt::{Data, FrameCell, TaskFlags, ThreadState};
 use super::globals::Globals;
 use crate::icv::{ProcBind, ScheduleKind};
 use crate::task::{Task, TaskPtr};
-use crate::team::{Member, Roster, Team};
+use crate::team::{Member, MemberList, Team};
 use crate::thread::Thread;
 
 /// `field!(Team.own => PrimaryOnly.region)` describes `region`, which lies in a wrapper in `own`.
@@ -76,7 +76,7 @@ stored! {
     Task, MaybeUninit<Task> => described::Task;
     TaskPtr, Option<TaskPtr> => At<described::Task>;
     FrameCell => described::Frame;
-    Roster, Box<[u8]>, Box<[u32]> => described::Slice;
+    MemberList, Box<[u8]>, Box<[u32]> => described::Slice;
 }
 
 // With no room for a tag, `None` is an invalid value.

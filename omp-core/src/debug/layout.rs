@@ -9,7 +9,7 @@ use crate::affinity::Placement;
 use crate::icv::Icvs;
 use crate::sync::children;
 use crate::task::Task;
-use crate::team::{Member, PrimaryOnly, Rank, Roster, Team};
+use crate::team::{Member, MemberList, PrimaryOnly, Rank, Team};
 use crate::thread::Thread;
 
 const WORD: usize = size_of::<usize>();
@@ -54,8 +54,8 @@ pub(super) const LAYOUT: Layout = Layout {
         team: field!(Member.team),
         num: field!(Member.num),
         occupant: field!(Member.occupant),
-        region: field!(Member.tally.region),
-        phase: field!(Member.tally.phase),
+        region: field!(Member.counters.region),
+        phase: field!(Member.counters.phase),
         first_place: field!(Member.placement => Placement.first),
         places: field!(Member.placement => Placement.count),
         implicit: field!(Member.implicit),
@@ -65,7 +65,7 @@ pub(super) const LAYOUT: Layout = Layout {
         active_level: field!(Team.active_level),
         parent: field!(Team.parent),
         size: field!(Team.size),
-        roster: field!(Team.roster),
+        member_list: field!(Team.member_list),
         region: field!(Team.own => PrimaryOnly.region),
         cancelled: field!(Team.cancelled),
         open_events: field!(Team.open_events),
@@ -109,8 +109,8 @@ const _: () = assert!(children::RUNNING == described::RUNNING && children::INCOM
 
 /// The language leaves open which half of a slice is its length, so look.
 const SLICE: described::Slice = {
-    let _ = |roster: &Roster| -> Box<[&Member]> { roster.0.clone() };
-    assert!(std::mem::offset_of!(Roster, 0) == 0);
+    let _ = |member_list: &MemberList| -> Box<[&Member]> { member_list.0.clone() };
+    assert!(std::mem::offset_of!(MemberList, 0) == 0);
     // SAFETY: the pointer is two words, and a null one has no provenance to lose.
     let halves: [usize; 2] = unsafe { std::mem::transmute(std::ptr::slice_from_raw_parts(std::ptr::null::<u8>(), 1)) };
     described::Slice { start: Field::new(halves[0] * WORD, WORD), len: Field::new(halves[1] * WORD, WORD) }

@@ -4,7 +4,7 @@
 //! - The runtime's global data is [`Published`], or in a [`ForkSafe`], which no thread is
 //!   changing at a fork.
 //! - The child forgets all workers and teams, and makes new ones.
-//! - Teams that it was in at the time are orphans: see `team/orphan.rs`.
+//! - Teams that it was in at the time are orphans: see `team/after_fork.rs`.
 //! - A task that has vanished inside a critical section loses that to the first who wants it.
 
 use std::cell::UnsafeCell;
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::settings::Published;
 use crate::sync::word_lock::WordLock;
-use crate::task::Census;
+use crate::task::LiveTasks;
 use crate::thread::{Thread, pool};
 use crate::{affinity, message, sys};
 
@@ -23,7 +23,7 @@ static LOCK: WordLock = WordLock(AtomicU32::new(0));
 /// All threads with a lower id have vanished, but for the survivor.
 static FIRST_NEW_ID: AtomicU32 = AtomicU32::new(0);
 static SURVIVOR: AtomicU32 = AtomicU32::new(u32::MAX);
-static CENSUS: Published<Census> = Published::new();
+static LIVE_TASKS: Published<LiveTasks> = Published::new();
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 static HAS_STARTED_NO_TEAM: AtomicBool = AtomicBool::new(false);
 
@@ -68,7 +68,7 @@ extern "C" fn start_child() {
     crate::debug::forget_other_threads();
     FIRST_NEW_ID.store(pool::forget_threads(), Relaxed);
     SURVIVOR.store(Thread::known().map_or(u32::MAX, Thread::id), Relaxed);
-    CENSUS.replace(Census::take(Thread::known()));
+    LIVE_TASKS.replace(LiveTasks::take(Thread::known()));
     IS_CHILD.store(true, Relaxed);
     HAS_STARTED_NO_TEAM.store(true, Relaxed);
     if affinity::unbind_forked_child()
@@ -82,7 +82,7 @@ extern "C" fn start_child() {
     for member in Thread::known().into_iter().flat_map(|thread| thread.member().enclosing()) {
         member.forget_teams();
         // SAFETY: no other thread exists.
-        unsafe { member.team.become_orphan() };
+        unsafe { member.team.recover_from_fork() };
     }
 }
 
@@ -92,15 +92,15 @@ pub(crate) fn is_child() -> bool {
 }
 
 /// Whether the thread with this id exists only in an ancestor of this process.
-pub(crate) fn has_vanished(id: u32) -> bool {
+pub(crate) fn is_lost_in_fork(id: u32) -> bool {
     id < FIRST_NEW_ID.load(Relaxed) && id != SURVIVOR.load(Relaxed)
 }
 
 /// `lock` is one that only its holder would release.
 #[cold]
-pub(crate) fn free_if_holder_has_vanished(lock: &WordLock) {
+pub(crate) fn free_if_holder_is_lost(lock: &WordLock) {
     let holder = lock.holder();
-    if CENSUS.get().is_some_and(|census| census.has_vanished(holder)) && lock.take_from(holder) {
+    if LIVE_TASKS.get().is_some_and(|live_tasks| live_tasks.is_lost_in_fork(holder)) && lock.take_from(holder) {
         message::warn("this process was forked while another thread was in a critical section. Entering it anyway.");
     }
 }

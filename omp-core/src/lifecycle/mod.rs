@@ -100,7 +100,7 @@ fn end_thread() {
         }
         // Its record stays behind, since other threads may still use it.
         Some(thread) => {
-            report_desertion(thread);
+            report_exit_in_region(thread);
             thread.vanish_from_debuggers();
         }
         None => {}
@@ -109,7 +109,7 @@ fn end_thread() {
 }
 
 /// OpenMP forbids a thread to end inside a region.
-fn report_desertion(thread: &Thread) {
+fn report_exit_in_region(thread: &Thread) {
     let mut members = thread.member().enclosing();
     if let Some(member) = members.clone().find(|member| member.num > 0) {
         let num = member.num;

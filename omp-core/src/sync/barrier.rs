@@ -1,4 +1,4 @@
-//! A team's barrier, fork and join, on the tree that [`Shape`] gives. [`Gate`] and [`Mailbox`] have the protocols.
+//! A team's barrier, fork and join, on the tree that [`Shape`] gives. [`ArrivalCounter`] and [`Mailbox`] have the protocols.
 //!
 //! A large team on a few CPUs gains nothing from a tree, so all its members arrive at the root ([`pass_flat`]).
 //! 1. While there are no tasks they sleep on the team's [`SharedParker`], which the last arrival wakes. So do a
@@ -7,7 +7,7 @@
 //! 3. Each member that has passed fences, and loads `apart`. If that has reached the phase, it wakes its children in the
 //!    tree, and the last arrival also wakes the primary thread.
 
-use super::gate::Gate;
+use super::arrivals::ArrivalCounter;
 use super::mailbox::Mailbox;
 use super::shape::Shape;
 use super::shared_parker::SharedParker;
@@ -16,8 +16,8 @@ use crate::shim::atomic::{AtomicU32, AtomicU64, Ordering::*, fence};
 /// A node of the barrier's tree.
 #[derive(Default)]
 #[repr(C)]
-pub struct Station {
-    pub gate: Gate,
+pub struct BarrierNode {
+    pub arrivals: ArrivalCounter,
     /// Above the leaves: the member that came up from each child. The gate's RMWs publish them.
     waiters: [AtomicU32; 4],
 }
@@ -29,7 +29,7 @@ pub trait Tree: Copy {
     fn shape(self) -> Shape;
 
     /// The root, or the node at which this member is the second child.
-    fn station(self, second_child: Option<u32>) -> &'static Station;
+    fn node(self, second_child: Option<u32>) -> &'static BarrierNode;
 
     fn mailbox(self, num: u32) -> &'static Mailbox;
 
@@ -43,43 +43,43 @@ pub trait Tree: Copy {
 /// Returns once all members have arrived, or false if the region is cancelled first. `wait` is given the node, and
 /// returns once its second argument is true.
 #[inline(always)]
-pub fn pass<T: Tree>(tree: T, wait: &impl Wait) -> bool {
+pub fn pass<T: Tree>(tree: T, wait: &impl BarrierWait) -> bool {
     pass_level(tree, 0, wait)
 }
 
 /// How a member waits for a node.
-pub trait Wait {
-    fn until(&self, station: &'static Station, done: impl Fn() -> bool);
+pub trait BarrierWait {
+    fn until(&self, node: &'static BarrierNode, done: impl Fn() -> bool);
 }
 
 #[inline(always)]
-fn pass_level<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
+fn pass_level<T: Tree>(tree: T, level: u32, wait: &impl BarrierWait) -> bool {
     let group = tree.shape().group(tree.num(), level);
     if group.children == 1 {
         return pass_above(tree, level, wait);
     }
-    let station = tree.station((!group.is_root).then_some(group.first + group.span));
+    let node = tree.node((!group.is_root).then_some(group.first + group.span));
     if level > 0 {
-        station.waiters[group.child as usize].store(tree.num(), Relaxed);
+        node.waiters[group.child as usize].store(tree.num(), Relaxed);
     }
-    if let Some(round) = station.gate.arrive(group.child, group.children, group.is_root) {
-        wait.until(station, || station.gate.has_opened(round) || tree.is_cancelled());
-        return !tree.is_cancelled() || station.gate.has_opened(round);
+    if let Some(round) = node.arrivals.arrive(group.child, group.children, group.is_root) {
+        wait.until(node, || node.arrivals.has_completed(round) || tree.is_cancelled());
+        return !tree.is_cancelled() || node.arrivals.has_completed(round);
     }
     if !group.is_root {
         if !pass_above(tree, level, wait) {
             return false;
         }
-        station.gate.open();
+        node.arrivals.complete();
     }
     for child in (0..group.children).filter(|&child| child != group.child) {
-        tree.wake(if level == 0 { group.first + child } else { station.waiters[child as usize].load(Relaxed) });
+        tree.wake(if level == 0 { group.first + child } else { node.waiters[child as usize].load(Relaxed) });
     }
     true
 }
 
 #[inline(never)]
-fn pass_above<T: Tree>(tree: T, level: u32, wait: &impl Wait) -> bool {
+fn pass_above<T: Tree>(tree: T, level: u32, wait: &impl BarrierWait) -> bool {
     pass_level(tree, level + 1, wait)
 }
 
@@ -94,15 +94,15 @@ pub struct Sleepers {
 /// [`pass`] at one node.
 #[inline(always)]
 pub fn pass_flat<T: Tree>(tree: T, sleepers: &Sleepers, phase: u64, wait: &impl FlatWait) -> bool {
-    let station = tree.station(None);
-    let round = station.gate.arrive(tree.num(), tree.shape().size(), true);
+    let node = tree.node(None);
+    let round = node.arrivals.arrive(tree.num(), tree.shape().size(), true);
     if let Some(round) = round {
-        let done = move || station.gate.has_opened(round) || tree.is_cancelled();
-        if !wait.together(station, done) {
+        let done = move || node.arrivals.has_completed(round) || tree.is_cancelled();
+        if !wait.together(node, done) {
             sleepers.apart.fetch_max(phase, Relaxed);
-            wait.until(station, done);
+            wait.until(node, done);
         }
-        if tree.is_cancelled() && !station.gate.has_opened(round) {
+        if tree.is_cancelled() && !node.arrivals.has_completed(round) {
             return false;
         }
     } else {
@@ -118,9 +118,9 @@ pub fn pass_flat<T: Tree>(tree: T, sleepers: &Sleepers, phase: u64, wait: &impl 
     true
 }
 
-pub trait FlatWait: Wait {
+pub trait FlatWait: BarrierWait {
     /// Sleeps only on [`Sleepers::together`]. Returns false if it gives up before `done`.
-    fn together(&self, station: &'static Station, done: impl Fn() -> bool) -> bool;
+    fn together(&self, node: &'static BarrierNode, done: impl Fn() -> bool) -> bool;
 }
 
 /// Hands a region to this member's children, the largest subtrees first.

@@ -20,7 +20,7 @@ use crate::shim::clock::Ticks;
 use crate::shim::{light_fence, process_fence};
 
 /// What the ranges of one loop have in common.
-pub trait Loop {
+pub trait SharedLoop {
     /// Above that of any earlier loop.
     fn id(&self) -> (u64, u64);
 
@@ -81,7 +81,7 @@ fn count(chunks: &Range<u64>, stride: u64) -> u64 {
 impl Contents {
     /// Returns false if the range has gone on to a later loop.
     #[inline]
-    fn enter(&mut self, of: &impl Loop, num: u32) -> bool {
+    fn enter(&mut self, of: &impl SharedLoop, num: u32) -> bool {
         if self.id < of.id() {
             *self = Self { id: of.id(), shared: of.share(num), granted: self.granted, ..Self::default() };
         }
@@ -99,7 +99,7 @@ impl Contents {
     }
 
     #[inline]
-    fn report(&mut self, of: &impl Loop, num: u32) {
+    fn report(&mut self, of: &impl SharedLoop, num: u32) {
         let is_empty = self.shared.is_empty() && !self.has_batch;
         if std::mem::replace(&mut self.is_known_empty, is_empty) != is_empty {
             of.note_empty(num, is_empty);
@@ -127,7 +127,7 @@ impl ChunkRange {
     /// For the owner: starts a batch of up to `want` chunks, and takes the first. `missed` is from [`Self::take`], if it
     /// had a batch. Returns the chunk, and whether more are private.
     #[inline]
-    pub fn refill(&self, of: &impl Loop, num: u32, missed: Option<u64>, want: u64) -> Option<(u64, bool)> {
+    pub fn refill(&self, of: &impl SharedLoop, num: u32, missed: Option<u64>, want: u64) -> Option<(u64, bool)> {
         let stride = of.stride();
         self.contents.with(|contents| {
             let is_current = contents.enter(of, num);
@@ -156,7 +156,7 @@ impl ChunkRange {
 
     /// Moves the later part of this range's chunks to the thief's, which is empty. Each comes with its number. With
     /// `may_claim`, it asks for the owner's batch if nothing else is left.
-    pub fn steal(&self, of: &impl Loop, num: u32, thief: (&Self, u32), may_claim: bool, now: Ticks) -> Steal {
+    pub fn steal(&self, of: &impl SharedLoop, num: u32, thief: (&Self, u32), may_claim: bool, now: Ticks) -> Steal {
         let stride = of.stride();
         self.contents.with(|contents| {
             if !contents.enter(of, num) {

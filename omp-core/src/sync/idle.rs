@@ -4,7 +4,7 @@
 //! 1. A pusher shows its task, and then wakes a sleeper unless some member searches. It counts that one as searching.
 //! 2. A member that stops searching, to sleep or for any other reason, subtracts itself (`AcqRel`, with a fence). If it
 //!    was the last, it looks at the queues once more, since pushers have relied on it.
-//! 3. A sleeper puts its parker in its member's [`Bed`], fences, and makes sure that the member is in `sleepers`. A waker
+//! 3. A sleeper puts its parker in its member's [`ParkerSlot`], fences, and makes sure that the member is in `sleepers`. A waker
 //!    takes the member out, fences, and empties the bed. Whoever empties a bed owns that wake-up.
 //!
 //! A member that wakes by itself stays in `sleepers`, so a program without tasks never writes to the set again.
@@ -18,13 +18,13 @@ use crate::shim::fence_after_rmw;
 
 /// Holds the parker of the thread that sleeps as one member.
 #[derive(Default)]
-pub struct Bed(AtomicPtr<Parker>);
+pub struct ParkerSlot(AtomicPtr<Parker>);
 
-impl Bed {
+impl ParkerSlot {
     fn replace(&self, parker: *mut Parker) -> Option<&'static Parker> {
         let before = self.0.swap(parker, AcqRel);
         fence_after_rmw();
-        // SAFETY: only `lie_down` puts a parker here, and that one is static.
+        // SAFETY: only `register_sleeper` puts a parker here, and that one is static.
         unsafe { before.as_ref() }
     }
 }
@@ -60,12 +60,12 @@ impl Idle {
 
     /// Wakes one sleeper, the nearest after `from`, unless `enough` members are searching.
     #[inline]
-    pub fn wake_one<'a>(&self, enough: usize, size: u32, from: u32, bed: impl Fn(u32) -> &'a Bed) {
+    pub fn wake_one<'a>(&self, enough: usize, size: u32, from: u32, parker_slot: impl Fn(u32) -> &'a ParkerSlot) {
         while self.searching() < enough && !self.sleepers.is_empty(size) {
             self.start_searching();
             let parker = self.sleepers.iter(size, from).find_map(|num| {
                 self.sleepers.remove(num);
-                bed(num).replace(null_mut())
+                parker_slot(num).replace(null_mut())
             });
             if let Some(parker) = parker {
                 return parker.wake();
@@ -77,9 +77,9 @@ impl Idle {
 
     /// For a thread whose parker is about to sleep.
     #[inline]
-    pub fn lie_down(&self, num: u32, bed: &Bed, parker: &'static Parker) {
+    pub fn register_sleeper(&self, num: u32, parker_slot: &ParkerSlot, parker: &'static Parker) {
         // A worker that has left the team may still lie here.
-        if let Some(former) = bed.replace(std::ptr::from_ref(parker).cast_mut()) {
+        if let Some(former) = parker_slot.replace(std::ptr::from_ref(parker).cast_mut()) {
             self.start_searching();
             former.wake();
         }
@@ -90,8 +90,8 @@ impl Idle {
 
     /// Returns whether another thread has woken this one, which then counts as searching.
     #[inline]
-    pub fn get_up(&self, bed: &Bed, parker: &Parker) -> bool {
-        bed.0.compare_exchange(std::ptr::from_ref(parker).cast_mut(), null_mut(), AcqRel, Acquire).is_err()
+    pub fn unregister_sleeper(&self, parker_slot: &ParkerSlot, parker: &Parker) -> bool {
+        parker_slot.0.compare_exchange(std::ptr::from_ref(parker).cast_mut(), null_mut(), AcqRel, Acquire).is_err()
     }
 
     /// For the child of a `fork`.

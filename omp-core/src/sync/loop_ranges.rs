@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use super::chunk_range::{ChunkRange, Loop, Steal};
+use super::chunk_range::{ChunkRange, SharedLoop, Steal};
 use super::first_count;
 use super::member_set::MemberSet;
 use crate::policy::LINE_TRANSFER;
@@ -78,7 +78,7 @@ pub enum Found {
     Nothing,
 }
 
-impl<'a, R: Fn(u32) -> &'a ChunkRange, S: Fn(u32) -> Range<u64>> Loop for LoopRanges<'a, R, S> {
+impl<'a, R: Fn(u32) -> &'a ChunkRange, S: Fn(u32) -> Range<u64>> SharedLoop for LoopRanges<'a, R, S> {
     #[inline]
     fn id(&self) -> (u64, u64) {
         (self.region, self.nth)

@@ -3,15 +3,15 @@
 //! These files know nothing of the engine's records, and take their atomics from `crate::shim`. So `tests/loom` compiles
 //! them unchanged against loom's.
 
+pub mod arrivals;
 pub mod barrier;
 pub mod children;
 pub mod chunk_range;
 pub mod claim;
 pub mod cursor;
 pub mod deque;
-pub mod gate;
 pub mod idle;
-pub mod line;
+pub mod lane_queue;
 pub mod loop_ranges;
 pub mod mailbox;
 pub mod member_set;

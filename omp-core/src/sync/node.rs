@@ -24,7 +24,7 @@ const BEING_BUILT: u32 = 1 << 31;
 pub type Successors<T> = SmallVec<[NodePtr<T>; 3]>;
 
 #[repr(C)]
-pub struct Node<T> {
+pub struct DependenceNode<T> {
     state: AtomicU32,
     blockers: AtomicU32,
     successors: UnsafeCell<Successors<T>>,
@@ -34,7 +34,7 @@ pub struct Node<T> {
 }
 
 /// A node that is not done, as any thread may know it.
-pub struct NodePtr<T>(NonNull<Node<T>>);
+pub struct NodePtr<T>(NonNull<DependenceNode<T>>);
 
 impl<T> Clone for NodePtr<T> {
     fn clone(&self) -> Self {
@@ -48,10 +48,10 @@ impl<T> Copy for NodePtr<T> {}
 unsafe impl<T> Send for NodePtr<T> {}
 
 impl<T> Deref for NodePtr<T> {
-    type Target = Node<T>;
+    type Target = DependenceNode<T>;
 
     #[inline(always)]
-    fn deref(&self) -> &Node<T> {
+    fn deref(&self) -> &DependenceNode<T> {
         // SAFETY: the promise made to `new`.
         unsafe { self.0.as_ref() }
     }
@@ -61,7 +61,7 @@ impl<T> NodePtr<T> {
     /// # Safety
     /// The node lives until it is done, and the pointer is not used after that. Only its creator builds edges.
     #[inline(always)]
-    pub unsafe fn new(node: &Node<T>) -> Self {
+    pub unsafe fn new(node: &DependenceNode<T>) -> Self {
         Self(node.into())
     }
 
@@ -72,7 +72,7 @@ impl<T> NodePtr<T> {
     }
 }
 
-impl<T> Node<T> {
+impl<T> DependenceNode<T> {
     #[inline]
     pub fn new(value: T) -> Self {
         let (state, blockers) = (AtomicU32::new(OPEN), AtomicU32::new(BEING_BUILT));

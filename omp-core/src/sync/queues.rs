@@ -19,8 +19,8 @@ use smallvec::SmallVec;
 
 use super::barrier::Sleepers;
 use super::deque::{Deque, Entry, Locked};
-use super::idle::{Bed, Idle};
-use super::line::Line;
+use super::idle::{Idle, ParkerSlot};
+use super::lane_queue::LaneQueue;
 use super::member_set::MemberSet;
 use super::parker::Parker;
 use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
@@ -46,7 +46,7 @@ const QUIET_PHASES: u64 = 8;
 pub type Parkers = SmallVec<[&'static Parker; 2]>;
 
 /// What the queues need to know of their team.
-pub trait Team: Copy {
+pub trait QueueTeam: Copy {
     fn queues(self) -> &'static TeamQueues;
 
     fn size(self) -> u32;
@@ -65,7 +65,7 @@ pub trait Team: Copy {
 pub struct TeamQueues {
     /// The latest phase in which a task was queued.
     pub(super) phase: AtomicU64,
-    pub(super) lines: [MemberSet; LANES.len()],
+    pub(super) lanes: [MemberSet; LANES.len()],
     /// The latest phase in which it may have held as many tasks as make libgomp stop queueing. It is a hint.
     flooded_phase: AtomicU64,
     pub(super) demand: CachePadded<TeamDemand>,
@@ -78,7 +78,7 @@ pub(super) struct TeamDemand {
     pub idle: Idle,
     pub listed: MemberSet,
     /// How many members sleep in a wait that lets them run only some tasks.
-    pub choosy_sleepers: AtomicU32,
+    pub constrained_sleepers: AtomicU32,
     /// The shared tasks of all deques, each count rounded down to a multiple of [`PER_THREAD`].
     backlog: AtomicUsize,
     /// The member whose deque is emptied first, where tasks start oldest first.
@@ -104,8 +104,8 @@ pub struct MemberQueues {
     /// Thieves leave the deque alone until then.
     pub(super) not_before: AtomicU64,
     has_tiny_tasks: AtomicBool,
-    pub(super) lines: [Line; LANES.len()],
-    pub(super) bed: Bed,
+    pub(super) lanes: [LaneQueue; LANES.len()],
+    pub(super) parker_slot: ParkerSlot,
     /// Set while a worker that has left its region acts as the owner. No other thread may become that meanwhile.
     pub(super) is_lent: AtomicBool,
 }
@@ -158,16 +158,16 @@ impl TeamQueues {
 
     /// A hint.
     pub fn may_have_tasks(&self, size: u32) -> bool {
-        self.lines.iter().chain([&self.demand.listed]).any(|set| !set.is_empty(size))
+        self.lanes.iter().chain([&self.demand.listed]).any(|set| !set.is_empty(size))
     }
 
     /// Forgets all tasks and sleepers, whoever was changing them.
     ///
     /// # Safety
     /// No other thread exists.
-    pub unsafe fn abandon(team: impl Team) {
+    pub unsafe fn abandon(team: impl QueueTeam) {
         let (queues, size) = (team.queues(), team.size());
-        queues.lines.iter().chain([&queues.demand.listed]).for_each(|set| set.clear(size));
+        queues.lanes.iter().chain([&queues.demand.listed]).for_each(|set| set.clear(size));
         queues.demand.idle.forget(size);
         queues.demand.backlog.store(0, Relaxed);
         queues.demand.leader.store(0, Relaxed);
@@ -176,7 +176,7 @@ impl TeamQueues {
             // SAFETY: the caller's promise.
             unsafe {
                 member.deque.abandon();
-                member.lines.iter().for_each(|line| line.abandon());
+                member.lanes.iter().for_each(|lane_queue| lane_queue.abandon());
             }
         }
     }
@@ -203,15 +203,15 @@ impl MemberQueues {
     }
 
     #[inline(always)]
-    pub fn line_len(&self, lane: Lane) -> usize {
-        self.lines[lane as usize].len()
+    pub fn lane_len(&self, lane: Lane) -> usize {
+        self.lanes[lane as usize].len()
     }
 
     pub fn is_lent(&self) -> bool {
         self.is_lent.load(Acquire)
     }
 
-    /// Returns false if the caller must go on with [`Seat::publish`], before anything else.
+    /// Returns false if the caller must go on with [`QueueHandle::publish`], before anything else.
     ///
     /// # Safety
     /// The caller is the owner.
@@ -223,7 +223,7 @@ impl MemberQueues {
     }
 
     /// Takes the newest task if that is private and `is_wanted`. Otherwise the caller must go on with
-    /// [`Seat::take_if_any`].
+    /// [`QueueHandle::take_if_any`].
     ///
     /// # Safety
     /// The caller is the owner.
@@ -249,19 +249,19 @@ impl MemberQueues {
         self.deque.end() == slot + 1 && unsafe { self.deque.pop_at(slot, |newest| newest == entry) }.is_some()
     }
 
-    /// For the owner, right after a pop has failed: whether [`Seat::take_shared`] could find a task.
+    /// For the owner, right after a pop has failed: whether [`QueueHandle::take_shared`] could find a task.
     #[inline(always)]
     pub(super) fn has_tasks(&self) -> bool {
         self.deque.has_tasks()
     }
 
-    /// For the owner: whether [`Seat::take_shared`] could find a task, or close the deque.
+    /// For the owner: whether [`QueueHandle::take_shared`] could find a task, or close the deque.
     #[inline(always)]
     pub(super) fn needs_lock(&self) -> bool {
         self.has_tasks() || !self.is_closed()
     }
 
-    /// For the owner, after a change that calls for [`Seat::wake_ancestors`]: whether it must go on with that.
+    /// For the owner, after a change that calls for [`QueueHandle::wake_ancestors`]: whether it must go on with that.
     #[inline(always)]
     pub fn may_have_sleeping_ancestors(&self) -> bool {
         !self.deque.is_unclaimed()
@@ -275,7 +275,7 @@ impl MemberQueues {
 
 /// One member's view of its team's queues, in one phase.
 #[derive(Clone, Copy)]
-pub struct Seat<T> {
+pub struct QueueHandle<T> {
     pub team: T,
     pub num: u32,
     pub phase: u64,
@@ -289,7 +289,7 @@ pub enum End {
     Newest(usize),
 }
 
-impl<T: Team> Seat<T> {
+impl<T: QueueTeam> QueueHandle<T> {
     #[inline(always)]
     pub(super) fn own(self) -> &'static MemberQueues {
         self.team.member(self.num)
@@ -313,7 +313,7 @@ impl<T: Team> Seat<T> {
             if !std::mem::replace(&mut state.is_listed, true) {
                 queues.demand.listed.insert(self.num);
             }
-            if let Some(newest) = deque.entries().next_back().filter(|_| self.has_choosy_sleepers()) {
+            if let Some(newest) = deque.entries().next_back().filter(|_| self.has_constrained_sleepers()) {
                 ancestors = self.team.sleeping_ancestors(newest);
             }
             let idle = queues.idle_members(size);
@@ -362,7 +362,7 @@ impl<T: Team> Seat<T> {
             deque.state().flood.note_pop();
             let (searching, sleeping) = (demand.idle.searching(), demand.idle.sleeping(size));
             let room = self.private_room(deque, searching + sleeping, searching + sleeping);
-            let is_watched = (searching > 0 || sleeping == 0) && !self.has_choosy_sleepers();
+            let is_watched = (searching > 0 || sleeping == 0) && !self.has_constrained_sleepers();
             if taken.is_some() && is_watched { room } else { 0 }
         };
         // SAFETY: the caller's promise.
@@ -428,28 +428,28 @@ impl<T: Team> Seat<T> {
     }
 
     #[inline]
-    pub(super) fn has_choosy_sleepers(self) -> bool {
-        self.team.queues().demand.choosy_sleepers.load(Acquire) > 0
+    pub(super) fn has_constrained_sleepers(self) -> bool {
+        self.team.queues().demand.constrained_sleepers.load(Acquire) > 0
     }
 
     /// Adds a task to one of this member's lines. Any thread may.
-    pub fn push_in_line(self, lane: Lane, priority: u32, entry: Entry) {
+    pub fn push_to_lane(self, lane: Lane, priority: u32, entry: Entry) {
         let queues = self.team.queues();
         queues.expect_tasks(self.phase);
-        let ancestors = self.own().lines[lane as usize].push(priority, [entry].into_iter(), |was_empty| {
+        let ancestors = self.own().lanes[lane as usize].push(priority, [entry].into_iter(), |was_empty| {
             if was_empty {
-                queues.lines[lane as usize].insert(self.num);
+                queues.lanes[lane as usize].insert(self.num);
             }
-            if self.has_choosy_sleepers() { self.team.sleeping_ancestors(entry) } else { Parkers::new() }
+            if self.has_constrained_sleepers() { self.team.sleeping_ancestors(entry) } else { Parkers::new() }
         });
-        queues.note_backlog(self.own().line_len(lane), self.team.size(), self.phase);
+        queues.note_backlog(self.own().lane_len(lane), self.team.size(), self.phase);
         self.announce(ancestors);
     }
 
     /// The running task with this entry has changed so that its ancestors may run more of its descendants.
     pub fn wake_ancestors(self, entry: Entry) {
         fence(SeqCst);
-        if self.has_choosy_sleepers() {
+        if self.has_constrained_sleepers() {
             let ancestors = self.team.sleeping_ancestors(entry);
             fence_after_rmw();
             ancestors.into_iter().for_each(Parker::wake);
@@ -468,6 +468,10 @@ impl<T: Team> Seat<T> {
     /// Wakes a free member, unless `enough` are searching.
     #[inline]
     pub(super) fn wake_searcher(self, enough: usize) {
-        self.team.queues().demand.idle.wake_one(enough, self.team.size(), self.num, |num| &self.team.member(num).bed);
+        self.team
+            .queues()
+            .demand
+            .idle
+            .wake_one(enough, self.team.size(), self.num, |num| &self.team.member(num).parker_slot);
     }
 }

@@ -17,7 +17,7 @@ pub struct Shape {
 
 /// One group of the tree, as seen from a member within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Group {
+pub struct Siblings {
     /// Its lowest member.
     pub first: u32,
     /// The distance between the lowest members of two neighbouring children.
@@ -45,11 +45,11 @@ impl Shape {
 
     /// The group at `level`, counted from the leaves, that holds member `num`.
     #[inline]
-    pub fn group(self, num: u32, level: u32) -> Group {
+    pub fn group(self, num: u32, level: u32) -> Siblings {
         let (shift, width) = (level * self.bits, 1 << ((level + 1) * self.bits));
         let first = num & !(width - 1);
         let children = (((self.size - first).min(width) - 1) >> shift) + 1;
-        Group { first, span: 1 << shift, children, child: (num - first) >> shift, is_root: width >= self.size }
+        Siblings { first, span: 1 << shift, children, child: (num - first) >> shift, is_root: width >= self.size }
     }
 
     /// The member that forks and joins worker `num`: the lowest of the first group in which `num` is not the lowest.

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::claim::Claim;
 use super::deque::{Entry, Locked};
-use super::queues::{DequeState, End, LANES, Lane, Seat, Team};
+use super::queues::{DequeState, End, LANES, Lane, QueueHandle, QueueTeam};
 use crate::policy::flood::{Pressure, SUSTAINED};
 use crate::policy::returned::Returned;
 use crate::policy::thief::{PROBES, Thief, most_batches};
@@ -19,7 +19,7 @@ use crate::shim::atomic::Ordering::*;
 use crate::shim::clock::{self, Ticks, between};
 
 /// The tasks that a waiting member may run.
-pub trait Scope: Copy {
+pub trait TaskFilter: Copy {
     /// Whether that is any task, as in a barrier.
     fn is_free(self) -> bool;
 
@@ -33,7 +33,7 @@ pub trait Scope: Copy {
 }
 
 /// One steal, and the tasks that it has led to.
-struct Haul {
+struct LastSteal {
     victim: u32,
     started: Ticks,
     steal_time: Ticks,
@@ -43,9 +43,9 @@ struct Haul {
 }
 
 /// The state of one wait's search for tasks.
-pub struct Search<T: Team, S> {
-    pub(super) seat: Seat<T>,
-    pub(super) scope: S,
+pub struct Search<T: QueueTeam, S> {
+    pub(super) handle: QueueHandle<T>,
+    pub(super) filter: S,
     /// Whether the team counts it as searching.
     pub(super) is_counted: bool,
     /// Whether the member's deque is this thread's. A worker that has left the region knows that only from a task.
@@ -53,18 +53,18 @@ pub struct Search<T: Team, S> {
     has_left: bool,
     next_victim: u32,
     thief: Thief,
-    haul: Option<Haul>,
+    last_steal: Option<LastSteal>,
     returned: Returned,
 }
 
-impl<T: Team, S: Scope> Search<T, S> {
+impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
     /// # Safety
     /// The caller is the member's thread. With `has_left`, it was that until it left the region of the seat's phase.
     #[inline]
-    pub unsafe fn new(seat: Seat<T>, scope: S, has_left: bool) -> Self {
-        let (next_victim, thief) = (seat.num + 1, Thief::default());
+    pub unsafe fn new(handle: QueueHandle<T>, filter: S, has_left: bool) -> Self {
+        let (next_victim, thief) = (handle.num + 1, Thief::default());
         let (is_owner, returned) = (!has_left, Returned::default());
-        Self { seat, scope, is_counted: false, is_owner, has_left, next_victim, thief, haul: None, returned }
+        Self { handle, filter, is_counted: false, is_owner, has_left, next_victim, thief, last_steal: None, returned }
     }
 
     /// Its thread has been woken to search: see [`super::wait::sleep_until_tasks`].
@@ -77,7 +77,7 @@ impl<T: Team, S: Scope> Search<T, S> {
     /// A `thorough` search looks at every queue that has tasks, right now, and to the bottom.
     #[inline]
     pub fn find(&mut self, thorough: bool) -> Option<Entry> {
-        if !self.seat.team.queues().has_tasks(self.seat.phase) {
+        if !self.handle.team.queues().has_tasks(self.handle.phase) {
             // Another phase's pushers must not rely on it.
             self.leave_search();
             return None;
@@ -86,7 +86,7 @@ impl<T: Team, S: Scope> Search<T, S> {
         self.leave_search();
         if !self.is_owner {
             // The region lasts at least until this task has completed.
-            self.seat.own().is_lent.store(true, Relaxed);
+            self.handle.own().is_lent.store(true, Relaxed);
             self.is_owner = true;
         }
         Some(entry)
@@ -95,32 +95,32 @@ impl<T: Team, S: Scope> Search<T, S> {
     /// It has run a task that another thread had made.
     #[inline]
     pub fn note_foreign_task(&mut self) {
-        if let Some(haul) = &mut self.haul {
-            haul.tasks += 1;
+        if let Some(last_steal) = &mut self.last_steal {
+            last_steal.tasks += 1;
         }
     }
 
     #[inline]
     fn take_nearby(&mut self, thorough: bool) -> Option<Entry> {
-        let (seat, scope, own) = (self.seat, self.scope, self.seat.own());
-        let (lines, size) = (&seat.team.queues().lines, seat.team.size());
+        let (handle, filter, own) = (self.handle, self.filter, self.handle.own());
+        let (lanes, size) = (&handle.team.queues().lanes, handle.team.size());
         let depth = if thorough || self.thief.must_dig() { usize::MAX } else { 1 };
-        let from_own = |lane| (own.line_len(lane) > 0).then(|| self.take_in_line(lane, seat.num, depth))?;
+        let from_own = |lane| (own.lane_len(lane) > 0).then(|| self.take_from_lane(lane, handle.num, depth))?;
         let from_any =
-            |lane: Lane| (!lines[lane as usize].is_empty(size)).then(|| self.take_from_lines(lane, depth))?;
+            |lane: Lane| (!lanes[lane as usize].is_empty(size)).then(|| self.take_from_lanes(lane, depth))?;
         let from_deque = |end| {
             // SAFETY: `is_owner` holds.
             unsafe {
-                let shared = || own.needs_lock().then(|| seat.take_shared(end, |it| scope.allows(it)))?;
-                own.pop(|entry| scope.allows(entry)).or_else(shared)
+                let shared = || own.needs_lock().then(|| handle.take_shared(end, |it| filter.allows(it)))?;
+                own.pop(|entry| filter.allows(entry)).or_else(shared)
             }
         };
-        if !scope.is_free() {
+        if !filter.is_free() {
             from_own(Lane::Urgent).or_else(|| from_deque(End::Newest(depth))).or_else(|| from_own(Lane::Batch))
-        } else if own.line_len(Lane::Yielded) >= SUSTAINED {
+        } else if own.lane_len(Lane::Yielded) >= SUSTAINED {
             // In a flood it would otherwise start tasks without end, and finish none.
             from_own(Lane::Yielded).or_else(|| from_deque(End::Newest(1)))
-        } else if scope.takes_oldest() {
+        } else if filter.takes_oldest() {
             let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_any(Lane::Batch));
             older.or_else(|| own.needs_lock().then(|| self.take_oldest())?)
         } else {
@@ -130,89 +130,89 @@ impl<T: Team, S: Scope> Search<T, S> {
 
     /// The leader's oldest task, or this member's own if that is unlikely to wait for any other.
     fn take_oldest(&mut self) -> Option<Entry> {
-        let (seat, scope, leader) = (self.seat, self.scope, &self.seat.team.queues().demand.leader);
+        let (handle, filter, leader) = (self.handle, self.filter, &self.handle.team.queues().demand.leader);
         let entry = loop {
-            let may_start = |it| self.returned.is_used_to(scope.function(it)) || leader.load(Relaxed) == seat.num;
+            let may_start = |it| self.returned.is_used_to(filter.function(it)) || leader.load(Relaxed) == handle.num;
             // SAFETY: `is_owner` holds.
-            let own = unsafe { seat.take_shared(End::Oldest, |it| scope.allows(it) && may_start(it)) };
-            if own.is_some() || !seat.own().has_tasks() {
+            let own = unsafe { handle.take_shared(End::Oldest, |it| filter.allows(it) && may_start(it)) };
+            if own.is_some() || !handle.own().has_tasks() {
                 break own?;
             }
             let first = leader.load(Relaxed);
             if let Some(entry) = self.steal_from(first, true, false, clock::now(), &mut false) {
                 break entry;
             }
-            seat.team.member(first).deque.as_thief(|deque| {
+            handle.team.member(first).deque.as_thief(|deque| {
                 if deque.len() == 0 {
-                    _ = leader.compare_exchange(first, seat.num, Relaxed, Relaxed);
+                    _ = leader.compare_exchange(first, handle.num, Relaxed, Relaxed);
                 }
             });
         };
         // By the time that this counts, the task has returned.
-        self.returned.note(scope.function(entry));
+        self.returned.note(filter.function(entry));
         Some(entry)
     }
 
     /// A queued task shows that the team's phase is still that task's, and the queue's lock orders the two.
     #[inline]
     fn allows(&self, entry: Entry) -> bool {
-        self.seat.team.queues().has_tasks(self.seat.phase) && self.scope.allows(entry)
+        self.handle.team.queues().has_tasks(self.handle.phase) && self.filter.allows(entry)
     }
 
-    fn take_in_line(&self, lane: Lane, num: u32, depth: usize) -> Option<Entry> {
-        let team = self.seat.team;
-        let unlist = || team.queues().lines[lane as usize].remove(num);
-        let entry = team.member(num).lines[lane as usize].take(depth, |entry| self.allows(entry), unlist)?;
+    fn take_from_lane(&self, lane: Lane, num: u32, depth: usize) -> Option<Entry> {
+        let team = self.handle.team;
+        let unlist = || team.queues().lanes[lane as usize].remove(num);
+        let entry = team.member(num).lanes[lane as usize].take(depth, |entry| self.allows(entry), unlist)?;
         // The deque was opened for other tasks, and a member may sleep in an ancestor of this one's children.
-        if self.is_owner && !self.seat.own().is_closed() && self.seat.has_choosy_sleepers() {
+        if self.is_owner && !self.handle.own().is_closed() && self.handle.has_constrained_sleepers() {
             // SAFETY: `is_owner` holds.
-            unsafe { self.seat.close() };
+            unsafe { self.handle.close() };
         }
         Some(entry)
     }
 
     #[inline(never)]
-    fn take_from_lines(&self, lane: Lane, depth: usize) -> Option<Entry> {
-        let Seat { team, num, .. } = self.seat;
-        let holders = || team.queues().lines[lane as usize].iter(team.size(), num).take(depth.max(PROBES));
-        let priority = |&holder: &u32| std::cmp::Reverse(team.member(holder).lines[lane as usize].top_priority());
+    fn take_from_lanes(&self, lane: Lane, depth: usize) -> Option<Entry> {
+        let QueueHandle { team, num, .. } = self.handle;
+        let holders = || team.queues().lanes[lane as usize].iter(team.size(), num).take(depth.max(PROBES));
+        let priority = |&holder: &u32| std::cmp::Reverse(team.member(holder).lanes[lane as usize].top_priority());
         let best = (lane == Lane::Urgent).then(|| holders().min_by_key(priority)).flatten();
         let others = holders().filter(|&holder| Some(holder) != best);
-        best.into_iter().chain(others).find_map(|holder| self.take_in_line(lane, holder, depth))
+        best.into_iter().chain(others).find_map(|holder| self.take_from_lane(lane, holder, depth))
     }
 
     #[inline(never)]
     fn steal(&mut self, thorough: bool) -> Option<Entry> {
         let now = clock::now();
-        self.end_haul(now);
+        self.review_steal(now);
         if !thorough && !self.thief.may_look(now) {
             return None;
         }
-        let (queues, size) = (self.seat.team.queues(), self.seat.team.size());
+        let (queues, size) = (self.handle.team.queues(), self.handle.team.size());
         let digs = thorough || self.thief.must_dig();
         let depth = if digs { usize::MAX } else { 1 };
         let mut has_disturbed = false;
-        let has_tasks = |lane: Lane| !queues.lines[lane as usize].is_empty(size);
-        let mut from_lines = |search: &Self, lane: Lane| {
+        let has_tasks = |lane: Lane| !queues.lanes[lane as usize].is_empty(size);
+        let mut from_lanes = |search: &Self, lane: Lane| {
             has_disturbed = true;
-            search.take_from_lines(lane, depth).inspect(|_| search.wake_more(1))
+            search.take_from_lanes(lane, depth).inspect(|_| search.wake_more(1))
         };
         let wants_batch = self.thief.batch(usize::MAX, size, false) > 1 && self.may_hold_batch();
         let mut is_deque_disturbed = false;
-        let entry = (has_tasks(Lane::Urgent).then(|| from_lines(self, Lane::Urgent)).flatten())
-            .or_else(|| (!wants_batch && has_tasks(Lane::Batch)).then(|| from_lines(self, Lane::Batch))?)
+        let entry = (has_tasks(Lane::Urgent).then(|| from_lanes(self, Lane::Urgent)).flatten())
+            .or_else(|| (!wants_batch && has_tasks(Lane::Batch)).then(|| from_lanes(self, Lane::Batch))?)
             .or_else(|| {
                 (!queues.demand.listed.is_empty(size)).then_some(())?;
                 let victims = queues.demand.listed.iter(size, self.next_victim % size).take(depth.max(PROBES));
                 victims.into_iter().find_map(|num| self.steal_from(num, thorough, digs, now, &mut is_deque_disturbed))
             })
-            .or_else(|| (wants_batch && has_tasks(Lane::Batch)).then(|| from_lines(self, Lane::Batch))?)
-            .or_else(|| has_tasks(Lane::Yielded).then(|| from_lines(self, Lane::Yielded))?);
+            .or_else(|| (wants_batch && has_tasks(Lane::Batch)).then(|| from_lanes(self, Lane::Batch))?)
+            .or_else(|| has_tasks(Lane::Yielded).then(|| from_lanes(self, Lane::Yielded))?);
         if let Some(entry) = entry {
-            self.returned.note(self.scope.function(entry));
+            self.returned.note(self.filter.function(entry));
         } else {
             self.thief.note_failure(has_disturbed || is_deque_disturbed, now);
-            if self.scope.is_free() && !std::mem::replace(&mut self.is_counted, true) {
+            if self.filter.is_free() && !std::mem::replace(&mut self.is_counted, true) {
                 queues.demand.idle.start_searching();
             }
         }
@@ -220,12 +220,12 @@ impl<T: Team, S: Scope> Search<T, S> {
     }
 
     fn may_hold_batch(&self) -> bool {
-        let size = self.seat.team.size();
-        self.seat.team.queues().lines[Lane::Batch as usize].count(size) < most_batches(size)
+        let size = self.handle.team.size();
+        self.handle.team.queues().lanes[Lane::Batch as usize].count(size) < most_batches(size)
     }
 
     fn steal_from(&mut self, num: u32, thorough: bool, digs: bool, now: Ticks, disturbs: &mut bool) -> Option<Entry> {
-        let (seat, victim, size) = (self.seat, self.seat.team.member(num), self.seat.team.size());
+        let (handle, victim, size) = (self.handle, self.handle.team.member(num), self.handle.team.size());
         self.next_victim = num + 1;
         let is_spared =
             || (1..=LONGEST_REST.max(policy::grace(size))).contains(&between(now, victim.not_before.load(Relaxed)));
@@ -246,7 +246,7 @@ impl<T: Team, S: Scope> Search<T, S> {
                 if deque.len() == 0 && !deque.is_closed() {
                     victim.not_before.store(now + policy::grace(size), Relaxed);
                 }
-                seat.unlist_if_idle(num, deque);
+                handle.unlist_if_idle(num, deque);
                 return None;
             };
             let entry = deque.remove(position);
@@ -261,26 +261,26 @@ impl<T: Team, S: Scope> Search<T, S> {
             }
             (None, None) => {}
         }
-        if let Some(haul) = self.haul.as_mut().filter(|_| entry.is_some()) {
-            haul.started = clock::now();
-            haul.steal_time = between(now, haul.started);
+        if let Some(last_steal) = self.last_steal.as_mut().filter(|_| entry.is_some()) {
+            last_steal.started = clock::now();
+            last_steal.steal_time = between(now, last_steal.started);
         }
         entry
     }
 
     /// The rest of a steal that has found its first task. Returns how many more the victim may have.
     fn take_more(&mut self, num: u32, deque: &mut Locked<DequeState>, now: Ticks) -> usize {
-        let (Seat { team, num: own_num, .. }, victim) = (self.seat, self.seat.team.member(num));
+        let (QueueHandle { team, num: own_num, .. }, victim) = (self.handle, self.handle.team.member(num));
         let was_resting = deque.state().flood.has_tiny_tasks();
         let wanted = self.thief.batch(deque.len() + 1, team.size(), was_resting) - 1;
         let mut count = 0;
         if wanted > 0 && num != own_num && self.may_hold_batch() {
-            count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.scope.allows(it)).count();
+            count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.filter.allows(it)).count();
         }
         if count > 0 {
             // Under both locks, so that a member that is about to sleep finds them in one place or the other.
-            let list = |was_empty: bool| was_empty.then(|| team.queues().lines[Lane::Batch as usize].insert(own_num));
-            self.seat.own().lines[Lane::Batch as usize].push(0, deque.entries().take(count), list);
+            let list = |was_empty: bool| was_empty.then(|| team.queues().lanes[Lane::Batch as usize].insert(own_num));
+            self.handle.own().lanes[Lane::Batch as usize].push(0, deque.entries().take(count), list);
             (0..count).for_each(|_| _ = deque.remove(0));
         }
         let ends_flood = victim.has_pressure(Pressure::Flooded);
@@ -288,29 +288,32 @@ impl<T: Team, S: Scope> Search<T, S> {
             victim.pressure.store(Pressure::Low as u8, Relaxed);
         }
         deque.state().flood.note_steal(1 + count, ends_flood, now);
-        self.seat.count_backlog(deque);
+        self.handle.count_backlog(deque);
         let took_all = deque.len() == 0;
         let may_have_more = took_all && deque.claim(team.size(), now).is_some();
         self.next_victim = num;
-        self.haul = Some(Haul { victim: num, started: now, steal_time: 0, tasks: 0, took_all, was_resting });
+        self.last_steal = Some(LastSteal { victim: num, started: now, steal_time: 0, tasks: 0, took_all, was_resting });
         if was_resting { 0 } else { deque.len() + count + usize::from(may_have_more) }
     }
 
     /// A thief that leaves tasks behind wakes two more, so that a sleeping team fills up in a few steps.
     fn wake_more(&self, tasks: usize) {
         if !self.thief.had_tiny_tasks() {
-            (0..tasks.min(2)).for_each(|_| self.seat.wake_searcher(tasks + usize::from(self.is_counted)));
+            (0..tasks.min(2)).for_each(|_| self.handle.wake_searcher(tasks + usize::from(self.is_counted)));
         }
     }
 
     /// This member has run out of tasks of its own.
-    fn end_haul(&mut self, now: Ticks) {
+    fn review_steal(&mut self, now: Ticks) {
         self.give_up_deque();
-        let Some(Haul { victim, started, steal_time, tasks, took_all, was_resting }) = self.haul.take() else { return };
+        let Some(LastSteal { victim, started, steal_time, tasks, took_all, was_resting }) = self.last_steal.take()
+        else {
+            return;
+        };
         let task_time = between(started, now) / tasks.max(1);
         let were_tiny = self.thief.note_tasks(task_time, steal_time);
         if if were_tiny { took_all } else { was_resting } {
-            let victim = self.seat.team.member(victim);
+            let victim = self.handle.team.member(victim);
             victim.deque.as_thief(|deque| {
                 let flood = &mut deque.state().flood;
                 if were_tiny {
@@ -326,8 +329,8 @@ impl<T: Team, S: Scope> Search<T, S> {
     fn give_up_deque(&mut self) {
         if self.has_left && std::mem::take(&mut self.is_owner) {
             // SAFETY: it was the owner until now.
-            unsafe { self.seat.close() };
-            self.seat.own().is_lent.store(false, Release);
+            unsafe { self.handle.close() };
+            self.handle.own().is_lent.store(false, Release);
         }
     }
 
@@ -341,7 +344,7 @@ impl<T: Team, S: Scope> Search<T, S> {
     /// Pushers may have relied on this member, so the last searcher wakes another if any task may be left.
     #[inline(never)]
     fn stop_searching(&mut self) {
-        let (Seat { team, num, .. }, size) = (self.seat, self.seat.team.size());
+        let (QueueHandle { team, num, .. }, size) = (self.handle, self.handle.team.size());
         let (queues, demand) = (team.queues(), &team.queues().demand);
         self.is_counted = false;
         if !demand.idle.stop_searching() || demand.idle.sleeping(size) == 0 {
@@ -349,12 +352,12 @@ impl<T: Team, S: Scope> Search<T, S> {
         }
         let may_have_tasks = |num| {
             team.member(num).deque.as_thief(|deque| {
-                self.seat.unlist_if_idle(num, deque);
+                self.handle.unlist_if_idle(num, deque);
                 deque.len() > 0 || !deque.is_closed()
             })
         };
-        if demand.listed.iter(size, num).any(may_have_tasks) || queues.lines.iter().any(|set| !set.is_empty(size)) {
-            self.seat.wake_searcher(1);
+        if demand.listed.iter(size, num).any(may_have_tasks) || queues.lanes.iter().any(|set| !set.is_empty(size)) {
+            self.handle.wake_searcher(1);
         }
     }
 
@@ -362,8 +365,8 @@ impl<T: Team, S: Scope> Search<T, S> {
     #[inline]
     pub fn finish(&mut self) {
         self.leave_search();
-        if self.haul.is_some() {
-            self.end_haul(clock::now());
+        if self.last_steal.is_some() {
+            self.review_steal(clock::now());
         }
         self.give_up_deque();
     }
@@ -371,14 +374,14 @@ impl<T: Team, S: Scope> Search<T, S> {
     /// Whether any queue has a task that this member may run. It closes all deques, so that the answer is exact.
     #[inline(never)]
     pub fn has_task(&self) -> bool {
-        let (Seat { team, num, .. }, size) = (self.seat, self.seat.team.size());
+        let (QueueHandle { team, num, .. }, size) = (self.handle, self.handle.team.size());
         let queues = team.queues();
         let allows = |entry| self.allows(entry);
         let mut claims = SmallVec::<[(u32, Claim); 4]>::new();
         let look = |num, claims: &mut SmallVec<_>| {
             team.member(num).deque.as_thief(|deque| {
                 claims.extend(deque.claim(size, clock::now()).map(|claim| (num, claim)));
-                self.seat.unlist_if_idle(num, deque);
+                self.handle.unlist_if_idle(num, deque);
                 deque.entries().any(allows)
             })
         };
@@ -388,7 +391,7 @@ impl<T: Team, S: Scope> Search<T, S> {
             look(num, &mut SmallVec::new())
         };
         let in_lane = |lane: Lane| {
-            queues.lines[lane as usize].iter(size, num).any(|num| team.member(num).lines[lane as usize].holds(allows))
+            queues.lanes[lane as usize].iter(size, num).any(|num| team.member(num).lanes[lane as usize].holds(allows))
         };
         // Tasks move only from deques to lines.
         queues.demand.listed.iter(size, num).any(|num| look(num, &mut claims))
@@ -397,24 +400,24 @@ impl<T: Team, S: Scope> Search<T, S> {
     }
 }
 
-impl<T: Team> Seat<T> {
+impl<T: QueueTeam> QueueHandle<T> {
     /// One task from this member's own queues.
     ///
     /// # Safety
     /// The caller is the owner.
-    pub unsafe fn take_own(self, scope: impl Scope) -> Option<Entry> {
+    pub unsafe fn take_own(self, filter: impl TaskFilter) -> Option<Entry> {
         // SAFETY: the caller's promise.
-        let mut search = unsafe { Search::new(self, scope, false) };
-        search.take_nearby(true).or_else(|| search.take_in_line(Lane::Yielded, self.num, usize::MAX))
+        let mut search = unsafe { Search::new(self, filter, false) };
+        search.take_nearby(true).or_else(|| search.take_from_lane(Lane::Yielded, self.num, usize::MAX))
     }
 
     /// One task from any queue, if one look finds any.
     ///
     /// # Safety
     /// The caller is the owner.
-    pub unsafe fn take_any(self, scope: impl Scope, thorough: bool) -> Option<Entry> {
+    pub unsafe fn take_any(self, filter: impl TaskFilter, thorough: bool) -> Option<Entry> {
         // SAFETY: the caller's promise.
-        let mut search = unsafe { Search::new(self, scope, false) };
+        let mut search = unsafe { Search::new(self, filter, false) };
         let entry = search.find(thorough);
         search.leave_search();
         entry

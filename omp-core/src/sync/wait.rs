@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::deque::Entry;
 use super::parker::Parker;
-use super::queues::{Seat, Team};
-use super::steal::{Scope, Search};
+use super::queues::{QueueHandle, QueueTeam};
+use super::steal::{Search, TaskFilter};
 use crate::shim::atomic::Ordering::*;
 use crate::shim::{fence_after_rmw, relax};
 
@@ -28,13 +28,17 @@ pub trait Waiter {
     /// Calls `sleep` with the longest time to sleep for, unless it has something better to do.
     fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>));
 
-    /// Sets or clears the mark by which [`Team::sleeping_ancestors`] finds this thread.
+    /// Sets or clears the mark by which [`QueueTeam::sleeping_ancestors`] finds this thread.
     fn mark_asleep(&self, is_asleep: bool);
 }
 
 /// Returns once `done`. Whoever makes that true then fences and wakes the waiter's parker.
 #[inline(always)]
-pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Search<T, S>>, done: impl Fn() -> bool) {
+pub fn wait<T: QueueTeam, S: TaskFilter>(
+    waiter: &mut impl Waiter,
+    mut search: Option<Search<T, S>>,
+    done: impl Fn() -> bool,
+) {
     let mut tries_to_sleep = 0;
     let mut refusals = 0;
     while !done() {
@@ -62,19 +66,23 @@ pub fn wait<T: Team, S: Scope>(waiter: &mut impl Waiter, mut search: Option<Sear
 /// One sleep of a free member whose phase has had no task, so that it needs no search. Returns whether it has been woken
 /// for a task. It then counts as searching, and must go on with [`wait`], as it must once the phase has tasks.
 #[inline(always)]
-pub fn sleep_until_tasks<T: Team>(seat: Seat<T>, parker: &'static Parker, done: impl FnOnce() -> bool) -> bool {
-    let (queues, bed) = (seat.team.queues(), &seat.own().bed);
+pub fn sleep_until_tasks<T: QueueTeam>(
+    handle: QueueHandle<T>,
+    parker: &'static Parker,
+    done: impl FnOnce() -> bool,
+) -> bool {
+    let (queues, parker_slot) = (handle.team.queues(), &handle.own().parker_slot);
     parker.sleep_unless(None, || {
-        queues.demand.idle.lie_down(seat.num, bed, parker);
-        queues.phase() >= seat.phase || done()
+        queues.demand.idle.register_sleeper(handle.num, parker_slot, parker);
+        queues.phase() >= handle.phase || done()
     });
-    queues.demand.idle.get_up(bed, parker)
+    queues.demand.idle.unregister_sleeper(parker_slot, parker)
 }
 
 /// Returns false if a task has kept it awake.
 #[cold]
 #[inline(never)]
-fn sleep<T: Team, S: Scope, W: Waiter>(
+fn sleep<T: QueueTeam, S: TaskFilter, W: Waiter>(
     waiter: &mut W,
     search: Option<&mut Search<T, S>>,
     done: &dyn Fn() -> bool,
@@ -84,32 +92,33 @@ fn sleep<T: Team, S: Scope, W: Waiter>(
         waiter.sleep(|limit| _ = parker.sleep_unless(limit, done));
         return true;
     };
-    let (seat, queues) = (search.seat, search.seat.team.queues());
-    let (idle, bed, choosy) = (&queues.demand.idle, &seat.own().bed, &queues.demand.choosy_sleepers);
-    if !search.scope.is_free() {
+    let (handle, queues) = (search.handle, search.handle.team.queues());
+    let (idle, parker_slot, constrained) =
+        (&queues.demand.idle, &handle.own().parker_slot, &queues.demand.constrained_sleepers);
+    if !search.filter.is_free() {
         waiter.mark_asleep(true);
         waiter.sleep(|limit| {
             parker.sleep_unless(limit, || {
-                choosy.fetch_add(1, AcqRel);
+                constrained.fetch_add(1, AcqRel);
                 fence_after_rmw();
-                has_task = queues.has_tasks(seat.phase) && search.has_task();
+                has_task = queues.has_tasks(handle.phase) && search.has_task();
                 has_task || done()
             });
-            choosy.fetch_sub(1, Relaxed);
+            constrained.fetch_sub(1, Relaxed);
         });
         waiter.mark_asleep(false);
-    } else if queues.phase.load(Acquire) <= seat.phase && waiter.is_member() {
+    } else if queues.phase.load(Acquire) <= handle.phase && waiter.is_member() {
         waiter.sleep(|limit| {
             parker.sleep_unless(limit, || {
-                idle.lie_down(seat.num, bed, parker);
+                idle.register_sleeper(handle.num, parker_slot, parker);
                 let is_last = if search.is_counted { idle.stop_searching() } else { idle.searching() == 0 };
                 let phase = queues.phase.load(Acquire);
-                has_task = is_last && phase == seat.phase && search.has_task();
+                has_task = is_last && phase == handle.phase && search.has_task();
                 // Counted again, it passes on a duty that it cannot meet itself.
-                search.is_counted = is_last && (has_task || phase > seat.phase);
+                search.is_counted = is_last && (has_task || phase > handle.phase);
                 search.is_counted || done()
             });
-            match (search.is_counted, idle.get_up(bed, parker)) {
+            match (search.is_counted, idle.unregister_sleeper(parker_slot, parker)) {
                 (true, false) => idle.start_searching(),
                 (_, is_woken) => search.is_counted = is_woken,
             }

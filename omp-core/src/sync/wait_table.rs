@@ -14,14 +14,14 @@ use super::spin_lock::SpinLock;
 use crate::shim::atomic::{AtomicU32, Ordering::*, fence};
 use crate::shim::fence_after_rmw;
 
-pub struct Waiting<T> {
+pub struct TableEntry<T> {
     pub key: u64,
     pub parker: &'static Parker,
     pub value: T,
 }
 
 /// In the order of their arrival.
-type Bucket<T> = CachePadded<SpinLock<VecDeque<Waiting<T>>>>;
+type Bucket<T> = CachePadded<SpinLock<VecDeque<TableEntry<T>>>>;
 
 pub struct WaitTable<T, const BUCKETS: usize> {
     count: AtomicU32,
@@ -47,13 +47,13 @@ impl<T, const BUCKETS: usize> WaitTable<T, BUCKETS> {
     }
 
     /// Gives `access` the waiters that share this key's bucket.
-    pub fn with<R>(&self, key: u64, access: impl FnOnce(&mut VecDeque<Waiting<T>>) -> R) -> R {
+    pub fn with<R>(&self, key: u64, access: impl FnOnce(&mut VecDeque<TableEntry<T>>) -> R) -> R {
         let buckets = self.buckets.get_or_init(|| (0..BUCKETS).map(|_| Bucket::default()).collect());
         buckets[bucket_of(key, BUCKETS)].with(access)
     }
 
     pub fn enter(&self, key: u64, parker: &'static Parker, value: T) {
-        self.with(key, |waiters| waiters.push_back(Waiting { key, parker, value }));
+        self.with(key, |waiters| waiters.push_back(TableEntry { key, parker, value }));
         self.count.fetch_add(1, AcqRel);
         fence_after_rmw();
     }

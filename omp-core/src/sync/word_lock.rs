@@ -22,13 +22,13 @@ const STARVING: Ticks = 64 * WAKE_UP;
 pub struct WordLock(pub AtomicU32);
 
 /// A waiter's id, and from when it is to be served.
-pub struct Ticket {
+pub struct LockWaiter {
     holder: u32,
     due: Ticks,
 }
 
 /// The waiters of all locks.
-pub type LockQueue = WaitTable<Ticket, 64>;
+pub type LockQueue = WaitTable<LockWaiter, 64>;
 
 impl WordLock {
     /// Takes the lock if it is free. `holder` is above zero and below 2^31.
@@ -67,7 +67,7 @@ impl LockQueue {
     ) -> bool {
         let key = std::ptr::from_ref(lock).expose_provenance() as u64;
         let is_served = || parker.has_been_served.load(Acquire);
-        self.enter(key, parker, Ticket { holder, due: clock::now() + STARVING });
+        self.enter(key, parker, LockWaiter { holder, due: clock::now() + STARVING });
         let mut stays = true;
         let is_taken = loop {
             let is_taken = is_served() || (lock.holder() == 0 && lock.try_lock(holder));

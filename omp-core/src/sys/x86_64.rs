@@ -65,7 +65,7 @@ pub fn thread_pointer() -> *const () {
 
 /// The same, or null if that would take a call.
 #[inline(always)]
-pub fn thread_pointer_at_hand() -> *const () {
+pub fn thread_pointer_fast() -> *const () {
     match FIXED_OFFSET.load(Relaxed) {
         0 => std::ptr::null(),
         offset => read_slot(offset),

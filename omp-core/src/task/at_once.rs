@@ -6,7 +6,7 @@
 
 use omp_ompt::{TaskFlags, TaskStatus};
 
-use super::{Manner, Marks, TaskPtr};
+use super::{Marks, Semantics, TaskPtr};
 use crate::policy::flood::Pressure;
 use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
@@ -61,7 +61,7 @@ impl Thread {
     /// one more link of an endless chain.
     #[inline(always)]
     pub(super) fn may_run_child(&self) -> bool {
-        self.member().tally.locks_held.get() == 0 && self.chain.get().has_room()
+        self.member().counters.locks_held.get() == 0 && self.chain.get().has_room()
     }
 
     /// Whether the program's own runtime would run a deferrable task immediately, since no other thread could.
@@ -73,7 +73,7 @@ impl Thread {
 
     /// Whether a new task with no dependences, event or priority can take the shortcut of [`Self::run_at_once`].
     #[inline(always)]
-    pub fn has_shortcut(&self, undeferred: bool, manner: Manner) -> bool {
+    pub fn has_shortcut(&self, undeferred: bool, semantics: Semantics) -> bool {
         if mode::any(mode::TRACED | mode::CANCELLATION | mode::UNTHROTTLED)
             && (mode::any(mode::TRACED | mode::UNTHROTTLED) || self.recorded_task().is_cancelled())
         {
@@ -81,21 +81,21 @@ impl Thread {
         }
         let is_flooded = self.member().queues.has_pressure(Pressure::Flooded);
         undeferred
-            || ((is_flooded || self.is_alone(manner != Manner::Libomp)) && self.may_run_child())
+            || ((is_flooded || self.is_alone(semantics != Semantics::Libomp)) && self.may_run_child())
             || self.is_in_final()
     }
 
     /// Whether it can take that of [`Self::run_unrecorded`]. Only a record can say that a task is the first final one.
     #[inline(always)]
-    pub fn can_run_unrecorded(&self, undeferred: bool, is_final: bool, manner: Manner) -> bool {
-        (!is_final || self.is_in_final()) && self.has_shortcut(undeferred, manner)
+    pub fn can_run_unrecorded(&self, undeferred: bool, is_final: bool, semantics: Semantics) -> bool {
+        (!is_final || self.is_in_final()) && self.has_shortcut(undeferred, semantics)
     }
 
     /// The same, for a new task that has no dependences or event.
     #[inline(always)]
-    pub fn needs_no_record(&self, task: TaskPtr, manner: Manner) -> bool {
+    pub fn needs_no_record(&self, task: TaskPtr, semantics: Semantics) -> bool {
         let is_final = task.flags().contains(TaskFlags::FINAL);
-        task.priority.get() == 0 && self.can_run_unrecorded(task.is_undeferred(), is_final, manner)
+        task.priority.get() == 0 && self.can_run_unrecorded(task.is_undeferred(), is_final, semantics)
     }
 
     /// Whether the current task is final.
@@ -187,7 +187,7 @@ impl Thread {
     #[inline(always)]
     pub fn try_begin_unrecorded(&self, task: TaskPtr) -> Option<()> {
         let is_plain = !task.is_detached()
-            && self.can_run_unrecorded(true, task.flags().contains(TaskFlags::FINAL), Manner::Libomp);
+            && self.can_run_unrecorded(true, task.flags().contains(TaskFlags::FINAL), Semantics::Libomp);
         is_plain.then(|| {
             if self.chain.replace(self.chain.get().unrecorded()).is_unrecorded() {
                 task.mark(Marks::IN_UNRECORDED);

@@ -9,7 +9,7 @@ use std::sync::atomic::{Ordering::*, fence};
 use omp_ompt::TaskStatus;
 use parking_lot::ReentrantMutex;
 
-use super::group::Group;
+use super::group::Taskgroup;
 use super::{Marks, TaskPtr};
 use crate::mode;
 use crate::sync::children::{ALIVE, INCOMPLETE};
@@ -71,25 +71,25 @@ impl Thread {
 /// Completed children of another thread's task, which it has yet to be told of. While this thread runs one more of them,
 /// the parent could not go on anyway. So a run of siblings takes the parent's cache line once, and not for each.
 #[derive(Clone, Copy)]
-pub(crate) struct Owed {
+pub(crate) struct PendingCompletions {
     parent: TaskPtr,
-    group: Option<NonNull<Group>>,
+    group: Option<NonNull<Taskgroup>>,
     children: u64,
 }
 
 /// A creator that has paused goes by its count of children, so that must not lag far.
-const MOST_OWED: u64 = 32;
+const MOST_PENDING: u64 = 32;
 
 impl Thread {
     #[inline(never)]
     fn release_later(&self, task: TaskPtr, had_node: bool) {
-        self.settle_debts_unless_sibling(task);
+        self.flush_completions_unless_sibling(task);
         let (parent, group) = (task.creator(), task.group.get());
-        let children = self.owed.get().map_or(0, |owed| owed.children) + 1;
-        self.owed.set(Some(Owed { parent, group, children }));
+        let children = self.pending.get().map_or(0, |pending| pending.children) + 1;
+        self.pending.set(Some(PendingCompletions { parent, group, children }));
         task.recycle(Some(self));
-        if children == MOST_OWED {
-            self.settle_debts();
+        if children == MOST_PENDING {
+            self.flush_completions();
         } else if had_node && let Some(owner) = parent.member.get().occupant() {
             // It may be waiting for this child alone.
             fence(SeqCst);
@@ -98,26 +98,27 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub(super) fn settle_debts_unless_sibling(&self, task: TaskPtr) {
-        let is_like = |owed: Owed| (task.creator(), task.group.get()) == (owed.parent, owed.group);
-        if self.owed.get().is_some_and(|owed| !is_like(owed) || task.has(Marks::NOT_A_CHILD | Marks::PINNED)) {
-            self.settle_debts();
+    pub(super) fn flush_completions_unless_sibling(&self, task: TaskPtr) {
+        let is_like =
+            |pending: PendingCompletions| (task.creator(), task.group.get()) == (pending.parent, pending.group);
+        if self.pending.get().is_some_and(|pending| !is_like(pending) || task.has(Marks::NOT_A_CHILD | Marks::PINNED)) {
+            self.flush_completions();
         }
     }
 
     /// The thread must call this before it does anything but run another child of that parent.
     #[inline(always)]
-    pub(crate) fn settle_debts(&self) {
+    pub(crate) fn flush_completions(&self) {
         #[inline(never)]
-        fn settle(thread: &Thread, Owed { parent, group, children }: Owed) {
-            Group::counting(group, parent).inspect(|group| _ = group.children.subtract(children * ALIVE, false));
+        fn settle(thread: &Thread, PendingCompletions { parent, group, children }: PendingCompletions) {
+            Taskgroup::counting(group, parent).inspect(|group| _ = group.children.subtract(children * ALIVE, false));
             if parent.lose_child(children * (ALIVE + INCOMPLETE), None) {
                 parent.release(0, Some(thread));
             }
         }
-        if let Some(owed) = self.owed.get() {
-            self.owed.set(None);
-            settle(self, owed);
+        if let Some(pending) = self.pending.get() {
+            self.pending.set(None);
+            settle(self, pending);
         }
     }
 }

@@ -5,10 +5,10 @@
 
 use std::ptr::NonNull;
 
-use super::graph::NodePtr;
+use super::graph::TaskNode;
 use super::{Marks, Queued, Task, TaskPtr};
 use crate::sync::deque::Entry;
-use crate::sync::steal::Scope;
+use crate::sync::steal::TaskFilter;
 use crate::team::Member;
 use crate::thread::Thread;
 use crate::thread::wait::Runs;
@@ -74,12 +74,12 @@ impl Constraint {
 /// Whether the innermost taskgroup of `owner` may have to wait for this descendant.
 #[inline(never)]
 fn is_needed_by_group(task: TaskPtr, owner: TaskPtr) -> bool {
-    let holds_others_up = |node: NodePtr| node.value.claim.is_some() || node.has_successors();
+    let holds_others_up = |node: TaskNode| node.value.claim.is_some() || node.has_successors();
     Task::groups(&task).any(|group| Some(NonNull::from(group)) == owner.group.get())
         || (task.creator() == owner && task.node.get().is_some_and(holds_others_up))
 }
 
-impl Scope for Constraint {
+impl TaskFilter for Constraint {
     #[inline(always)]
     fn is_free(self) -> bool {
         self.ancestor.is_none()
@@ -87,7 +87,7 @@ impl Scope for Constraint {
 
     #[inline(always)]
     fn takes_oldest(self) -> bool {
-        self.member.tally.follows_libgomp.get()
+        self.member.counters.follows_libgomp.get()
     }
 
     #[inline(always)]

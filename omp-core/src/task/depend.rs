@@ -9,15 +9,15 @@ use std::time::Duration;
 
 use omp_ompt::{Dependence, Events, TaskFlags, TaskStatus, ThreadState};
 
-use super::graph::{Graph, NodePtr, pointer_to, report_dependence};
+use super::graph::{Graph, TaskNode, pointer_to, report_dependence};
 use super::{Marks, Task, TaskPtr};
 use crate::policy::flood::{DEEP, PER_THREAD};
 use crate::policy::lookahead::GATED_WINDOW;
 use crate::site::Site;
-use crate::sync::queues::{Lane, Seat};
+use crate::sync::queues::{Lane, QueueHandle};
 use crate::sys::clock;
 use crate::thread::Thread;
-use crate::thread::wait::{Runs, Wait, Waker};
+use crate::thread::wait::{Runs, WaitSpec, Waker};
 use crate::{mode, tool};
 
 /// How often a creator that has paused looks at its graph, if no child wakes it.
@@ -60,7 +60,7 @@ impl Task {
 
 /// libomp queues the successors in `reverse`, so that this thread goes on with the earliest.
 #[inline(never)]
-fn finish_node(node: NodePtr, thread: Option<&Thread>, reverse: bool) {
+fn finish_node(node: TaskNode, thread: Option<&Thread>, reverse: bool) {
     if let Some(claim) = &node.value.claim {
         claim.release().into_iter().for_each(|task| make_runnable(task, thread));
     }
@@ -74,7 +74,7 @@ fn finish_node(node: NodePtr, thread: Option<&Thread>, reverse: bool) {
 }
 
 /// The node has no blocker left.
-fn start_node(node: NodePtr, thread: Option<&Thread>) {
+fn start_node(node: TaskNode, thread: Option<&Thread>) {
     match (node.value.task, &node.value.claim) {
         (None, _) => finish_node(node, thread, false),
         (Some(_), Some(claim)) if !claim.acquire_or_wait(node) => {}
@@ -87,9 +87,9 @@ fn make_runnable(task: TaskPtr, thread: Option<&Thread>) {
     let Some(thread) = thread else {
         // The task keeps its team in its phase, which its creator has announced.
         let member = task.member.get();
-        let seat = Seat { team: member.team, num: member.num, phase: member.team.queues.phase() };
+        let handle = QueueHandle { team: member.team, num: member.num, phase: member.team.queues.phase() };
         let lane = if task.priority.get() > 0 { Lane::Urgent } else { Lane::Batch };
-        return seat.push_in_line(lane, task.priority.get(), task.entry());
+        return handle.push_to_lane(lane, task.priority.get(), task.entry());
     };
     thread.enqueue(task);
 }
@@ -102,8 +102,8 @@ impl Thread {
             self.wait_for_earlier(dependences);
         }
         let is_alone = parent.children.incomplete() == 0;
-        let can_skip_node = !task.is_detached() && (self.team().size() == 1 || !mode::is_traced());
-        if (task.is_undeferred() && !task.is_detached()) || (is_alone && can_skip_node && self.prefers_at_once(task)) {
+        let needs_no_node = !task.is_detached() && (self.team().size() == 1 || !mode::is_traced());
+        if (task.is_undeferred() && !task.is_detached()) || (is_alone && needs_no_node && self.prefers_at_once(task)) {
             return self.run_unqueued(task);
         }
         // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
@@ -112,7 +112,7 @@ impl Thread {
             graph.forget();
         }
         // A task that completes before its next sibling is created needs no node.
-        if can_skip_node && self.prefers_at_once(task) && graph.all_before(dependences, |node| node.is_done()) {
+        if needs_no_node && self.prefers_at_once(task) && graph.all_before(dependences, |node| node.is_done()) {
             return self.run_unqueued(task);
         }
         let node = pointer_to(&graph.add(task, dependences));
@@ -139,7 +139,7 @@ impl Thread {
     #[inline(never)]
     fn work_off_tiny_flood(&'static self, unfinished: usize) {
         let member = self.member();
-        if member.tally.follows_libgomp.get()
+        if member.counters.follows_libgomp.get()
             && unfinished > PER_THREAD * self.team().size() as usize
             && self.may_run_child()
             && !mode::any(mode::UNTHROTTLED)
@@ -152,14 +152,14 @@ impl Thread {
     #[cold]
     fn pause_creator(&'static self, graph: &mut Graph) {
         let (parent, team) = (self.task(), self.team());
-        if self.member().tally.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
+        if self.member().counters.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
             return;
         }
         let unfinished = || parent.children.incomplete();
         // Until one child has completed, the first may be one that waits for the creator.
         let created = graph.created;
         let may_be_awaited = unfinished() >= created && unfinished() < GATED_WINDOW;
-        if may_be_awaited && team.size() == 1 && self.member().tally.follows_libgomp.get() {
+        if may_be_awaited && team.size() == 1 && self.member().counters.follows_libgomp.get() {
             return;
         }
         let is_gated = || team.size() > 1 && unfinished() >= created;
@@ -173,9 +173,9 @@ impl Thread {
             has_resumed.update(|it| it || lookahead.may_resume(unfinished(), is_awaited, clock::now()));
             has_resumed.get()
         };
-        let wait = Wait { waker: Waker::Timer(PAUSE), ..Wait::plain(ThreadState::WaitTaskwait) };
+        let wait = WaitSpec { waker: Waker::Timer(PAUSE), ..WaitSpec::plain(ThreadState::WaitTaskwait) };
         self.wait(wait, || !is_gated() || may_resume());
-        self.wait_for_descendants(Wait { runs: Runs::Children, ..wait }, may_resume);
+        self.wait_for_descendants(WaitSpec { runs: Runs::Children, ..wait }, may_resume);
     }
 
     /// Tells a tool of the tasks that [`Self::wait_for_earlier`] is about to wait for.
@@ -201,7 +201,7 @@ impl Thread {
         // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
         let graph = unsafe { parent.graph() };
         // libgomp runs the awaited tasks before other children, which might wait for what comes next.
-        if self.member().tally.follows_libgomp.get() {
+        if self.member().counters.follows_libgomp.get() {
             graph.all_before(dependences, |node| {
                 node.value.task.filter(|_| node.is_ready()).inspect(|&task| self.run_if_queued_here(task));
                 true

@@ -6,22 +6,22 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::TaskPtr;
-use super::graph::{AddressMap, NodePtr};
+use super::graph::{AddressMap, TaskNode};
 use crate::sync::spin_lock::SpinLock;
 
 /// The addresses that are taken, each with the ready tasks that wait for it.
-type Taken = AddressMap<VecDeque<NodePtr>>;
+type Taken = AddressMap<VecDeque<TaskNode>>;
 
 #[derive(Default)]
 pub(super) struct Exclusions(SpinLock<Taken>);
 
 /// The addresses that one task needs to itself.
-pub(super) struct Claim {
+pub(super) struct ExclusiveClaim {
     exclusions: Arc<Exclusions>,
     addresses: SmallVec<[u64; 4]>,
 }
 
-impl Claim {
+impl ExclusiveClaim {
     pub fn new(exclusions: &Arc<Exclusions>, addresses: impl Iterator<Item = u64>) -> Box<Self> {
         let mut addresses: SmallVec<_> = addresses.collect();
         addresses.sort_unstable();
@@ -30,11 +30,11 @@ impl Claim {
     }
 
     /// Returns whether the task of `node`, whose claim this is, may run now. Otherwise a `release` will return it.
-    pub fn acquire_or_wait(&self, node: NodePtr) -> bool {
+    pub fn acquire_or_wait(&self, node: TaskNode) -> bool {
         self.exclusions.0.with(|taken| self.acquire_in(taken, node))
     }
 
-    fn acquire_in(&self, taken: &mut Taken, node: NodePtr) -> bool {
+    fn acquire_in(&self, taken: &mut Taken, node: TaskNode) -> bool {
         if let Some(address) = self.addresses.iter().find(|address| taken.contains_key(address)) {
             taken.entry(*address).or_default().push_back(node);
             return false;

@@ -13,26 +13,26 @@ use omp_ompt::{Dependence, DependenceKind, Events};
 use smallvec::SmallVec;
 
 use super::TaskPtr;
-use super::exclusion::{Claim, Exclusions};
-use super::group::Group;
+use super::exclusion::{Exclusions, ExclusiveClaim};
+use super::group::Taskgroup;
 use crate::policy::lookahead::Lookahead;
-use crate::sync::node::{self, Node};
+use crate::sync::node::{self, DependenceNode};
 use crate::{sys, tool};
 
 /// A node is fetched from the cache of the thread that finished it this many nodes before its next use.
 const PREFETCHED_NODES: usize = 6;
 const LEAST_PRUNE_SIZE: usize = 1024;
 
-pub(super) type NodeRef = Rc<Node<Work>>;
-pub(super) type NodePtr = node::NodePtr<Work>;
+pub(super) type NodeRef = Rc<DependenceNode<Work>>;
+pub(super) type TaskNode = node::NodePtr<Work>;
 
 #[derive(Default)]
 pub(super) struct Work {
     /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
     pub task: Option<TaskPtr>,
-    pub claim: Option<Box<Claim>>,
+    pub claim: Option<Box<ExclusiveClaim>>,
     /// The task's innermost taskgroup. It is only compared.
-    group: Option<NonNull<Group>>,
+    group: Option<NonNull<Taskgroup>>,
     /// The set that it stands for, if a tool wants to hear of each pair all the same.
     members: Box<[NodeRef]>,
 }
@@ -47,8 +47,8 @@ impl Nodes {
         self.0.get(PREFETCHED_NODES).inspect(|node| sys::prefetch(Rc::as_ptr(node).cast::<u8>().wrapping_sub(16), 2));
         // A node that is long in finishing must not keep those behind it from being used.
         let spare = self.take_oldest().or_else(|| self.take_oldest());
-        let mut node = spare.unwrap_or_else(|| Rc::new(Node::new(Work::default())));
-        *Rc::get_mut(&mut node).expect("a spare node has no other user") = Node::new(work);
+        let mut node = spare.unwrap_or_else(|| Rc::new(DependenceNode::new(Work::default())));
+        *Rc::get_mut(&mut node).expect("a spare node has no other user") = DependenceNode::new(work);
         self.0.push_back(node.clone());
         node
     }
@@ -65,14 +65,14 @@ impl Nodes {
 }
 
 #[inline(always)]
-pub(super) fn pointer_to(node: &NodeRef) -> NodePtr {
+pub(super) fn pointer_to(node: &NodeRef) -> TaskNode {
     // SAFETY: `Nodes` keeps it until it is done, and a graph is dropped only after all its tasks have completed.
-    unsafe { NodePtr::new(node) }
+    unsafe { TaskNode::new(node) }
 }
 
 /// Tasks with the same access to an address form a set, except writers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
+enum AccessKind {
     Write,
     Read,
     Set,
@@ -80,7 +80,7 @@ enum Access {
     WriteEverything,
 }
 
-impl Access {
+impl AccessKind {
     #[inline]
     fn of(dependence: &Dependence) -> Self {
         match dependence.kind {
@@ -94,7 +94,7 @@ impl Access {
 }
 
 struct History {
-    access: Access,
+    access: AccessKind,
     latest: SmallVec<[NodeRef; 2]>,
     before: Option<NodeRef>,
 }
@@ -104,15 +104,15 @@ impl History {
         self.latest.iter().all(|node| node.is_done())
     }
 
-    fn add(&mut self, node: &NodeRef, mut access: Access, nodes: &mut Nodes) {
+    fn add(&mut self, node: &NodeRef, mut access: AccessKind, nodes: &mut Nodes) {
         if self.latest.last().is_some_and(|last| Rc::ptr_eq(last, node)) {
             if access == self.access {
                 return;
             }
             // The task names the address in two ways, and writing covers both.
-            access = Access::Write;
+            access = AccessKind::Write;
         }
-        if access == Access::Write {
+        if access == AccessKind::Write {
             self.latest.drain(..).for_each(|earlier| link(&earlier, node));
             self.before = None;
         } else {
@@ -205,12 +205,12 @@ impl Graph {
         let no_task_has_all_memory = self.everything.iter().all(&mut visit);
         no_task_has_all_memory
             && dependences.iter().all(|dependence| {
-                match (Access::of(dependence), self.histories.get(&dependence.variable)) {
-                    (Access::WriteEverything, _) => {
+                match (AccessKind::of(dependence), self.histories.get(&dependence.variable)) {
+                    (AccessKind::WriteEverything, _) => {
                         self.histories.values().flat_map(|past| &past.latest).all(&mut visit)
                     }
                     (_, None) => true,
-                    (access @ (Access::Read | Access::Set), Some(past)) if access == past.access => {
+                    (access @ (AccessKind::Read | AccessKind::Set), Some(past)) if access == past.access => {
                         past.before.iter().all(&mut visit)
                     }
                     (_, Some(past)) => past.latest.iter().all(&mut visit),
@@ -220,14 +220,17 @@ impl Graph {
 
     /// Returns a node for `task` that is still blocked by its creator.
     pub fn add(&mut self, task: TaskPtr, dependences: &[Dependence]) -> NodeRef {
-        let has = |access| dependences.iter().filter(move |dependence| Access::of(dependence) == access);
-        let claim = (has(Access::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
-            Claim::new(self.exclusions.get_or_insert_default(), has(Access::Exclusive).map(|item| item.variable))
+        let has = |access| dependences.iter().filter(move |dependence| AccessKind::of(dependence) == access);
+        let claim = (has(AccessKind::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
+            ExclusiveClaim::new(
+                self.exclusions.get_or_insert_default(),
+                has(AccessKind::Exclusive).map(|item| item.variable),
+            )
         });
         let node = self.nodes.add(Work { task: Some(task), claim, group: task.group.get(), members: Box::default() });
         self.created = self.created.saturating_add(1);
         self.everything.take_if(|everything| everything.is_done());
-        if has(Access::WriteEverything).next().is_some() {
+        if has(AccessKind::WriteEverything).next().is_some() {
             let earlier = self.histories.drain().flat_map(|(_, past)| past.latest);
             earlier.chain(self.everything.replace(node.clone())).for_each(|earlier| link(&earlier, &node));
             return node;
@@ -237,10 +240,13 @@ impl Graph {
             self.prune_at = (2 * self.histories.len()).max(LEAST_PRUNE_SIZE);
         }
         for dependence in dependences {
-            let first =
-                || History { access: Access::Write, latest: self.everything.iter().cloned().collect(), before: None };
-            let access = match Access::of(dependence) {
-                Access::Exclusive if task.is_undeferred() => Access::Write,
+            let first = || History {
+                access: AccessKind::Write,
+                latest: self.everything.iter().cloned().collect(),
+                before: None,
+            };
+            let access = match AccessKind::of(dependence) {
+                AccessKind::Exclusive if task.is_undeferred() => AccessKind::Write,
                 access => access,
             };
             self.histories.entry(dependence.variable).or_insert_with(first).add(&node, access, &mut self.nodes);
@@ -249,7 +255,7 @@ impl Graph {
     }
 
     /// How many tasks of this taskgroup wait for a predecessor.
-    pub fn blocked_in(&self, group: NonNull<Group>) -> usize {
+    pub fn blocked_in(&self, group: NonNull<Taskgroup>) -> usize {
         self.nodes
             .0
             .iter()

@@ -11,13 +11,13 @@ use super::{Copies, Task, TaskPtr};
 use crate::site::Site;
 use crate::sync::children::Children;
 use crate::thread::Thread;
-use crate::thread::wait::{Runs, Wait};
+use crate::thread::wait::{Runs, WaitSpec};
 use crate::workshare::OpenWork;
 
 #[repr(C)]
-pub(crate) struct Group {
+pub(crate) struct Taskgroup {
     owner: TaskPtr,
-    outer: Option<NonNull<Group>>,
+    outer: Option<NonNull<Taskgroup>>,
     cancelled: AtomicBool,
     /// Whether it exists only for a reduction, so that `cancel taskgroup` means the group around it.
     is_unwritten: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Group {
     outer_work: Option<OpenWork>,
 }
 
-impl Group {
+impl Taskgroup {
     /// The group, if any, that counts a live child of `parent` whose innermost group is `group`.
     #[inline]
     pub fn counting<'a>(group: Option<NonNull<Self>>, parent: TaskPtr) -> Option<&'a Self> {
@@ -42,20 +42,20 @@ impl Group {
 impl Task {
     /// Its taskgroups, from the innermost outwards.
     #[inline]
-    pub(super) fn groups(&self) -> impl Iterator<Item = &Group> {
+    pub(super) fn groups(&self) -> impl Iterator<Item = &Taskgroup> {
         // SAFETY: a group ends only after all tasks within it.
-        let follow = |group: Option<NonNull<Group>>| group.map(|group| unsafe { group.as_ref() });
+        let follow = |group: Option<NonNull<Taskgroup>>| group.map(|group| unsafe { group.as_ref() });
         std::iter::successors(follow(self.group.get()), move |group| follow(group.outer))
     }
 
     /// The group, if any, that counts this task.
     #[inline]
-    pub(super) fn counting_group(&self) -> Option<&Group> {
-        Group::counting(self.group.get(), self.parent.get()?)
+    pub(super) fn counting_group(&self) -> Option<&Taskgroup> {
+        Taskgroup::counting(self.group.get(), self.parent.get()?)
     }
 
     #[inline]
-    fn cancellable_group(&self) -> Option<&Group> {
+    fn cancellable_group(&self) -> Option<&Taskgroup> {
         self.groups().find(|group| !group.is_unwritten || group.outer.is_none())
     }
 
@@ -91,7 +91,7 @@ impl Thread {
     #[inline]
     fn begin_group(&self, is_unwritten: bool, site: Site) {
         let task = self.task();
-        let group = Group {
+        let group = Taskgroup {
             owner: task,
             outer: task.group.get(),
             cancelled: AtomicBool::new(false),
@@ -115,10 +115,10 @@ impl Thread {
         }
         self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
         // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
-        let tally = &self.member().tally;
-        let is_narrow = tally.locks_held.get() > 0 || tally.follows_libgomp.get();
+        let counters = &self.member().counters;
+        let is_narrow = counters.locks_held.get() > 0 || counters.follows_libgomp.get();
         let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
-        let wait = Wait { runs, ..Wait::plain(ThreadState::WaitTaskgroup) };
+        let wait = WaitSpec { runs, ..WaitSpec::plain(ThreadState::WaitTaskgroup) };
         let shows = group.has_all_children && self.begin_awaiting_all(task);
         self.wait_for_descendants(wait, || group.children.is_settled());
         if shows {

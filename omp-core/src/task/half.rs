@@ -81,7 +81,7 @@ impl Member {
     /// The caller is this member's thread.
     pub(crate) unsafe fn recall_half(&self, half: NonNull<Half>) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { self.queue_seat().recall(entry(half)) }
+        unsafe { self.queue_handle().recall(entry(half)) }
     }
 }
 

@@ -15,7 +15,7 @@ use super::complete::NOT_DETACHED;
 use super::{Marks, TaskPtr};
 use crate::sys::clock;
 use crate::thread::Thread;
-use crate::thread::wait::{Runs, Wait, Waker};
+use crate::thread::wait::{Runs, WaitSpec, Waker};
 
 /// A task's `event` in place of [`NOT_DETACHED`], during a wait. Nobody asks then whether the task is detached.
 const AWAITS_ALL: u8 = u8::MAX;
@@ -55,7 +55,7 @@ impl Thread {
         #[cold]
         #[inline(never)]
         fn wake_ancestors(thread: &Thread, task: TaskPtr) {
-            thread.member().queue_seat().wake_ancestors(task.entry());
+            thread.member().queue_handle().wake_ancestors(task.entry());
         }
         let is_gccs_child = task.marks.get().intersection(Marks::AS_LIBGOMP | Marks::NOT_A_CHILD) == Marks::AS_LIBGOMP;
         let shows = is_gccs_child && !task.is_detached();
@@ -70,7 +70,7 @@ impl Thread {
 
     /// The rest of a wait for descendants, once this thread has none of its own to run.
     #[inline(never)]
-    pub(super) fn wait_as_libgomp(&'static self, wait: Wait, done: impl Fn() -> bool) {
+    pub(super) fn wait_as_libgomp(&'static self, wait: WaitSpec, done: impl Fn() -> bool) {
         let (task, phase) = (self.task(), self.member().phase());
         let may_need_child = wait.runs == Runs::Group && task.graph.get().is_some();
         // The pushes that make a flood of its descendants wake it.
@@ -83,7 +83,7 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn wait_and_reconsider(&'static self, wait: Wait, done: &dyn Fn() -> bool) {
+    fn wait_and_reconsider(&'static self, wait: WaitSpec, done: &dyn Fn() -> bool) {
         let (task, team, phase) = (self.task(), self.team(), self.member().phase());
         let wider = || {
             // libgomp runs new tasks itself from a smaller flood on, and one of those might have fulfilled the event.
@@ -105,7 +105,7 @@ impl Thread {
             widens.get()
         };
         loop {
-            self.wait_in_phase(Wait { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
+            self.wait_in_phase(WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
             if !widens.take() {
                 return;
             }

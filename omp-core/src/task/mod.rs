@@ -4,7 +4,6 @@
 //! so the chain of parents can always be followed.
 
 mod at_once;
-mod census;
 mod complete;
 mod constraint;
 mod depend;
@@ -14,6 +13,7 @@ mod group;
 mod half;
 mod ids;
 mod libgomp;
+mod live_tasks;
 mod origin;
 mod queue;
 mod records;
@@ -31,17 +31,17 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicU8;
 
 pub(crate) use at_once::Chain;
-pub(crate) use census::Census;
-pub(crate) use complete::Owed;
+pub(crate) use complete::PendingCompletions;
 pub(crate) use constraint::Constraint;
 pub(crate) use half::Half;
 use half::Queued;
+pub(crate) use live_tasks::LiveTasks;
 use omp_ompt::{Data, FrameCell, TaskFlags};
 pub use origin::Origin;
 pub(crate) use queue::Sleeper;
 pub(crate) use records::Records;
-pub use reduction::{Copies, CopyLayout, Item, Operations};
-pub use taskloop::{Division, Taskloop, TaskloopBody};
+pub use reduction::{Copies, CopyLayout, Operations, ReductionItem};
+pub use taskloop::{Taskloop, TaskloopBody, TaskloopSize};
 
 use crate::icv::Icvs;
 use crate::settings;
@@ -54,7 +54,7 @@ pub const PAYLOAD_ALIGN: usize = 64;
 
 /// What is to become of a task's body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Action {
     /// It runs.
     Run,
     /// It has been cancelled, and only frees what its payload owns.
@@ -63,7 +63,7 @@ pub enum Fate {
 
 /// Whose programs a task is from. Each has come to rely on when its own runtime starts a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum Semantics {
     /// A team of one runs it immediately.
     Libomp,
     /// Any team defers it, and a barrier starts the oldest first.
@@ -93,7 +93,7 @@ bitflags::bitflags! {
 }
 
 /// Runs or discards the task, which is the thread's current one. It must not unwind.
-pub type Body = unsafe fn(&'static Thread, TaskPtr, Fate);
+pub type TaskBody = unsafe fn(&'static Thread, TaskPtr, Action);
 
 /// An initial, implicit or explicit task. An explicit task's payload follows its record in memory.
 ///
@@ -106,7 +106,7 @@ pub struct Task {
     /// The member that runs it; until then, its creator's.
     pub(crate) member: Cell<&'static Member>,
     /// Its innermost taskgroup.
-    group: Cell<Option<NonNull<group::Group>>>,
+    group: Cell<Option<NonNull<group::Taskgroup>>>,
     /// An ancestor further up: see [`constraint`].
     jump: Cell<Option<TaskPtr>>,
     pub(crate) icvs: Cell<Icvs>,
@@ -114,7 +114,7 @@ pub struct Task {
     pub(crate) flags: Cell<TaskFlags>,
     /// Zero for an implicit task, and otherwise more than its parent's.
     depth: Cell<u32>,
-    body: Cell<Body>,
+    body: Cell<TaskBody>,
     /// The next free record, or the task that the thread left to run this one.
     pub(crate) link: Cell<Option<TaskPtr>>,
     /// The thread whose free lists the record returns to; none if it is too large for them.
@@ -135,7 +135,7 @@ pub struct Task {
     size_class: u8,
 
     pub(crate) children: Children,
-    node: Cell<Option<graph::NodePtr>>,
+    node: Cell<Option<graph::TaskNode>>,
     /// The dependences among its children.
     graph: Cell<Option<NonNull<graph::Graph>>>,
     pub(crate) data: Data,
@@ -199,11 +199,11 @@ impl Task {
 
     /// For a task that has not been submitted. Without this call its manner is libomp's.
     #[inline(always)]
-    pub fn set_manner(&self, manner: Manner) {
-        self.marks.set(match manner {
-            Manner::Libomp => Marks::empty(),
-            Manner::Libgomp => Marks::DEFERS_ALONE | Marks::AS_LIBGOMP,
-            Manner::Rust => Marks::DEFERS_ALONE,
+    pub fn set_semantics(&self, semantics: Semantics) {
+        self.marks.set(match semantics {
+            Semantics::Libomp => Marks::empty(),
+            Semantics::Libgomp => Marks::DEFERS_ALONE | Marks::AS_LIBGOMP,
+            Semantics::Rust => Marks::DEFERS_ALONE,
         });
     }
 

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use omp_ompt::{Dependence, TaskFlags};
 
-use super::group::Group;
+use super::group::Taskgroup;
 use super::{Task, TaskPtr};
 use crate::settings;
 use crate::site::Site;
@@ -17,7 +17,7 @@ use crate::thread::Thread;
 pub struct Origin {
     /// The task.
     pub task: TaskPtr,
-    group: Option<NonNull<Group>>,
+    group: Option<NonNull<Taskgroup>>,
 }
 
 impl Thread {
@@ -58,18 +58,18 @@ impl Thread {
             self.member.set(outer);
             self.switch_to(origin.task);
             // As under a lock, nothing runs here: it could start a region, and the member's teams may be in use.
-            outer.tally.locks_held.update(|held| held + 1);
+            outer.counters.locks_held.update(|held| held + 1);
         }
-        let was_posing = self.is_posing.replace(self.is_posing.get() || !is_innermost);
+        let was_acting = self.acts_for_outer_task.replace(self.acts_for_outer_task.get() || !is_innermost);
         let task = make();
         origin.task.group.set(group);
         if !is_innermost {
             task.flags.update(|flags| flags - TaskFlags::UNDEFERRED);
         }
         self.submit(task, dependences, site);
-        self.is_posing.set(was_posing);
+        self.acts_for_outer_task.set(was_acting);
         if !is_innermost {
-            outer.tally.locks_held.update(|held| held - 1);
+            outer.counters.locks_held.update(|held| held - 1);
             self.switch_to(inner);
             self.member.set(member);
         }

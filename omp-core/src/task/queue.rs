@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
 use super::{Queued, Task, TaskPtr};
 use crate::policy::flood::DEEP;
 use crate::sync::deque::Entry;
-use crate::sync::queues::{self, Lane, MemberQueues, Parkers, Seat, TeamQueues};
+use crate::sync::queues::{self, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
 use crate::team::{Member, Team};
 use crate::thread::Thread;
 
@@ -30,7 +30,7 @@ impl Sleeper {
     }
 }
 
-impl queues::Team for &'static Team {
+impl queues::QueueTeam for &'static Team {
     #[inline(always)]
     fn queues(self) -> &'static TeamQueues {
         &self.queues
@@ -73,8 +73,8 @@ impl queues::Team for &'static Team {
 
 impl Member {
     #[inline(always)]
-    pub(super) fn queue_seat(&self) -> Seat<&'static Team> {
-        Seat { team: self.team, num: self.num, phase: self.phase() }
+    pub(super) fn queue_handle(&self) -> QueueHandle<&'static Team> {
+        QueueHandle { team: self.team, num: self.num, phase: self.phase() }
     }
 
     /// For its own thread.
@@ -84,7 +84,7 @@ impl Member {
         #[inline(never)]
         fn publish(member: &Member) {
             // SAFETY: only a member's own thread creates tasks as that member.
-            unsafe { member.queue_seat().publish() };
+            unsafe { member.queue_handle().publish() };
         }
         // SAFETY: as above.
         if !unsafe { self.queues.push(entry) } {
@@ -97,7 +97,7 @@ impl Member {
     pub(crate) fn close_deque(&self) {
         if !self.queues.is_closed() {
             // SAFETY: the caller is the member's thread.
-            unsafe { self.queue_seat().close() };
+            unsafe { self.queue_handle().close() };
         }
     }
 }
@@ -109,7 +109,7 @@ impl Thread {
         match task.priority.get() {
             0 if task.depth.get() >= LONG_CHAIN && self.holds_back(task) => {}
             0 => self.member().push(task.entry()),
-            priority => self.member().queue_seat().push_in_line(Lane::Urgent, priority, task.entry()),
+            priority => self.member().queue_handle().push_to_lane(Lane::Urgent, priority, task.entry()),
         }
     }
 
@@ -118,10 +118,10 @@ impl Thread {
     #[cold]
     fn holds_back(&self, task: TaskPtr) -> bool {
         let member = self.member();
-        member.tally.deep_tasks.update(|count| (count + 1) % HELD_BACK_ONE_IN);
-        let is_held = member.tally.deep_tasks.get() == 0 && member.queues.line_len(Lane::Yielded) < DEEP;
+        member.counters.deep_tasks.update(|count| (count + 1) % HELD_BACK_ONE_IN);
+        let is_held = member.counters.deep_tasks.get() == 0 && member.queues.lane_len(Lane::Yielded) < DEEP;
         if is_held {
-            member.queue_seat().push_in_line(Lane::Yielded, 0, task.entry());
+            member.queue_handle().push_to_lane(Lane::Yielded, 0, task.entry());
         }
         is_held
     }

@@ -25,7 +25,7 @@ pub struct Operations {
 
 /// One variable of a task reduction.
 #[derive(Clone, Copy)]
-pub struct Item {
+pub struct ReductionItem {
     /// The address of the variable that is reduced into.
     pub original: usize,
     /// Where its copy lies in each thread's block. Items are in ascending order of this.
@@ -40,11 +40,11 @@ pub type CopyLayout = Layout;
 /// The blocks of all threads, side by side and zeroed. Clones share the memory.
 #[derive(Clone)]
 pub struct Copies {
-    items: SmallVec<[Item; 2]>,
-    blocks: Arc<Blocks>,
+    items: SmallVec<[ReductionItem; 2]>,
+    blocks: Arc<CopyBlocks>,
 }
 
-struct Blocks {
+struct CopyBlocks {
     start: NonNull<u8>,
     stride: usize,
     threads: usize,
@@ -53,11 +53,11 @@ struct Blocks {
 }
 
 // SAFETY: each thread uses only its own block and bytes, until the group's owner has waited for all tasks.
-unsafe impl Send for Blocks {}
+unsafe impl Send for CopyBlocks {}
 // SAFETY: as above.
-unsafe impl Sync for Blocks {}
+unsafe impl Sync for CopyBlocks {}
 
-impl Drop for Blocks {
+impl Drop for CopyBlocks {
     fn drop(&mut self) {
         // SAFETY: `Copies::new` allocated it with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
@@ -69,7 +69,7 @@ impl Copies {
     ///
     /// # Safety
     /// Each item's copy fits `block`, and its operations can be called on it until the taskgroup ends.
-    pub unsafe fn new(items: impl IntoIterator<Item = Item>, block: CopyLayout, threads: u32) -> Self {
+    pub unsafe fn new(items: impl IntoIterator<Item = ReductionItem>, block: CopyLayout, threads: u32) -> Self {
         let (items, threads): (SmallVec<_>, _) = (items.into_iter().collect(), threads as usize);
         let bytes = (block.size() + items.len()).saturating_mul(threads).max(1);
         let allocate = |layout| {
@@ -79,12 +79,13 @@ impl Copies {
         let Some((start, layout)) = Layout::from_size_align(bytes, block.align()).ok().and_then(allocate) else {
             message::fatal(format_args!("there is no memory for the {bytes} bytes of a task reduction."));
         };
-        Self { items, blocks: Arc::new(Blocks { start, stride: block.size(), threads, layout }) }
+        Self { items, blocks: Arc::new(CopyBlocks { start, stride: block.size(), threads, layout }) }
     }
 
     /// The same blocks, for a member that knows the variables by other addresses.
     pub fn with_originals(&self, originals: impl IntoIterator<Item = usize>) -> Self {
-        let items = self.items.iter().zip(originals).map(|(&item, original)| Item { original, ..item }).collect();
+        let items =
+            self.items.iter().zip(originals).map(|(&item, original)| ReductionItem { original, ..item }).collect();
         Self { items, blocks: self.blocks.clone() }
     }
 
@@ -94,7 +95,7 @@ impl Copies {
     }
 
     fn copy(&self, thread: usize, index: usize) -> (*mut c_void, *mut bool) {
-        let Blocks { start, stride, threads, .. } = *self.blocks;
+        let CopyBlocks { start, stride, threads, .. } = *self.blocks;
         let at = |offset| start.as_ptr().wrapping_add(offset);
         (
             at(thread * stride + self.items[index].offset).cast(),

@@ -8,7 +8,7 @@ use super::{Chain, Constraint, Marks, Queued, TaskPtr};
 use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{End, Lane};
-use crate::sync::steal::Scope;
+use crate::sync::steal::TaskFilter;
 use crate::thread::Thread;
 use crate::thread::wait::Runs;
 
@@ -20,16 +20,16 @@ impl Thread {
     #[inline(always)]
     pub(super) fn take_newest(&self, constraint: Constraint) -> Option<Entry> {
         let (member, wants) = (self.member(), |entry| constraint.allows(entry));
-        (member.queues.line_len(Lane::Urgent) == 0).then_some(())?;
+        (member.queues.lane_len(Lane::Urgent) == 0).then_some(())?;
         // SAFETY: this is the member's thread.
-        unsafe { member.queues.pop(wants).or_else(|| member.queue_seat().take_if_any(End::Newest(1), wants)) }
+        unsafe { member.queues.pop(wants).or_else(|| member.queue_handle().take_if_any(End::Newest(1), wants)) }
     }
 
     /// Runs one descendant of the current task, if this thread has queued any.
     pub(super) fn run_a_descendant(&'static self) -> bool {
         let Some(constraint) = Constraint::of(self, Runs::Descendants) else { return false };
         // SAFETY: this is the member's thread.
-        self.run_if_any(unsafe { self.member().queue_seat().take_own(constraint) }, TaskStatus::Switch)
+        self.run_if_any(unsafe { self.member().queue_handle().take_own(constraint) }, TaskStatus::Switch)
     }
 
     /// Runs this thread's newest tasks, as long as they are children of the current one.
@@ -41,20 +41,20 @@ impl Thread {
     /// Runs this child of the current task, if it is in this thread's deque.
     pub(super) fn run_if_queued_here(&'static self, child: TaskPtr) {
         // SAFETY: this is the member's thread.
-        let is_taken = unsafe { self.member().queue_seat().recall(child.entry()) };
+        let is_taken = unsafe { self.member().queue_handle().recall(child.entry()) };
         self.run_if_any(is_taken.then_some(child.entry()), TaskStatus::Switch);
     }
 
     /// Runs one task from any queue, if one look finds any.
     pub(super) fn run_one(&'static self, runs: Runs, thorough: bool, why: TaskStatus) -> bool {
         // SAFETY: this is the member's thread.
-        let take = |scope| unsafe { self.member().queue_seat().take_any(scope, thorough) };
+        let take = |scope| unsafe { self.member().queue_handle().take_any(scope, thorough) };
         self.run_if_any(Constraint::of(self, runs).and_then(take), why)
     }
 
     fn run_if_any(&'static self, entry: Option<Entry>, why: TaskStatus) -> bool {
         entry.inspect(|&entry| self.run_queued(Queued::of(entry), why));
-        self.settle_debts();
+        self.flush_completions();
         entry.is_some()
     }
 
@@ -95,7 +95,7 @@ impl Thread {
     /// Runs a counted task to the end of its body, or until it yields.
     #[inline]
     pub(super) fn execute_in(&'static self, chain: Chain, task: TaskPtr, why: TaskStatus) {
-        self.settle_debts_unless_sibling(task);
+        self.flush_completions_unless_sibling(task);
         let suspended = self.task();
         let outer = self.chain.replace(chain);
         if !mode::is_traced() {
@@ -110,7 +110,7 @@ impl Thread {
         emit!(TaskSchedule(&suspended.data, why, Some(&task.data)));
         self.switch_to(task);
         // SAFETY: whoever made the task vouches for its body.
-        unsafe { task.body.get()(self, task, self.fate_of(task)) };
+        unsafe { task.body.get()(self, task, self.action_for(task)) };
         if task.has(Marks::YIELDED) {
             self.requeue(task, suspended);
         } else {

@@ -6,7 +6,7 @@
 
 use omp_ompt::{Dependence, TaskCreate, TaskFlags, TaskSchedule, TaskStatus};
 
-use super::{Body, Fate, Marks, Task, TaskPtr};
+use super::{Action, Marks, Task, TaskBody, TaskPtr};
 use crate::mode;
 use crate::policy::flood::{DEEP, PER_THREAD, Pressure};
 use crate::site::Site;
@@ -22,7 +22,7 @@ impl Thread {
     /// task on to [`Self::submit`] or one of its shortcuts. `clauses` may hold `UNDEFERRED`, `FINAL`, `UNTIED`,
     /// `MERGEABLE` and a kind.
     #[inline(always)]
-    pub fn new_task(&'static self, clauses: TaskFlags, payload_len: usize, body: Body) -> TaskPtr {
+    pub fn new_task(&'static self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> TaskPtr {
         let task = self.new_unbound_task(clauses, payload_len, body);
         self.bind(task);
         task
@@ -30,13 +30,13 @@ impl Thread {
 
     /// The first half of [`Self::new_task`], for a task that may turn out to need only its payload.
     #[inline(always)]
-    pub fn new_unbound_task(&'static self, clauses: TaskFlags, payload_len: usize, body: Body) -> TaskPtr {
+    pub fn new_unbound_task(&'static self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> TaskPtr {
         self.take_record(payload_len).prepare(clauses, payload_len, body)
     }
 
     /// The same, if that takes no call.
     #[inline(always)]
-    pub fn unbound_task_at_hand(&self, clauses: TaskFlags, payload_len: usize, body: Body) -> Option<TaskPtr> {
+    pub fn unbound_task_fast(&self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> Option<TaskPtr> {
         Some(self.records.pop(payload_len)?.prepare(clauses, payload_len, body))
     }
 
@@ -96,11 +96,11 @@ impl Thread {
         let (member, team) = (self.member(), self.team());
         let is_flooded = match task.priority.get() {
             0 => member.queues.has_pressure(if task.is_bulky() { Pressure::Deep } else { Pressure::Flooded }),
-            _ => member.queues.line_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
+            _ => member.queues.lane_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
         };
         // Outside any region no barrier would come to run a queued task.
         (is_flooded || self.is_alone(task.defers_alone()))
-            && (team.level == 0 || (member.tally.locks_held.get() == 0 && !mode::any(mode::UNTHROTTLED)))
+            && (team.level == 0 || (member.counters.locks_held.get() == 0 && !mode::any(mode::UNTHROTTLED)))
             && self.chain.get().has_room()
     }
 
@@ -108,7 +108,7 @@ impl Thread {
     /// the next link of a chain.
     #[cold]
     fn stem_flood(&'static self) {
-        if self.task().children.incomplete() as usize >= MANY && self.member().tally.locks_held.get() == 0 {
+        if self.task().children.incomplete() as usize >= MANY && self.member().counters.locks_held.get() == 0 {
             self.run_a_descendant();
         }
     }
@@ -127,7 +127,7 @@ impl Thread {
         task.priority.set(0);
         self.run_at_once(task, || {
             // SAFETY: whoever made the task vouches for its body.
-            unsafe { task.body.get()(self, task, self.fate_of(task)) };
+            unsafe { task.body.get()(self, task, self.action_for(task)) };
             if is_traced {
                 self.send(TaskSchedule::new(&task.data, task.final_status(), Some(&creator.data)));
             }
@@ -140,17 +140,17 @@ impl Thread {
         task.count_in_parent(INCOMPLETE + ALIVE);
         task.mark(Marks::QUEUED);
         if task.has(Marks::AS_LIBGOMP) {
-            self.member().tally.follows_libgomp.set(true);
+            self.member().counters.follows_libgomp.set(true);
         }
     }
 
     #[inline]
-    pub(super) fn fate_of(&self, task: TaskPtr) -> Fate {
+    pub(super) fn action_for(&self, task: TaskPtr) -> Action {
         if !task.is_cancelled() {
-            return Fate::Run;
+            return Action::Run;
         }
         self.report_discard(task);
-        Fate::Discard
+        Action::Discard
     }
 
     #[cold]
@@ -197,7 +197,7 @@ impl Task {
 
 impl TaskPtr {
     #[inline(always)]
-    fn prepare(self, clauses: TaskFlags, payload_len: usize, body: Body) -> Self {
+    fn prepare(self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> Self {
         self.flags.set(clauses);
         self.marks.set(Marks::empty());
         self.body.set(body);

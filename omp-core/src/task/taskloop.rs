@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
-use super::{Body, Fate, TaskPtr};
+use super::{Action, TaskBody, TaskPtr};
 use crate::policy::batch::BatchSize;
 use crate::policy::flood::Pressure;
 use crate::shim::relax;
 use crate::site::Site;
 use crate::sync::children::ALIVE;
-use crate::sync::chunk_range::{ChunkRange, Loop, Steal};
+use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
 use crate::sys::clock;
 use crate::thread::Thread;
 use crate::workshare::partition::block;
@@ -27,7 +27,7 @@ const MOST_EAGER_TASKS: u64 = 8;
 
 /// The `grainsize` or `num_tasks` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Division {
+pub enum TaskloopSize {
     /// Neither.
     Default,
     /// At least this many iterations a task, and fewer than twice as many.
@@ -44,7 +44,7 @@ pub struct Taskloop {
     /// The number of iterations.
     pub trips: u64,
     /// How they are divided.
-    pub division: Division,
+    pub task_size: TaskloopSize,
     /// Whether its tasks have no priority and no false `if`, and may be made later, on any thread.
     pub can_be_lazy: bool,
 }
@@ -62,7 +62,7 @@ pub trait TaskloopBody: Send + Sync {
 }
 
 #[derive(Clone, Copy)]
-struct Plan {
+struct TaskloopPlan {
     trips: u64,
     tasks: u64,
     /// The iterations of each task, of which the first `longer` have one more.
@@ -70,15 +70,15 @@ struct Plan {
     longer: u64,
 }
 
-impl Plan {
-    fn new(trips: u64, division: Division, threads: u32) -> Self {
-        let tasks = match division {
+impl TaskloopPlan {
+    fn new(trips: u64, task_size: TaskloopSize, threads: u32) -> Self {
+        let tasks = match task_size {
             _ if trips == 0 => 0,
-            Division::StrictGrainsize(grain @ 1..) => {
+            TaskloopSize::StrictGrainsize(grain @ 1..) => {
                 return Self { trips, tasks: trips.div_ceil(grain), grain, longer: 0 };
             }
-            Division::Grainsize(grain @ 1..) => (trips / grain).max(1),
-            Division::Tasks(tasks @ 1..) => tasks.min(trips),
+            TaskloopSize::Grainsize(grain @ 1..) => (trips / grain).max(1),
+            TaskloopSize::Tasks(tasks @ 1..) => tasks.min(trips),
             _ if threads == 1 => 1,
             _ => (TASKS_PER_THREAD * u64::from(threads)).min(trips),
         };
@@ -93,14 +93,14 @@ impl Plan {
     }
 }
 
-struct Shared<B> {
+struct LazyLoop<B> {
     body: B,
-    plan: Plan,
+    plan: TaskloopPlan,
     threads: u32,
 }
 
 /// The first range has all tasks, and the others start empty.
-impl<B> Loop for Shared<B> {
+impl<B> SharedLoop for LazyLoop<B> {
     fn id(&self) -> (u64, u64) {
         (0, 1)
     }
@@ -132,7 +132,7 @@ const THIEF: u32 = 1;
 
 /// The payload of a task that takes part in a loop.
 struct Ticket<B> {
-    shared: Arc<Shared<B>>,
+    shared: Arc<LazyLoop<B>>,
     /// The range to steal from. The loop's first ticket has none.
     victim: Option<Arc<ChunkRange>>,
 }
@@ -141,7 +141,7 @@ struct Ticket<B> {
 /// task's body and code.
 struct Announcement {
     chunk: Chunk,
-    body: Body,
+    body: TaskBody,
     code: usize,
 }
 
@@ -153,15 +153,15 @@ impl Announcement {
         task.code.set(Box::into_raw(Box::new(announcement)).expose_provenance());
     }
 
-    unsafe fn announce(thread: &'static Thread, task: TaskPtr, fate: Fate) {
+    unsafe fn announce(thread: &'static Thread, task: TaskPtr, action: Action) {
         // SAFETY: `attach` stored the box, and a body is called once.
         let Self { chunk, body, code } = *unsafe { Box::from_raw(task.code.get() as *mut Self) };
         task.code.set(code);
-        if fate == Fate::Run {
+        if action == Action::Run {
             emit!(Dispatch(&thread.team().data, &task.data, WorkItem::TaskloopChunk(chunk)));
         }
         // SAFETY: whoever made the task vouches for its body.
-        unsafe { body(thread, task, fate) }
+        unsafe { body(thread, task, action) }
     }
 }
 
@@ -170,12 +170,12 @@ impl Thread {
     pub fn taskloop<B: TaskloopBody>(&'static self, taskloop: Taskloop, body: B, site: Site) {
         let _entered = self.enter(site);
         let threads = self.team().size();
-        let plan = Plan::new(taskloop.trips, taskloop.division, threads);
+        let plan = TaskloopPlan::new(taskloop.trips, taskloop.task_size, threads);
         self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
         let is_flooded = self.member().queues.has_pressure(Pressure::Flooded);
         if taskloop.can_be_lazy && is_plain && !is_flooded && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
-            let task = self.new_ticket(Ticket { shared: Arc::new(Shared { body, plan, threads }), victim: None });
+            let task = self.new_ticket(Ticket { shared: Arc::new(LazyLoop { body, plan, threads }), victim: None });
             self.bind(task);
             self.queue(task);
         } else {
@@ -218,7 +218,7 @@ impl Thread {
     }
 
     /// Queues a ticket as a sibling of the current one, so that whoever waits for the loop waits for it too.
-    fn queue_ticket<B: TaskloopBody>(&'static self, shared: &Arc<Shared<B>>, victim: Arc<ChunkRange>) {
+    fn queue_ticket<B: TaskloopBody>(&'static self, shared: &Arc<LazyLoop<B>>, victim: Arc<ChunkRange>) {
         let (current, task) = (self.task(), self.new_ticket(Ticket { shared: shared.clone(), victim: Some(victim) }));
         task.descend_from(current.creator());
         task.member.set(self.member());
@@ -231,10 +231,10 @@ impl Thread {
     }
 
     fn new_ticket<B: TaskloopBody>(&'static self, ticket: Ticket<B>) -> TaskPtr {
-        let task = self.new_unbound_task(TaskFlags::empty(), size_of::<Ticket<B>>(), |thread, task, fate| {
+        let task = self.new_unbound_task(TaskFlags::empty(), size_of::<Ticket<B>>(), |thread, task, action| {
             // SAFETY: the payload is the ticket written below.
             let ticket = unsafe { task.payload().cast::<Ticket<B>>().read() };
-            if fate == Fate::Run {
+            if action == Action::Run {
                 thread.run_ticket(ticket);
             }
         });

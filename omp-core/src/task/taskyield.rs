@@ -11,7 +11,7 @@ use crate::thread::wait::Runs;
 impl Thread {
     /// Lets another task run: a descendant now, or after an untied task's current part, any.
     pub fn taskyield(&'static self, site: Site) {
-        let (_entered, task, yields) = (self.enter(site), self.task(), &self.member().tally.yields);
+        let (_entered, task, yields) = (self.enter(site), self.task(), &self.member().counters.yields);
         if task.flags().contains(TaskFlags::UNTIED) {
             task.mark(Marks::WANTS_TO_YIELD);
         }
@@ -24,7 +24,7 @@ impl Thread {
 
     /// libgomp's `taskyield`. It runs no task, since that one might wait for what this one does next.
     pub fn yield_cpu_if_crowded(&self) {
-        if self.habits.is_crowded() {
+        if self.spin_policy.is_crowded() {
             std::thread::yield_now();
         }
     }
@@ -35,7 +35,7 @@ impl Thread {
         let (member, team) = (self.member(), self.team());
         let yields = task.take_mark(Marks::WANTS_TO_YIELD)
             && task.has(Marks::QUEUED)
-            && member.tally.locks_held.get() == 0
+            && member.counters.locks_held.get() == 0
             && team.queues.may_have_tasks(team.size());
         if yields {
             task.mark(Marks::YIELDED);
@@ -50,7 +50,7 @@ impl Thread {
         task.marks.update(|marks| (marks - Marks::YIELDED - Marks::PINNED) | stays);
         emit!(TaskSchedule(&task.data, TaskStatus::Yield, Some(&resumed.data)));
         self.switch_to(resumed);
-        self.settle_debts();
-        self.member().queue_seat().push_in_line(Lane::Yielded, 0, task.entry());
+        self.flush_completions();
+        self.member().queue_handle().push_to_lane(Lane::Yielded, 0, task.entry());
     }
 }

@@ -22,8 +22,8 @@ impl Thread {
         let (member, team) = (self.member(), self.team());
         let (size, region) = (team.size(), member.region() as u32);
         let agrees_at = |num| {
-            let station = if num == 0 { &team.hub.root } else { &*team.member(num).node };
-            let found = station.token.swap(u64::from(region) << 32 | u64::from(token), AcqRel);
+            let node = if num == 0 { &team.sync_line.root } else { &*team.member(num).node };
+            let found = node.token.swap(u64::from(region) << 32 | u64::from(token), AcqRel);
             (found >> 32) as u32 != region || [token, previous].contains(&(found as u32))
         };
         match (size, member.num) {
@@ -40,7 +40,7 @@ impl Team {
     pub(super) fn age_tokens(&self, last_region: u64, region: u64) {
         if (last_region ^ region) >> (u32::BITS - 1) != 0 {
             std::hint::cold_path();
-            let nodes = self.roster().iter().map(|member| &*member.node).chain([&self.hub.root]);
+            let nodes = self.member_list().iter().map(|member| &*member.node).chain([&self.sync_line.root]);
             nodes.for_each(|node| node.token.store((region - 1) << u32::BITS, Relaxed));
         }
     }
@@ -50,18 +50,18 @@ type Room = MaybeUninit<[u128; 3]>;
 
 /// A small value of any type that needs no drop, which one member writes before a barrier and others read after it.
 #[repr(C, align(128))]
-pub struct Note {
+pub struct ResultSlot {
     kind: Cell<Option<TypeId>>,
     room: UnsafeCell<Room>,
 }
 
-impl Default for Note {
+impl Default for ResultSlot {
     fn default() -> Self {
         Self { kind: Cell::new(None), room: UnsafeCell::new(Room::uninit()) }
     }
 }
 
-impl Note {
+impl ResultSlot {
     /// Whether it can hold a `T`.
     pub const fn fits<T>() -> bool {
         size_of::<T>() <= size_of::<Room>() && align_of::<T>() <= align_of::<Room>() && !std::mem::needs_drop::<T>()

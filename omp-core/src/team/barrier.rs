@@ -10,17 +10,17 @@ use omp_ompt::{SyncKind, ThreadState};
 use super::{Cancellable, Member, Team};
 use crate::mode;
 use crate::site::Site;
-use crate::sync::barrier::{self, Station, Tree};
+use crate::sync::barrier::{self, BarrierNode, Tree};
 use crate::sync::mailbox::Mailbox;
 use crate::sync::shape::{FLAT, Shape};
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 
 /// A node of the barrier's tree, and what else travels in its cache line.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Node {
-    station: Station,
+pub(crate) struct NodeLine {
+    node: BarrierNode,
     /// At the root, under a tool: how many members have reached the end of a cancelled region.
     stragglers: AtomicU32,
     /// See [`Thread::agree`].
@@ -39,8 +39,8 @@ impl Tree for &'static Member {
     }
 
     #[inline(always)]
-    fn station(self, second_child: Option<u32>) -> &'static Station {
-        &second_child.map_or(&self.team.hub.root, |num| &*self.team.member(num).node).station
+    fn node(self, second_child: Option<u32>) -> &'static BarrierNode {
+        &second_child.map_or(&self.team.sync_line.root, |num| &*self.team.member(num).node).node
     }
 
     #[inline(always)]
@@ -60,18 +60,18 @@ impl Tree for &'static Member {
     }
 }
 
-impl barrier::Wait for (&'static Thread, Wait) {
+impl barrier::BarrierWait for (&'static Thread, WaitSpec) {
     #[inline(always)]
-    fn until(&self, station: &'static Station, done: impl Fn() -> bool) {
+    fn until(&self, node: &'static BarrierNode, done: impl Fn() -> bool) {
         // The id tells a debugger that this member has arrived.
-        self.0.wait(Wait { id: std::ptr::from_ref(station).addr(), ..self.1 }, done);
+        self.0.wait(WaitSpec { id: std::ptr::from_ref(node).addr(), ..self.1 }, done);
     }
 }
 
-impl barrier::FlatWait for (&'static Thread, Wait) {
+impl barrier::FlatWait for (&'static Thread, WaitSpec) {
     #[inline(always)]
-    fn together(&self, station: &'static Station, done: impl Fn() -> bool) -> bool {
-        self.0.wait_together(Wait { id: std::ptr::from_ref(station).addr(), ..self.1 }, done)
+    fn together(&self, node: &'static BarrierNode, done: impl Fn() -> bool) -> bool {
+        self.0.wait_together(WaitSpec { id: std::ptr::from_ref(node).addr(), ..self.1 }, done)
     }
 }
 
@@ -94,18 +94,18 @@ impl Thread {
     pub(super) fn meet_at_end(&'static self, kind: SyncKind) {
         // A member that cancels reaches no gate, so either all members pass this one or none does.
         if !self.meet(kind) {
-            let (team, wait) = (self.team(), Wait::in_barrier(ThreadState::WaitBarrierImplicitParallel));
-            if team.hub.root.stragglers.fetch_add(1, AcqRel) + 1 == team.size() {
+            let (team, wait) = (self.team(), WaitSpec::in_barrier(ThreadState::WaitBarrierImplicitParallel));
+            if team.sync_line.root.stragglers.fetch_add(1, AcqRel) + 1 == team.size() {
                 team.wake_all();
             }
-            self.wait(wait, || team.hub.root.stragglers.load(Acquire) == team.size());
+            self.wait(wait, || team.sync_line.root.stragglers.load(Acquire) == team.size());
         }
     }
 
     /// A barrier that tools are not told of.
     #[inline(always)]
     pub(super) fn meet(&'static self, kind: SyncKind) -> bool {
-        let wait = Wait::in_barrier(match kind {
+        let wait = WaitSpec::in_barrier(match kind {
             SyncKind::BarrierExplicit => ThreadState::WaitBarrierExplicit,
             SyncKind::BarrierImplicitWorkshare => ThreadState::WaitBarrierImplicitWorkshare,
             SyncKind::BarrierImplicitParallel => ThreadState::WaitBarrierImplicitParallel,
@@ -130,14 +130,14 @@ impl Thread {
     #[inline(never)]
     fn meet_flat(&'static self, state: ThreadState) -> bool {
         let member = self.member();
-        barrier::pass_flat(member, &member.team.queues.sleepers, member.phase(), &(self, Wait::in_barrier(state)))
+        barrier::pass_flat(member, &member.team.queues.sleepers, member.phase(), &(self, WaitSpec::in_barrier(state)))
     }
 }
 
 impl Team {
-    pub(super) fn reset_gates(&self) {
-        self.hub.root.station.gate.reset();
-        self.hub.root.stragglers.store(0, Relaxed);
-        self.members().iter().for_each(|member| member.node.station.gate.reset());
+    pub(super) fn reset_arrivals(&self) {
+        self.sync_line.root.node.arrivals.reset();
+        self.sync_line.root.stragglers.store(0, Relaxed);
+        self.members().iter().for_each(|member| member.node.node.arrivals.reset());
     }
 }

@@ -98,7 +98,7 @@ impl Team {
     /// The members of a cancelled region have stopped at different points.
     #[cold]
     pub(super) fn recover_from_cancellation(&self) {
-        self.reset_gates();
+        self.reset_arrivals();
         self.shared_states.clear();
         self.cancelled.store(false, Relaxed);
     }

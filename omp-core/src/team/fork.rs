@@ -6,7 +6,7 @@ use omp_ompt::{
     Endpoint, FrameOwner, ImplicitTask, ParallelBegin, ParallelEnd, ParallelFlags, SyncKind, TaskFlags, ThreadState,
 };
 
-use super::member::Tally;
+use super::member::Counters;
 use super::{Member, Setup, Team, TeamKind};
 use crate::icv::ProcBind;
 use crate::mode;
@@ -17,13 +17,13 @@ use crate::sync::mailbox::CAPACITY;
 use crate::sync::shape::Shape;
 use crate::sys::FloatMode;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 
-const JOIN: Wait = Wait::in_barrier(ThreadState::WaitBarrierImplicitParallel);
+const JOIN: WaitSpec = WaitSpec::in_barrier(ThreadState::WaitBarrierImplicitParallel);
 
 /// The clauses of a `parallel` construct.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Clauses {
+pub struct ParallelClauses {
     /// Zero if there is no such clause. A false `if` clause is one thread.
     pub num_threads: u32,
     /// The `proc_bind` clause.
@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
     /// # Safety
     /// `run` is the address of a job's function.
     #[inline(always)]
-    pub(crate) unsafe fn from_letter(run: usize, words: &'a [usize]) -> Self {
+    pub(crate) unsafe fn from_message(run: usize, words: &'a [usize]) -> Self {
         // SAFETY: the caller's promise.
         Self { run: unsafe { std::mem::transmute::<usize, unsafe fn(&'static Thread, &[usize])>(run) }, words }
     }
@@ -63,7 +63,7 @@ impl Thread {
     /// # Safety
     /// `job.run` can be called with `job.words` on any thread, by several at once, until this returns.
     #[inline(always)]
-    pub unsafe fn parallel(&'static self, clauses: Clauses, job: Job, site: Site) {
+    pub unsafe fn parallel(&'static self, clauses: ParallelClauses, job: Job, site: Site) {
         // SAFETY: the caller's promise. `join` waits for every worker.
         unsafe {
             self.fork(clauses, job, ParallelFlags::INVOKER_RUNTIME, site);
@@ -77,7 +77,7 @@ impl Thread {
     /// # Safety
     /// As for [`Self::parallel`], until `join` returns.
     #[inline(always)]
-    pub unsafe fn fork(&'static self, clauses: Clauses, job: Job, invoker: ParallelFlags, site: Site) {
+    pub unsafe fn fork(&'static self, clauses: ParallelClauses, job: Job, invoker: ParallelFlags, site: Site) {
         let task = self.task();
         let icvs = task.icvs.get();
         let wanted = if clauses.num_threads == 0 { icvs.num_threads } else { clauses.num_threads };
@@ -91,10 +91,13 @@ impl Thread {
     #[inline(always)]
     pub fn fork_serial(&'static self, requested: u32, invoker: ParallelFlags, site: Site) {
         let (member, task) = (self.member(), self.task());
-        let primary =
-            member.serial_team.get().filter(|_| !self.is_posing.get()).unwrap_or_else(|| self.new_serial_team());
+        let primary = member
+            .serial_team
+            .get()
+            .filter(|_| !self.acts_for_outer_task.get())
+            .unwrap_or_else(|| self.new_serial_team());
         let team = primary.team;
-        primary.seat(Some(self));
+        primary.assign_thread(Some(self));
         primary.start_region(primary.next_region(), Some(task), team.inherit(task.icvs.get()));
         if mode::is_traced() {
             self.report_fork(team, requested, invoker, site);
@@ -116,10 +119,10 @@ impl Thread {
         if self.is_in_tool() {
             return false;
         }
-        let Some(primary) = self.member().staff_team(wanted, &self.icvs()) else { return false };
+        let Some(primary) = self.member().acquire_team(wanted, &self.icvs()) else { return false };
         let team = primary.team;
         team.set_up(self, bind);
-        primary.seat(Some(self));
+        primary.assign_thread(Some(self));
         let region = primary.next_region();
         team.age_tokens(team.own.region.replace(region), region);
         if team.setup().traced {
@@ -128,7 +131,7 @@ impl Thread {
         let mut room = [0];
         let job = if job.words.len() <= CAPACITY { job } else { team.shorten(job, &mut room) };
         barrier::fork(primary, region, job.run as usize, job.words);
-        self.take_seat(primary, region, team.setup());
+        self.enter_team(primary, region, team.setup());
         true
     }
 
@@ -144,7 +147,7 @@ impl Thread {
         if setup.float_mode != mode {
             setup.float_mode.apply();
         }
-        self.take_seat(member, region, setup);
+        self.enter_team(member, region, setup);
         let idle = self.waiting.take();
         // SAFETY: the caller of `fork` vouches for the job.
         unsafe { job.call(self) };
@@ -162,7 +165,7 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn take_seat(&'static self, member: &'static Member, region: u64, setup: &Setup) {
+    fn enter_team(&'static self, member: &'static Member, region: u64, setup: &Setup) {
         member.start_region(region, Some(setup.encountering), setup.icvs);
         if setup.bind != ProcBind::False || self.place.get().is_some() {
             self.take_place(member, setup);
@@ -269,9 +272,9 @@ impl Thread {
         self.end_implicit_task(team.setup().traced);
         self.join_children();
         self.member().close_deque();
-        team.reset_constructs(&self.member().tally);
+        team.reset_constructs(&self.member().counters);
         team.reset_if_used();
-        team.stand_down();
+        team.release_team();
         if self.place.get().is_some() {
             self.unbind_if_asked();
         }
@@ -321,7 +324,7 @@ impl Thread {
     #[cold]
     fn new_serial_team(&self) -> &'static Member {
         let member = self.member();
-        let kept = if self.is_posing.get() { &member.spare_serial_team } else { &member.serial_team };
+        let kept = if self.acts_for_outer_task.get() { &member.spare_serial_team } else { &member.serial_team };
         let primary = kept.get().unwrap_or_else(|| Team::create(TeamKind::Serial, Some(member)));
         kept.set(Some(primary));
         primary
@@ -338,9 +341,9 @@ impl Member {
 impl Team {
     /// `primary` shows what the region has used, unless it was cancelled.
     #[inline(always)]
-    fn reset_constructs(&self, primary: &Tally) {
-        self.hub.cursor.reset();
-        self.hub.stealing_loop.reset();
+    fn reset_constructs(&self, primary: &Counters) {
+        self.sync_line.cursor.reset();
+        self.sync_line.stealing_loop.reset();
         if self.arrived_teams.load(Relaxed) != 0 {
             self.arrived_teams.store(0, Relaxed);
         }
@@ -348,7 +351,7 @@ impl Team {
             self.ordered.reset();
         }
         if primary.counter_base.get() != 0 || self.is_cancelled() {
-            self.counters.iter().for_each(|counter| counter.reset());
+            self.chunk_counters.iter().for_each(|counter| counter.reset());
         }
     }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omp_ompt::{CodePtr, Endpoint, ParallelFlags, SyncKind, TaskFlags};
 
-use super::{Clauses, Job, Member, Team, TeamKind};
+use super::{Job, Member, ParallelClauses, Team, TeamKind};
 use crate::icv::Icvs;
 use crate::site::Site;
 use crate::sync::word_lock::WordLock;
@@ -130,7 +130,7 @@ impl Thread {
             }
         }
         let (league, carriers) = self.plan_league(clauses);
-        let clauses = Clauses { num_threads: carriers, proc_bind: Some(settings::get().league_bind) };
+        let clauses = ParallelClauses { num_threads: carriers, proc_bind: Some(settings::get().league_bind) };
         let member = self.member();
         member.league.set(Some(league));
         // SAFETY: the caller's promise.
@@ -236,7 +236,7 @@ impl Thread {
 
     fn enter_initial_team(&'static self, member: &'static Member, icvs: Icvs, kind: TaskFlags) {
         let task = member.implicit_task();
-        member.seat(Some(self));
+        member.assign_thread(Some(self));
         member.start_region(member.next_region(), Some(self.task()), icvs);
         member.placement.set(self.member().placement());
         task.flags.set(kind);

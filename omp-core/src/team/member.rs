@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 use crossbeam_utils::CachePadded;
 use omp_ompt::TaskFlags;
 
-use super::barrier::Node;
+use super::barrier::NodeLine;
 use super::league::League;
-use super::{Note, Team, TeamKind};
+use super::{ResultSlot, Team, TeamKind};
 use crate::affinity::Placement;
 use crate::icv::Icvs;
 use crate::memory::Residence;
@@ -36,13 +36,13 @@ pub struct Member {
     pub(crate) sleeper: Sleeper,
     pub(crate) range: ChunkRange,
     /// The one gate of the barrier's tree, if any, at which this is the second child.
-    pub(super) node: CachePadded<Node>,
+    pub(super) node: CachePadded<NodeLine>,
     /// Its part of a reduction, until its parent has combined it.
     pub(super) offer: CachePadded<AtomicUsize>,
-    pub(crate) notes: [Note; 2],
+    pub(crate) result_slots: [ResultSlot; 2],
 
     // The rest is the occupant's own.
-    pub(crate) tally: Tally,
+    pub(crate) counters: Counters,
     pub(crate) workshare: Workshare,
     pub(crate) placement: Cell<Placement>,
     /// The primary members of the teams that it starts.
@@ -66,7 +66,7 @@ unsafe impl Sync for Member {}
 /// How far a member has come in the current region. All members count alike, so they agree without communicating.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Tally {
+pub(crate) struct Counters {
     pub region: Cell<u64>,
     pub phase: Cell<u64>,
     /// Where the next construct's part of the team's cursor starts.
@@ -75,7 +75,7 @@ pub(crate) struct Tally {
     pub cursor_seen: Cell<u64>,
     /// Where the next loop's part of a counter starts, and how many in-order loops this phase has had.
     pub counter_base: Cell<u64>,
-    pub counters: Cell<usize>,
+    pub in_order_loops: Cell<usize>,
     /// The iterations of earlier ordered loops.
     pub ordered_base: Cell<u64>,
     pub stealing_loops: Cell<u64>,
@@ -91,10 +91,10 @@ pub(crate) struct Tally {
     pub yields: Cell<u8>,
 }
 
-impl Tally {
+impl Counters {
     /// Equal for two members only if their next constructs would claim from the same places.
     pub fn position(&self) -> [u64; 4] {
-        [self.cursor_base.get(), self.counter_base.get(), self.counters.get() as u64, self.shared_states.get()]
+        [self.cursor_base.get(), self.counter_base.get(), self.in_order_loops.get() as u64, self.shared_states.get()]
     }
 }
 
@@ -110,8 +110,8 @@ impl Member {
             range: ChunkRange::default(),
             node: CachePadded::default(),
             offer: CachePadded::default(),
-            notes: Default::default(),
-            tally: Tally { phase: Cell::new(first_count(u32::BITS)), ..Tally::default() },
+            result_slots: Default::default(),
+            counters: Counters { phase: Cell::new(first_count(u32::BITS)), ..Counters::default() },
             workshare: Workshare::default(),
             placement: Cell::default(),
             serial_team: Cell::new(None),
@@ -153,7 +153,7 @@ impl Member {
     }
 
     #[inline]
-    pub(crate) fn seat(&self, thread: Option<&'static Thread>) {
+    pub(crate) fn assign_thread(&self, thread: Option<&'static Thread>) {
         let thread = thread.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut();
         if self.occupant.load(Relaxed) != thread {
             (0..).take_while(|_| self.queues.is_lent()).for_each(relax);
@@ -184,13 +184,13 @@ impl Member {
     /// Names the stretch between two barriers. A team's phases ascend, and never repeat.
     #[inline]
     pub(crate) fn phase(&self) -> u64 {
-        self.tally.phase.get()
+        self.counters.phase.get()
     }
 
     /// The first phase of its region.
     #[inline]
     pub(crate) fn region(&self) -> u64 {
-        self.tally.region.get()
+        self.counters.region.get()
     }
 
     /// For a primary member. In a cancelled region, others may have passed one barrier more.
@@ -202,21 +202,23 @@ impl Member {
     #[inline]
     pub(super) fn advance_phase(&self) {
         self.close_deque();
-        self.tally.phase.update(|phase| phase + 1);
-        self.tally.counters.set(0);
+        self.counters.phase.update(|phase| phase + 1);
+        self.counters.in_order_loops.set(0);
     }
 
     #[inline(always)]
     pub(super) fn start_region(&self, region: u64, encountering: Option<TaskPtr>, icvs: Icvs) {
-        let tally = &self.tally;
-        [&tally.region, &tally.phase].into_iter().for_each(|number| number.set(region));
-        [&tally.cursor_base, &tally.cursor_seen, &tally.ordered_base].into_iter().for_each(|base| base.set(FIRST_UNIT));
-        [&tally.counter_base, &tally.shared_states].into_iter().for_each(|count| count.set(0));
-        tally.counters.set(0);
-        tally.stealing_loops.set(FIRST_LOOP);
-        tally.reduction_turns.set(first_count(u32::BITS) as u32);
-        tally.locks_held.set(0);
-        tally.follows_libgomp.set(false);
+        let counters = &self.counters;
+        [&counters.region, &counters.phase].into_iter().for_each(|number| number.set(region));
+        [&counters.cursor_base, &counters.cursor_seen, &counters.ordered_base]
+            .into_iter()
+            .for_each(|base| base.set(FIRST_UNIT));
+        [&counters.counter_base, &counters.shared_states].into_iter().for_each(|count| count.set(0));
+        counters.in_order_loops.set(0);
+        counters.stealing_loops.set(FIRST_LOOP);
+        counters.reduction_turns.set(first_count(u32::BITS) as u32);
+        counters.locks_held.set(0);
+        counters.follows_libgomp.set(false);
         let task = self.implicit_task();
         task.parent.set(encountering);
         task.icvs.set(icvs);

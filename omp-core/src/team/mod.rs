@@ -3,6 +3,7 @@
 //! A team belongs to the member that starts it, and is used again for that member's next region. Teams and members are
 //! never freed, so a worker that is late to notice the end of a region reads nothing but valid memory.
 
+mod after_fork;
 mod agree;
 mod barrier;
 mod cancel;
@@ -11,21 +12,20 @@ mod error;
 mod fork;
 mod league;
 mod member;
-mod orphan;
 mod pause;
 mod placement;
 mod reduce;
 mod setup;
-mod staff;
+mod workers;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
-pub(crate) use agree::Note;
+pub(crate) use agree::ResultSlot;
 pub use cancel::Cancellable;
 pub use clauses::ThreadCounts;
 use crossbeam_utils::CachePadded;
-pub use fork::{Clauses, Job};
+pub use fork::{Job, ParallelClauses};
 pub use league::{NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
 pub use member::Member;
 use omp_ompt::{Data, ParallelFlags};
@@ -76,7 +76,7 @@ pub struct Team {
 
     // Written only when they change, so that they stay in every member's cache.
     pub(crate) size: AtomicU32,
-    pub(crate) roster: AtomicPtr<Roster>,
+    pub(crate) member_list: AtomicPtr<MemberList>,
     setup: SetupCell,
     /// Only an initial team has a position in a league.
     pub(crate) rank: Cell<Rank>,
@@ -88,9 +88,9 @@ pub struct Team {
 
     pub(crate) queues: TeamQueues,
     pub(crate) own: CachePadded<PrimaryOnly>,
-    pub(crate) hub: CachePadded<Hub>,
+    pub(crate) sync_line: CachePadded<SyncLine>,
     pub(crate) ordered: OrderedTurns,
-    pub(crate) counters: [CachePadded<Counter>; COUNTERS],
+    pub(crate) chunk_counters: [CachePadded<Counter>; COUNTERS],
     pub(crate) empty_ranges: CachePadded<MemberSet>,
     /// Detached tasks whose events have yet to be fulfilled.
     pub(crate) open_events: CachePadded<AtomicU32>,
@@ -126,8 +126,8 @@ pub(crate) struct PrimaryOnly {
 /// What members use one after another, in one cache line so that it crosses between them once.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Hub {
-    root: barrier::Node,
+pub(crate) struct SyncLine {
+    root: barrier::NodeLine,
     pub cursor: Cursor,
     pub stealing_loop: LoopState,
     /// The data that `single` passes to the other members.
@@ -135,7 +135,7 @@ pub(crate) struct Hub {
 }
 
 /// Replaced by a longer one when the team grows. It leads to the one before, which a leak checker would report otherwise.
-pub(crate) struct Roster(pub Box<[&'static Member]>, #[expect(dead_code)] *const Roster);
+pub(crate) struct MemberList(pub Box<[&'static Member]>, #[expect(dead_code)] *const MemberList);
 
 impl Team {
     /// Makes a team and returns its primary member.
@@ -158,16 +158,16 @@ impl Team {
             has_few_cpus: settings.usable_cpus <= FLAT,
             size: AtomicU32::new(1),
             rank: Cell::new(Rank::ALONE),
-            roster: AtomicPtr::default(),
+            member_list: AtomicPtr::default(),
             setup: SetupCell::default(),
             cancelled: AtomicBool::new(false),
             cancelled_phase: AtomicU64::new(u64::MAX),
             signals: WaitTable::default(),
             queues: TeamQueues::default(),
             own: CachePadded::default(),
-            hub: CachePadded::default(),
+            sync_line: CachePadded::default(),
             ordered: OrderedTurns::default(),
-            counters: Default::default(),
+            chunk_counters: Default::default(),
             empty_ranges: CachePadded::default(),
             open_events: CachePadded::default(),
             shared_states: SharedStates::default(),
@@ -178,7 +178,7 @@ impl Team {
             data: Data::new(),
         }));
         let primary = Member::new(team, 0);
-        team.set_roster(Box::new([primary]));
+        team.set_member_list(Box::new([primary]));
         primary
     }
 
@@ -186,14 +186,14 @@ impl Team {
         Self::create(TeamKind::Initial, None)
     }
 
-    fn set_roster(&self, members: Box<[&'static Member]>) {
-        self.roster.store(Box::leak(Box::new(Roster(members, self.roster.load(Relaxed)))), Release);
+    fn set_member_list(&self, members: Box<[&'static Member]>) {
+        self.member_list.store(Box::leak(Box::new(MemberList(members, self.member_list.load(Relaxed)))), Release);
     }
 
     #[inline]
-    fn roster(&self) -> &'static [&'static Member] {
+    fn member_list(&self) -> &'static [&'static Member] {
         // SAFETY: `create` sets a roster, and none is ever freed.
-        unsafe { &(*self.roster.load(Acquire)).0 }
+        unsafe { &(*self.member_list.load(Acquire)).0 }
     }
 
     /// The number of threads.
@@ -204,14 +204,14 @@ impl Team {
 
     #[inline]
     pub(crate) fn member(&self, num: u32) -> &'static Member {
-        self.roster()[num as usize]
+        self.member_list()[num as usize]
     }
 
     /// The members of the current region. It is safe to ask while a later one is starting.
     #[inline]
     pub(crate) fn members(&self) -> &'static [&'static Member] {
-        let roster = self.roster();
-        &roster[..roster.len().min(self.size() as usize)]
+        let member_list = self.member_list();
+        &member_list[..member_list.len().min(self.size() as usize)]
     }
 
     pub(crate) fn parkers(&self) -> impl Iterator<Item = &'static Parker> {

@@ -97,8 +97,8 @@ impl Thread {
             usize::from(LAST.replace(now) != now)
         });
         let thread = member.thread();
-        is_news.inspect(|&is_news| team.hub.broadcast.store(is_news, Relaxed));
-        if thread.meet(SyncKind::BarrierImplementation) && team.hub.broadcast.load(Relaxed) == 1 {
+        is_news.inspect(|&is_news| team.sync_line.broadcast.store(is_news, Relaxed));
+        if thread.meet(SyncKind::BarrierImplementation) && team.sync_line.broadcast.load(Relaxed) == 1 {
             let line = self.describe_affinity(&affinity::current_format()) + "\n";
             let _ = std::io::stdout().write_all(line.as_bytes());
         }

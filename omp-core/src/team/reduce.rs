@@ -21,13 +21,13 @@ use crate::site::Site;
 use crate::sync::barrier::Tree;
 use crate::sync::word_lock::WordLock;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 use crate::{lock, mode};
 
 /// Combines the second part into the first.
 pub type Combine = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
-const WAIT: Wait = Wait::in_barrier(ThreadState::WaitBarrierImplementation);
+const WAIT: WaitSpec = WaitSpec::in_barrier(ThreadState::WaitBarrierImplementation);
 const NO_OFFER: usize = 0;
 const TAKEN: usize = 1;
 
@@ -46,7 +46,7 @@ impl Team {
         match self.size() {
             1 if self.has_rivals() => Method::League,
             1 => Method::Alone,
-            _ if mode::any(mode::ORPHANED) && self.is_orphan() => Method::Alone,
+            _ if mode::any(mode::FORKED_IN_REGION) && self.has_lost_members() => Method::Alone,
             _ if mode::any(mode::CANCELLATION) => Method::TreeWithLock,
             2 => Method::Pair,
             _ => Method::Tree,
@@ -96,7 +96,7 @@ impl Thread {
             Method::Alone => {}
             Method::League => self.await_league(),
             Method::Pair => {
-                let turns = &member.tally.reduction_turns;
+                let turns = &member.counters.reduction_turns;
                 let workers_turn = turns.replace(turns.get().wrapping_add(2)) + 1;
                 if member.num == 0 {
                     member.pass_turn(workers_turn);
@@ -127,7 +127,7 @@ impl Thread {
         self.report_reduction(Endpoint::End, site);
         let (member, team) = (self.member(), self.team());
         match team.reduction_method() {
-            Method::Pair if member.num == 1 => member.pass_turn(member.tally.reduction_turns.get()),
+            Method::Pair if member.num == 1 => member.pass_turn(member.counters.reduction_turns.get()),
             method => team.lock_for(method).into_iter().for_each(lock::release),
         }
     }
@@ -166,7 +166,7 @@ impl Thread {
         let (member, carrier) = (self.member(), self.team().parent?.team);
         (carrier.size() > 1 && carrier.size() == member.team.rank.get().of).then_some(())?;
         // A team of one has no other use for its turns, which start out even.
-        if member.tally.reduction_turns.replace(1) != 1
+        if member.counters.reduction_turns.replace(1) != 1
             && carrier.arrived_teams.fetch_add(1, AcqRel) + 1 == carrier.size()
         {
             carrier.wake_all();
@@ -176,8 +176,8 @@ impl Thread {
 
     fn await_league(&'static self) {
         if let Some(carrier) = self.arrive_in_league() {
-            let is_orphan = || mode::any(mode::ORPHANED) && carrier.is_orphan();
-            self.wait(WAIT, || carrier.arrived_teams.load(Acquire) == carrier.size() || is_orphan());
+            let has_lost_members = || mode::any(mode::FORKED_IN_REGION) && carrier.has_lost_members();
+            self.wait(WAIT, || carrier.arrived_teams.load(Acquire) == carrier.size() || has_lost_members());
         }
     }
 }

@@ -79,7 +79,7 @@ impl Team {
     pub(super) fn shorten<'a>(&self, job: Job, words: &'a mut [usize; 1]) -> Job<'a> {
         unsafe fn run(thread: &'static Thread, words: &[usize]) {
             // SAFETY: the word is the long job's function, whose own words stay as they are until the region ends.
-            unsafe { Job::from_letter(words[0], &*thread.team().setup.long_job.get()).call(thread) }
+            unsafe { Job::from_message(words[0], &*thread.team().setup.long_job.get()).call(thread) }
         }
         // SAFETY: no region of this team is running.
         let kept = unsafe { &mut *self.setup.long_job.get() };

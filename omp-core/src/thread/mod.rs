@@ -1,8 +1,8 @@
 //! The engine's record of an OS thread. Every construct is a method on it.
 
+mod backoff;
 mod call;
 mod crowding;
-mod patience;
 pub(crate) mod pool;
 mod stack;
 pub(crate) mod wait;
@@ -11,16 +11,16 @@ mod worker;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicPtr, Ordering, compiler_fence};
 
+pub(crate) use backoff::Backoff;
 use crossbeam_utils::CachePadded;
 use omp_ompt::Data;
-pub(crate) use patience::Patience;
 
 use crate::icv::Icvs;
 use crate::memory::Residence;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
-use crate::task::{Chain, Owed, Records, TaskPtr};
-use crate::team::{Clauses, Member, Team};
+use crate::task::{Chain, PendingCompletions, Records, TaskPtr};
+use crate::team::{Member, ParallelClauses, Team};
 use crate::{lifecycle, sys, tool};
 
 /// A worker, or a thread of the program's own that has used OpenMP.
@@ -34,16 +34,16 @@ pub struct Thread {
     /// Its place in its innermost team.
     pub(crate) member: Cell<&'static Member>,
     pub(crate) records: Records,
-    pub(crate) owed: Cell<Option<Owed>>,
+    pub(crate) pending: Cell<Option<PendingCompletions>>,
     /// Set while it creates a task on behalf of one further down its stack.
-    pub(crate) is_posing: Cell<bool>,
-    pub(crate) habits: patience::Habits,
+    pub(crate) acts_for_outer_task: Cell<bool>,
+    pub(crate) spin_policy: backoff::SpinPolicy,
     pub(crate) waiting: wait::Waiting,
-    pub(crate) presence: tool::Presence,
+    pub(crate) tool_state: tool::ToolState,
     /// Clauses that a compiler passes ahead of the region that they belong to.
-    pub next_clauses: Cell<Clauses>,
+    pub next_clauses: Cell<ParallelClauses>,
     pub(crate) place: Cell<Option<u32>>,
-    pub(crate) heritage: pool::Heritage,
+    pub(crate) inheritance: pool::Inheritance,
     /// Its place in the team of one that it is in outside any region.
     pub(crate) home: &'static Member,
     pub(crate) id: u32,
@@ -59,10 +59,10 @@ pub struct Thread {
 pub(crate) struct Bell {
     pub parker: Parker,
     /// The member that a worker is to be in the next region posted to it.
-    pub seat: AtomicPtr<Member>,
+    pub next_member: AtomicPtr<Member>,
 }
 
-// SAFETY: other threads use only `mailbox`, `bell`, `presence` and `Returns::give_back`, which are atomic. A record changes hands
+// SAFETY: other threads use only `mailbox`, `bell`, `tool_state` and `Returns::give_back`, which are atomic. A record changes hands
 // only through the pool's lock or `spawn`.
 unsafe impl Sync for Thread {}
 
@@ -74,14 +74,14 @@ impl Thread {
             chain: Cell::default(),
             member: Cell::new(home),
             records: Records::default(),
-            owed: Cell::new(None),
-            is_posing: Cell::new(false),
-            habits: patience::Habits::new(),
+            pending: Cell::new(None),
+            acts_for_outer_task: Cell::new(false),
+            spin_policy: backoff::SpinPolicy::new(),
             waiting: wait::Waiting::default(),
-            presence: tool::Presence::default(),
+            tool_state: tool::ToolState::default(),
             next_clauses: Cell::default(),
             place: Cell::new(None),
-            heritage: pool::Heritage::default(),
+            inheritance: pool::Inheritance::default(),
             home,
             id,
             data: Data::new(),
@@ -90,7 +90,7 @@ impl Thread {
             mailbox: Mailbox::default(),
             bell: CachePadded::default(),
         });
-        home.seat(Some(thread));
+        home.assign_thread(Some(thread));
         thread
     }
 
@@ -114,7 +114,7 @@ impl Thread {
             Thread::known().unwrap_or_else(lifecycle::adopt_thread)
         }
         // SAFETY: the caller's promise.
-        unsafe { Self::at_hand() }.unwrap_or_else(find)
+        unsafe { Self::current_fast() }.unwrap_or_else(find)
     }
 
     /// The calling thread, if finding it takes no call.
@@ -122,9 +122,9 @@ impl Thread {
     /// # Safety
     /// As for [`Self::current`].
     #[inline(always)]
-    pub unsafe fn at_hand() -> Option<&'static Self> {
+    pub unsafe fn current_fast() -> Option<&'static Self> {
         // SAFETY: as in `known`.
-        unsafe { sys::thread_pointer_at_hand().cast::<Self>().as_ref() }
+        unsafe { sys::thread_pointer_fast().cast::<Self>().as_ref() }
     }
 
     pub(crate) fn attach(&'static self) {

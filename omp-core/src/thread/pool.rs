@@ -3,20 +3,20 @@
 //! An outermost team keeps its workers for as long as its initial thread lives, since `threadprivate` data must last
 //! from one region to the next. A nested team keeps them only until another team would have to create a thread.
 
-mod heritage;
-mod recruit;
+mod acquire;
+mod inheritance;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::{mem, ptr};
 
-pub(crate) use heritage::Heritage;
+pub(crate) use acquire::acquire;
+pub(crate) use inheritance::Inheritance;
 use omp_ompt::ThreadState;
-pub(crate) use recruit::recruit;
 
 use super::Thread;
 use super::stack::Stacks;
-use super::wait::Wait;
+use super::wait::WaitSpec;
 use super::worker::Order;
 use crate::lifecycle::{self, fork::ForkSafe};
 use crate::memory::Residence;
@@ -24,7 +24,7 @@ use crate::sys;
 use crate::sys::thread::Handle;
 use crate::team::{Member, Team};
 
-struct Pool {
+struct WorkerPool {
     idle_workers: Vec<&'static Thread>,
     /// The records of workers that have ended.
     spare_workers: Vec<&'static Thread>,
@@ -39,18 +39,21 @@ struct Pool {
     stacks: Stacks,
     has_main_thread: bool,
     /// How many records a `fork` has left without a thread.
-    vanished: u32,
+    lost_in_fork: u32,
 }
 
-static POOL: ForkSafe<Pool> = ForkSafe::new(Pool::EMPTY);
+static POOL: ForkSafe<WorkerPool> = ForkSafe::new(WorkerPool::EMPTY);
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
 /// For the child of a `fork`. Returns the lowest id that a new thread can have.
 pub(crate) fn forget_threads() -> u32 {
     let records = NEXT_ID.load(Relaxed);
-    let vanished = records - u32::from(Thread::known().is_some());
+    let lost_in_fork = records - u32::from(Thread::known().is_some());
     POOL.with(|pool| {
-        mem::forget(mem::replace(pool, Pool { vanished, stacks: pool.stacks.after_fork(), ..Pool::EMPTY }))
+        mem::forget(mem::replace(
+            pool,
+            WorkerPool { lost_in_fork, stacks: pool.stacks.after_fork(), ..WorkerPool::EMPTY },
+        ))
     });
     records
 }
@@ -72,7 +75,7 @@ fn take_workers_record() -> &'static Thread {
 fn refresh(thread: &'static Thread) -> &'static Thread {
     thread.data.set(0);
     thread.place.set(None);
-    thread.heritage.forget_scheduling();
+    thread.inheritance.forget_scheduling();
     thread.waiting.set(None);
     thread.next_clauses.take();
     thread.home.start_initial_task();
@@ -89,7 +92,7 @@ pub(crate) fn return_record(thread: &'static Thread) {
         let is_home = |member: &Member| ptr::eq(member, thread.home);
         pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_home)));
         // Its regions may have pinned or demoted them.
-        pool.idle_workers[known..].iter().for_each(|worker| worker.heritage.doubt_scheduling());
+        pool.idle_workers[known..].iter().for_each(|worker| worker.inheritance.doubt_scheduling());
         pool.spare_initial.push(thread);
     });
 }
@@ -107,7 +110,7 @@ pub(crate) fn register_nested(team: &'static Team) {
     POOL.with(|pool| pool.nested_teams.push(team));
 }
 
-impl Pool {
+impl WorkerPool {
     const EMPTY: Self = Self {
         idle_workers: Vec::new(),
         spare_workers: Vec::new(),
@@ -117,20 +120,20 @@ impl Pool {
         handles: BTreeMap::new(),
         stacks: Stacks::NONE,
         has_main_thread: true,
-        vanished: 0,
+        lost_in_fork: 0,
     };
 
     /// `thread` is outside any region.
     fn take_workers_of(&mut self, thread: &Thread) {
         if let Some(team) = thread.home.own_team() {
-            team.unseat_workers(&mut self.idle_workers);
+            team.release_workers(&mut self.idle_workers);
         }
     }
 
     /// Takes the workers of those nested teams that are `wanted` and not in use.
     fn take_nested_workers(&mut self, wanted: impl Fn(&Team) -> bool) {
         for team in self.nested_teams.iter().filter(|team| wanted(team) && team.try_claim()) {
-            team.unseat_workers(&mut self.idle_workers);
+            team.release_workers(&mut self.idle_workers);
             team.release_claim();
         }
     }
@@ -156,7 +159,7 @@ impl Pool {
 impl sys::Body for Thread {
     fn run(&'static self) {
         lifecycle::watch_thread_end();
-        self.heritage.take_up();
+        self.inheritance.take_up();
         self.work();
         self.records.free_all();
         // A destructor that uses OpenMP from here on gets a record of its own.
@@ -204,7 +207,7 @@ pub(crate) fn put_workers_to_sleep(thread: &Thread) {
 
 /// Returns once each has taken the order.
 fn order_idle_workers(thread: Option<&Thread>, order: Order) {
-    let idle = POOL.with(Pool::take_idle);
+    let idle = POOL.with(WorkerPool::take_idle);
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);
     workers.clone().for_each(|worker| worker.order(order));
@@ -219,7 +222,7 @@ impl Thread {
     pub fn known_threads(&self) -> u32 {
         POOL.with(|pool| {
             let ended = pool.spare_workers.len() + pool.spare_initial.len() + pool.ending_workers.len();
-            NEXT_ID.load(Relaxed) - pool.vanished - ended as u32
+            NEXT_ID.load(Relaxed) - pool.lost_in_fork - ended as u32
         })
     }
 
@@ -228,7 +231,7 @@ impl Thread {
         if ptr::eq(self.member(), self.home) {
             POOL.with(|pool| pool.take_workers_of(self));
         }
-        let outer = self.waiting.replace(Some(Wait::in_barrier(ThreadState::Overhead)));
+        let outer = self.waiting.replace(Some(WaitSpec::in_barrier(ThreadState::Overhead)));
         dismiss();
         self.waiting.set(outer);
     }

@@ -13,7 +13,7 @@ const ROOM_PER_WORKER: usize = 32 << 10;
 const CACHE_SIZE: usize = 40 << 20;
 
 /// The stacks that a team asks for.
-pub(super) struct Demand {
+pub(super) struct StackRequest {
     count: usize,
     /// The bounds on what each worker can use. They are equal if the user has chosen the size.
     least: usize,
@@ -24,7 +24,7 @@ pub(super) struct Demand {
     ratio: usize,
 }
 
-impl Demand {
+impl StackRequest {
     pub fn new(settings: &Settings, count: usize, is_nested: bool) -> Self {
         let is_chosen = settings.is_set("OMP_STACKSIZE");
         let least = if is_chosen { settings.stack_size } else { settings.stack_size.min(USUAL_SIZE) };
@@ -42,14 +42,14 @@ impl Demand {
 }
 
 /// The stacks that a team gets.
-pub(super) struct Plan {
+pub(super) struct StackPlan {
     pub count: usize,
     size: usize,
     least: usize,
     overhead: usize,
 }
 
-impl Plan {
+impl StackPlan {
     /// The sizes to try in turn for each worker.
     pub fn sizes(&self) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(self.size), |&size| (size > self.least).then_some((size / 4).max(self.least)))
@@ -76,9 +76,9 @@ impl Stacks {
 
     /// `room` is what the process may still map, if that is limited. Each stack of the plan must then be committed or
     /// cancelled.
-    pub fn reserve(&mut self, demand: &Demand, room: Option<usize>) -> Plan {
-        let &Demand { count, least, most, overhead, ratio } = demand;
-        let mut plan = Plan { count, size: most, least, overhead };
+    pub fn reserve(&mut self, request: &StackRequest, room: Option<usize>) -> StackPlan {
+        let &StackRequest { count, least, most, overhead, ratio } = request;
+        let mut plan = StackPlan { count, size: most, least, overhead };
         if let Some(room) = room {
             let room = room.saturating_add(self.cached).saturating_sub(self.reserved);
             let taken = self.mapped.saturating_add(self.reserved);
@@ -92,12 +92,12 @@ impl Stacks {
     }
 
     /// Gives up `count` of the plan's stacks.
-    pub fn cancel(&mut self, plan: &Plan, count: usize) {
+    pub fn cancel(&mut self, plan: &StackPlan, count: usize) {
         self.reserved = self.reserved.saturating_sub(plan.bytes_each().saturating_mul(count));
     }
 
     /// One of the plan's threads exists, with a stack of `size`. Returns what to release when it ends.
-    pub fn commit(&mut self, plan: &Plan, size: usize) -> usize {
+    pub fn commit(&mut self, plan: &StackPlan, size: usize) -> usize {
         let bytes = size + plan.overhead;
         self.cancel(plan, 1);
         self.workers += 1;
@@ -127,17 +127,17 @@ mod tests {
 
     const MB: usize = 1 << 20;
 
-    fn demand(variables: &[(&str, &str)], stack_limit: Option<usize>, count: usize, is_nested: bool) -> Demand {
+    fn request(variables: &[(&str, &str)], stack_limit: Option<usize>, count: usize, is_nested: bool) -> StackRequest {
         let settings = Settings::parse(variables.iter().copied(), Host { stack_limit, ..Host::current() });
-        Demand { overhead: 0, ..Demand::new(&settings, count, is_nested) }
+        StackRequest { overhead: 0, ..StackRequest::new(&settings, count, is_nested) }
     }
 
-    fn plan(demand: &Demand, room: Option<usize>) -> Plan {
-        { Stacks::NONE }.reserve(demand, room)
+    fn plan(request: &StackRequest, room: Option<usize>) -> StackPlan {
+        { Stacks::NONE }.reserve(request, room)
     }
 
     fn megabytes(variables: &[(&str, &str)], stack_limit: Option<usize>, room: Option<usize>) -> Vec<usize> {
-        plan(&demand(variables, stack_limit, 16, false), room).sizes().map(|bytes| bytes / MB).collect()
+        plan(&request(variables, stack_limit, 16, false), room).sizes().map(|bytes| bytes / MB).collect()
     }
 
     #[test]
@@ -159,24 +159,24 @@ mod tests {
 
     #[test]
     fn an_outermost_team_may_take_most_of_the_room_and_a_nested_one_half() {
-        let count = |is_nested| plan(&demand(&[], Some(8 * MB), 1000, is_nested), Some(1024 * MB)).count;
+        let count = |is_nested| plan(&request(&[], Some(8 * MB), 1000, is_nested), Some(1024 * MB)).count;
         assert_eq!((count(false), count(true)), (119, 63));
     }
 
     #[test]
     fn teams_that_start_side_by_side_share_the_room() {
-        let (mut stacks, demand) = (Stacks::NONE, demand(&[], Some(8 * MB), 40, true));
-        let plans = [(); 3].map(|()| stacks.reserve(&demand, Some(1024 * MB)));
+        let (mut stacks, request) = (Stacks::NONE, request(&[], Some(8 * MB), 40, true));
+        let plans = [(); 3].map(|()| stacks.reserve(&request, Some(1024 * MB)));
         assert_eq!(plans.each_ref().map(|plan| plan.count), [40, 23, 0]);
         stacks.cancel(&plans[1], 23);
-        assert_eq!(stacks.reserve(&demand, Some(1024 * MB)).count, 23);
+        assert_eq!(stacks.reserve(&request, Some(1024 * MB)).count, 23);
     }
 
     #[test]
     fn a_forked_child_has_room_for_its_parents_team() {
-        let (mut stacks, demand) = (Stacks::NONE, demand(&[("OMP_STACKSIZE", "800M")], None, 1, false));
-        let plan = stacks.reserve(&demand, Some(1024 * MB));
+        let (mut stacks, request) = (Stacks::NONE, request(&[("OMP_STACKSIZE", "800M")], None, 1, false));
+        let plan = stacks.reserve(&request, Some(1024 * MB));
         stacks.commit(&plan, 800 * MB);
-        assert_eq!(stacks.after_fork().reserve(&demand, Some(224 * MB)).count, 1);
+        assert_eq!(stacks.after_fork().reserve(&request, Some(224 * MB)).count, 1);
     }
 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use omp_ompt::{ThreadState, WaitId};
 
-use super::{Patience, Thread};
+use super::{Backoff, Thread};
 use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
-use crate::sync::queues::Seat;
+use crate::sync::queues::QueueHandle;
 use crate::sync::steal::Search;
 use crate::sync::wait::{Waiter, sleep_until_tasks, wait};
 use crate::task::Constraint;
@@ -20,11 +20,11 @@ use crate::team::{Member, Team};
 const BRIEF_SPINS: u32 = 24;
 /// These take about as long in all.
 const EAGER_SPINS: u32 = 768;
-const LONGEST_NAP_ON_AN_ERRAND: Duration = Duration::from_millis(1);
+const IDLE_HOOK_INTERVAL: Duration = Duration::from_millis(1);
 
 /// What a thread waits for.
 #[derive(Clone, Copy)]
-pub(crate) struct Wait {
+pub(crate) struct WaitSpec {
     pub state: ThreadState,
     /// The object, for tools and debuggers; zero if there is none.
     pub id: usize,
@@ -71,7 +71,7 @@ pub(super) enum Polling {
     Eager,
 }
 
-impl Wait {
+impl WaitSpec {
     pub const fn plain(state: ThreadState) -> Self {
         Self { state, id: 0, runs: Runs::Nothing, waker: Waker::Direct }
     }
@@ -122,7 +122,7 @@ impl Waiting {
 
     /// Returns the state to go back to.
     #[inline(always)]
-    pub fn replace(&self, wait: Option<Wait>) -> Option<ThreadState> {
+    pub fn replace(&self, wait: Option<WaitSpec>) -> Option<ThreadState> {
         let outer = self.state();
         wait.inspect(|wait| self.id.set(wait.id));
         self.set(wait.map(|wait| wait.state));
@@ -138,18 +138,18 @@ impl Waiting {
 impl Thread {
     /// Returns once `done`.
     #[inline(always)]
-    pub(crate) fn wait(&'static self, wait: Wait, done: impl Fn() -> bool) {
+    pub(crate) fn wait(&'static self, wait: WaitSpec, done: impl Fn() -> bool) {
         self.wait_polling(Polling::Gentle, wait, done);
     }
 
     /// The same, where one store by one other thread ends the wait.
     #[inline(always)]
-    pub(crate) fn wait_for_handover(&'static self, wait: Wait, done: impl Fn() -> bool) {
+    pub(crate) fn wait_for_handover(&'static self, wait: WaitSpec, done: impl Fn() -> bool) {
         self.wait_polling(Polling::Eager, wait, done);
     }
 
     #[inline(always)]
-    fn wait_polling(&'static self, polling: Polling, wait: Wait, done: impl Fn() -> bool) {
+    fn wait_polling(&'static self, polling: Polling, wait: WaitSpec, done: impl Fn() -> bool) {
         let phase = self.member().phase();
         if !self.spin_briefly(polling, (wait.runs != Runs::Nothing).then_some(phase), &done) {
             self.wait_in_phase(wait, phase, done);
@@ -163,7 +163,7 @@ impl Thread {
         let mut spins = if polling == Polling::Eager { EAGER_SPINS } else { BRIEF_SPINS };
         while !done() {
             let has_tasks = phase.is_some_and(|phase| self.team().queues.has_tasks(phase));
-            if spins == 0 || has_tasks || self.habits.is_crowded() || mode::is_traced() {
+            if spins == 0 || has_tasks || self.spin_policy.is_crowded() || mode::is_traced() {
                 return false;
             }
             spins -= 1;
@@ -177,12 +177,12 @@ impl Thread {
     /// Waits, and runs only tasks of the team's `phase`. Once a worker has left a region, its member may already be
     /// another thread's; so it reads none of that member's cells unless it finds a task, which shows the region alive.
     #[inline(never)]
-    pub(crate) fn wait_in_phase(&'static self, what: Wait, phase: u64, done: impl Fn() -> bool) {
+    pub(crate) fn wait_in_phase(&'static self, what: WaitSpec, phase: u64, done: impl Fn() -> bool) {
         let (member, is_woken) = (self.member(), Cell::new(false));
         let needs_search = || is_woken.get() || member.team.queues.phase() >= phase || !member.is_held_by(self);
         if what.runs == Runs::Any && what.waker == Waker::Direct && self.may_wait_idly() && !needs_search() {
-            let seat = Seat { team: member.team, num: member.num, phase };
-            let sleep = || is_woken.set(sleep_until_tasks(seat, &self.bell.parker, &done));
+            let handle = QueueHandle { team: member.team, num: member.num, phase };
+            let sleep = || is_woken.set(sleep_until_tasks(handle, &self.bell.parker, &done));
             self.wait_idly(what, || done() || needs_search(), sleep);
             if !is_woken.get() && done() {
                 return;
@@ -192,25 +192,25 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn wait_and_search(&'static self, what: Wait, phase: u64, is_woken: bool, done: impl Fn() -> bool) {
+    fn wait_and_search(&'static self, what: WaitSpec, phase: u64, is_woken: bool, done: impl Fn() -> bool) {
         let (member, is_in_vain) = (self.member(), Cell::new(false));
-        let seat = Seat { team: member.team, num: member.num, phase };
+        let handle = QueueHandle { team: member.team, num: member.num, phase };
         let constraint = Constraint::of(self, what.runs);
         // SAFETY: this is the member's thread, or was until it became idle.
-        let search = constraint.map(|scope| unsafe { Search::new(seat, scope, what.state == ThreadState::Idle) });
+        let search = constraint.map(|scope| unsafe { Search::new(handle, scope, what.state == ThreadState::Idle) });
         let search = search.map(|search| search.counted_if(is_woken));
         let outer = self.waiting.replace(Some(what));
-        let patience = self.patience();
-        let mut waiter = Engine { thread: self, member, what, patience, is_in_vain: &is_in_vain };
+        let backoff = self.backoff();
+        let mut waiter = ThreadWaiter { thread: self, member, what, backoff, is_in_vain: &is_in_vain };
         wait(&mut waiter, search, || done() || is_in_vain.get());
-        self.settle_debts();
-        waiter.patience.finish();
+        self.flush_completions();
+        waiter.backoff.finish();
         self.waiting.set(outer);
     }
 
     /// Waits with no search for tasks, and sleeps on the team's shared parker. Returns false where that will not do.
     #[inline(always)]
-    pub(crate) fn wait_together(&self, what: Wait, done: impl Fn() -> bool) -> bool {
+    pub(crate) fn wait_together(&self, what: WaitSpec, done: impl Fn() -> bool) -> bool {
         let (queues, phase) = (&self.team().queues, self.member().phase());
         if !queues.is_quiet(phase) || !self.may_wait_idly() {
             return false;
@@ -221,67 +221,67 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn patience(&self) -> Patience<'_> {
-        self.habits.crowding.team.set(std::ptr::from_ref(self.team()).addr());
-        Patience::new(&self.habits)
+    fn backoff(&self) -> Backoff<'_> {
+        self.spin_policy.crowding.team.set(std::ptr::from_ref(self.team()).addr());
+        Backoff::new(&self.spin_policy)
     }
 
     #[inline(always)]
     fn may_wait_idly(&self) -> bool {
-        self.habits.errand().is_none() && !mode::any(mode::ORPHANED)
+        self.spin_policy.idle_hook().is_none() && !mode::any(mode::FORKED_IN_REGION)
     }
 
     /// Only spins and sleeps. Most programs have no tasks, and the state of a search would double the cost of a wait.
     #[inline(always)]
-    fn wait_idly(&self, what: Wait, is_over: impl Fn() -> bool, sleep: impl Fn()) {
-        let (outer, mut patience) = (self.waiting.replace(Some(what)), self.patience());
+    fn wait_idly(&self, what: WaitSpec, is_over: impl Fn() -> bool, sleep: impl Fn()) {
+        let (outer, mut backoff) = (self.waiting.replace(Some(what)), self.backoff());
         while !is_over() {
-            if !patience.spin() {
-                patience.nap();
+            if !backoff.spin() {
+                backoff.next_timeout();
                 sleep();
             }
         }
-        patience.finish();
+        backoff.finish();
         self.waiting.set(outer);
     }
 
     /// How long it may sleep, if it has an errand.
-    pub(crate) fn errand_nap(&self) -> Option<Duration> {
-        self.habits.errand().map(|_| LONGEST_NAP_ON_AN_ERRAND)
+    pub(crate) fn idle_hook_timeout(&self) -> Option<Duration> {
+        self.spin_policy.idle_hook().map(|_| IDLE_HOOK_INTERVAL)
     }
 
     /// Does a piece of the thread's errand, if it has one that has work, and otherwise calls `sleep`. That is given the
     /// length of a nap, and the limit for any sleep, since nobody wakes a thread for its errand.
     #[inline(always)]
-    pub(crate) fn run_errand_or(&self, patience: &mut Patience, sleep: impl FnOnce(Duration, Option<Duration>)) {
+    pub(crate) fn run_idle_hook_or(&self, backoff: &mut Backoff, sleep: impl FnOnce(Duration, Option<Duration>)) {
         // The errand might want a lock that this thread holds.
-        let errand = self.habits.errand().filter(|_| self.member().tally.locks_held.get() == 0);
-        if !errand.is_some_and(|errand| self.run_errand(errand)) {
-            let nap = patience.nap();
-            let limit = errand.map(|_| nap.min(LONGEST_NAP_ON_AN_ERRAND));
-            sleep(limit.unwrap_or(nap), limit);
+        let idle_hook = self.spin_policy.idle_hook().filter(|_| self.member().counters.locks_held.get() == 0);
+        if !idle_hook.is_some_and(|idle_hook| self.run_idle_hook(idle_hook)) {
+            let timeout = backoff.next_timeout();
+            let limit = idle_hook.map(|_| timeout.min(IDLE_HOOK_INTERVAL));
+            sleep(limit.unwrap_or(timeout), limit);
         }
     }
 
     #[cold]
-    fn run_errand(&self, errand: fn() -> bool) -> bool {
+    fn run_idle_hook(&self, idle_hook: fn() -> bool) -> bool {
         let waiting = self.waiting.take();
-        let has_worked = self.run_unrecorded(errand);
+        let has_worked = self.run_unrecorded(idle_hook);
         self.waiting.set(waiting);
         has_worked
     }
 }
 
 /// The engine's part in one wait.
-struct Engine<'a> {
+struct ThreadWaiter<'a> {
     thread: &'static Thread,
     member: &'static Member,
-    what: Wait,
-    patience: Patience<'static>,
+    what: WaitSpec,
+    backoff: Backoff<'static>,
     is_in_vain: &'a Cell<bool>,
 }
 
-impl Waiter for Engine<'_> {
+impl Waiter for ThreadWaiter<'_> {
     #[inline(always)]
     fn parker(&self) -> &'static Parker {
         &self.thread.bell.parker
@@ -293,7 +293,7 @@ impl Waiter for Engine<'_> {
 
     #[inline(always)]
     fn run(&mut self, entry: Entry) -> bool {
-        self.patience.finish();
+        self.backoff.finish();
         let is_foreign = self.thread.run_entry(entry);
         self.thread.waiting.id.set(self.what.id);
         is_foreign
@@ -301,28 +301,28 @@ impl Waiter for Engine<'_> {
 
     #[inline(always)]
     fn spin(&mut self) -> bool {
-        if self.thread.owed.get().is_some() {
-            self.thread.settle_debts();
+        if self.thread.pending.get().is_some() {
+            self.thread.flush_completions();
             return true;
         }
-        !(mode::any(mode::ORPHANED) && self.member.team.is_orphan()) && self.patience.spin()
+        !(mode::any(mode::FORKED_IN_REGION) && self.member.team.has_lost_members()) && self.backoff.spin()
     }
 
     #[inline(always)]
     fn sleep(&mut self, sleep: impl FnOnce(Option<Duration>)) {
         let (thread, team, parker) = (self.thread, self.member.team, self.parker());
         // A second try to sleep follows a thorough search for tasks.
-        if mode::any(mode::ORPHANED) && team.is_orphan() {
-            self.is_in_vain.set(self.patience.has_slept() && thread.waits_in_vain(self.what));
-            self.patience.nap();
+        if mode::any(mode::FORKED_IN_REGION) && team.has_lost_members() {
+            self.is_in_vain.set(self.backoff.has_slept() && thread.waits_in_vain(self.what));
+            self.backoff.next_timeout();
             return;
         }
-        thread.run_errand_or(&mut self.patience, |nap, limit| {
+        thread.run_idle_hook_or(&mut self.backoff, |timeout, limit| {
             let (key, limit) = match self.what.waker {
                 Waker::Direct => (None, limit),
                 Waker::Timer(interval) => (None, Some(limit.map_or(interval, |limit| limit.min(interval)))),
                 Waker::Turn(key) => (Some(key), limit),
-                Waker::Signal(key) => (Some(key), Some(nap)),
+                Waker::Signal(key) => (Some(key), Some(timeout)),
             };
             key.inspect(|&key| team.signals.enter(key, parker, ()));
             sleep(limit);

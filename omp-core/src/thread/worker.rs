@@ -5,12 +5,12 @@ use std::sync::atomic::{Ordering::*, fence};
 use omp_ompt::{ThreadKind, ThreadState};
 
 use super::Thread;
-use super::wait::{Polling, Wait};
+use super::wait::{Polling, WaitSpec};
 use crate::sync::mailbox::CAPACITY;
 use crate::sys::FloatMode;
 use crate::team::Job;
 
-const IDLE: Wait = Wait::in_barrier(ThreadState::Idle);
+const IDLE: WaitSpec = WaitSpec::in_barrier(ThreadState::Idle);
 
 /// What an idle worker can be told to do, in place of a job's function.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ impl Thread {
     pub(super) fn work(&'static self) {
         self.waiting.set(Some(ThreadState::Idle));
         // A new thread often starts on its creator's CPU.
-        self.habits.crowding.expect();
+        self.spin_policy.crowding.expect();
         self.attach();
         self.appear_to_debuggers();
         emit!(ThreadBegin(ThreadKind::Worker, &self.data));
@@ -63,9 +63,9 @@ impl Thread {
                 continue;
             }
             // SAFETY: a worker is seated before a job is posted to it, and members are never freed.
-            let member = unsafe { &*self.bell.seat.load(Relaxed) };
+            let member = unsafe { &*self.bell.next_member.load(Relaxed) };
             // SAFETY: only `fork` posts anything but an order.
-            phase = self.serve(member, region, unsafe { Job::from_letter(function, words) }, float_mode);
+            phase = self.serve(member, region, unsafe { Job::from_message(function, words) }, float_mode);
         }
         self.vanish_from_debuggers();
     }

@@ -131,7 +131,7 @@ impl Runtime for Engine {
         static OF_UNKNOWN_THREADS: AtomicU64 = AtomicU64::new(0);
         // libomp's ids are large, and tools that print them count on their all having the same width.
         static BLOCKS: AtomicU64 = AtomicU64::new((1 << 44) / IDS_IN_A_BLOCK);
-        next_id(Thread::known().map_or(&OF_UNKNOWN_THREADS, |thread| &thread.presence.ids), &BLOCKS)
+        next_id(Thread::known().map_or(&OF_UNKNOWN_THREADS, |thread| &thread.tool_state.ids), &BLOCKS)
     }
 
     fn delivery(&self, event: Events) -> Delivery {

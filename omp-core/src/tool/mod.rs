@@ -20,9 +20,9 @@ macro_rules! emit_at {
 }
 
 mod inquiry;
-mod presence;
 mod promise;
 mod scopes;
+mod tool_state;
 
 use std::cell::Cell;
 use std::io::Write;
@@ -32,7 +32,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 pub(crate) use inquiry::Engine;
 use omp_ompt::runtime::{self, CTool, Event, Guarded, Search};
 use omp_ompt::{ControlCommand, ControlReply, Events, Inquiry, OmptTool};
-pub(crate) use presence::Presence;
+pub(crate) use tool_state::ToolState;
 
 use crate::settings::{self, ToolLog};
 use crate::site::Site;
@@ -113,7 +113,7 @@ fn call_tool<E: Event>(event: &E) {
         Some(Some(Tool::C(tool))) => event.deliver(tool, &Inquiry::new(&Engine)),
         Some(Some(Tool::Rust(tool))) => {
             // The task that it is lent must not end while a coroutine has the callback suspended.
-            let _level = crate::api::Level::enter();
+            let _level = crate::api::NestingLevel::enter();
             event.deliver(*tool, &Inquiry::new(&Engine));
         }
         _ => {}
@@ -164,7 +164,7 @@ pub(crate) extern "C" fn finalize() {
     pool::report_end_of_workers(ending);
     ending.inspect(|thread| lifecycle::report_thread_end(thread));
     WANTED.store(0, Relaxed);
-    presence::await_callbacks();
+    tool_state::await_callbacks();
     match thread {
         Some(thread) => _ = thread.visit_tool(|| tool.get().finalize()),
         None => tool.get().finalize(),

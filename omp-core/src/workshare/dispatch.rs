@@ -18,7 +18,7 @@ const AUTO_CHUNKS: u64 = 64;
 
 /// The `schedule` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Schedule {
+pub struct LoopSchedule {
     /// Its kind.
     pub kind: ScheduleKind,
     /// Zero if none is given.
@@ -27,7 +27,7 @@ pub struct Schedule {
     pub monotonic: bool,
 }
 
-impl Schedule {
+impl LoopSchedule {
     /// What `schedule(runtime)` stands for. Where nothing has chosen a schedule, it is `static`.
     pub fn runtime(icvs: &Icvs, monotonic: bool) -> Self {
         Self {
@@ -48,14 +48,14 @@ pub struct Loop {
     /// The number of iterations.
     pub trips: u64,
     /// How they are shared out.
-    pub schedule: Schedule,
+    pub schedule: LoopSchedule,
     /// Whether it has the `ordered` clause, with no parameter.
     pub ordered: bool,
 }
 
 /// Where a member's next chunk comes from.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum ChunkSource {
     #[default]
     Nowhere,
     /// Its one block of a static schedule.
@@ -88,7 +88,7 @@ pub(super) struct Dispatch {
     /// Whether each chunk needs more than arithmetic: a tool's event, an ordered loop's turn, or a doacross claim.
     pub is_watched: Cell<bool>,
     is_sections: Cell<bool>,
-    pub source: Cell<Source>,
+    pub source: Cell<ChunkSource>,
     /// The distance between the chunks of a batch.
     pub stride: Cell<u64>,
     chunk: Cell<u64>,
@@ -117,7 +117,7 @@ impl Dispatch {
         if end < self.chunks.get() {
             return Some(start * size..end * size);
         }
-        self.source.set(Source::Nowhere);
+        self.source.set(ChunkSource::Nowhere);
         (start < self.chunks.get()).then(|| start * size..self.trips.get())
     }
 
@@ -158,7 +158,7 @@ impl Thread {
 
     /// Starts `sections`. Each chunk is then one section.
     pub fn begin_sections(&'static self, count: u64, site: Site) {
-        let schedule = Schedule { kind: ScheduleKind::Dynamic, chunk: 1, monotonic: true };
+        let schedule = LoopSchedule { kind: ScheduleKind::Dynamic, chunk: 1, monotonic: true };
         self.begin_dispatch(
             Loop { start: 0, step: 1, trips: count, schedule, ordered: false },
             WorkKind::Sections,
@@ -175,17 +175,17 @@ impl Thread {
         let is_in_order = self.size_doacross(trips, schedule.kind, schedule.chunk) || is_ordered || schedule.monotonic;
         let least = schedule.chunk.max(1);
         let (source, size) = match schedule.kind {
-            _ if trips == 0 => (Source::Nowhere, least),
-            ScheduleKind::Static if schedule.chunk == 0 => (Source::Block, least),
-            ScheduleKind::Auto if is_in_order => (Source::Block, least),
-            ScheduleKind::Guided | ScheduleKind::Auto if threads == 1 => (Source::Block, least),
-            _ if threads == 1 && !is_sections && !mode::is_traced() => (Source::Block, least),
-            ScheduleKind::Static => (Source::Turns, least),
-            _ if threads == 1 => (Source::Turns, least),
-            ScheduleKind::Guided => (Source::Guided, guided_unit(trips, least)),
-            ScheduleKind::Dynamic if is_in_order => (Source::Cursor, least),
-            ScheduleKind::Dynamic => (Source::Ranges, least),
-            ScheduleKind::Auto => (Source::Ranges, trips.div_ceil(AUTO_CHUNKS * threads)),
+            _ if trips == 0 => (ChunkSource::Nowhere, least),
+            ScheduleKind::Static if schedule.chunk == 0 => (ChunkSource::Block, least),
+            ScheduleKind::Auto if is_in_order => (ChunkSource::Block, least),
+            ScheduleKind::Guided | ScheduleKind::Auto if threads == 1 => (ChunkSource::Block, least),
+            _ if threads == 1 && !is_sections && !mode::is_traced() => (ChunkSource::Block, least),
+            ScheduleKind::Static => (ChunkSource::Turns, least),
+            _ if threads == 1 => (ChunkSource::Turns, least),
+            ScheduleKind::Guided => (ChunkSource::Guided, guided_unit(trips, least)),
+            ScheduleKind::Dynamic if is_in_order => (ChunkSource::Cursor, least),
+            ScheduleKind::Dynamic => (ChunkSource::Ranges, least),
+            ScheduleKind::Auto => (ChunkSource::Ranges, trips.div_ceil(AUTO_CHUNKS * threads)),
         };
         let chunks = chunk_count(trips, size);
         dispatch.miss(None);
@@ -196,29 +196,31 @@ impl Thread {
         dispatch.step.set(spec.step);
         dispatch.trips.set(trips);
         dispatch.chunks.set(chunks);
-        dispatch.stealing.has_batch.set(source == Source::Turns);
+        dispatch.stealing.has_batch.set(source == ChunkSource::Turns);
         dispatch.source.set(source);
         match source {
-            Source::Nowhere | Source::Block => {}
-            Source::Turns => {
+            ChunkSource::Nowhere | ChunkSource::Block => {}
+            ChunkSource::Turns => {
                 member.range.assign(member.num.into()..chunks - 1);
                 dispatch.stride.set(threads);
                 dispatch.allow(Shortcut::Batch);
             }
-            Source::Ranges => self.begin_stealing(),
-            _ => dispatch.source.set(self.begin_in_order(source, chunks, source == Source::Cursor && !is_sections)),
+            ChunkSource::Ranges => self.begin_stealing(),
+            _ => {
+                dispatch.source.set(self.begin_in_order(source, chunks, source == ChunkSource::Cursor && !is_sections))
+            }
         }
     }
 
     /// This member's next iterations. The loop's last iteration comes in the last chunk that its member gets.
     #[inline(always)]
     pub fn next_chunk(&'static self, site: Site) -> Option<Range<u64>> {
-        self.next_chunk_at_hand().or_else(|| self.find_next_chunk(site))
+        self.next_chunk_fast().or_else(|| self.find_next_chunk(site))
     }
 
     /// The next chunk, if that takes no more than arithmetic. It is then not the loop's last.
     #[inline(always)]
-    pub fn next_chunk_at_hand(&self) -> Option<Range<u64>> {
+    pub fn next_chunk_fast(&self) -> Option<Range<u64>> {
         let member = self.member();
         let dispatch = &member.workshare.dispatch;
         match dispatch.shortcut.get() {
@@ -275,27 +277,29 @@ impl Thread {
             }
         }
         match dispatch.source.get() {
-            Source::Nowhere => None,
-            Source::Block => {
-                dispatch.source.set(Source::Nowhere);
+            ChunkSource::Nowhere => None,
+            ChunkSource::Block => {
+                dispatch.source.set(ChunkSource::Nowhere);
                 Some(static_share(dispatch.trips.get(), team.size(), member.num)).filter(|share| !share.is_empty())
             }
-            Source::Turns => {
+            ChunkSource::Turns => {
                 dispatch.stealing.has_batch.set(false);
                 missed.and_then(|index| dispatch.chunks_in(index..index.saturating_add(1)))
             }
-            Source::Counter => self.claim_from_counter(missed),
-            source @ (Source::Cursor | Source::Guided) => self.claim_from_cursor(source),
-            Source::Ranges => self.claim_or_steal(missed),
+            ChunkSource::Counter => self.claim_from_counter(missed),
+            source @ (ChunkSource::Cursor | ChunkSource::Guided) => self.claim_from_cursor(source),
+            ChunkSource::Ranges => self.claim_or_steal(missed),
         }
     }
 
     /// Ends the sharing out of a loop that this member leaves early. A barrier comes before the next.
     pub(crate) fn exhaust_loop(&self) {
         let member = self.member();
-        match member.workshare.dispatch.source.replace(Source::Nowhere) {
-            Source::Cursor | Source::Guided => self.exhaust_cursor(),
-            Source::Ranges => member.team.hub.stealing_loop.cancel(member.tally.stealing_loops.get().wrapping_sub(1)),
+        match member.workshare.dispatch.source.replace(ChunkSource::Nowhere) {
+            ChunkSource::Cursor | ChunkSource::Guided => self.exhaust_cursor(),
+            ChunkSource::Ranges => {
+                member.team.sync_line.stealing_loop.cancel(member.counters.stealing_loops.get().wrapping_sub(1))
+            }
             _ => {}
         }
     }
@@ -316,7 +320,7 @@ impl Thread {
 
     /// Whether [`Self::begin_static_loop`] and its like would have nothing to do.
     #[inline(always)]
-    pub fn can_skip_static_loop(&self) -> bool {
+    pub fn static_loop_fast(&self) -> bool {
         !mode::is_traced() && !self.member().workshare.doacross.is_announced.get()
     }
 

@@ -18,7 +18,7 @@ use super::partition;
 use crate::icv::ScheduleKind;
 use crate::sys::clock::{self, Ticks, nanos};
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 use crate::{message, mode, tool};
 
 /// A thread that follows another closely takes every cache line from it as it is written. So if iterations are quicker
@@ -32,7 +32,7 @@ pub(super) struct Doacross {
     /// Whether the next loop to begin is the one that `nest` describes.
     pub is_announced: Cell<bool>,
     /// Written only when a loop begins or ends, when no reference to it is in use.
-    nest: UnsafeCell<Nest>,
+    nest: UnsafeCell<LoopNest>,
     /// A few rows, and how far each is known to have come. That saves most reads of a busy cache line.
     known: [Cell<(u64, u64)>; 4],
     /// The rows that it last looked up: another member's, and its own.
@@ -83,7 +83,7 @@ impl Dimension {
 }
 
 #[derive(Default)]
-struct Nest {
+struct LoopNest {
     /// From the outermost loop in.
     dimensions: SmallVec<[Dimension; 4]>,
     /// How many of the loops are collapsed into the worksharing one.
@@ -99,7 +99,7 @@ struct Nest {
     plane: Option<[u64; 2]>,
 }
 
-impl Nest {
+impl LoopNest {
     /// The row and the place in it, unless the iteration lies outside the loops.
     #[inline(always)]
     fn locate(&self, index: impl Fn(usize) -> i64) -> Option<(u64, u64)> {
@@ -122,12 +122,12 @@ impl Nest {
 
 impl Doacross {
     #[inline(always)]
-    fn nest(&self) -> &Nest {
+    fn nest(&self) -> &LoopNest {
         // SAFETY: see the field.
         unsafe { &*self.nest.get() }
     }
 
-    fn change_nest(&self, change: impl FnOnce(&mut Nest)) {
+    fn change_nest(&self, change: impl FnOnce(&mut LoopNest)) {
         // SAFETY: see the field.
         change(unsafe { &mut *self.nest.get() });
     }
@@ -153,9 +153,9 @@ impl Thread {
     /// Says that the next loop is the start of a nest of these loops, from the outermost loop in.
     pub fn begin_doacross(&self, dimensions: impl IntoIterator<Item = Dimension>) {
         let workshare = &self.member().workshare;
-        workshare
-            .doacross
-            .change_nest(|nest| *nest = Nest { dimensions: dimensions.into_iter().collect(), ..Nest::default() });
+        workshare.doacross.change_nest(|nest| {
+            *nest = LoopNest { dimensions: dimensions.into_iter().collect(), ..LoopNest::default() }
+        });
         workshare.doacross.is_announced.set(true);
         workshare.holds_memory.set(true);
     }
@@ -222,7 +222,7 @@ impl Thread {
 
     /// Whether [`Self::doacross_wait`] would have nothing to do.
     #[inline(always)]
-    pub fn can_skip_doacross_wait(&self, index: impl Fn(usize) -> i64) -> bool {
+    pub fn doacross_wait_fast(&self, index: impl Fn(usize) -> i64) -> bool {
         let doacross = &self.member().workshare.doacross;
         !mode::is_traced() && doacross.nest().locate(index).is_none_or(|(row, place)| doacross.knows_done(row, place))
     }
@@ -290,9 +290,9 @@ impl Thread {
     /// Waits until member `num` has posted the iteration. Returns the position that it has reached.
     fn follow(&'static self, progress: &Progress, num: u32, row: u64, place: u64) -> u64 {
         let (doacross, cell) = (&self.member().workshare.doacross, progress.done(num));
-        let (&Nest { row_len, lead, .. }, (then, iterations)) = (doacross.nest(), doacross.last_read.get());
+        let (&LoopNest { row_len, lead, .. }, (then, iterations)) = (doacross.nest(), doacross.last_read.get());
         let (position, row_end) = (row * row_len + place, (row + 1) * row_len);
-        let can_drop_back = lead > 1 && !self.habits.is_crowded();
+        let can_drop_back = lead > 1 && !self.spin_policy.is_crowded();
         let is_quick = can_drop_back && clock::between(then, clock::now()) < QUICK_ITERATION.saturating_mul(iterations);
         self.await_progress(progress, num, row, || cell.load(Acquire) > position);
         let mut done = cell.load(Acquire);
@@ -312,7 +312,7 @@ impl Thread {
     /// Waits for something that member `num` signals with `key`: a row's number, or [`CLAIMING`].
     #[inline(always)]
     fn await_progress(&'static self, progress: &Progress, num: u32, key: u64, has_come: impl Fn() -> bool) {
-        let wait = Wait::for_signal(ThreadState::WaitOrdered, std::ptr::from_ref(progress.done(num)).addr(), key);
+        let wait = WaitSpec::for_signal(ThreadState::WaitOrdered, std::ptr::from_ref(progress.done(num)).addr(), key);
         self.wait(wait, || has_come() || self.team().is_cancelled());
     }
 
@@ -330,7 +330,7 @@ impl Thread {
 
     /// Does the same if no tool is attached.
     #[inline(always)]
-    pub fn doacross_post_quickly(&self, index: impl Fn(usize) -> i64) -> Option<()> {
+    pub fn doacross_post_fast(&self, index: impl Fn(usize) -> i64) -> Option<()> {
         (!mode::is_traced()).then(|| self.post_progress(index))
     }
 

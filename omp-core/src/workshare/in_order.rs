@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::dispatch::{Shortcut, Source};
+use super::dispatch::{ChunkSource, Shortcut};
 use super::partition::chunk_count;
 use crate::policy::stand_back::StandBack;
 use crate::sync::cursor::Counter;
@@ -58,23 +58,23 @@ impl InOrder {
 impl Thread {
     /// Reserves the loop's part of a counter or of the cursor. `source` is the latter, and the result is the choice.
     #[inline]
-    pub(super) fn begin_in_order(&self, source: Source, chunks: u64, may_use_counter: bool) -> Source {
+    pub(super) fn begin_in_order(&self, source: ChunkSource, chunks: u64, may_use_counter: bool) -> ChunkSource {
         let (member, team) = (self.member(), self.team());
-        let (state, tally) = (&member.workshare.dispatch.in_order, &member.tally);
+        let (state, counters) = (&member.workshare.dispatch.in_order, &member.counters);
         let room = chunks.saturating_add(team.size().into());
-        let next_base = tally.counter_base.get().saturating_add(room);
-        let nth = tally.counters.replace(tally.counters.get().saturating_add(1));
+        let next_base = counters.counter_base.get().saturating_add(room);
+        let nth = counters.in_order_loops.replace(counters.in_order_loops.get().saturating_add(1));
         state.is_in_series.set(nth >= COUNTERS);
-        let counter = team.counters.get(nth).filter(|_| may_use_counter && next_base < LAST_COUNT);
+        let counter = team.chunk_counters.get(nth).filter(|_| may_use_counter && next_base < LAST_COUNT);
         state.counter.set(counter.map(|counter| &**counter));
         state.total.set(chunks.min(MOST_CHUNKS));
-        state.grain.set(if source == Source::Guided { guided_grain(chunks, team.size()) } else { 0 });
+        state.grain.set(if source == ChunkSource::Guided { guided_grain(chunks, team.size()) } else { 0 });
         state.has_claimed.set(false);
         if counter.is_some() {
-            state.base.set(tally.counter_base.replace(next_base));
-            return Source::Counter;
+            state.base.set(counters.counter_base.replace(next_base));
+            return ChunkSource::Counter;
         }
-        let base = tally.cursor_base.replace(tally.cursor_base.get().wrapping_add(state.total.get()));
+        let base = counters.cursor_base.replace(counters.cursor_base.get().wrapping_add(state.total.get()));
         state.base.set(base);
         source
     }
@@ -89,33 +89,33 @@ impl Thread {
             Some(if is_first { counter.draw_first(base) } else { counter.draw(base) })
         });
         let chunk = index.and_then(|index| dispatch.chunks_in(index..index + 1));
-        if chunk.is_some() && dispatch.source.get() == Source::Counter {
+        if chunk.is_some() && dispatch.source.get() == ChunkSource::Counter {
             dispatch.allow(Shortcut::Counter);
         } else {
-            dispatch.source.set(Source::Nowhere);
+            dispatch.source.set(ChunkSource::Nowhere);
             index.inspect(|&index| self.note_end_of_loop(index));
         }
         chunk
     }
 
-    pub(super) fn claim_from_cursor(&self, source: Source) -> Option<Range<u64>> {
+    pub(super) fn claim_from_cursor(&self, source: ChunkSource) -> Option<Range<u64>> {
         let (member, team) = (self.member(), self.team());
-        let (dispatch, seen) = (&member.workshare.dispatch, &member.tally.cursor_seen);
-        let (state, cursor, threads) = (&dispatch.in_order, &team.hub.cursor, u64::from(team.size()));
+        let (dispatch, seen) = (&member.workshare.dispatch, &member.counters.cursor_seen);
+        let (state, cursor, threads) = (&dispatch.in_order, &team.sync_line.cursor, u64::from(team.size()));
         let (base, total) = (state.base.get(), state.total.get());
         let known = || (seen.get().wrapping_sub(base) as i64).max(0) as u64;
         if known() >= total {
             return None;
         }
         // Guided chunks differ in size, so only a whole loop shows their pace.
-        if !state.has_claimed.get() || (state.claims_left.get() == 0 && source == Source::Cursor) {
+        if !state.has_claimed.get() || (state.claims_left.get() == 0 && source == ChunkSource::Cursor) {
             self.stand_back(|| {
                 seen.set(base.wrapping_add(cursor.position(base)));
                 known()
             })?;
         }
         state.claims_left.update(|left| left.saturating_sub(1));
-        let size = |left: u64| if source == Source::Guided { left.div_ceil(2 * threads) } else { 1 };
+        let size = |left: u64| if source == ChunkSource::Guided { left.div_ceil(2 * threads) } else { 1 };
         let claimed = cursor.claim(base, total, known(), size);
         seen.set(base.wrapping_add(claimed.as_ref().map_or_else(|&position| position, |units| units.end)));
         if known() >= total {
@@ -173,8 +173,8 @@ impl Thread {
     pub(super) fn exhaust_cursor(&self) {
         let state = &self.member().workshare.dispatch.in_order;
         let (base, total) = (state.base.get(), state.total.get());
-        if base.wrapping_add(total) == self.member().tally.cursor_base.get() {
-            let _ = self.team().hub.cursor.claim(base, total, 0, |left| left);
+        if base.wrapping_add(total) == self.member().counters.cursor_base.get() {
+            let _ = self.team().sync_line.cursor.claim(base, total, 0, |left| left);
         }
     }
 }

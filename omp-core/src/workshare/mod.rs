@@ -13,7 +13,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::sync::Arc;
 
-pub use dispatch::{Loop, Schedule};
+pub use dispatch::{Loop, LoopSchedule};
 pub use doacross::Dimension;
 pub(crate) use in_order::COUNTERS;
 use omp_ompt::{Endpoint, WorkKind};

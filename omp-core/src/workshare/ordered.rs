@@ -18,7 +18,7 @@ use crate::sync::cursor::FIRST_UNIT;
 use crate::sync::shape::FLAT;
 use crate::sync::wait_table::bucket_of;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 
 const WORDS: usize = 64;
 
@@ -69,7 +69,7 @@ impl Thread {
     #[inline]
     pub(super) fn begin_ordered_loop(&self, has_clause: bool, trips: u64) -> bool {
         let member = self.member();
-        let (ordered, base) = (&member.workshare.ordered, &member.tally.ordered_base);
+        let (ordered, base) = (&member.workshare.ordered, &member.counters.ordered_base);
         let is_ordered = has_clause && member.team.size() > 1;
         ordered.base.set(is_ordered.then(|| base.replace(base.get().wrapping_add(trips))));
         ordered.blocks_left.set(0);
@@ -99,7 +99,7 @@ impl Thread {
     #[inline]
     fn wait_for_turn(&'static self) {
         let (team, (start, _)) = (self.team(), self.member().workshare.ordered.chunk.get());
-        let wait_for = if team.size() <= FLAT { Wait::for_signal } else { Wait::for_turn };
+        let wait_for = if team.size() <= FLAT { WaitSpec::for_signal } else { WaitSpec::for_turn };
         let wait = wait_for(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
         let word = team.ordered.word(start, team.size());
         self.wait(wait, || word.load(Acquire) == start || team.is_cancelled());

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::thread::Thread;
 
-struct Entry {
+struct SharedState {
     /// The region, and how many came before it there.
     key: (u64, u64),
     value: Arc<dyn Any + Send + Sync>,
@@ -16,10 +16,10 @@ struct Entry {
 
 /// In the order in which members meet them.
 #[derive(Default)]
-pub(crate) struct SharedStates(Mutex<VecDeque<Entry>>);
+pub(crate) struct SharedStates(Mutex<VecDeque<SharedState>>);
 
 impl SharedStates {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Entry>> {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<SharedState>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -38,12 +38,12 @@ impl Thread {
         if team.size() == 1 {
             return Arc::new(make());
         }
-        let count = &member.tally.shared_states;
+        let count = &member.counters.shared_states;
         let key = (member.region(), count.replace(count.get() + 1));
         let mut entries = team.shared_states.lock();
         let index = entries.partition_point(|entry| entry.key < key);
         if index == entries.len() {
-            entries.push_back(Entry { key, value: Arc::new(make()), absent: team.size() });
+            entries.push_back(SharedState { key, value: Arc::new(make()), absent: team.size() });
         }
         entries[index].absent -= 1;
         let value = entries[index].value.clone();

@@ -11,9 +11,9 @@ impl Thread {
     /// Returns whether this member is the first to arrive. It then runs the block, and may call [`Self::end_work`].
     #[inline]
     pub fn begin_single(&self, site: Site) -> bool {
-        let (base, team) = (&self.member().tally.cursor_base, self.team());
+        let (base, team) = (&self.member().counters.cursor_base, self.team());
         let is_first = team.size() == 1 || {
-            let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.hub.cursor);
+            let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.sync_line.cursor);
             cursor.claim(base, 1, cursor.position(base), |_| 1).is_ok()
         };
         self.begin_work(if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
@@ -27,7 +27,7 @@ impl Thread {
     /// come before the next broadcast.
     #[inline]
     pub fn broadcast(&'static self, word: Option<usize>, site: Site) -> Option<usize> {
-        let slot = &self.team().hub.broadcast;
+        let slot = &self.team().sync_line.broadcast;
         if let Some(word) = word {
             slot.store(word, Relaxed);
         }

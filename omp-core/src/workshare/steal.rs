@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::dispatch::{Shortcut, Source};
+use super::dispatch::{ChunkSource, Shortcut};
 use super::partition::static_share;
 use crate::mode;
 use crate::policy::batch::BatchSize;
@@ -31,7 +31,7 @@ impl Thread {
         let (member, threads) = (self.member(), u64::from(self.team().size()));
         let dispatch = &member.workshare.dispatch;
         let (state, chunks) = (&dispatch.stealing, dispatch.chunks.get());
-        member.tally.stealing_loops.update(|loops| loops + 1);
+        member.counters.stealing_loops.update(|loops| loops + 1);
         dispatch.stride.set(if chunks <= FEW_CHUNKS * threads { threads } else { 1 });
         if state.chunks.replace(chunks) != chunks {
             state.sizes.take();
@@ -49,10 +49,10 @@ impl Thread {
             if stride == 1 { block } else { num.into()..u64::from(num) + (block.end - block.start) * stride }
         };
         LoopRanges {
-            state: &team.hub.stealing_loop,
+            state: &team.sync_line.stealing_loop,
             empty: &team.empty_ranges,
             region: member.region(),
-            nth: member.tally.stealing_loops.get() - 1,
+            nth: member.counters.stealing_loops.get() - 1,
             threads,
             stride,
             range: move |num| &team.member(num).range,
@@ -79,12 +79,12 @@ impl Thread {
                 return Some(dispatch.whole_chunk(chunk));
             }
             state.has_batch.set(false);
-            let gives_up = || team.is_cancelled() || (mode::any(mode::ORPHANED) && team.is_orphan());
+            let gives_up = || team.is_cancelled() || (mode::any(mode::FORKED_IN_REGION) && team.has_lost_members());
             match ranges.find(member.num, want > 1, gives_up) {
                 Found::Chunks => {}
                 Found::LastChunk => return dispatch.last_chunk(),
                 Found::Nothing => {
-                    dispatch.source.set(Source::Nowhere);
+                    dispatch.source.set(ChunkSource::Nowhere);
                     return None;
                 }
             }

@@ -3,7 +3,7 @@
 mod graphs;
 mod schedules;
 
-use omp_core::raw::{Clauses, Job, Thread};
+use omp_core::raw::{Job, ParallelClauses, Thread};
 use omp_core::site::Site;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -19,5 +19,7 @@ fn parallel<F: Fn(&'static Thread) + Sync>(num_threads: u32, body: F) {
     }
     let job = Job { run: run::<F>, words: &[&raw const body as usize] };
     // SAFETY: any thread may call the body.
-    unsafe { Thread::current().parallel(Clauses { num_threads, ..Clauses::default() }, job, Site::default()) }
+    unsafe {
+        Thread::current().parallel(ParallelClauses { num_threads, ..ParallelClauses::default() }, job, Site::default())
+    }
 }

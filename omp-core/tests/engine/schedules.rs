@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use omp_core::icv::ScheduleKind::{self, *};
-use omp_core::raw::{Loop, Schedule};
+use omp_core::raw::{Loop, LoopSchedule};
 use omp_core::site::Site;
 use proptest::prelude::*;
 
@@ -20,7 +20,7 @@ fn any_loop(most: u64) -> impl Strategy<Value = Loop> {
             start: 0,
             step: 1,
             trips,
-            schedule: Schedule { kind, chunk, monotonic },
+            schedule: LoopSchedule { kind, chunk, monotonic },
             ordered,
         },
     )

@@ -5,7 +5,7 @@
 
 use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until, threads};
 use crate::shim::atomic::{AtomicBool, Ordering::*};
-use crate::sync::barrier::{FlatWait, Sleepers, Station, Tree, Wait, finish, fork, join, pass, pass_flat};
+use crate::sync::barrier::{BarrierNode, BarrierWait, FlatWait, Sleepers, Tree, finish, fork, join, pass, pass_flat};
 use crate::sync::mailbox::{CAPACITY, Mailbox};
 use crate::sync::parker::Parker;
 use crate::sync::queues::TeamQueues;
@@ -17,8 +17,8 @@ struct Team {
     size: u32,
     /// The member that each thread is.
     members: &'static [u32],
-    root: Station,
-    stations: Vec<Station>,
+    root: BarrierNode,
+    stations: Vec<BarrierNode>,
     mailboxes: Vec<Mailbox>,
     parkers: Vec<Parker>,
     cancelled: Option<AtomicBool>,
@@ -37,7 +37,7 @@ impl Team {
         Self {
             size,
             members,
-            root: Station::default(),
+            root: BarrierNode::default(),
             stations: defaults(size as usize),
             mailboxes: Vec::new(),
             parkers: defaults(members.len()),
@@ -85,7 +85,7 @@ impl Team {
         self.data[round][thread].add(1);
         let (member, queues, phase) = (self.member(thread), self.flat.as_ref().unwrap(), 1 + round as u64);
         let extras = (0..self.size).filter(|num| thread == 0 && !self.members.contains(num));
-        extras.for_each(|num| assert!(self.root.gate.arrive(num, self.size, true).is_some()));
+        extras.for_each(|num| assert!(self.root.arrivals.arrive(num, self.size, true).is_some()));
         let wait = Flat { member, queues, phase, is_apart: apart.contains(&thread) };
         let has_passed = pass_flat(member, wait.sleepers(), phase, &wait);
         if has_passed {
@@ -142,7 +142,7 @@ impl Tree for Member {
         Shape::of(self.team.size)
     }
 
-    fn station(self, second_child: Option<u32>) -> &'static Station {
+    fn node(self, second_child: Option<u32>) -> &'static BarrierNode {
         second_child.map_or(&self.team.root, |num| &self.team.stations[num as usize])
     }
 
@@ -159,8 +159,8 @@ impl Tree for Member {
     }
 }
 
-impl Wait for Member {
-    fn until(&self, _: &'static Station, done: impl Fn() -> bool) {
+impl BarrierWait for Member {
+    fn until(&self, _: &'static BarrierNode, done: impl Fn() -> bool) {
         if let Some(parker) = self.parker(self.num) {
             sleep_until(parker, done);
         }
@@ -180,14 +180,14 @@ impl Flat {
     }
 }
 
-impl Wait for Flat {
-    fn until(&self, station: &'static Station, done: impl Fn() -> bool) {
-        self.member.until(station, done);
+impl BarrierWait for Flat {
+    fn until(&self, node: &'static BarrierNode, done: impl Fn() -> bool) {
+        self.member.until(node, done);
     }
 }
 
 impl FlatWait for Flat {
-    fn together(&self, _: &'static Station, done: impl Fn() -> bool) -> bool {
+    fn together(&self, _: &'static BarrierNode, done: impl Fn() -> bool) -> bool {
         let is_over = || self.is_apart || done() || self.queues.has_tasks(self.phase);
         while !is_over() {
             self.sleepers().together.sleep_unless(is_over);

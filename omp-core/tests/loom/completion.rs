@@ -2,7 +2,7 @@
 
 use crate::harness::{Plain, sleep_until, threads};
 use crate::sync::children::{ALIVE, Children, INCOMPLETE};
-use crate::sync::node::{Node, NodePtr};
+use crate::sync::node::{DependenceNode, NodePtr};
 use crate::sync::parker::Parker;
 
 const CHILD: u64 = INCOMPLETE + ALIVE;
@@ -88,7 +88,7 @@ fn a_child_replaces_its_parent_only_once_all_others_have_left_it() {
 
 #[test]
 fn a_dependent_task_starts_once_and_after_both_predecessors() {
-    struct Graph([Node<Plain>; 3]);
+    struct Graph([DependenceNode<Plain>; 3]);
     // SAFETY: only thread 0 builds edges.
     unsafe impl Sync for Graph {}
 
@@ -111,7 +111,7 @@ fn a_dependent_task_starts_once_and_after_both_predecessors() {
         }
     };
     threads(3).explore(
-        || Graph([(); 3].map(|()| Node::new(Plain::default()))),
+        || Graph([(); 3].map(|()| DependenceNode::new(Plain::default()))),
         run,
         |Graph(nodes)| assert_eq!(nodes[0].value.get(), 1),
     );

@@ -4,7 +4,7 @@ use crate::harness::{fence_and_wake, sleep_until, threads};
 use crate::shim::atomic::{AtomicBool, Ordering::*};
 use crate::shim::{World, relax};
 use crate::sync::parker::Parker;
-use crate::sync::queues::{Lane, Seat};
+use crate::sync::queues::{Lane, QueueHandle};
 use crate::team::{Allowed, PHASE, Team, Thread};
 
 const WORLDS: &[World] = &[World::SLOW_FENCE, World::NO_FENCE, World::STOPPED_CLOCK];
@@ -86,7 +86,7 @@ fn a_member_in_taskwait_reaches_a_descendant_that_is_pushed_after_a_pop() {
         }
         me.push(0);
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[0])) }, Some(0));
+        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[0])) }, Some(0));
         me.push(1);
         me.block();
     };
@@ -113,7 +113,7 @@ fn a_member_in_taskwait_reaches_the_child_of_a_descendant_that_came_from_a_line(
         if num > 0 {
             return me.help(Allowed::Only(&[1, 2]));
         }
-        me.push_in_line(Lane::Urgent, 1);
+        me.push_to_lane(Lane::Urgent, 1);
         me.push(0);
         me.help(Allowed::Any);
     };
@@ -127,8 +127,8 @@ fn tasks_in_lines_wake_a_free_member() {
         if num > 0 {
             return me.help(Allowed::Any);
         }
-        me.push_in_line(Lane::Urgent, 0);
-        me.push_in_line(Lane::Yielded, 1);
+        me.push_to_lane(Lane::Urgent, 0);
+        me.push_to_lane(Lane::Yielded, 1);
         me.block();
     };
     threads(2).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
@@ -139,7 +139,7 @@ fn tasks_in_lines_wake_a_free_member() {
 fn a_task_that_another_thread_puts_in_a_members_line_wakes_its_ancestor() {
     let run = |num, team: &'static Team| match num {
         0 => team.thread(0).help(Allowed::Only(&[1])),
-        _ => (0..2).for_each(|task| team.thread(0).push_in_line(Lane::Batch, task)),
+        _ => (0..2).for_each(|task| team.thread(0).push_to_lane(Lane::Batch, task)),
     };
     let make = || Team::new(1, 2).with_ancestor(0, &[1]);
     threads(2).explore(make, run, |team| assert!(!team.has_run(0) && team.has_run(1)));
@@ -160,7 +160,7 @@ fn after_a_phase_with_tasks(size: usize) -> Team {
 }
 
 fn from_the_phase_before(thread: Thread, num: u32) -> Thread {
-    Thread { seat: Seat { num, phase: PHASE - 1, ..thread.seat }, ..thread }
+    Thread { handle: QueueHandle { num, phase: PHASE - 1, ..thread.handle }, ..thread }
 }
 
 fn assert_only_the_last_thread_ran(team: &Team) {
@@ -191,7 +191,7 @@ fn a_worker_whose_member_has_gone_to_another_swallows_no_wake_up() {
             1 => from_the_phase_before(me, 1).idle(),
             _ => {
                 team.occupant.as_ref().unwrap().store(num, Release);
-                Thread { seat: Seat { num: 1, ..me.seat }, ..me }.help(Allowed::Any);
+                Thread { handle: QueueHandle { num: 1, ..me.handle }, ..me }.help(Allowed::Any);
             }
         }
     };
@@ -224,7 +224,7 @@ fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_free_member() {
         }
         (0..2).for_each(|task| _ = me.push(task));
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[])) }, None);
+        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[])) }, None);
         me.block();
     };
     threads(2).lagging().in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
@@ -240,7 +240,7 @@ fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_member_in_taskwait() {
         }
         (0..2).for_each(|task| _ = me.push(task));
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.seat.take_own(Allowed::Only(&[])) }, None);
+        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[])) }, None);
         me.block();
     };
     let make = || Team::new(2, 2).with_ancestor(1, &[0, 1]);

@@ -7,8 +7,8 @@ use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until};
 use crate::shim::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
-use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, Seat, TeamQueues};
-use crate::sync::steal::{Scope, Search};
+use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
+use crate::sync::steal::{Search, TaskFilter};
 use crate::sync::wait::{Waiter, sleep_until_tasks, wait};
 
 pub const PHASE: u64 = 7;
@@ -25,7 +25,7 @@ pub enum Allowed {
     OnceAwaited(&'static Team),
 }
 
-impl Scope for Allowed {
+impl TaskFilter for Allowed {
     fn is_free(self) -> bool {
         matches!(self, Self::Any | Self::OldestFirst)
     }
@@ -109,7 +109,7 @@ impl Team {
 
     /// The thread of the member with the same number.
     pub fn thread(&'static self, index: usize) -> Thread {
-        Thread { index, seat: Seat { team: self, num: index as u32, phase: PHASE } }
+        Thread { index, handle: QueueHandle { team: self, num: index as u32, phase: PHASE } }
     }
 
     pub fn is_done(&self) -> bool {
@@ -127,7 +127,7 @@ impl Team {
     }
 }
 
-impl queues::Team for &'static Team {
+impl queues::QueueTeam for &'static Team {
     fn queues(self) -> &'static TeamQueues {
         &self.queues
     }
@@ -155,61 +155,61 @@ impl queues::Team for &'static Team {
 #[derive(Clone, Copy)]
 pub struct Thread {
     pub index: usize,
-    pub seat: Seat<&'static Team>,
+    pub handle: QueueHandle<&'static Team>,
 }
 
 impl Thread {
     fn own(self) -> &'static MemberQueues {
-        &self.seat.team.members[self.seat.num as usize]
+        &self.handle.team.members[self.handle.num as usize]
     }
 
     /// Returns whether the task has stayed private.
     pub fn push(self, task: Entry) -> bool {
-        self.seat.team.tasks[task].add(1);
+        self.handle.team.tasks[task].add(1);
         // SAFETY: each model gives a member one owner at a time.
         unsafe {
             let is_private = self.own().push(task);
             if !is_private {
-                self.seat.publish();
+                self.handle.publish();
             }
             is_private
         }
     }
 
-    pub fn push_in_line(self, lane: Lane, task: Entry) {
-        self.seat.team.tasks[task].add(1);
-        self.seat.push_in_line(lane, 0, task);
+    pub fn push_to_lane(self, lane: Lane, task: Entry) {
+        self.handle.team.tasks[task].add(1);
+        self.handle.push_to_lane(lane, 0, task);
     }
 
     /// Runs this member's newest task, if it has any left.
     pub fn run_newest(mut self) -> bool {
         let own = self.own();
         // SAFETY: as in `push`.
-        let task = unsafe { own.pop(|_| true).or_else(|| self.seat.take_if_any(End::Newest(1), |_| true)) };
+        let task = unsafe { own.pop(|_| true).or_else(|| self.handle.take_if_any(End::Newest(1), |_| true)) };
         task.map(|task| self.run(task)).is_some()
     }
 
     /// As the parent of `task` does when it begins to wait.
     pub fn await_children(self, task: Entry) {
-        self.seat.team.is_awaited.store(true, Relaxed);
+        self.handle.team.is_awaited.store(true, Relaxed);
         if self.own().may_have_sleeping_ancestors() {
-            self.seat.wake_ancestors(task);
+            self.handle.wake_ancestors(task);
         }
     }
 
     pub fn close(self) {
         // SAFETY: as in `push`.
-        unsafe { self.seat.close() };
+        unsafe { self.handle.close() };
     }
 
     /// Stands for a long body: it looks at no queue until the model's tasks have started.
     pub fn block(self) {
-        sleep_until(self.parker(), || self.seat.team.is_done());
+        sleep_until(self.parker(), || self.handle.team.is_done());
     }
 
     /// The same, until this task has.
     pub fn block_until_started(self, task: Entry) {
-        sleep_until(self.parker(), || self.seat.team.started.load(Acquire) >> task & 1 == 1);
+        sleep_until(self.parker(), || self.handle.team.started.load(Acquire) >> task & 1 == 1);
     }
 
     /// Runs tasks until the model's have started.
@@ -223,32 +223,32 @@ impl Thread {
     }
 
     fn wait(mut self, allowed: Allowed, has_left: bool) {
-        let (team, mut is_woken) = (self.seat.team, false);
+        let (team, mut is_woken) = (self.handle.team, false);
         while allowed.is_free()
             && !is_woken
-            && team.queues.phase() < self.seat.phase
+            && team.queues.phase() < self.handle.phase
             && self.is_member()
             && !team.is_done()
         {
-            is_woken = sleep_until_tasks(self.seat, self.parker(), || team.is_done());
+            is_woken = sleep_until_tasks(self.handle, self.parker(), || team.is_done());
         }
         // SAFETY: as in `push`.
-        let search = unsafe { Search::new(self.seat, allowed, has_left) };
+        let search = unsafe { Search::new(self.handle, allowed, has_left) };
         wait(&mut self, Some(search.counted_if(is_woken)), || team.is_done());
     }
 }
 
 impl Waiter for Thread {
     fn parker(&self) -> &'static Parker {
-        &self.seat.team.parkers[self.index]
+        &self.handle.team.parkers[self.index]
     }
 
     fn is_member(&self) -> bool {
-        self.seat.team.occupant.as_ref().is_none_or(|occupant| occupant.load(Acquire) == self.index)
+        self.handle.team.occupant.as_ref().is_none_or(|occupant| occupant.load(Acquire) == self.index)
     }
 
     fn run(&mut self, task: Entry) -> bool {
-        let team = self.seat.team;
+        let team = self.handle.team;
         team.tasks[task].add(1);
         team.runs[self.index].update(|runs| runs + 1);
         let counts = team.ancestor.is_none_or(|(_, descendants)| descendants.contains(&task));
@@ -270,6 +270,6 @@ impl Waiter for Thread {
     }
 
     fn mark_asleep(&self, is_asleep: bool) {
-        self.seat.team.is_ancestor_asleep.store(is_asleep, Release);
+        self.handle.team.is_ancestor_asleep.store(is_asleep, Release);
     }
 }

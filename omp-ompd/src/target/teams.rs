@@ -34,7 +34,7 @@ impl<M: Memory> Target<M> {
         if num >= self.size(team)? {
             return Err(Error::BadInput);
         }
-        self.element(self.get(team, self.layout.team.roster)?, num, self.pointer_size()).map(At::from)
+        self.element(self.get(team, self.layout.team.member_list)?, num, self.pointer_size()).map(At::from)
     }
 
     /// The member's implicit task.

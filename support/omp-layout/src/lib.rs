@@ -154,7 +154,7 @@ records! {
         parent: At<Member>,
         size: u64,
         /// Pointers to at least `size` members.
-        roster: At<Slice>,
+        member_list: At<Slice>,
         /// The number of the latest region. Zero in a team that never has workers, where the member's tells.
         region: u64,
         cancelled: u64,

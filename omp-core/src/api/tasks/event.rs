@@ -16,7 +16,7 @@ use crate::task::TaskPtr;
 /// If it is leaked, the task never completes, and its taskgroup waits for ever. After a panic in that group, or once its
 /// team has failed, nothing waits for the event, and fulfilling it does nothing.
 #[derive(Debug)]
-pub struct Event(Slot);
+pub struct Event(EventSlot);
 
 /// The duty to fulfil a task's event, which dropping it does.
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl Drop for Unfulfilled {
 }
 
 /// Whoever empties it fulfils the event.
-type Slot = Arc<Mutex<Option<Unfulfilled>>>;
+type EventSlot = Arc<Mutex<Option<Unfulfilled>>>;
 
 impl Event {
     /// The event of the task whose context is `scope`.
@@ -47,7 +47,7 @@ impl Event {
             let left = open.len();
             open.reserve(left);
         }
-        open.push(Entry { slot: slot.clone(), owners: [address(group), address(team)] });
+        open.push(OpenEvent { slot: slot.clone(), owners: [address(group), address(team)] });
         Self(slot)
     }
 
@@ -61,7 +61,7 @@ impl Drop for Event {
     }
 }
 
-fn fulfill(slot: &Slot) {
+fn fulfill(slot: &EventSlot) {
     // Fulfilling calls the tool, so the lock is given up first.
     let duty = slot.lock().take();
     drop(duty);
@@ -69,10 +69,10 @@ fn fulfill(slot: &Slot) {
 
 /// A region's events that may still be open.
 #[derive(Default)]
-pub struct OpenEvents(Mutex<Vec<Entry>>);
+pub struct OpenEvents(Mutex<Vec<OpenEvent>>);
 
-struct Entry {
-    slot: Slot,
+struct OpenEvent {
+    slot: EventSlot,
     /// The addresses of its task's group and team.
     owners: [usize; 2],
 }

@@ -4,17 +4,17 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use super::OpenEvents;
 use crate::api::Task;
-use crate::api::body::{self, FirstPanic, Payload, catch};
+use crate::api::body::{self, FirstPanic, PanicPayload, catch};
 use crate::api::context::Epoch;
 use crate::api::loops::leave_if_failed;
-use crate::api::nesting::Level;
+use crate::api::nesting::NestingLevel;
 use crate::api::team::Region;
 use crate::site::Site;
 use crate::thread::Thread;
 
 /// It lies on its owner's stack, in lines that are seldom written.
 #[repr(align(128))]
-pub struct Group {
+pub struct TaskgroupState {
     cancelled: AtomicBool,
     /// The lock of the open events orders it.
     panicked: AtomicBool,
@@ -22,13 +22,13 @@ pub struct Group {
     panic: FirstPanic,
 }
 
-impl Group {
+impl TaskgroupState {
     /// Runs `create`, waits for the tasks that it has created and their descendants, and resumes the first panic.
     #[inline(always)]
     pub fn run<R>(cx: &Task, site: Site, create: impl FnOnce(&Self) -> R) -> R {
         let (cancelled, panicked) = (AtomicBool::new(false), AtomicBool::new(false));
         let mut group = Self { cancelled, panicked, epoch: cx.epoch, panic: FirstPanic::default() };
-        let level = Level::enter();
+        let level = NestingLevel::enter();
         cx.thread.begin_taskgroup(site);
         let result = catch(|| create(&group)).map_err(|payload| group.fail(payload));
         level.check();
@@ -52,7 +52,7 @@ impl Group {
     }
 
     #[cold]
-    fn fail(&self, payload: Payload) {
+    fn fail(&self, payload: PanicPayload) {
         self.panic.keep(payload);
         self.cancel();
         self.panicked.store(true, Relaxed);

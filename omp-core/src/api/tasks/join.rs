@@ -12,10 +12,10 @@ use std::sync::atomic::{AtomicBool, Ordering::*, fence};
 use omp_ompt::TaskFlags;
 
 use crate::api::Task;
-use crate::api::body::{self, Payload, catch, here};
-use crate::api::nesting::{Level, check_thread};
+use crate::api::body::{self, PanicPayload, catch, here};
+use crate::api::nesting::{NestingLevel, check_thread};
 use crate::site::Site;
-use crate::task::{Half, Manner};
+use crate::task::{Half, Semantics};
 use crate::thread::Thread;
 
 #[repr(C)]
@@ -24,7 +24,7 @@ struct Second<F, R> {
     half: Half,
     done: AtomicBool,
     body: ManuallyDrop<F>,
-    result: UnsafeCell<MaybeUninit<Result<R, Payload>>>,
+    result: UnsafeCell<MaybeUninit<Result<R, PanicPayload>>>,
 }
 
 impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
@@ -71,7 +71,7 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
     /// Gets the result, after [`pop_half`](crate::team::Member::pop_half) has failed or was not tried.
     #[cold]
     #[inline(never)]
-    fn finish(&self, cx: &Task) -> Result<R, Payload> {
+    fn finish(&self, cx: &Task) -> Result<R, PanicPayload> {
         let (thread, is_done) = (cx.thread, || self.done.load(Acquire));
         check_thread(thread);
         // SAFETY: a context stays on its member's thread. Whoever takes the half from the queue takes its body.
@@ -113,7 +113,7 @@ impl Task {
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if !self.has_plain_joins | (self.member().tally.locks_held.get() > 0) {
+        if !self.has_plain_joins | (self.member().counters.locks_held.get() > 0) {
             return self.join_with_care(a, b, here());
         }
         let (member, second) = (self.member(), Second::new(self, b));
@@ -141,10 +141,10 @@ impl Task {
     #[inline(never)]
     fn join_with_care<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {
         // Waiting would run other tasks, which might want the lock.
-        if self.member().tally.locks_held.get() > 0 {
+        if self.member().counters.locks_held.get() > 0 {
             return both(catch(|| a(self)), catch(|| b(self)));
         }
-        let (thread, second, level) = (self.thread, Second::new(self, b), Level::enter());
+        let (thread, second, level) = (self.thread, Second::new(self, b), NestingLevel::enter());
         thread.begin_taskgroup(site);
         let task = thread.new_task(TaskFlags::empty(), size_of::<NonNull<Half>>(), |thread, task, _| {
             // SAFETY: the payload is the pointer written below, and the taskgroup waits for the task.
@@ -152,7 +152,7 @@ impl Task {
         });
         // SAFETY: the payload has room for the pointer. Nothing below unwinds before the task is done with it.
         unsafe { task.payload().cast::<NonNull<Half>>().write(second.as_half()) };
-        task.set_manner(Manner::Rust);
+        task.set_semantics(Semantics::Rust);
         thread.submit(task, &[], site);
         let first = catch(|| a(self));
         level.check();
@@ -163,7 +163,7 @@ impl Task {
 }
 
 #[cold]
-fn both<A, B>(first: Result<A, Payload>, second: Result<B, Payload>) -> (A, B) {
+fn both<A, B>(first: Result<A, PanicPayload>, second: Result<B, PanicPayload>) -> (A, B) {
     match (first, second) {
         (Ok(a), Ok(b)) => (a, b),
         (Err(payload), other) => resume_with(payload, other),
@@ -173,7 +173,7 @@ fn both<A, B>(first: Result<A, Payload>, second: Result<B, Payload>) -> (A, B) {
 
 /// Drops what is left of the other half first, so that its destructor does not run during unwinding.
 #[cold]
-fn resume_with<T>(payload: Payload, other: T) -> ! {
+fn resume_with<T>(payload: PanicPayload, other: T) -> ! {
     drop(other);
     resume_unwind(payload)
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
-use super::group::Group;
+use super::group::TaskgroupState;
 use super::{Deps, Event, TaskBuilder};
 use crate::api::Task;
 use crate::api::body::here;
@@ -17,7 +17,7 @@ use crate::team::Cancellable;
 /// the call that creates it returns.
 pub struct Scope<'s> {
     task: Task,
-    group: NonNull<Group>,
+    group: NonNull<TaskgroupState>,
     pub(super) origin: Origin,
     is_invariant: PhantomData<fn(&'s ()) -> &'s ()>,
 }
@@ -39,7 +39,7 @@ impl Task {
     #[inline(always)]
     #[track_caller]
     pub fn taskgroup<'s, R>(&self, body: impl FnOnce(&Scope<'s>) -> R) -> R {
-        Group::run(self, here(), |group| {
+        TaskgroupState::run(self, here(), |group| {
             body(&Scope::new(Task::with_serial(self.thread, self.epoch, self.serial), group))
         })
     }
@@ -57,12 +57,12 @@ impl Deref for Scope<'_> {
 impl<'s> Scope<'s> {
     /// The context of the current task, which is in `group`. It is only ever lent to a body of that group.
     #[inline(always)]
-    pub(super) fn new(task: Task, group: &Group) -> Self {
+    pub(super) fn new(task: Task, group: &TaskgroupState) -> Self {
         Self { origin: task.thread.origin(), task, group: group.into(), is_invariant: PhantomData }
     }
 
     #[inline(always)]
-    pub(super) fn group(&self) -> &Group {
+    pub(super) fn group(&self) -> &TaskgroupState {
         // SAFETY: the group waits for every body that is lent a scope.
         unsafe { self.group.as_ref() }
     }
@@ -121,7 +121,7 @@ impl<'s> Scope<'s> {
     #[track_caller]
     pub fn taskyield(&self) {
         // A descendant might want a `Critical` that this task is in.
-        if self.thread.member().tally.locks_held.get() == 0 {
+        if self.thread.member().counters.locks_held.get() == 0 {
             self.thread.taskyield(here());
         }
     }

@@ -4,25 +4,25 @@ use omp_ompt::{Dependence, TaskFlags};
 
 use super::dep::Lease;
 use super::event::Unfulfilled;
-use super::group::Group;
+use super::group::TaskgroupState;
 use super::{Deps, Event, Scope};
 use crate::api::Item;
 use crate::api::body::here;
 use crate::site::Site;
-use crate::task::{Fate, Manner, TaskPtr};
+use crate::task::{Action, Semantics, TaskPtr};
 use crate::thread::Thread;
 
 /// A task's clauses, from [`Scope::depend`], [`Scope::priority`], [`Scope::when`] or [`Scope::final_when`].
 #[must_use = "no task is created until `task` or `detached` is called on it"]
 pub struct TaskBuilder<'a, 's, D = Independent> {
-    clauses: Clauses<'a, 's>,
+    clauses: TaskClauses<'a, 's>,
     deps: D,
 }
 
 /// Marks a [`TaskBuilder`] with no dependences.
 pub struct Independent;
 
-struct Clauses<'a, 's> {
+struct TaskClauses<'a, 's> {
     scope: &'a Scope<'s>,
     flags: TaskFlags,
     priority: u32,
@@ -55,7 +55,7 @@ impl<D> TaskBuilder<'_, '_, D> {
 impl<'a, 's> TaskBuilder<'a, 's> {
     #[inline(always)]
     pub(in crate::api) fn new(scope: &'a Scope<'s>) -> Self {
-        Self { clauses: Clauses { scope, flags: TaskFlags::empty(), priority: 0 }, deps: Independent }
+        Self { clauses: TaskClauses { scope, flags: TaskFlags::empty(), priority: 0 }, deps: Independent }
     }
 
     /// Gives the task dependences. See [`Dep`](crate::Dep).
@@ -132,17 +132,17 @@ impl Extra for Unfulfilled {
 }
 
 struct Payload<F> {
-    group: *const Group,
+    group: *const TaskgroupState,
     body: F,
 }
 
-impl<'s> Clauses<'_, 's> {
+impl<'s> TaskClauses<'_, 's> {
     #[inline(always)]
     fn spawn<E: Extra, F: FnOnce(&Scope<'s>, E) + Send + 's>(self, dependences: &[Dependence], site: Site, body: F) {
         let Self { scope, flags, priority } = self;
         let thread = scope.thread;
         let is_plain = dependences.is_empty() && priority == 0 && !E::DETACHES;
-        let has_shortcut = || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED), Manner::Rust);
+        let has_shortcut = || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED), Semantics::Rust);
         if is_plain && has_shortcut() && thread.is_at(scope.origin) {
             let task = thread.new_task(flags, 0, |_, _, _| ());
             return thread.run_at_once(task, || run(thread, task, scope.group(), body));
@@ -151,7 +151,7 @@ impl<'s> Clauses<'_, 's> {
             let task = thread.new_task(flags, size_of::<Payload<F>>(), run_payload::<E, F>);
             // SAFETY: the payload has the room. The group waits for the task, and `'s` outlasts the group.
             unsafe { task.payload().cast::<Payload<F>>().write_unaligned(Payload { group: scope.group(), body }) };
-            task.set_manner(Manner::Rust);
+            task.set_semantics(Semantics::Rust);
             if priority > 0 {
                 task.insist_on_priority(priority);
             }
@@ -164,7 +164,7 @@ impl<'s> Clauses<'_, 's> {
 }
 
 /// The group itself finds out whether the task has been cancelled.
-unsafe fn run_payload<'s, E: Extra, F: FnOnce(&Scope<'s>, E)>(thread: &'static Thread, task: TaskPtr, _: Fate) {
+unsafe fn run_payload<'s, E: Extra, F: FnOnce(&Scope<'s>, E)>(thread: &'static Thread, task: TaskPtr, _: Action) {
     // SAFETY: `spawn` wrote it, and a task runs once.
     let Payload { group, body } = unsafe { task.payload().cast::<Payload<F>>().read_unaligned() };
     // SAFETY: the group waits for the task.
@@ -172,7 +172,7 @@ unsafe fn run_payload<'s, E: Extra, F: FnOnce(&Scope<'s>, E)>(thread: &'static T
 }
 
 #[inline(always)]
-fn run<'s, E: Extra>(thread: &'static Thread, task: TaskPtr, group: &Group, body: impl FnOnce(&Scope<'s>, E)) {
+fn run<'s, E: Extra>(thread: &'static Thread, task: TaskPtr, group: &TaskgroupState, body: impl FnOnce(&Scope<'s>, E)) {
     let extra = E::of(task);
     group.run_task(thread, move |cx| body(&Scope::new(cx, group), extra));
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use omp_ompt::TaskFlags;
 
-use super::group::Group;
+use super::group::TaskgroupState;
 use crate::api::body::here;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
-use crate::task::{Division, Fate, TaskPtr, Taskloop, TaskloopBody};
+use crate::task::{Action, TaskPtr, Taskloop, TaskloopBody, TaskloopSize};
 use crate::thread::Thread;
 
 impl Task {
@@ -37,21 +37,21 @@ impl Task {
             // SAFETY: the engine gives each iteration to one task.
             unsafe { items.piece(start as usize..end as usize) }.for_each(cx, &body);
         };
-        let division = Division::Grainsize(grainsize as u64);
-        Group::run(self, site, |group| {
-            let taskloop = Taskloop { trips: items.len() as u64, division, can_be_lazy: true };
-            self.thread.taskloop(taskloop, Loop { group, run: &run }, site);
+        let task_size = TaskloopSize::Grainsize(grainsize as u64);
+        TaskgroupState::run(self, site, |group| {
+            let taskloop = Taskloop { trips: items.len() as u64, task_size, can_be_lazy: true };
+            self.thread.taskloop(taskloop, TaskloopClosure { group, run: &run }, site);
         });
     }
 }
 
 /// Its references outlive its tasks, since the group waits for them.
-struct Loop<'a, F> {
-    group: &'a Group,
+struct TaskloopClosure<'a, F> {
+    group: &'a TaskgroupState,
     run: &'a F,
 }
 
-impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for Loop<'_, F> {
+impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for TaskloopClosure<'_, F> {
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
         let task = thread.new_task(TaskFlags::empty(), size_of::<(Self, Range<u64>)>(), Self::run_payload);
         // SAFETY: the payload has the room and the alignment.
@@ -60,8 +60,8 @@ impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for Loop<'_, F> {
     }
 }
 
-impl<F: Fn(&Task, Range<u64>)> Loop<'_, F> {
-    unsafe fn run_payload(thread: &'static Thread, task: TaskPtr, _: Fate) {
+impl<F: Fn(&Task, Range<u64>)> TaskloopClosure<'_, F> {
+    unsafe fn run_payload(thread: &'static Thread, task: TaskPtr, _: Action) {
         // SAFETY: `instantiate` wrote it.
         let (Self { group, run }, iterations) = unsafe { task.payload().cast::<(Self, Range<u64>)>().read() };
         group.run_task(thread, |cx| run(&cx, iterations));

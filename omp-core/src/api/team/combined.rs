@@ -168,9 +168,9 @@ impl TeamBuilder {
         let partials = Partials::new();
         let (all, is_in_blocks) = (&partials, self.clauses.loops.is_in_blocks());
         self.run_loop(source, Style::Reduction, move |cx, region, pieces| {
-            let (thread, seat) = (cx.thread, cx.member());
+            let (thread, own_member) = (cx.thread, cx.member());
             let own = member(cx, pieces);
-            check_region(thread, seat);
+            check_region(thread, own_member);
             // Blocks combine from left to right after the region, so that the team's size has no say.
             // SAFETY: the region is innermost, and all its members do this.
             let kept = unsafe { if is_in_blocks { region.gather(thread, own) } else { region.sum(thread, own, op) } };

@@ -19,7 +19,7 @@ use super::tree::{DIFFERENT_TYPES, Part, Purpose, is_small};
 use crate::api::body::release;
 use crate::api::op::Reduce;
 use crate::site::Site;
-use crate::team::Note;
+use crate::team::ResultSlot;
 
 /// What can be given to all members.
 pub trait Common: Clone + Send + Sync + 'static {}
@@ -86,8 +86,8 @@ impl Member<'_> {
         }
         if !is_small(self.thread) {
             self.exchange_in_tree(part, phase, site, &|left, right| merge(&mut [left, right].into_iter()), &finish)
-        } else if Note::fits::<P>() {
-            finish(merge(&mut self.swap_notes(part, phase, site)))
+        } else if ResultSlot::fits::<P>() {
+            finish(merge(&mut self.swap_slots(part, phase, site)))
         } else {
             self.exchange_in_table(part, phase, site, |all| finish(merge(all)))
         }
@@ -100,8 +100,8 @@ impl Member<'_> {
         self.note_type::<T>();
         if !is_small(self.thread) {
             self.scan_in_tree(first, part, &|left, right| op.combine(left, right), site)
-        } else if Note::fits::<T>() {
-            let (mut parts, combine) = (self.swap_notes(part, phase, site), |sum, part| op.combine(sum, part));
+        } else if ResultSlot::fits::<T>() {
+            let (mut parts, combine) = (self.swap_slots(part, phase, site), |sum, part| op.combine(sum, part));
             let before = parts.by_ref().take(num).fold(first, combine);
             (before.clone(), parts.fold(before, combine))
         } else {
@@ -122,15 +122,16 @@ impl Member<'_> {
     /// Meets the others, and returns all members' parts.
     #[inline(always)]
     #[track_caller]
-    fn swap_notes<P: Common>(&mut self, part: P, phase: Phase, site: Site) -> impl Iterator<Item = P> {
+    fn swap_slots<P: Common>(&mut self, part: P, phase: Phase, site: Site) -> impl Iterator<Item = P> {
         let (member, turn) = (self.member(), self.turn());
         // SAFETY: the note is this member's, and all who read it last have since passed a barrier.
-        unsafe { member.notes[turn].put(part) };
+        unsafe { member.result_slots[turn].put(part) };
         self.rendezvous(phase.barrier_kind(), phase, site);
         // SAFETY: each was written before this barrier, and is not written again until this member reaches the next,
         // which it cannot while it is borrowed.
-        let notes = member.team.members().iter().map(move |member| unsafe { member.notes[turn].get::<P>() });
-        notes.map(|part| part.expect(DIFFERENT_TYPES).clone())
+        let result_slots =
+            member.team.members().iter().map(move |member| unsafe { member.result_slots[turn].get::<P>() });
+        result_slots.map(|part| part.expect(DIFFERENT_TYPES).clone())
     }
 
     #[inline]
@@ -163,12 +164,12 @@ impl Member<'_> {
         merge: &dyn Fn(P, P) -> P,
         finish: &dyn Fn(P) -> T,
     ) -> T {
-        if !Note::fits::<T>() {
+        if !ResultSlot::fits::<T>() {
             let read = |link: &Link<Option<T>>| link.root().value.clone().expect("the root has the result");
             let (absorb, finish) = (|left, right| (merge(left, right), None), |all| Some(finish(all)));
             return self.link_in_tree(part, phase, site, absorb, finish, read);
         }
-        let note = &self.member().team.member(0).notes[self.turn()];
+        let note = &self.member().team.member(0).result_slots[self.turn()];
         if let Ok(all) = self.climb(part, phase, site, &mut |left, right| (merge(left, right), ())) {
             // SAFETY: this is the root, whose note it is, and all who read that last have since passed a barrier.
             unsafe { note.put(finish(all)) };

@@ -202,7 +202,7 @@ impl<'t> Member<'t> {
 
     #[inline(always)]
     pub(super) fn opener(&self, division: Division) -> Opener {
-        let position = self.member().tally.position();
+        let position = self.member().counters.position();
         Opener::within(self.epoch, Construct { nth: self.constructs, division, position })
     }
 

@@ -10,14 +10,14 @@ use crate::api::Task;
 use crate::api::body::{self, FirstPanic, OnDrop, without_unwinding};
 use crate::api::context::Epoch;
 use crate::api::loops::LoopClauses;
-use crate::api::nesting::Level;
-use crate::api::rayon::Guest;
+use crate::api::nesting::NestingLevel;
+use crate::api::rayon::RayonPrimary;
 use crate::api::tasks::OpenEvents;
 use crate::icv::ProcBind;
 use crate::mode;
 use crate::settings::WaitPolicy;
 use crate::site::Site;
-use crate::team::{Cancellable, Clauses, Job};
+use crate::team::{Cancellable, Job, ParallelClauses};
 use crate::thread::Thread;
 
 /// What the program has asked of a region.
@@ -127,14 +127,14 @@ impl Region {
     unsafe fn launch_erased(&self, thread: &'static Thread, job: Job, primary: &mut dyn FnMut()) {
         let clauses = &self.clauses;
         let mut num_threads = if clauses.is_serial { 1 } else { clauses.num_threads };
-        let outer_policy = thread.habits.impose(clauses.wait_policy);
-        let guest = Guest::arrive(thread, &mut num_threads);
+        let outer_policy = thread.spin_policy.impose(clauses.wait_policy);
+        let rayon_primary = RayonPrimary::arrive(thread, &mut num_threads);
         let mut region = || {
-            let level = Level::enter();
+            let level = NestingLevel::enter();
             // SAFETY: the caller's promise, and `join` follows.
             unsafe {
                 thread.fork(
-                    Clauses { num_threads, ..Clauses::default() },
+                    ParallelClauses { num_threads, ..ParallelClauses::default() },
                     job,
                     ParallelFlags::INVOKER_RUNTIME,
                     self.site,
@@ -149,8 +149,8 @@ impl Region {
             (None, None, None) => region(),
             _ => self.with_settings(thread, &mut region),
         }
-        drop(guest);
-        thread.habits.impose(outer_policy);
+        drop(rayon_primary);
+        thread.spin_policy.impose(outer_policy);
     }
 
     /// Changes the settings of the encountering task for as long as `region` runs.
@@ -218,5 +218,5 @@ impl Region {
 /// A worker keeps the policy until its next region, so that it also holds while the worker is idle.
 #[inline(always)]
 fn obey_policy(thread: &'static Thread, words: &[usize]) {
-    thread.habits.impose(POLICIES[words[0]]);
+    thread.spin_policy.impose(POLICIES[words[0]]);
 }

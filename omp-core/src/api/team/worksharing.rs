@@ -9,7 +9,7 @@ use omp_ompt::SyncKind;
 use super::Member;
 use super::member::{Kind, Phase};
 use crate::api::body::{OnDrop, here};
-use crate::api::loops::{self, LoopClauses, Parts, Pieces, Plan, Style, Turns};
+use crate::api::loops::{self, LoopClauses, LoopPlan, Parts, Pieces, Style, Turns};
 use crate::api::op::Reduce;
 use crate::api::shared::Division;
 use crate::api::source::Items;
@@ -193,7 +193,7 @@ impl<'t> Member<'t> {
     fn share_out<S: Source, R>(
         &mut self,
         source: S,
-        mut plan: Plan,
+        mut plan: LoopPlan,
         site: Site,
         run: impl FnOnce(&Task, Pieces<S>) -> R,
     ) -> R {
@@ -207,7 +207,7 @@ impl<'t> Member<'t> {
     /// Iterations that wait for others would wait for ever on a member that is elsewhere, so such loops compare first.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn note_loop(&mut self, len: usize, plan: Plan, site: Site) {
+    pub(super) fn note_loop(&mut self, len: usize, plan: LoopPlan, site: Site) {
         self.note_length(len);
         let spread_chunk = plan.schedule.chunk.wrapping_mul(0xbf58_476d_1ce4_e5b9);
         self.note(spread_chunk ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));

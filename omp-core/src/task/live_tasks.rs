@@ -8,12 +8,12 @@ use crate::thread::Thread;
 
 /// Every task with an id below `first_new` has vanished, but for the `survivors`.
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct LiveTasks {
     first_new: u32,
     survivors: Vec<u32>,
 }
 
-impl Census {
+impl LiveTasks {
     /// `forker` is the child's one thread, if the runtime knows it. In doubt, no task counts as vanished.
     pub fn take(forker: Option<&'static Thread>) -> Self {
         let mut survivors: Vec<TaskPtr> = Vec::new();
@@ -29,7 +29,7 @@ impl Census {
         Self { first_new: ids::start_afresh(), survivors: survivors.iter().map(|task| task.id).collect() }
     }
 
-    pub fn has_vanished(&self, id: u32) -> bool {
+    pub fn is_lost_in_fork(&self, id: u32) -> bool {
         (1..self.first_new).contains(&id) && !self.survivors.contains(&id)
     }
 }

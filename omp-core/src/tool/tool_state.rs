@@ -30,7 +30,7 @@ static FIRST: AtomicPtr<Thread> = AtomicPtr::new(std::ptr::null_mut());
 
 /// A thread's dealings with the tool.
 #[derive(Default)]
-pub(crate) struct Presence {
+pub(crate) struct ToolState {
     state: AtomicU8,
     next: AtomicPtr<Thread>,
     /// How many unique ids it has given out.
@@ -45,13 +45,13 @@ impl Thread {
     /// Whether the tool's code is on this thread's stack. Regions are then serial, and nothing is reported.
     #[inline(always)]
     pub(crate) fn is_in_tool(&self) -> bool {
-        self.presence.state.load(Relaxed) == INSIDE
+        self.tool_state.state.load(Relaxed) == INSIDE
     }
 
     /// Runs the tool's code, unless that is what has called the runtime.
     #[inline(always)]
     pub(super) fn visit_tool<R>(&'static self, visit: impl FnOnce() -> R) -> Option<R> {
-        let state = &self.presence.state;
+        let state = &self.tool_state.state;
         if state.load(Relaxed) != OUTSIDE {
             self.enlist()?;
         }
@@ -66,7 +66,7 @@ impl Thread {
     fn enlist(&'static self) -> Option<()> {
         (!self.is_in_tool()).then(|| {
             FIRST.update(Release, Relaxed, |first| {
-                self.presence.next.store(first, Relaxed);
+                self.tool_state.next.store(first, Relaxed);
                 std::ptr::from_ref(self).cast_mut()
             });
         })
@@ -74,7 +74,7 @@ impl Thread {
 
     /// A callback has ended the program or the tool, whose last events must get through all the same.
     pub(super) fn step_out_of_tool(&self) {
-        let _ = self.presence.state.compare_exchange(INSIDE, OUTSIDE, Relaxed, Relaxed);
+        let _ = self.tool_state.state.compare_exchange(INSIDE, OUTSIDE, Relaxed, Relaxed);
     }
 }
 
@@ -84,8 +84,8 @@ pub(super) fn await_callbacks() {
     let follow = |link: &AtomicPtr<Thread>| unsafe { link.load(Acquire).as_ref() };
     for _ in 0..MOST_PAUSES {
         std::thread::sleep(PAUSE);
-        let mut threads = std::iter::successors(follow(&FIRST), |thread| follow(&thread.presence.next));
-        if threads.all(|thread| thread.presence.state.load(Acquire) != INSIDE) {
+        let mut threads = std::iter::successors(follow(&FIRST), |thread| follow(&thread.tool_state.next));
+        if threads.all(|thread| thread.tool_state.state.load(Acquire) != INSIDE) {
             return;
         }
     }

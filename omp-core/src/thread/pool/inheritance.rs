@@ -13,7 +13,7 @@ use crate::thread::Thread;
 
 /// A thread uses its own. That of an idle worker is used under the pool's lock.
 #[derive(Default)]
-pub(crate) struct Heritage {
+pub(crate) struct Inheritance {
     /// As last seen, with the mask that the thread has when the runtime does not bind it.
     scheduling: Cell<Option<Scheduling>>,
     /// Whether to ask the system again before relying on that.
@@ -24,7 +24,7 @@ pub(crate) struct Heritage {
     binding: Cell<Binding>,
 }
 
-impl Heritage {
+impl Inheritance {
     /// For a new worker, on its own thread.
     pub(super) fn take_up(&self) {
         self.native_id.set(machine::native_thread_id().unwrap_or(0));
@@ -49,29 +49,29 @@ impl Heritage {
 impl Thread {
     /// Of the calling thread, or of an idle worker. It asks the system only what it does not know.
     pub(super) fn scheduling(&self) -> Scheduling {
-        let heritage = &self.heritage;
-        let last = heritage.scheduling.get();
-        if let Some(known) = last.filter(|_| heritage.is_known()) {
+        let inheritance = &self.inheritance;
+        let last = inheritance.scheduling.get();
+        if let Some(known) = last.filter(|_| inheritance.is_known()) {
             return known;
         }
         // A worker that has forked has another number in the child.
         let is_caller = Self::known().is_some_and(|caller| std::ptr::eq(caller, self));
-        let mut now = Scheduling::of_thread(if is_caller { 0 } else { heritage.native_id.get() });
+        let mut now = Scheduling::of_thread(if is_caller { 0 } else { inheritance.native_id.get() });
         if settings::get().binds() {
             // Every region sets its workers' masks.
             now.mask = 0;
         } else if let Some(last) = last.filter(|_| self.place.get().is_some()) {
             now.mask = last.mask;
         }
-        heritage.scheduling.set(Some(now));
-        heritage.is_in_doubt.set(false);
+        inheritance.scheduling.set(Some(now));
+        inheritance.is_in_doubt.set(false);
         now
     }
 
     /// Fills in the record of a worker that this thread, the caller, is about to create.
-    pub(super) fn bequeath_to(&self, worker: &Thread) {
-        worker.heritage.scheduling.set(Some(self.scheduling()));
-        worker.heritage.binding.set(Binding::current());
+    pub(super) fn pass_scheduling_to(&self, worker: &Thread) {
+        worker.inheritance.scheduling.set(Some(self.scheduling()));
+        worker.inheritance.binding.set(Binding::current());
         worker.place.set(self.place.get());
     }
 }

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use omp_ompt::ThreadState;
 
 use super::{Member, Team, TeamKind};
-use crate::lifecycle::fork::has_vanished;
+use crate::lifecycle::fork::is_lost_in_fork;
 use crate::sync::queues::TeamQueues;
 use crate::thread::Thread;
-use crate::thread::wait::Wait;
+use crate::thread::wait::WaitSpec;
 use crate::{message, mode};
 
 impl Team {
@@ -19,13 +19,13 @@ impl Team {
     ///
     /// # Safety
     /// The process has no other thread.
-    pub(crate) unsafe fn become_orphan(&'static self) {
+    pub(crate) unsafe fn recover_from_fork(&'static self) {
         self.busy_workers.store(0, Relaxed);
         self.own.reserved.set(0);
         if self.kind != TeamKind::Active {
             return;
         }
-        mode::set(mode::ORPHANED, true);
+        mode::set(mode::FORKED_IN_REGION, true);
         self.reduction_lock.unlock();
         // SAFETY: the caller's promise.
         unsafe {
@@ -35,8 +35,8 @@ impl Team {
         }
     }
 
-    pub(crate) fn is_orphan(&self) -> bool {
-        self.members().iter().filter_map(|member| member.occupant()).any(|thread| has_vanished(thread.id()))
+    pub(crate) fn has_lost_members(&self) -> bool {
+        self.members().iter().filter_map(|member| member.occupant()).any(|thread| is_lost_in_fork(thread.id()))
     }
 }
 
@@ -44,13 +44,13 @@ impl Member {
     /// Whether fewer than `limit` of its enclosing regions have more than one thread in this process.
     #[inline(always)]
     pub(super) fn has_active_levels_below(&'static self, limit: u32) -> bool {
-        self.team.active_level < limit || (mode::any(mode::ORPHANED) && self.live_active_levels() < limit)
+        self.team.active_level < limit || (mode::any(mode::FORKED_IN_REGION) && self.live_active_levels() < limit)
     }
 
     #[cold]
     fn live_active_levels(&'static self) -> u32 {
         let teams = self.enclosing().take(self.team.level as usize).map(|member| member.team);
-        teams.filter(|team| team.kind == TeamKind::Active && !team.is_orphan()).count() as u32
+        teams.filter(|team| team.kind == TeamKind::Active && !team.has_lost_members()).count() as u32
     }
 }
 
@@ -64,10 +64,10 @@ impl Thread {
     /// For a thread that has no task to run: whether only a vanished thread could end this wait,
     /// so that the caller must go on as if one had.
     #[cold]
-    pub(crate) fn waits_in_vain(&self, wait: Wait) -> bool {
+    pub(crate) fn waits_in_vain(&self, wait: WaitSpec) -> bool {
         static WARNED: AtomicBool = AtomicBool::new(false);
         let team = self.team();
-        if !team.is_orphan() {
+        if !team.has_lost_members() {
             return false;
         }
         if wait.state == ThreadState::Idle {

@@ -10,14 +10,14 @@ use crate::shim::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 type Levels = BTreeMap<Reverse<u32>, VecDeque<Entry>>;
 
 #[derive(Default)]
-pub struct Line {
+pub struct LaneQueue {
     levels: SpinLock<Levels>,
     // Written under the lock, and read without it as hints.
     len: AtomicUsize,
     top_priority: AtomicU32,
 }
 
-impl Line {
+impl LaneQueue {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len.load(Relaxed)

@@ -27,7 +27,7 @@ const LONG_WAIT: Ticks = micros(3000);
 
 /// What a thread has learnt from its recent waits.
 #[derive(Default)]
-pub(crate) struct Habits {
+pub(crate) struct SpinPolicy {
     /// How long to spin and yield before sleeping.
     budget: Cell<Ticks>,
     adapts: Cell<bool>,
@@ -36,16 +36,16 @@ pub(crate) struct Habits {
     /// The policy that its region asks for, in place of the settings'.
     imposed: Cell<Option<WaitPolicy>>,
     /// Does a piece of another scheduler's work, if there is any. It must not unwind.
-    errand: Cell<Option<fn() -> bool>>,
+    idle_hook: Cell<Option<fn() -> bool>>,
     pub crowding: Crowding,
     no_yield_before: Cell<Ticks>,
 }
 
-impl Habits {
+impl SpinPolicy {
     pub fn new() -> Self {
-        let habits = Self::default();
-        habits.start_afresh();
-        habits
+        let spin_policy = Self::default();
+        spin_policy.start_afresh();
+        spin_policy
     }
 
     #[cold]
@@ -53,7 +53,7 @@ impl Habits {
         let fixed = self.imposed.get().map_or_else(|| settings::get().fixed_spin_time(), WaitPolicy::spin_time);
         let fixed = fixed.map(|time| nanos(time.as_nanos().try_into().unwrap_or(u64::MAX)));
         // The errand may be what the thread is waiting for.
-        let fixed = self.errand.get().map_or(fixed, |_| Some(fixed.unwrap_or(Ticks::MAX).min(LEAST_BUDGET)));
+        let fixed = self.idle_hook.get().map_or(fixed, |_| Some(fixed.unwrap_or(Ticks::MAX).min(LEAST_BUDGET)));
         self.budget.set(fixed.unwrap_or(LEAST_BUDGET));
         self.adapts.set(fixed.is_none());
     }
@@ -69,14 +69,14 @@ impl Habits {
     }
 
     /// Gives the thread something to do in place of sleeping. Returns what it had before.
-    pub fn set_errand(&self, errand: Option<fn() -> bool>) -> Option<fn() -> bool> {
-        let before = self.errand.replace(errand);
+    pub fn set_idle_hook(&self, idle_hook: Option<fn() -> bool>) -> Option<fn() -> bool> {
+        let before = self.idle_hook.replace(idle_hook);
         self.start_afresh();
         before
     }
 
-    pub fn errand(&self) -> Option<fn() -> bool> {
-        self.errand.get()
+    pub fn idle_hook(&self) -> Option<fn() -> bool> {
+        self.idle_hook.get()
     }
 
     /// Whether a teammate has lately wanted this CPU, or several other threads of the runtime have.
@@ -93,90 +93,90 @@ impl Habits {
 }
 
 /// The progress of one wait.
-pub(crate) struct Patience<'a> {
-    habits: &'a Habits,
+pub(crate) struct Backoff<'a> {
+    spin_policy: &'a SpinPolicy,
     spins: u32,
     start: Option<Ticks>,
     next_yield: Ticks,
-    naps: u32,
+    sleeps: u32,
 }
 
-impl<'a> Patience<'a> {
+impl<'a> Backoff<'a> {
     #[inline]
-    pub fn new(habits: &'a Habits) -> Self {
-        Self { habits, spins: 0, start: None, next_yield: 0, naps: 0 }
+    pub fn new(spin_policy: &'a SpinPolicy) -> Self {
+        Self { spin_policy, spins: 0, start: None, next_yield: 0, sleeps: 0 }
     }
 
     /// Passes a moment. Returns false, at once, when it is time to sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
-        if self.spins < QUICK_SPINS && !self.habits.is_crowded() {
+        if self.spins < QUICK_SPINS && !self.spin_policy.is_crowded() {
             self.spins += 1;
             spin_loop();
             return true;
         }
-        let budget = settings::chosen_spin_time().map_or(self.habits.budget.get(), nanos);
+        let budget = settings::chosen_spin_time().map_or(self.spin_policy.budget.get(), nanos);
         if budget == 0 {
-            self.habits.crowding.sign_in_before_sleep();
+            self.spin_policy.crowding.sign_in_before_sleep();
             return false;
         }
         self.spin_by_the_clock(budget)
     }
 
     fn spin_by_the_clock(&mut self, budget: Ticks) -> bool {
-        let (habits, now) = (self.habits, clock::now());
+        let (spin_policy, now) = (self.spin_policy, clock::now());
         let start = *self.start.get_or_insert_with(|| {
-            habits.crowding.sign_in(false);
-            self.next_yield = habits.next_yield(now);
+            spin_policy.crowding.sign_in(false);
+            self.next_yield = spin_policy.next_yield(now);
             now
         });
         let waited = clock::between(start, now);
-        if self.naps > 0 || waited >= budget {
+        if self.sleeps > 0 || waited >= budget {
             return false;
         }
         if now < self.next_yield {
             spin_loop();
             return true;
         }
-        if now < habits.no_yield_before.get() {
+        if now < spin_policy.no_yield_before.get() {
             spin_loop();
-            return !habits.is_crowded() && waited < LEAST_BUDGET;
+            return !spin_policy.is_crowded() && waited < LEAST_BUDGET;
         }
         std::thread::yield_now();
         let after = clock::now();
         if clock::between(now, after) >= COSTLY_YIELD {
-            habits.no_yield_before.set(after + HOG_MEMORY);
+            spin_policy.no_yield_before.set(after + HOG_MEMORY);
         }
-        habits.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
-        self.next_yield = habits.next_yield(after);
+        spin_policy.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
+        self.next_yield = spin_policy.next_yield(after);
         true
     }
 
     /// Notes a sleep, and returns its limit if its wake-up could be lost. That grows with the time already waited.
-    pub fn nap(&mut self) -> Duration {
-        self.naps += 1;
-        Duration::from_micros(100 << self.naps.min(10))
+    pub fn next_timeout(&mut self) -> Duration {
+        self.sleeps += 1;
+        Duration::from_micros(100 << self.sleeps.min(10))
     }
 
     pub fn has_slept(&self) -> bool {
-        self.naps > 0
+        self.sleeps > 0
     }
 
     /// Ends this wait, so that another may begin.
     #[inline]
     pub fn finish(&mut self) {
-        if self.naps > 0 && self.habits.adapts.get() {
+        if self.sleeps > 0 && self.spin_policy.adapts.get() {
             self.learn();
         }
-        *self = Self::new(self.habits);
+        *self = Self::new(self.spin_policy);
     }
 
     #[cold]
     fn learn(&self) {
         let waited = self.start.map_or(0, |start| clock::between(start, clock::now()));
-        let (budget, is_brief) = (&self.habits.budget, waited < LONG_WAIT);
+        let (budget, is_brief) = (&self.spin_policy.budget, waited < LONG_WAIT);
         // One alone may be an accident, such as a thread that has lost its CPU for a moment.
-        if self.habits.slept_briefly.replace(is_brief) && is_brief {
+        if self.spin_policy.slept_briefly.replace(is_brief) && is_brief {
             budget.set(budget.get().max(2 * waited));
         } else if !is_brief {
             budget.set(LEAST_BUDGET.max(budget.get() / 4));

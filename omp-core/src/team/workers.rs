@@ -14,7 +14,7 @@ impl Member {
     /// Readies this member's active team with up to `wanted` threads. Returns its primary member, unless only one
     /// thread is to be had.
     #[inline]
-    pub(super) fn staff_team(&'static self, wanted: u32, icvs: &Icvs) -> Option<&'static Member> {
+    pub(super) fn acquire_team(&'static self, wanted: u32, icvs: &Icvs) -> Option<&'static Member> {
         let primary = self.active_team.get().unwrap_or_else(|| self.create_active_team());
         let team = primary.team;
         if team.is_nested {
@@ -25,7 +25,7 @@ impl Member {
             size = team.negotiate(wanted, icvs);
         }
         if size == 1 {
-            team.stand_down();
+            team.release_team();
             return None;
         }
         if team.size() != size {
@@ -62,34 +62,35 @@ impl Team {
             size = self.own.reserved.get() + 1;
         }
         if size > self.own.workers.get() + 1 {
-            self.hire(size);
+            self.add_workers(size);
         }
         size.min(self.own.workers.get() + 1)
     }
 
     #[cold]
-    fn hire(&'static self, size: u32) {
+    fn add_workers(&'static self, size: u32) {
         let workers = &self.own.workers;
         let primary = self.parent.expect("an active team has a parent").thread();
-        let (recruits, hired) = pool::recruit(primary, (size - 1 - workers.get()) as usize, self.is_nested);
+        let (acquired, outcome) = pool::acquire(primary, (size - 1 - workers.get()) as usize, self.is_nested);
         if size > settings::get().usable_cpus {
-            primary.habits.crowding.expect();
+            primary.spin_policy.crowding.expect();
         }
         // Only for those that it has got, since memory may be what it has run out of.
-        let (roster, seats) = (self.roster(), 1 + workers.get() + recruits.len() as u32);
-        if roster.len() < seats as usize {
+        let (member_list, needed) = (self.member_list(), 1 + workers.get() + acquired.len() as u32);
+        if member_list.len() < needed as usize {
             // Old rosters stay readable. Growing by a quarter at least keeps their sum in proportion.
-            let added = (roster.len() as u32..seats.max(roster.len() as u32 * 5 / 4)).map(|num| Member::new(self, num));
-            self.set_roster(roster.iter().copied().chain(added).collect());
+            let added = (member_list.len() as u32..needed.max(member_list.len() as u32 * 5 / 4))
+                .map(|num| Member::new(self, num));
+            self.set_member_list(member_list.iter().copied().chain(added).collect());
         }
-        for worker in recruits {
+        for worker in acquired {
             workers.set(workers.get() + 1);
             let member = self.member(workers.get());
-            member.seat(Some(worker));
-            worker.bell.seat.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
+            member.assign_thread(Some(worker));
+            worker.bell.next_member.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
         }
         static WARNED: AtomicBool = AtomicBool::new(false);
-        if let Err(error) = hired
+        if let Err(error) = outcome
             && !WARNED.swap(true, Relaxed)
         {
             let got = workers.get() + 1;
@@ -99,9 +100,9 @@ impl Team {
         }
     }
 
-    /// Undoes [`Member::staff_team`] at the region's end. The workers stay.
+    /// Undoes [`Member::acquire_team`] at the region's end. The workers stay.
     #[inline]
-    pub(super) fn stand_down(&'static self) {
+    pub(super) fn release_team(&'static self) {
         if self.own.reserved.get() > 0 {
             self.contention_group().busy_workers.fetch_sub(self.own.reserved.take(), Relaxed);
         }
@@ -112,14 +113,14 @@ impl Team {
 
     /// Its workers, also those that the last region did not need. The team is not in use.
     pub(crate) fn workers(&self) -> impl Iterator<Item = &'static Thread> + Clone {
-        self.roster()[1..=self.own.workers.get() as usize].iter().filter_map(|member| member.occupant())
+        self.member_list()[1..=self.own.workers.get() as usize].iter().filter_map(|member| member.occupant())
     }
 
     /// Gives up all workers. The team is not in use.
-    pub(crate) fn unseat_workers(&self, idle: &mut Vec<&'static Thread>) {
-        for member in &self.roster()[1..=self.own.workers.take() as usize] {
+    pub(crate) fn release_workers(&self, idle: &mut Vec<&'static Thread>) {
+        for member in &self.member_list()[1..=self.own.workers.take() as usize] {
             idle.extend(member.occupant());
-            member.seat(None);
+            member.assign_thread(None);
         }
     }
 

@@ -2,16 +2,16 @@
 
 use std::io;
 
-use super::{POOL, Pool, return_workers_record, take_workers_record};
+use super::{POOL, WorkerPool, return_workers_record, take_workers_record};
 use crate::machine::Scheduling;
 use crate::thread::Thread;
-use crate::thread::stack::{Demand, Plan};
+use crate::thread::stack::{StackPlan, StackRequest};
 use crate::thread::worker::Order;
 use crate::{settings, sys};
 
 /// Up to `count` workers for the calling thread, and if they are fewer, why.
-pub(crate) fn recruit(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static Thread>, io::Result<()>) {
-    let (was_known, scheduling) = (primary.heritage.is_known(), primary.scheduling());
+pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static Thread>, io::Result<()>) {
+    let (was_known, scheduling) = (primary.inheritance.is_known(), primary.scheduling());
     let mut workers = POOL.with(|pool| pool.take_alike(scheduling, count));
     if workers.len() == count {
         return (workers, Ok(()));
@@ -19,11 +19,11 @@ pub(crate) fn recruit(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&
 
     // Any thread may have changed since it was last seen, and asking again costs less than a new one.
     if was_known {
-        primary.heritage.doubt_scheduling();
+        primary.inheritance.doubt_scheduling();
     }
     let scheduling = primary.scheduling();
     workers.extend(POOL.with(|pool| {
-        pool.idle_workers.iter().for_each(|worker| worker.heritage.doubt_scheduling());
+        pool.idle_workers.iter().for_each(|worker| worker.inheritance.doubt_scheduling());
         pool.take_alike(scheduling, count - workers.len())
     }));
     let missing = count - workers.len();
@@ -40,7 +40,7 @@ pub(crate) fn recruit(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&
     (workers, outcome)
 }
 
-impl Pool {
+impl WorkerPool {
     /// Takes up to `count` idle workers, from nested teams that are not in use if there are too few others.
     fn take_alike(&mut self, scheduling: Scheduling, count: usize) -> Vec<&'static Thread> {
         let is_alike = |worker: &Thread| worker.scheduling() == scheduling;
@@ -52,7 +52,7 @@ impl Pool {
             if team.try_claim() {
                 let alike = team.workers().filter(|worker| is_alike(worker)).count();
                 if alike > 0 {
-                    team.unseat_workers(&mut self.idle_workers);
+                    team.release_workers(&mut self.idle_workers);
                     found += alike;
                 }
                 team.release_claim();
@@ -85,8 +85,8 @@ fn retire_idle_workers(kept: usize) {
 
 /// Stops at the first thread that cannot be created.
 fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut Vec<&Thread>) -> io::Result<()> {
-    let demand = Demand::new(settings::get(), count, is_nested);
-    let plan = POOL.with(|pool| pool.stacks.reserve(&demand, sys::memory::room()));
+    let request = StackRequest::new(settings::get(), count, is_nested);
+    let plan = POOL.with(|pool| pool.stacks.reserve(&request, sys::memory::room()));
     for left in (1..=plan.count).rev() {
         workers.push(spawn_worker(creator, &plan).inspect_err(|_| POOL.with(|pool| pool.stacks.cancel(&plan, left)))?);
     }
@@ -96,9 +96,9 @@ fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut 
     Ok(())
 }
 
-fn spawn_worker(creator: &Thread, plan: &Plan) -> io::Result<&'static Thread> {
+fn spawn_worker(creator: &Thread, plan: &StackPlan) -> io::Result<&'static Thread> {
     let worker = take_workers_record();
-    creator.bequeath_to(worker);
+    creator.pass_scheduling_to(worker);
     let mut spawned: io::Result<_> = Err(io::ErrorKind::OutOfMemory.into());
     for size in plan.sizes() {
         spawned = spawned.or_else(|_| Ok((sys::thread::spawn(size, worker)?, size)));

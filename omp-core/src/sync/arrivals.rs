@@ -17,11 +17,11 @@ const ROUND: u32 = 1 << 16;
 
 const FIRST: u32 = (super::first_count(u32::BITS) as u32 / 16).wrapping_mul(ROUND);
 
-pub struct Gate {
+pub struct ArrivalCounter {
     count: AtomicU32,
 }
 
-impl Default for Gate {
+impl Default for ArrivalCounter {
     fn default() -> Self {
         Self { count: AtomicU32::new(FIRST) }
     }
@@ -31,7 +31,7 @@ impl Default for Gate {
 #[derive(Clone, Copy)]
 pub struct Round(u32);
 
-impl Gate {
+impl ArrivalCounter {
     /// Arrives as one of `children`. Returns `None` to the last, and to the others the round to wait out.
     #[inline]
     pub fn arrive(&self, child: u32, children: u32, is_root: bool) -> Option<Round> {
@@ -44,13 +44,13 @@ impl Gate {
 
     /// Completes the round of a gate below the root.
     #[inline]
-    pub fn open(&self) {
+    pub fn complete(&self) {
         self.count.fetch_add(1, Release);
         fence_after_rmw();
     }
 
     #[inline]
-    pub fn has_opened(&self, round: Round) -> bool {
+    pub fn has_completed(&self, round: Round) -> bool {
         self.count.load(Acquire) / ROUND != round.0
     }
 
