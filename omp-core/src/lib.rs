@@ -1,15 +1,4 @@
-//! An OpenMP runtime with a safe Rust API.
-//!
-//! [`team`] starts a region or a parallel loop, and [`parallel_masked`] a team that runs [tasks](Task::taskgroup) and
-//! [`join`](Task::join). [`parallel!`] and [`task!`] do the same with OpenMP's clauses. The guide is `docs/rust.md`.
-//!
-//! ```
-//! use omp_core::*;
-//!
-//! let mut squares = vec![0; 1000];
-//! team().for_each(indexed(&mut squares), |_, (i, square)| *square = i * i);
-//! assert_eq!(team().reduce(&squares, op::Max, |_, &square| square), 998_001);
-//! ```
+#![doc = include_str!("../guide.md")]
 #![warn(missing_docs)]
 
 // First, so that the other modules see `emit!`.

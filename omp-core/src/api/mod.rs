@@ -1,6 +1,6 @@
 //! The safe API. It translates to the engine, and adds what safety needs: checks, and the handling of panics.
 //!
-//! `docs/rust.md` gives the argument for soundness as a whole. Each module states its own part.
+//! The crate's guide gives the argument for soundness as a whole. Each module states its own part.
 
 #[doc(hidden)]
 #[path = "macro_support.rs"]
@@ -37,8 +37,3 @@ pub use tool::control_tool;
 
 pub use crate::icv::ProcBind;
 pub use crate::settings::WaitPolicy;
-
-/// Runs the guide's examples.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
-struct Guide;
