@@ -37,3 +37,8 @@ mod tests {
         assert_eq!(super::compare(|| "serial", || "parallel"), ("serial", "parallel"));
     }
 }
+
+/// Runs the README's example as a doctest.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
