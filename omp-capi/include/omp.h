@@ -1,4 +1,4 @@
-/* The OpenMP API. cbindgen writes this file from omp.rs and cbindgen.toml: edit those. */
+/* The OpenMP API. cbindgen writes this file from omp-abi's src/header and cbindgen.toml: edit those. */
 #pragma once
 #pragma GCC system_header
 

@@ -3,6 +3,9 @@
 use omp_abi::entry::Caller;
 use omp_core::site::Site;
 
+/// Names this library in [`omp_abi::header::Represents`].
+pub enum Library {}
+
 /// Gives a function or static its symbol versions. It must be defined in the same module.
 macro_rules! version {
     ($name:tt) => {

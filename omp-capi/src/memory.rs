@@ -125,6 +125,7 @@ fn subspace(space: Space, resources: &[c_int]) -> Space {
 }
 
 scalars!(Space, Allocator);
+omp_abi::represents!(Space as omp_memspace_handle_t, Allocator as omp_allocator_handle_t, Trait as omp_alloctrait_t);
 
 /// Entries that are one call each, for the macro that is named first.
 macro_rules! calls {

@@ -1,4 +1,4 @@
-//! `include/omp.h` is what cbindgen makes, and programs build against it and our library alone.
+//! `include/omp.h` is what cbindgen makes of [`omp_abi::header`], and programs build against it and our library alone.
 //!
 //! To write the header anew: `OMP_WRITE_HEADER=1 cargo test -p omp-capi --test header`.
 
@@ -44,13 +44,10 @@ fn main() {
 
 fn generate() -> String {
     let config = cbindgen::Config::from_file(format!("{INCLUDE}/cbindgen.toml")).unwrap();
+    let source = tempfile::Builder::new().suffix(".rs").tempfile().unwrap();
+    fs::write(&source, omp_abi::header::source()).unwrap();
     let mut text = Vec::new();
-    cbindgen::Builder::new()
-        .with_config(config)
-        .with_src(format!("{INCLUDE}/omp.rs"))
-        .generate()
-        .unwrap()
-        .write(&mut text);
+    cbindgen::Builder::new().with_config(config).with_src(&source).generate().unwrap().write(&mut text);
     String::from_utf8(text).unwrap()
 }
 
@@ -66,10 +63,7 @@ fn build_and_run(compiler: Compiler, source: &Path) {
 }
 
 fn use_every_routine(compiler: Compiler) {
-    let declarations = fs::read_to_string(format!("{INCLUDE}/omp.rs")).unwrap();
-    let names = declarations.lines().filter_map(|line| line.trim().strip_prefix("pub fn ")?.split('(').next());
-    let addresses: Vec<_> = names.map(|name| format!("(void *){name}")).collect();
-    assert!(addresses.len() > 100);
+    let addresses: Vec<_> = omp_abi::header::NAMES.iter().map(|name| format!("(void *){name}")).collect();
     let source = tempfile::Builder::new().suffix(".cpp").tempfile().unwrap();
     let main = "int main() { omp_free(omp_alloc(1)); }";
     fs::write(&source, format!("#include <omp.h>\nvoid *all[] = {{{}}};\n{main}\n", addresses.join(", "))).unwrap();

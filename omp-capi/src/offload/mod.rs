@@ -87,6 +87,7 @@ macro_rules! ask {
         ask!(&CACHE, $name($($argument: $type),*) -> $result)
     }};
     ($cache:expr, $name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
+        ::omp_abi::check_signature!($name ($($argument: $type),*) ($result));
         let name = const { $crate::offload::c_name(concat!(stringify!($name), "\0")) };
         // SAFETY: OpenMP fixes the routine's signature, and the arguments are the program's own.
         $crate::offload::find(name, $cache).map(|routine| unsafe {

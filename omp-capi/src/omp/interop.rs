@@ -96,7 +96,6 @@ macro_rules! interop_routines {
 }
 
 interop_routines! {
-    fn omp_get_num_interop_properties(object: usize) -> Word = 0;
     fn omp_get_interop_int(object: usize, property: c_int, code: *mut c_int) -> Word = no_value(property, code);
     fn omp_get_interop_ptr(object: usize, property: c_int, code: *mut c_int) -> Word = no_value(property, code);
     fn omp_get_interop_str(object: usize, property: c_int, code: *mut c_int) -> Text = no_value(property, code) as _;
@@ -106,6 +105,10 @@ interop_routines! {
 }
 
 entry! {
+    fn omp_get_num_interop_properties | omp_get_num_interop_properties_(object: usize) -> c_int {
+        (object != 0).then(|| ask!(omp_get_num_interop_properties(object: usize) -> c_int)).flatten().unwrap_or(0)
+    }
+
     fn omp_get_uid_from_device(device: c_int) -> *const c_char {
         uid_from_device(device)
     }

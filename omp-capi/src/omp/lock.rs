@@ -9,6 +9,9 @@ use omp_core::site::Site;
 
 use crate::abi::thread;
 
+omp_abi::represents!(within Lock as omp_lock_t, MaybeUninit<Lock> as omp_lock_t);
+omp_abi::represents!(within NestLock as omp_nest_lock_t, MaybeUninit<NestLock> as omp_nest_lock_t);
+
 fn init(lock: &mut MaybeUninit<Lock>, hint: u32, site: Site) {
     thread().report_new_lock(lock.write(Lock::new()), MutexKind::Lock, SyncHint::from_bits_retain(hint), site);
 }

@@ -21,6 +21,8 @@ routines! {
     }
 }
 
+omp_abi::represents!(Option<TaskPtr> as omp_event_handle_t);
+
 entry! {
     /// Fortran passes the event by value too.
     fn omp_fulfill_event | omp_fulfill_event_(event: Option<TaskPtr>) {

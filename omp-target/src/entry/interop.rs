@@ -27,6 +27,8 @@ struct Object {
     foreign: Box<dyn Foreign>,
 }
 
+omp_abi::represents!(Option<&Object> as omp_interop_t);
+
 /// `dep_pack_t`: the items that may alias, and those that do not.
 #[repr(C)]
 struct Dependences {
@@ -142,7 +144,7 @@ relayed! {
         property(object, which, TEXT, outcome)
     }
 
-    fn omp_get_interop_name | omp_get_interop_type_desc() -> usize {
+    fn omp_get_interop_name | omp_get_interop_type_desc(_object: usize, _which: c_int) -> usize {
         0
     }
 }

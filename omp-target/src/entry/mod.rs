@@ -28,6 +28,9 @@ mod memory;
 
 use omp_abi::entry::Caller;
 
+/// Names this library in [`omp_abi::header::Represents`].
+pub enum Library {}
+
 /// Gives a symbol LLVM's one version.
 macro_rules! version {
     ($name:tt) => {

@@ -23,7 +23,10 @@
 /// Attributes cover the whole entry, which suits docs, `cfg` and lints. The names are not Rust items: an entry point
 /// never calls another.
 ///
-/// The calling crate supplies `entry::version!(name)`, which gives a symbol its versions, and `entry::site(Caller)`.
+/// An entry that `omp.h` declares must have the header's types: see [`crate::header`].
+///
+/// The calling crate supplies `entry::version!(name)`, which gives a symbol its versions, `entry::site(Caller)`, and a
+/// type `entry::Library`.
 #[macro_export]
 #[expect(clippy::crate_in_macro_def, reason = "each library has its own symbol versions")]
 macro_rules! entry {
@@ -34,6 +37,7 @@ macro_rules! entry {
         $(#[$attribute])*
         const _: () = {
             $crate::define!($name ($($parameters)*) ($($result)?) $body);
+            $crate::check_signatures!([$name $($alias)*] ($($parameters)*) ($($result)?));
 
             // The assembler must see these lines together with the function. It does, since rustc puts all that is
             // nested in one item in one object file.
@@ -44,6 +48,14 @@ macro_rules! entry {
             }
         };
     )*};
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! check_signatures {
+    ([$($name:tt)+] $parameters:tt $result:tt) => {
+        $($crate::check_signature!($name $parameters $result);)+
+    };
 }
 
 #[doc(hidden)]

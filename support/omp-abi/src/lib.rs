@@ -2,6 +2,7 @@
 
 pub mod entry;
 pub mod gcc;
+pub mod header;
 pub mod image;
 pub mod linker;
 pub mod offload;
