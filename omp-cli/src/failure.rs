@@ -1,6 +1,6 @@
 //! Why `omp` stops, and with which exit status.
 
-use std::io::Write;
+use omp_core::message;
 
 /// The statuses of `env` and `timeout`, which programs rarely use for themselves.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ impl Status {
 impl Failure {
     /// Prints the message and ends the process.
     pub fn exit(self) -> ! {
-        let _ = std::io::stderr().write_all(format!("OMP: Error: {}\n", self.text).as_bytes());
+        message::error(self.text);
         std::process::exit(self.status as i32)
     }
 }

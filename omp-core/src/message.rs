@@ -10,10 +10,16 @@ pub fn warn(text: impl Display) {
     print("Warning", &text);
 }
 
+/// Reports an error, for a caller that chooses the exit status itself.
+#[cold]
+pub fn error(text: impl Display) {
+    print("Error", &text);
+}
+
 /// Reports an error that the program cannot go on from, and ends it with status 1.
 #[cold]
 pub fn fatal(text: impl Display) -> ! {
-    print("Error", &text);
+    error(text);
     std::process::exit(1)
 }
 
