@@ -7,6 +7,7 @@ mod tool;
 
 mod api;
 mod debug;
+mod fork_safe;
 mod lifecycle;
 mod lock;
 mod mode;

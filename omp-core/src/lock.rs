@@ -5,9 +5,9 @@ use std::cell::Cell;
 use crossbeam_utils::CachePadded;
 use omp_ompt::{Endpoint, MutexImpl, MutexKind, SyncHint, ThreadState, WaitId};
 
+use crate::fork_safe::Published;
 use crate::mode;
 use crate::policy::WAKE_UP;
-use crate::settings::Published;
 use crate::site::Site;
 use crate::sync::word_lock::{LockQueue, WordLock};
 use crate::sys::clock::{self, Ticks};

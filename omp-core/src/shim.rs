@@ -24,7 +24,7 @@ impl<T> UnsafeCell<T> {
 /// A `SeqCst` fence, for use directly after a read-modify-write. On x86 that was a full fence already.
 #[inline(always)]
 pub fn fence_after_rmw() {
-    if cfg!(all(target_arch = "x86_64", not(miri))) {
+    if crate::sys::RMW_IS_FENCE {
         atomic::compiler_fence(atomic::Ordering::SeqCst);
     } else {
         atomic::fence(atomic::Ordering::SeqCst);

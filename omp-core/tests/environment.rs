@@ -4,7 +4,7 @@
 use std::process::Command;
 use std::thread;
 
-use omp_core::machine::{self, CpuSet};
+use omp_core::machine::CpuSet;
 use omp_core::{affinity, settings};
 
 /// Runs `body` in a fresh process with only `vars` set, and hands its standard error to `check`.
@@ -28,7 +28,7 @@ fn silent(stderr: &str) {
 fn warnings_and_the_display_are_printed_once_whatever_the_number_of_users() {
     let body = || {
         thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(settings::get))));
-        settings::amend("OMP_CANCELLATION=true|OMP_DYNAMIC=maybe");
+        omp_core::raw::amend_settings("OMP_CANCELLATION=true|OMP_DYNAMIC=maybe");
         assert!(settings::get().cancellation);
         assert_eq!(settings::get().max_task_priority, 7);
     };
@@ -44,8 +44,8 @@ fn settings_and_places_need_no_file_descriptor() {
     let body = || {
         // SAFETY: the call only reads the limit.
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) }, 0);
-        assert_eq!(settings::get().icvs.num_threads, machine::num_procs());
-        assert_eq!(affinity::places().len() as u32, machine::num_procs());
+        assert_eq!(settings::get().icvs.num_threads, affinity::num_procs());
+        assert_eq!(affinity::places().len() as u32, affinity::num_procs());
     };
     in_process(&[("OMP_PLACES", "cores")], body, silent);
 }
@@ -58,7 +58,7 @@ fn only_binding_pins_a_thread_and_it_does_not_lower_the_processor_count() {
         assert_eq!(CpuSet::of_current_thread(), whole);
         for (place, cpus) in (0..).zip(places) {
             affinity::bind_current_thread(place);
-            assert_eq!((&CpuSet::of_current_thread(), machine::num_procs()), (cpus, whole.len()));
+            assert_eq!((&CpuSet::of_current_thread(), affinity::num_procs()), (cpus, whole.len()));
             assert_eq!(affinity::format("%A", &affinity::ThreadFacts::default()), cpus.to_string());
         }
         assert!(!affinity::adopt_chosen_mask());

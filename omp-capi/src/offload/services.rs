@@ -8,7 +8,7 @@ use omp_abi::offload::{Deferred, DeviceSettings, Entered, Launch, VERSION};
 use omp_core::ompt::runtime::{StartResult, TargetActivity};
 use omp_core::raw::TaskPtr;
 use omp_core::settings::{self, TargetOffload};
-use omp_core::{affinity, machine, message, offload};
+use omp_core::{affinity, message, offload};
 
 use super::{HAS_GPUS, adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
@@ -75,7 +75,7 @@ unsafe extern "C" fn report(is_fatal: bool, text: *const u8, len: usize) {
 }
 
 extern "C" fn num_procs() -> u32 {
-    machine::num_procs()
+    affinity::num_procs()
 }
 
 extern "C" fn default_device() -> i32 {

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::time::Duration;
 
 use omp_core::machine::CpuSet;
+use omp_core::raw::amend_settings;
 use omp_core::{affinity, settings};
 
 use crate::abi::thread;
@@ -44,7 +45,7 @@ fn set_library(mode: c_int) {
 }
 
 fn set_stack_size(bytes: usize) {
-    settings::amend(&format!("OMP_STACKSIZE={bytes}B"));
+    amend_settings(&format!("OMP_STACKSIZE={bytes}B"));
 }
 
 routines! {
@@ -97,11 +98,11 @@ routines! {
     }
 
     fn kmp_set_warnings_on() {
-        settings::amend("KMP_WARNINGS=true");
+        amend_settings("KMP_WARNINGS=true");
     }
 
     fn kmp_set_warnings_off() {
-        settings::amend("KMP_WARNINGS=false");
+        amend_settings("KMP_WARNINGS=false");
     }
 
     /// It sets how many `nowait` loops a thread may run ahead. Here there is no such limit to raise.
@@ -119,12 +120,12 @@ routines! {
 entry! {
     fn kmp_set_defaults | kmpc_set_defaults(text: *const c_char) {
         // SAFETY: the program passes a C string.
-        settings::amend(&unsafe { c_text(text) });
+        amend_settings(&unsafe { c_text(text) });
     }
 
     fn kmp_set_defaults_(text: *const u8, len: usize) {
         // SAFETY: Fortran passes the string's length.
-        settings::amend(&unsafe { fortran_text(text, len) });
+        amend_settings(&unsafe { fortran_text(text, len) });
     }
 
     /// Frees the calling thread, so that a child process may use all of the program's CPUs.

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use omp_core::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ScheduleKind};
 use omp_core::raw::Member;
-use omp_core::{machine, settings};
+use omp_core::{affinity, settings};
 
 use crate::abi::thread;
 
@@ -33,7 +33,7 @@ routines! {
     }
 
     fn omp_get_num_procs() -> u32 {
-        machine::num_procs()
+        affinity::num_procs()
     }
 
     fn omp_in_parallel | __kmpc_in_parallel() -> c_int {

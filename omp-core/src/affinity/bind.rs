@@ -1,11 +1,11 @@
 //! Changes a thread's CPU mask, and gives it its own back.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use super::{LAYOUT, Layout, allowed_cpus, layout};
-use crate::lifecycle::fork::ForkSafe;
-use crate::machine::{self, CpuSet};
+use super::{LAYOUT, Layout, allowed_cpus, layout, mask_for_places};
+use crate::fork_safe::ForkSafe;
+use crate::machine::CpuSet;
 use crate::{message, settings};
 
 /// What the runtime has done to a thread's mask.
@@ -21,6 +21,25 @@ thread_local!(static BINDING: Cell<Binding> = const { Cell::new(Binding { place:
 
 /// Whether any thread has been bound. A thread that has inherited a binding was created after the store.
 static HAS_BOUND: AtomicBool = AtomicBool::new(false);
+
+/// Zero until the runtime binds a thread. It guards no other data, so every access is Relaxed.
+static PROCS_BEFORE_BINDING: AtomicU32 = AtomicU32::new(0);
+
+/// How many CPUs the program may use. The runtime's own binding of threads does not lower this.
+pub fn num_procs() -> u32 {
+    // Reading the settings frees a thread that another runtime has pinned.
+    let settings = settings::get();
+    match PROCS_BEFORE_BINDING.load(Relaxed) {
+        0 if settings.binds() => mask_for_places().len(),
+        0 => CpuSet::of_current_thread().len(),
+        count => count,
+    }
+}
+
+/// Fixes [`num_procs`], since a bound thread's mask no longer tells it.
+fn fix_num_procs(count: u32) {
+    PROCS_BEFORE_BINDING.store(count, Relaxed);
+}
 
 impl Binding {
     /// The calling thread's.
@@ -59,7 +78,7 @@ fn own_mask(layout: &'static Layout) -> &'static CpuSet {
 
 /// Gives the calling thread a mask of the program's choice, in place of any binding.
 pub(crate) fn set_current_mask(cpus: &CpuSet) -> std::io::Result<()> {
-    machine::fix_num_procs(allowed_cpus().len());
+    fix_num_procs(allowed_cpus().len());
     cpus.apply_to_current_thread().inspect(|()| BINDING.set(Binding::default()))
 }
 
@@ -68,7 +87,7 @@ pub fn bind_current_thread(place: u32) {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let layout = layout();
     let Some(cpus) = layout.places.get(place as usize) else { return };
-    machine::fix_num_procs(layout.mask.len());
+    fix_num_procs(layout.mask.len());
     let own = BINDING.get().own.unwrap_or_else(|| own_mask(layout));
     match cpus.apply_to_current_thread() {
         Ok(()) => {
@@ -119,7 +138,7 @@ pub fn adopt_chosen_mask() -> bool {
     let chosen = mask != *BINDING.get().place.unwrap_or(&layout.mask);
     if chosen {
         BINDING.take();
-        machine::fix_num_procs(mask.len());
+        fix_num_procs(mask.len());
         LAYOUT.replace(Layout::within(mask));
     }
     chosen

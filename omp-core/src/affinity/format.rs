@@ -1,11 +1,8 @@
 //! The affinity format: `affinity-format-var` and its fields.
 
-use crate::lifecycle::fork::ForkSafe;
+use crate::fork_safe::ForkSafe;
 use crate::machine::{self, CpuSet};
-use crate::settings;
-
-/// The format when none is given. It is libomp's, which job scripts parse.
-pub const DEFAULT_FORMAT: &str = "OMP: pid %P tid %i thread %n bound to OS proc set {%A}";
+use crate::{settings, sys};
 
 /// Wider fields are padded to this width only.
 const MAX_WIDTH: usize = u16::MAX as usize;
@@ -37,7 +34,7 @@ pub fn current_format() -> String {
 /// Sets `affinity-format-var`.
 pub fn set_format(format: &str) {
     PROGRAM_FORMAT.with(|old| *old = Some(format.to_owned()));
-    crate::debug::publish_settings();
+    settings::announce_change();
 }
 
 /// Describes the calling thread by `format`, or by `affinity-format-var` if that is empty.
@@ -86,7 +83,7 @@ fn value(name: &str, facts: &ThreadFacts) -> Option<Value> {
         "a" | "ancestor_tnum" => Value::Number(facts.ancestor_thread_num.into()),
         "P" | "process_id" => Value::Number(std::process::id().into()),
         "i" | "native_thread_id" => Value::Number(machine::native_thread_id()?.into()),
-        "H" | "host" => Value::Text(machine::host_name()?),
+        "H" | "host" => Value::Text(sys::process::host_name()?),
         "A" | "thread_affinity" => Value::Text(CpuSet::of_current_thread().to_string()),
         "%" => Value::Text("%".into()),
         _ => return None,

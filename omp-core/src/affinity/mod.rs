@@ -3,18 +3,17 @@
 mod assign;
 mod bind;
 mod format;
-mod place_list;
 #[cfg(test)]
 mod tests;
 
 pub use assign::{Placement, assign};
 pub(crate) use bind::{Binding, set_current_mask, unbind_forked_child};
-pub use bind::{adopt_chosen_mask, bind_current_thread, unbind_current_thread, unbind_new_thread};
-pub use format::{DEFAULT_FORMAT, ThreadFacts, current_format, format, set_format};
-pub use place_list::{PlaceList, Subset, SubsetLayer};
+pub use bind::{adopt_chosen_mask, bind_current_thread, num_procs, unbind_current_thread, unbind_new_thread};
+pub use format::{ThreadFacts, current_format, format, set_format};
 
+use crate::fork_safe::{self, Published};
 use crate::machine::{self, CpuSet, Topology};
-use crate::settings::{self, Published};
+use crate::settings;
 
 struct Layout {
     /// The mask that the places were cut from.
@@ -35,12 +34,17 @@ impl Layout {
     }
 }
 
+/// The CPUs that places are cut from. A forked child keeps to the mask that it has chosen.
+fn mask_for_places() -> CpuSet {
+    machine::widest_mask(settings::get().binds() && !fork_safe::is_child())
+}
+
 static LAYOUT: Published<Layout> = Published::new();
 
 /// No thread is bound before this first runs, so the masks are those that the program chose.
 fn layout() -> &'static Layout {
     settings::get();
-    LAYOUT.get_or_init(|| Layout::within(machine::mask_for_places()), |_| ())
+    LAYOUT.get_or_init(|| Layout::within(mask_for_places()), |_| ())
 }
 
 /// The mask that the places were cut from.

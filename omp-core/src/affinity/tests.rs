@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
 use super::{Placement, ThreadFacts, assign, format};
 use crate::icv::ProcBind::{self, Close, False, Primary, Spread, True};
 
@@ -77,3 +80,15 @@ fn an_empty_format_stands_for_the_one_that_was_set() {
     super::set_format("n=%n");
     assert_eq!((super::current_format(), format("", &FACTS)), ("n=%n".into(), "n=4".into()));
 }
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_field_expands_to_something(field in prop::collection::vec(prop::sample::select(PIECES), 0..12)) {
+        let described = format(&format!("[%{}", field.concat()), &FACTS);
+        prop_assert!(described.starts_with('[') && described.len() > 1);
+    }
+}
+
+const PIECES: &[&str] = &["%", "{", "}", "0", ".", "7", "99999999999", "n", "A", "thread_num", "é", " ", "\0", "-"];

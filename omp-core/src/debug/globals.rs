@@ -69,7 +69,7 @@ impl Globals {
 
 /// To be called whenever one of them has changed.
 #[cold]
-pub(crate) fn publish_settings() {
+pub(super) fn publish_settings() {
     let old = PROCESS.globals.swap(Box::into_raw(Box::new(Globals::current())), AcqRel);
     if !old.is_null() {
         // SAFETY: it came from a box, the swap gave it to this thread alone, and no thread reads a published copy.

@@ -6,9 +6,6 @@
 //! A debugger reads only while the process is stopped. So nothing here orders one thread with another, but each record
 //! is complete before it is linked in (Release).
 
-#[macro_use]
-mod export;
-
 mod describe;
 mod globals;
 mod layout;
@@ -18,11 +15,10 @@ mod threads;
 
 use std::sync::atomic::AtomicPtr;
 
-pub(crate) use globals::publish_settings;
-pub(crate) use libraries::note_own_file;
 use omp_layout::Layout;
 pub(crate) use threads::{Identity, forget_other_threads};
 
+use crate::sys::export;
 use crate::thread::Thread;
 use crate::{mode, settings};
 
@@ -47,6 +43,7 @@ pub(crate) fn start() {
     if is_enabled {
         mode::set(mode::TRACED | mode::DEBUGGED, true);
     }
-    publish_settings();
+    settings::on_change(globals::publish_settings);
+    globals::publish_settings();
     libraries::publish(is_enabled);
 }

@@ -8,6 +8,7 @@ use omp_layout::{ENDED, STAMPED};
 
 use crate::mode;
 use crate::site::Site;
+use crate::sys::export;
 use crate::task::TaskPtr;
 use crate::team::Team;
 use crate::thread::Thread;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
 
 use super::{PROCESS, points};
-use crate::machine;
+use crate::sys;
 use crate::thread::Thread;
 
 /// The part of a thread's record that only debuggers read.
@@ -18,10 +18,8 @@ pub(crate) struct Identity {
 
 impl Identity {
     fn take(&self) {
-        #[cfg(unix)]
-        // SAFETY: the call has no preconditions.
-        self.pthread.store(unsafe { libc::pthread_self() } as usize, Relaxed);
-        self.lwp.store(machine::native_thread_id().map_or(0, |id| id as u32), Release);
+        self.pthread.store(sys::thread::posix_id(), Relaxed);
+        self.lwp.store(sys::thread::native_id().map_or(0, |id| id as u32), Release);
     }
 
     fn give_up(&self) {

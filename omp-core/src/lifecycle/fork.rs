@@ -1,75 +1,38 @@
 //! `fork` without `exec`, at any moment.
 //!
 //! Only the calling thread lives on in the child, so nothing there may wait for another:
-//! - The runtime's global data is [`Published`], or in a [`ForkSafe`], which no thread is
-//!   changing at a fork.
+//! - The runtime's global data is [`Published`], or in a [`fork_safe::ForkSafe`], which no thread is changing at a fork.
 //! - The child forgets all workers and teams, and makes new ones.
 //! - Teams that it was in at the time are orphans: see `team/after_fork.rs`.
 //! - A task that has vanished inside a critical section loses that to the first who wants it.
 
-use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::settings::Published;
+use crate::fork_safe::{self, Published};
 use crate::sync::word_lock::WordLock;
 use crate::task::LiveTasks;
 use crate::thread::{Thread, pool};
 use crate::{affinity, message, sys};
 
-/// Guards every [`ForkSafe`], and is held across a `fork`.
-static LOCK: WordLock = WordLock(AtomicU32::new(0));
-
-// The rest is written in a new child, while that has one thread.
+// These are written in a new child, while that has one thread.
 /// All threads with a lower id have vanished, but for the survivor.
 static FIRST_NEW_ID: AtomicU32 = AtomicU32::new(0);
 static SURVIVOR: AtomicU32 = AtomicU32::new(u32::MAX);
 static LIVE_TASKS: Published<LiveTasks> = Published::new();
-static IS_CHILD: AtomicBool = AtomicBool::new(false);
 static HAS_STARTED_NO_TEAM: AtomicBool = AtomicBool::new(false);
-
-/// Rarely used global data, behind a lock that a `fork` waits for.
-#[derive(Default)]
-pub(crate) struct ForkSafe<T>(UnsafeCell<T>);
-
-// SAFETY: `with` gives the value to one thread at a time.
-unsafe impl<T: Send> Sync for ForkSafe<T> {}
-
-impl<T> ForkSafe<T> {
-    pub const fn new(value: T) -> Self {
-        Self(UnsafeCell::new(value))
-    }
-
-    /// `access` must not panic, call the program, or use another `ForkSafe`.
-    pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
-        lock();
-        // SAFETY: this thread holds the lock.
-        let result = access(unsafe { &mut *self.0.get() });
-        unlock();
-        result
-    }
-}
-
-extern "C" fn lock() {
-    (0..).take_while(|_| LOCK.holder() != 0 || !LOCK.try_lock(1)).for_each(crate::shim::relax);
-}
-
-extern "C" fn unlock() {
-    LOCK.unlock();
-}
 
 /// Early enough, the program's own hooks run outside these, and so may use OpenMP.
 pub(super) fn register_hooks() {
-    sys::process::on_fork(lock, unlock, start_child);
+    sys::process::on_fork(fork_safe::lock, fork_safe::unlock, start_child);
 }
 
 extern "C" fn start_child() {
-    unlock();
+    fork_safe::start_child();
     super::abandon_tool_search();
     crate::debug::forget_other_threads();
     FIRST_NEW_ID.store(pool::forget_threads(), Relaxed);
     SURVIVOR.store(Thread::known().map_or(u32::MAX, Thread::id), Relaxed);
     LIVE_TASKS.replace(LiveTasks::take(Thread::known()));
-    IS_CHILD.store(true, Relaxed);
     HAS_STARTED_NO_TEAM.store(true, Relaxed);
     if affinity::unbind_forked_child()
         && let Some(thread) = Thread::known()
@@ -84,11 +47,6 @@ extern "C" fn start_child() {
         // SAFETY: no other thread exists.
         unsafe { member.team.recover_from_fork() };
     }
-}
-
-/// Whether the runtime was loaded in an ancestor of this process.
-pub(crate) fn is_child() -> bool {
-    IS_CHILD.load(Relaxed)
 }
 
 /// Whether the thread with this id exists only in an ancestor of this process.

@@ -1,5 +1,6 @@
 //! The life of threads and of the process. Loading only registers hooks; the rest waits for a thread's first call.
 
+pub(crate) mod amend;
 pub(crate) mod fork;
 
 use std::sync::Once;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use omp_ompt::{Endpoint, TaskFlags, ThreadKind};
 
-use crate::settings::Published;
+use crate::fork_safe::Published;
 use crate::thread::{Thread, pool};
 use crate::{debug, machine, message, mode, settings, sys, tool};
 
@@ -16,7 +17,6 @@ sys::process::at_load!(register_hooks);
 extern "C" fn register_hooks() {
     sys::process::stay_loaded();
     fork::register_hooks();
-    debug::note_own_file();
     // The main thread may leave by `pthread_exit` without ever having used OpenMP.
     watch_thread_end();
 }

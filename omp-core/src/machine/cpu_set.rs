@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::os;
+use crate::sys::sched;
 
 /// A set of CPUs, by the operating system's numbers. It prints as `0-3,8`.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -24,17 +24,17 @@ impl CpuSet {
 
     /// Those of the thread with this native id, if the system tells.
     pub(super) fn of_thread(id: u64) -> Option<Self> {
-        os::with_mask(id, |words| Self { words: words.into() })
+        sched::with_mask(id, |words| Self { words: words.into() })
     }
 
     /// Whether it is the calling thread's mask. It does not allocate.
     pub(crate) fn is_current_mask(&self) -> bool {
-        os::with_mask(0, |words| words == self.words) == Some(true)
+        sched::with_mask(0, |words| words == self.words) == Some(true)
     }
 
     /// Lets the calling thread run on these CPUs only.
     pub fn apply_to_current_thread(&self) -> io::Result<()> {
-        os::set_thread_mask(self)
+        sched::set_thread_mask(&self.words)
     }
 
     /// The set with a bit per CPU in `words`, lowest first.

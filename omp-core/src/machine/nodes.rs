@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::os;
-use crate::settings::Published;
+use crate::fork_safe::Published;
+use crate::sys::sched;
 
 /// The first call reads one small file. It makes none of the NUMA system calls, which a sandbox may forbid.
 pub(crate) fn has_several_nodes() -> bool {
     static ANSWER: Published<bool> = Published::new();
-    *ANSWER.get_or_init(|| os::SYSFS.is_some_and(|root| lists_several(Path::new(root))), |_| ())
+    *ANSWER.get_or_init(|| sched::SYSFS.is_some_and(|root| lists_several(Path::new(root))), |_| ())
 }
 
 fn lists_several(root: &Path) -> bool {

@@ -6,8 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::CpuSet;
-use crate::lifecycle::fork;
-use crate::settings;
+use crate::sys::foreign_runtimes;
 
 /// Set at load time if at all, so no `fork` finds it half made.
 static AT_LOAD: OnceLock<CpuSet> = OnceLock::new();
@@ -48,8 +47,20 @@ pub(crate) fn own_cpu_count() -> Option<u32> {
     IS_MAIN_THREADS.load(Relaxed).then(|| of_caller().len())
 }
 
-/// The CPUs that places are cut from. A forked child keeps to the mask that it has chosen.
-pub(crate) fn mask_for_places() -> CpuSet {
-    let at_load = AT_LOAD.get().filter(|_| settings::get().binds() && !fork::is_child());
-    wider(wider(CpuSet::of_current_thread(), of_main_thread().as_ref()), at_load)
+/// The wider of the caller's mask and the main thread's, or with `counts_load_time` the widest of all three.
+pub(crate) fn widest_mask(counts_load_time: bool) -> CpuSet {
+    wider(wider(CpuSet::of_current_thread(), of_main_thread().as_ref()), AT_LOAD.get().filter(|_| counts_load_time))
+}
+
+/// If a copy of libgomp has pinned the calling thread, gives it back the CPUs of all that copy's places.
+///
+/// A Python wheel brings a renamed libgomp, which is loaded even though its calls come to us. If the environment asks
+/// for binding, its constructor pins the loading thread to one place, and that would pass for the program's whole mask.
+pub(crate) fn undo_foreign_binding() {
+    let (lists, mask) = (foreign_runtimes::place_lists(), CpuSet::of_current_thread());
+    if lists.iter().filter_map(|places| places.first()).any(|first| first.iter().copied().collect::<CpuSet>() == mask) {
+        let all: CpuSet = lists.into_iter().flatten().flatten().collect();
+        // The thread had these CPUs a moment ago. If it cannot have them now, its mask is as good as any.
+        let _ = all.apply_to_current_thread();
+    }
 }

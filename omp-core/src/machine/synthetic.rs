@@ -45,9 +45,9 @@ pub(crate) fn small(cpus: &CpuSet) -> Topology {
 }
 
 /// A folder that is removed when this is dropped.
-pub(crate) struct Tree(pub PathBuf);
+pub(crate) struct FakeSysfs(pub PathBuf);
 
-impl Tree {
+impl FakeSysfs {
     pub(crate) fn create() -> Self {
         static TREES: AtomicU32 = AtomicU32::new(0);
         let name = format!("omp-tree-{}-{}", std::process::id(), TREES.fetch_add(1, Relaxed));
@@ -64,7 +64,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for FakeSysfs {
     fn drop(&mut self) {
         fs::remove_dir_all(&self.0).unwrap();
     }
@@ -79,8 +79,8 @@ impl Machine {
         (0..self.cpus).filter(|&other| unit(other) == unit(cpu)).collect()
     }
 
-    pub(crate) fn write(&self) -> Tree {
-        let tree = Tree::create();
+    pub(crate) fn write(&self) -> FakeSysfs {
+        let tree = FakeSysfs::create();
         for cpu in 0..self.cpus {
             let write = |file: &str, unit| tree.write(file, as_mask(&self.sharing(unit, cpu)));
             write(&format!("cpu/cpu{cpu}/topology/core_siblings"), self.socket);

@@ -97,8 +97,10 @@ fn this_machines_units_cover_each_allowed_cpu_once() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(omp_portable)))]
 fn the_default_team_fits_a_narrowed_mask() {
+    if !super::CAN_BIND {
+        return;
+    }
     let narrowed = std::thread::spawn(|| {
         let last = CpuSet::of_current_thread().iter().last();
         let one: CpuSet = last.into_iter().collect();

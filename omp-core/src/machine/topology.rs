@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use super::{CpuSet, os};
+use super::CpuSet;
+use crate::sys::sched;
 
 /// A kind of hardware unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ pub struct Topology {
 impl Topology {
     /// The arrangement of `cpus` on this machine.
     pub fn of(cpus: &CpuSet) -> Self {
-        os::SYSFS.map_or_else(|| Self::flat(cpus), |root| Self::read(Path::new(root), cpus))
+        sched::SYSFS.map_or_else(|| Self::flat(cpus), |root| Self::read(Path::new(root), cpus))
     }
 
     /// One socket, with a core for each CPU.

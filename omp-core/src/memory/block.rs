@@ -4,8 +4,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
 
 use super::pool::Charge;
-use super::traits::Placement;
+use super::traits::PageTraits;
 use super::{Allocator, Request, pages};
+use crate::sys;
 
 /// What `malloc` promises, and so the least that a block has.
 const LEAST_ALIGNMENT: usize = 16;
@@ -70,9 +71,14 @@ impl Block {
         Some(unsafe { Self::start(NonNull::new(base)?, shape, false, allocator, charge) })
     }
 
-    pub fn in_pages(request: Request, allocator: Allocator, charge: Option<Charge>, place: Placement) -> Option<Self> {
+    pub fn in_pages(
+        request: Request,
+        allocator: Allocator,
+        charge: Option<Charge>,
+        traits: PageTraits,
+    ) -> Option<Self> {
         let shape = Shape::of(request);
-        let base = pages::map(shape.layout()?, place)?;
+        let base = pages::map(shape.layout()?, traits)?;
         // SAFETY: `base` is a fresh allocation of this shape.
         Some(unsafe { Self::start(base, shape, true, allocator, charge) })
     }
@@ -154,7 +160,7 @@ impl Block {
         // SAFETY: the header is moved out once, and the memory goes back the way that it came.
         unsafe {
             let header = self.header_address().read();
-            if header.is_in_pages { pages::unmap(base, layout) } else { System.dealloc(base.as_ptr(), layout) }
+            if header.is_in_pages { sys::pages::unmap(base, layout) } else { System.dealloc(base.as_ptr(), layout) }
         }
     }
 

@@ -7,8 +7,8 @@
 use std::alloc::{self, Layout};
 use std::cell::Cell;
 
-use super::pages;
 use crate::machine;
+use crate::sys::pages;
 
 /// Where a record lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

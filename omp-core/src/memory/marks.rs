@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::lifecycle::fork::ForkSafe;
+use crate::fork_safe::ForkSafe;
 
 /// A prime, so that blocks of any alignment spread out.
 const BUCKETS: usize = 251;

@@ -5,7 +5,6 @@
 mod block;
 mod local;
 mod marks;
-#[cfg_attr(any(omp_portable, not(target_os = "linux")), path = "portable_pages.rs")]
 mod pages;
 mod pool;
 #[cfg(test)]
@@ -148,8 +147,8 @@ impl Allocator {
             Some(pool) => Some(pool.charge(block::cost(request.size), replacing.and_then(Block::charge))?),
             None => None,
         };
-        if pages::are_needed(traits.placement, request.size) {
-            Block::in_pages(request, self, account, traits.placement)
+        if pages::are_needed(traits.pages, request.size) {
+            Block::in_pages(request, self, account, traits.pages)
         } else {
             Block::on_heap(request, self, account)
         }
@@ -189,6 +188,30 @@ impl Allocator {
             Arc::increment_strong_count(traits);
             Arc::from_raw(traits)
         }
+    }
+}
+
+/// An allocator that is destroyed when this is dropped.
+#[derive(Debug)]
+pub(crate) struct OwnedAllocator(Allocator);
+
+impl OwnedAllocator {
+    /// # Safety
+    /// As for [`Allocator::new`].
+    pub unsafe fn new(traits: impl IntoIterator<Item = (u32, usize)>) -> Option<Self> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { Allocator::new(traits) }.map(Self)
+    }
+
+    pub fn handle(&self) -> Allocator {
+        self.0
+    }
+}
+
+impl Drop for OwnedAllocator {
+    fn drop(&mut self) {
+        // SAFETY: every use of a handle is unsafe, and its caller promises that the allocator is not yet destroyed.
+        unsafe { self.0.destroy() };
     }
 }
 

@@ -1,133 +1,40 @@
-//! Whole pages from Linux, for blocks that are pinned, or placed on NUMA nodes.
+//! Pages for the blocks that are pinned, or placed on NUMA nodes.
 
 use std::alloc::Layout;
-use std::ffi::{c_int, c_ulong};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
-use super::traits::{Partition, Placement};
-use crate::settings::Published;
+use super::traits::{PageTraits, Partition};
+use crate::fork_safe::Published;
+use crate::sys::NodePolicy;
+use crate::sys::pages::{self, current_node, page_size, prefer};
 
-/// The most nodes that the kernel can be built for.
-const MAX_NODES: usize = 1024;
-const WORD_BITS: usize = c_ulong::BITS as usize;
-const MPOL_F_MEMS_ALLOWED: c_ulong = 4;
-const MPOL_MF_MOVE: c_ulong = 2;
-
-type NodeMask = [c_ulong; MAX_NODES / WORD_BITS];
-
-/// The nodes that the process may use; none if the kernel will not say.
+/// The nodes that the process may use; none if the system will not say.
 fn nodes() -> &'static [usize] {
     static NODES: Published<Vec<usize>> = Published::new();
-    NODES.get_or_init(allowed_nodes, |_| ())
-}
-
-fn allowed_nodes() -> Vec<usize> {
-    let mut mask = NodeMask::default();
-    // SAFETY: the mask has as many bits as the kernel is told.
-    unsafe { libc::syscall(libc::SYS_get_mempolicy, 0usize, &raw mut mask, MAX_NODES, 0usize, MPOL_F_MEMS_ALLOWED) };
-    (0..MAX_NODES).filter(|node| mask[node / WORD_BITS] >> (node % WORD_BITS) & 1 == 1).collect()
+    NODES.get_or_init(pages::allowed_nodes, |_| ())
 }
 
 /// Whether a block needs pages of its own. Unlocking a shared page would unpin the block's neighbours.
-pub(super) fn are_needed(placement: Placement, size: usize) -> bool {
-    placement.pinned || (placement.partition != Partition::Environment && size >= page_size() && nodes().len() > 1)
+pub(super) fn are_needed(traits: PageTraits, size: usize) -> bool {
+    traits.pinned || (traits.partition != Partition::Environment && size >= page_size() && nodes().len() > 1)
 }
 
 /// Zeroed memory; `None` if the system refuses to provide or pin it.
-pub(super) fn map(layout: Layout, placement: Placement) -> Option<NonNull<u8>> {
-    let length = layout.size().next_multiple_of(page_size());
-    let slack = layout.align().saturating_sub(page_size());
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping disturbs nothing, and the other calls stay within it.
-    unsafe {
-        let mapping = libc::mmap(ptr::null_mut(), length.checked_add(slack)?, access, kind, -1, 0);
-        if mapping == libc::MAP_FAILED {
-            return None;
-        }
-        let before = mapping.addr().next_multiple_of(layout.align()) - mapping.addr();
-        let start = mapping.byte_add(before);
-        for (unused, length) in [(mapping, before), (start.byte_add(length), slack - before)] {
-            if length > 0 {
-                libc::munmap(unused, length);
-            }
-        }
-        // Pinning touches the pages, so their nodes must be chosen first.
-        spread(start.cast(), length, placement.partition);
-        if placement.pinned && libc::mlock(start, length) != 0 {
-            libc::munmap(start, length);
-            return None;
-        }
-        NonNull::new(start.cast())
-    }
-}
-
-/// # Safety
-/// [`map`] returned `start` for this layout, and this is the last use of the memory.
-pub(super) unsafe fn unmap(start: NonNull<u8>, layout: Layout) {
-    // SAFETY: the caller gives up exactly these pages.
-    unsafe { libc::munmap(start.as_ptr().cast(), layout.size()) };
+pub(super) fn map(layout: Layout, traits: PageTraits) -> Option<NonNull<u8>> {
+    pages::map(layout, traits.pinned, |start, length| spread(start, length, traits.partition))
 }
 
 fn spread(start: *mut u8, length: usize, partition: Partition) {
     match partition {
         Partition::Environment => {}
-        Partition::Nearest => prefer(start, length, libc::MPOL_PREFERRED, &[current_node()]),
-        Partition::Interleaved => prefer(start, length, libc::MPOL_INTERLEAVE, nodes()),
+        Partition::Nearest => prefer(start, length, NodePolicy::Preferred, &[current_node()]),
+        Partition::Interleaved => prefer(start, length, NodePolicy::Interleaved, nodes()),
         Partition::Blocked => {
             let boundary = |part| length / page_size() * part / nodes().len() * page_size();
             for (part, &node) in nodes().iter().enumerate() {
                 let (from, to) = (boundary(part), boundary(part + 1));
-                prefer(start.wrapping_add(from), to - from, libc::MPOL_PREFERRED, &[node]);
+                prefer(start.wrapping_add(from), to - from, NodePolicy::Preferred, &[node]);
             }
         }
     }
-}
-
-/// If the kernel refuses, the memory is as usable as before, so there is nothing to report.
-fn prefer(start: *mut u8, length: usize, policy: c_int, nodes: &[usize]) {
-    let mut mask = NodeMask::default();
-    for node in nodes {
-        mask[node / WORD_BITS] |= 1 << (node % WORD_BITS);
-    }
-    // SAFETY: a policy changes no contents. The kernel reads one bit fewer than it is told.
-    unsafe { libc::syscall(libc::SYS_mbind, start, length, policy as usize, &raw const mask, MAX_NODES + 1, 0usize) };
-}
-
-/// Has these pages start afresh as small ones. As part of a huge page, they could only move with all of it.
-///
-/// # Safety
-/// They are the caller's, and hold nothing that it needs.
-pub(super) unsafe fn renew(start: *mut u8, length: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { libc::madvise(start.cast(), length, libc::MADV_DONTNEED) };
-}
-
-/// Moves whole pages to `node`, and sets no policy. If the kernel refuses, they are as usable as before.
-pub(super) fn migrate(start: *const u8, length: usize, node: usize) {
-    let pages: Vec<_> = (0..length).step_by(page_size()).map(|offset| start.wrapping_add(offset)).collect();
-    let (nodes, mut states) = (vec![node as c_int; pages.len()], vec![0 as c_int; pages.len()]);
-    // SAFETY: the three arrays have one length, and a move changes neither contents nor addresses.
-    unsafe {
-        libc::syscall(
-            libc::SYS_move_pages,
-            0usize,
-            pages.len(),
-            pages.as_ptr(),
-            nodes.as_ptr(),
-            states.as_mut_ptr(),
-            MPOL_MF_MOVE,
-        )
-    };
-}
-
-pub(super) fn current_node() -> usize {
-    let mut node = 0u32;
-    // SAFETY: the kernel writes only the node's number.
-    unsafe { libc::syscall(libc::SYS_getcpu, 0usize, &raw mut node, 0usize) };
-    node as usize
-}
-
-pub(super) fn page_size() -> usize {
-    // SAFETY: this only reads a setting.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, ThreadId};
 
-use crate::lifecycle::fork::ForkSafe;
+use crate::fork_safe::ForkSafe;
 
 /// The bytes in use. Blocks keep it alive, since they may be freed after their allocator is destroyed.
 type Account = Arc<AtomicUsize>;

@@ -44,7 +44,7 @@ pub(super) struct Traits {
     pub alignment: usize,
     pub pool: Option<Pool>,
     pub fallback: Fallback,
-    pub placement: Placement,
+    pub pages: PageTraits,
 }
 
 /// What happens when an allocator cannot serve a request.
@@ -57,7 +57,7 @@ pub(super) enum Fallback {
 
 /// What an allocator asks of the operating system's pages.
 #[derive(Clone, Copy)]
-pub(super) struct Placement {
+pub(super) struct PageTraits {
     pub pinned: bool,
     pub partition: Partition,
 }
@@ -73,8 +73,8 @@ pub(super) enum Partition {
 
 impl Traits {
     pub const fn predefined(pinned: bool) -> Self {
-        let placement = Placement { pinned, partition: Partition::Environment };
-        Self { alignment: 1, pool: None, fallback: Fallback::DefaultMemory, placement }
+        let pages = PageTraits { pinned, partition: Partition::Environment };
+        Self { alignment: 1, pool: None, fallback: Fallback::DefaultMemory, pages }
     }
 
     /// `None` if a key or value is not valid.
@@ -97,11 +97,11 @@ impl Traits {
                 (key::POOL_SIZE, bytes) => pool_size = Some(bytes),
                 (key::FALLBACK, kind) => fallback = kind,
                 (key::FALLBACK_DATA, handle) => fallback_data = Allocator(handle),
-                (key::PINNED, flag @ (0 | 1)) => traits.placement.pinned = flag == 1,
-                (key::PARTITION, value::ENVIRONMENT) => traits.placement.partition = Partition::Environment,
-                (key::PARTITION, value::NEAREST) => traits.placement.partition = Partition::Nearest,
-                (key::PARTITION, value::BLOCKED) => traits.placement.partition = Partition::Blocked,
-                (key::PARTITION, value::INTERLEAVED) => traits.placement.partition = Partition::Interleaved,
+                (key::PINNED, flag @ (0 | 1)) => traits.pages.pinned = flag == 1,
+                (key::PARTITION, value::ENVIRONMENT) => traits.pages.partition = Partition::Environment,
+                (key::PARTITION, value::NEAREST) => traits.pages.partition = Partition::Nearest,
+                (key::PARTITION, value::BLOCKED) => traits.pages.partition = Partition::Blocked,
+                (key::PARTITION, value::INTERLEAVED) => traits.pages.partition = Partition::Interleaved,
                 // These concern other devices, apart from the size of interleaved parts, which is always a page.
                 (key::PIN_DEVICE..=key::PART_SIZE, _) => {}
                 _ => return None,

@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::{SETTINGS, Settings, WaitPolicy, get};
-use crate::mode;
-use crate::thread::Thread;
+use crate::fork_safe::ForkSafe;
 
 /// How long a thread spins under the active policy.
 pub const ACTIVE_SPIN_TIME: Duration = Duration::from_secs(60);
@@ -48,30 +47,42 @@ impl WaitPolicy {
     }
 }
 
-/// From now on the runtime acts as if the environment also held `NAME=value|NAME=value...`.
-pub fn amend(text: &str) {
+/// Replaces the settings as if the environment also held `NAME=value|NAME=value...`. Returns the old and the new ones,
+/// unless that changes nothing.
+pub(crate) fn amend(text: &str) -> Option<(&'static Settings, &'static Settings)> {
     let old = get();
     let kept = old.assignments.iter().map(|assignment| (&*assignment.name, &*assignment.value));
     let added = text.split('|').filter_map(|pair| pair.split_once('=')).map(|(name, value)| (name.trim(), value));
     // Replaced settings stay allocated, so a call that a library repeats must not replace them.
     if added.clone().all(|pair| super::Variable::row(pair.0).is_none() || kept.clone().any(|known| known == pair)) {
-        return;
+        return None;
     }
-    SETTINGS.replace(Settings::parse(added.chain(kept), old.host.clone()));
-    crate::debug::publish_settings();
+    let mut new = Settings::parse(added.chain(kept), old.host.clone());
+    // A second allocator with the same traits would have a pool of its own.
+    if new.allocator == old.allocator {
+        (new.icvs.default_allocator, new.custom_allocator) = (old.icvs.default_allocator, old.custom_allocator.clone());
+    }
+    SETTINGS.replace(new);
+    announce_change();
     let new = get();
     new.announce(Some(old));
-    mode::follow(new);
     if new.fixed_spin_time() != old.fixed_spin_time() {
         choose_spin_time(new.fixed_spin_time());
     }
-    if let Some(thread) = Thread::known() {
-        macro_rules! follow {
-            ($($icv:ident)+) => {
-                thread.update_icvs(|icvs| { $(if new.icvs.$icv != old.icvs.$icv { icvs.$icv = new.icvs.$icv })+ })
-            };
-        }
-        follow!(default_allocator num_threads thread_limit default_device max_active_levels dynamic proc_bind
-            schedule_kind schedule_chunk schedule_monotonic);
+    Some((old, new))
+}
+
+static CHANGE_HOOK: ForkSafe<Option<fn()>> = ForkSafe::new(None);
+
+/// Sets the one function that [`announce_change`] calls.
+pub(crate) fn on_change(hook: fn()) {
+    CHANGE_HOOK.with(|slot| *slot = Some(hook));
+}
+
+/// To be called after a change to the settings, or to an ICV that the whole process shares.
+#[cold]
+pub(crate) fn announce_change() {
+    if let Some(hook) = CHANGE_HOOK.with(|slot| *slot) {
+        hook();
     }
 }

@@ -3,26 +3,30 @@
 mod allocator;
 mod live;
 mod places;
-mod published;
 mod report;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod variables;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use allocator::{AllocatorSetting, MemorySpace};
-pub(crate) use live::chosen_spin_time;
-pub use live::{ACTIVE_SPIN_TIME, amend, choose_spin_time, spin_time};
-pub(crate) use published::Published;
+pub use live::{ACTIVE_SPIN_TIME, choose_spin_time, spin_time};
+pub(crate) use live::{amend, announce_change, chosen_spin_time, on_change};
 pub use report::{Origin, Report};
 
-use crate::affinity::{DEFAULT_FORMAT, PlaceList, Subset};
+use crate::fork_safe::Published;
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
-use crate::machine::{self, CpuSet, Host};
+use crate::machine::{self, CpuSet, Host, PlaceList, Subset};
+use crate::memory::OwnedAllocator;
 use crate::message;
+use crate::sys::process;
 use variables::{VARIABLES, Variable};
+
+/// The affinity format when none is given. It is libomp's, which job scripts parse.
+const DEFAULT_AFFINITY_FORMAT: &str = "OMP: pid %P tid %i thread %n bound to OS proc set {%A}";
 
 /// The smallest stack that a worker gets.
 pub const MIN_STACK_SIZE: usize = 64 << 10;
@@ -132,7 +136,7 @@ pub struct Settings {
     pub display_affinity: bool,
     /// The initial `affinity-format-var`.
     pub affinity_format: String,
-    /// What [`crate::affinity::places`] is made from.
+    /// What the place list is made from.
     pub places: PlaceList,
     /// The part of the machine that places are cut from.
     pub subset: Subset,
@@ -156,6 +160,8 @@ pub struct Settings {
     pub allocator: AllocatorSetting,
     /// What the defaults were worked out from.
     pub host: Host,
+    /// Keeps a custom default allocator alive. Published settings are never dropped, so a task may keep its handle.
+    custom_allocator: Option<Arc<OwnedAllocator>>,
     /// The host's CPUs that are in `subset`.
     cpus: CpuSet,
     display_env: DisplayEnv,
@@ -227,7 +233,7 @@ impl Settings {
             league_bind: ProcBind::Spread,
             throttles_tasks: true,
             display_affinity: false,
-            affinity_format: DEFAULT_FORMAT.into(),
+            affinity_format: DEFAULT_AFFINITY_FORMAT.into(),
             places: PlaceList::default(),
             subset: Subset::default(),
             unbinds_at_join: false,
@@ -240,6 +246,7 @@ impl Settings {
             cpu_devices: 4,
             check_maps: false,
             allocator: AllocatorSetting::Predefined(1),
+            custom_allocator: None,
             cpus: host.cpus.clone(),
             host,
             display_env: DisplayEnv::Nothing,
@@ -249,12 +256,12 @@ impl Settings {
     }
 
     fn from_environment() -> Self {
-        if !machine::variables(|name| matches!(name, "OMP_PROC_BIND" | "OMP_PLACES" | "GOMP_CPU_AFFINITY")).is_empty() {
+        if !process::variables(|name| matches!(name, "OMP_PROC_BIND" | "OMP_PLACES" | "GOMP_CPU_AFFINITY")).is_empty() {
             machine::undo_foreign_binding();
         }
         // A privileged program must not load libraries or write files that its caller names.
-        let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && machine::is_privileged());
-        Self::parse(machine::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::of_process())
+        let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && process::is_privileged());
+        Self::parse(process::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::of_process())
     }
 
     /// Prints the warnings and the display, leaving out those that `earlier` settings have printed.
@@ -264,8 +271,7 @@ impl Settings {
         if self.display_env != earlier.map_or(DisplayEnv::Nothing, |earlier| earlier.display_env)
             && self.display_env != DisplayEnv::Nothing
         {
-            let _ =
-                crate::sys::process::write_to_stderr(self.display(self.display_env == DisplayEnv::Verbose).as_bytes());
+            let _ = process::write_to_stderr(self.display(self.display_env == DisplayEnv::Verbose).as_bytes());
         }
     }
 }

@@ -1,9 +1,8 @@
 //! The syntax of `OMP_PLACES`, `GOMP_CPU_AFFINITY`, `KMP_AFFINITY` and `KMP_HW_SUBSET`.
 
 use super::syntax::{INT_MAX, Words, joined, number, split_number, word, word_for};
-use crate::affinity::{PlaceList, Subset, SubsetLayer};
 use crate::icv::ProcBind;
-use crate::machine::{CpuSet, Level};
+use crate::machine::{CpuSet, Level, PlaceList, Subset, SubsetLayer};
 
 /// The most places in a list, and one more than the highest CPU number. Linux supports 8192 CPUs.
 const MAX_PLACES: u32 = 16_384;

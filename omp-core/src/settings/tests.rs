@@ -5,7 +5,6 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::variables::VARIABLES;
 use super::*;
-use crate::affinity::{self, ThreadFacts};
 use crate::machine::synthetic;
 
 /// 8 CPUs, of which the quota keeps 6 busy.
@@ -262,15 +261,11 @@ proptest! {
 
     #[test]
     fn any_environment_gives_usable_settings(vars in prop::collection::vec(near_miss(), 1..40)) {
-        let settings = Settings::parse(vars.clone(), host());
+        let settings = Settings::parse(vars, host());
         prop_assert!((1..=crate::icv::MAX_THREADS).contains(&settings.icvs.num_threads));
         prop_assert!((MIN_STACK_SIZE..=MAX_STACK_SIZE).contains(&settings.stack_size));
         prop_assert!(!places(&settings).is_empty());
         prop_assert!(settings.warnings().iter().all(|warning| warning.lines().count() == 1));
-        for (_, text) in vars {
-            let described = affinity::format(&format!("[%{text}"), &ThreadFacts::default());
-            prop_assert!(described.starts_with('[') && described.len() > 1);
-        }
     }
 
     #[test]

@@ -1,14 +1,14 @@
 //! The table of environment variables: what each accepts, what it sets, and how its setting is displayed.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Complaint::{self, EmptyPlaces, Invalid, NoCpus};
 use super::syntax::{self, INT_MAX, SCHEDULES, Words, boolean, bound, joined, levels, number, word, word_for};
 use super::{AllocatorSetting, DisplayEnv, Settings, TargetOffload, ToolLog, WaitPolicy, allocator, places};
-use crate::affinity::PlaceList;
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ProcBind};
-use crate::lifecycle::fork::ForkSafe;
-use crate::memory::Allocator;
+use crate::machine::PlaceList;
+use crate::memory::OwnedAllocator;
+use crate::sys::process::PATH_SEPARATOR;
 
 type Outcome = Result<(), Complaint>;
 
@@ -299,20 +299,14 @@ fn set_allocator(settings: &mut Settings, text: &str) -> Outcome {
     settings.allocator = allocator::parse(text).ok_or(Invalid)?;
     settings.icvs.default_allocator = match &settings.allocator {
         AllocatorSetting::Predefined(handle) => *handle,
-        AllocatorSetting::Custom { traits, .. } => lasting_allocator(traits).ok_or(Invalid)?.0,
+        AllocatorSetting::Custom { traits, .. } => {
+            // SAFETY: the variable can name only predefined allocators as `fb_data`.
+            let allocator = unsafe { OwnedAllocator::new(traits.iter().copied()) }.ok_or(Invalid)?;
+            settings.custom_allocator.insert(Arc::new(allocator)).handle().0
+        }
     };
     Ok(())
 }
-
-/// Settings are parsed more than once, and a task may keep the handle for ever. So each list of traits has one allocator.
-fn lasting_allocator(traits: &[(u32, usize)]) -> Option<Allocator> {
-    type Traits = Vec<(u32, usize)>;
-    static MADE: ForkSafe<BTreeMap<Traits, Option<Allocator>>> = ForkSafe::new(BTreeMap::new());
-    // SAFETY: the variable can name only predefined allocators as `fb_data`.
-    MADE.with(|made| *made.entry(traits.to_vec()).or_insert_with(|| unsafe { Allocator::new(traits.iter().copied()) }))
-}
-
-const PATH_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
 
 fn set_tool_libraries(settings: &mut Settings, text: &str) -> Outcome {
     let paths = text.split(PATH_SEPARATOR).map(str::trim).filter(|path| !path.is_empty());

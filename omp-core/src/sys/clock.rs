@@ -22,8 +22,8 @@ pub fn now() -> Ticks {
         }
         _ => {
             use std::time::Instant;
-            static START: crate::settings::Published<Instant> = crate::settings::Published::new();
-            START.get_or_init(Instant::now, |_| ()).elapsed().as_nanos() as u64
+            static START: std::sync::OnceLock<Instant> = std::sync::OnceLock::new();
+            START.get_or_init(Instant::now).elapsed().as_nanos() as u64
         }
     }
 }

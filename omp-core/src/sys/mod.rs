@@ -3,13 +3,11 @@
 cfg_select! {
     all(target_os = "linux", not(omp_portable)) => {
         mod linux;
-        use linux::membarrier;
-        pub use linux::{futex, memory, process, thread};
+        use linux as os;
     }
     _ => {
-        mod portable_os;
-        use portable_os::membarrier;
-        pub use portable_os::{futex, memory, process, thread};
+        mod portable;
+        use portable as os;
     }
 }
 
@@ -32,6 +30,7 @@ cfg_select! {
 
 mod caller;
 pub mod clock;
+mod export;
 pub mod process_fence;
 
 pub use caller::{Caller, caller};
@@ -39,6 +38,30 @@ pub use cpu::{
     FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, thread_pointer_fast,
     trampoline,
 };
+pub(crate) use export::export;
+use os::membarrier;
+pub use os::{foreign_runtimes, futex, memory, pages, process, sched, thread};
+
+/// Whether every atomic read-modify-write is also a full fence. Miri models the language, not the processor.
+pub const RMW_IS_FENCE: bool = cfg!(all(target_arch = "x86_64", not(miri)));
+
+/// How eagerly the system runs a thread. The default is the normal priority.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Priority {
+    pub policy: i32,
+    pub nice: i32,
+    /// Its rank under a real-time policy.
+    pub realtime: i32,
+}
+
+/// How pages are placed on a set of NUMA nodes.
+#[derive(Clone, Copy)]
+pub enum NodePolicy {
+    /// On the first node, while that has room.
+    Preferred,
+    /// On each node in turn.
+    Interleaved,
+}
 
 /// An address in the caller's stack frame.
 #[inline(always)]

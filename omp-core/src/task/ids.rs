@@ -1,6 +1,6 @@
 //! The ids by which locks know their holders. A freed record's id is used again, so no two live ones share one.
 
-use crate::lifecycle::fork::ForkSafe;
+use crate::fork_safe::ForkSafe;
 use crate::message;
 
 /// A lock has room for 31 bits.

@@ -51,7 +51,7 @@ impl HostIcv {
     pub fn set(&self, value: u32) {
         if value > 0 {
             self.chosen.store(value, Relaxed);
-            crate::debug::publish_settings();
+            settings::announce_change();
         }
     }
 }

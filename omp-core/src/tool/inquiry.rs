@@ -96,7 +96,7 @@ impl Runtime for Engine {
     }
 
     fn num_procs(&self) -> usize {
-        machine::num_procs() as usize
+        affinity::num_procs() as usize
     }
 
     fn proc_id(&self) -> Option<usize> {

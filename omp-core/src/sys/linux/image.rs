@@ -1,13 +1,27 @@
 //! The program or shared library that the engine is part of.
 
-use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::PathBuf;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 const DT_FLAGS_1: usize = 0x6fff_fffb;
 const DF_1_NODELETE: usize = 8;
 
 /// The addresses of the segment that holds the engine's code, if that is in the program itself. Set at load time.
 static PROGRAM_CODE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+
+/// The name under which the shared library that holds the engine was loaded; null for a program. Set at load time, when
+/// the loader's lock cannot be another thread's.
+static OWN_FILE: AtomicPtr<c_char> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The shared library that holds the engine; `None` if that is part of the program.
+pub fn own_file() -> Option<PathBuf> {
+    let name = NonNull::new(OWN_FILE.load(Relaxed))?;
+    // SAFETY: the loader keeps the name for as long as this code is loaded.
+    let name = unsafe { CStr::from_ptr(name.as_ptr()) };
+    name.to_str().ok().filter(|name| !name.is_empty()).map(PathBuf::from)
+}
 
 /// Whether `function` and the engine are both part of the program itself.
 pub(super) fn is_beside_engine_in_program(function: usize) -> bool {
@@ -18,7 +32,8 @@ pub(super) fn is_program() -> bool {
     PROGRAM_CODE[1].load(Relaxed) != 0
 }
 
-/// For load time: keeps `dlclose` from unmapping the engine, whose workers and hooks would outlive it.
+/// For load time: finds the file that holds the engine, and keeps `dlclose` from unmapping it. The workers and hooks
+/// would outlive it.
 ///
 /// Later would be too late for a region in one of the library's destructors, and would have to wait for the loader's lock.
 pub fn stay_loaded() {
@@ -41,6 +56,7 @@ pub fn stay_loaded() {
             PROGRAM_CODE[1].store(code.end, Relaxed);
             return 1;
         }
+        OWN_FILE.store(object.dlpi_name.cast_mut(), Relaxed);
         let entries = of_type(libc::PT_DYNAMIC).flat_map(|range| range.step_by(size_of::<[usize; 2]>()));
         // SAFETY: the dynamic segment is mapped, and holds pairs of a tag and a value.
         let mut entries = entries.map(|address| unsafe { *std::ptr::with_exposed_provenance::<[usize; 2]>(address) });

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-pub(super) fn page_size() -> usize {
+pub fn page_size() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
@@ -35,14 +35,14 @@ fn used_bytes() -> Option<[usize; 2]> {
 /// Whether a new mapping is resident in full from the start, as after `mlockall(MCL_FUTURE)`.
 pub fn is_locked() -> bool {
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    let mut residence = 0;
+    let mut residency = 0;
     // SAFETY: the page is this function's own, and `mincore` writes one byte for it.
     unsafe {
         let page = libc::mmap(std::ptr::null_mut(), 1, access, kind, -1, 0);
         if page != libc::MAP_FAILED {
-            libc::mincore(page, 1, &mut residence);
+            libc::mincore(page, 1, &mut residency);
             libc::munmap(page, 1);
         }
     }
-    residence & 1 == 1
+    residency & 1 == 1
 }

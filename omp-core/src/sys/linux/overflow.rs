@@ -10,7 +10,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 use std::{mem, ptr};
 
-use super::{image, memory, process};
+use super::{image, memory, process, thread};
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
@@ -85,7 +85,7 @@ fn stack_pointer(_context: &libc::ucontext_t) -> Option<usize> {
 /// It neither allocates nor locks.
 fn report() {
     let mut line = std::io::Cursor::new([0; 200]);
-    let id = crate::machine::native_thread_id().unwrap_or(0);
+    let id = thread::native_id().unwrap_or(0);
     let _ = writeln!(
         line,
         "\nthread 'OpenMP worker' ({id}) has overflowed its stack\nOMP: Error: stack overflow. OMP_STACKSIZE sets the size."

@@ -120,5 +120,17 @@ fn set_exit_key(value: *mut c_void) {
 
 /// Whether the calling thread is the one that the process began with.
 pub fn is_main() -> bool {
-    crate::machine::native_thread_id() == Some(std::process::id().into())
+    native_id() == Some(std::process::id().into())
+}
+
+/// The system's number for the calling thread, if it tells.
+pub fn native_id() -> Option<u64> {
+    // SAFETY: the call has no preconditions.
+    u64::try_from(unsafe { libc::syscall(libc::SYS_gettid) }).ok()
+}
+
+/// The calling thread's `pthread_t`, by which debuggers know it.
+pub fn posix_id() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() as usize }
 }

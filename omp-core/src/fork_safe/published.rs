@@ -9,11 +9,21 @@
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::lifecycle::fork::ForkSafe;
+pub(crate) struct Published<T>(AtomicPtr<Version<T>>);
 
-pub(crate) struct Published<T>(AtomicPtr<T>);
+struct Version<T> {
+    value: T,
+    /// The version that this one replaced. The link keeps leak checkers from reporting it.
+    previous: AtomicPtr<Self>,
+}
+
+impl<T> Version<T> {
+    fn allocate(value: T) -> *mut Self {
+        Box::into_raw(Box::new(Self { value, previous: AtomicPtr::default() }))
+    }
+}
 
 impl<T: Send + Sync + 'static> Published<T> {
     pub(crate) const fn new() -> Self {
@@ -23,10 +33,10 @@ impl<T: Send + Sync + 'static> Published<T> {
     #[inline]
     pub(crate) fn get(&self) -> Option<&'static T> {
         // SAFETY: by the invariant.
-        unsafe { self.0.load(Acquire).as_ref() }
+        unsafe { self.0.load(Acquire).as_ref() }.map(|version| &version.value)
     }
 
-    /// `announce` runs once, on the thread whose value won.
+    /// The value, which `make` supplies if there is none. `announce` runs once, on the thread whose value won.
     #[inline]
     pub(crate) fn get_or_init(&self, make: fn() -> T, announce: fn(&T)) -> &'static T {
         self.get().unwrap_or_else(|| self.init(make, announce))
@@ -34,10 +44,10 @@ impl<T: Send + Sync + 'static> Published<T> {
 
     #[cold]
     fn init(&self, make: fn() -> T, announce: fn(&T)) -> &'static T {
-        let ours = Box::into_raw(Box::new(make()));
+        let ours = Version::allocate(make());
         let lost = self.0.compare_exchange(ptr::null_mut(), ours, Release, Acquire).err();
         // SAFETY: whichever pointer won is published, so the invariant holds for it.
-        let winner = unsafe { &*lost.unwrap_or(ours) };
+        let winner = unsafe { &(*lost.unwrap_or(ours)).value };
         match lost {
             // SAFETY: `ours` came from a box, and was never published.
             Some(_) => drop(unsafe { Box::from_raw(ours) }),
@@ -46,11 +56,12 @@ impl<T: Send + Sync + 'static> Published<T> {
         winner
     }
 
-    /// The old value stays allocated, since references to it live on, and reachable, or leak checkers would report it.
+    /// Publishes a new value. The old one stays allocated, since references to it live on.
     pub(crate) fn replace(&self, value: T) {
-        static REPLACED: ForkSafe<Vec<usize>> = ForkSafe::new(Vec::new());
-        let old = self.0.swap(Box::into_raw(Box::new(value)), Release);
-        REPLACED.with(|replaced| replaced.push(old.addr()));
+        let ours = Version::allocate(value);
+        let old = self.0.swap(ours, Release);
+        // SAFETY: a published version is never freed.
+        unsafe { &*ours }.previous.store(old, Relaxed);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns a description of places into sets of CPUs.
 
-use crate::machine::{CpuSet, Level, Topology};
+use super::{CpuSet, Level, Topology};
 
 /// The places that the user asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -17,3 +17,4 @@ macro_rules! export {
         );
     };
 }
+pub(crate) use export;

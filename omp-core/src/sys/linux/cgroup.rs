@@ -73,15 +73,20 @@ fn read(path: &Path) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::machine::synthetic::Tree;
+    use std::fs;
 
     /// The quota of a process in `groups`, given `mounts` and these files under `/sys/fs/cgroup`.
     fn quota(groups: &str, mounts: &str, files: &[(&str, &str)]) -> Option<u32> {
-        let tree = Tree::create();
-        tree.write("proc/self/cgroup", groups);
-        tree.write("proc/self/mountinfo", mounts);
-        files.iter().for_each(|(name, text)| tree.write(&format!("sys/fs/cgroup/{name}"), text));
-        super::cpu_quota(&tree.0)
+        let root = tempfile::tempdir().unwrap();
+        let write = |file: &str, text: &str| {
+            let file = root.path().join(file);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, format!("{text}\n")).unwrap();
+        };
+        write("proc/self/cgroup", groups);
+        write("proc/self/mountinfo", mounts);
+        files.iter().for_each(|(name, text)| write(&format!("sys/fs/cgroup/{name}"), text));
+        super::cpu_quota(root.path())
     }
 
     #[test]

@@ -1,0 +1,20 @@
+//! Changes to the settings of a running program.
+
+use crate::thread::Thread;
+use crate::{mode, settings};
+
+/// From now on the runtime acts as if the environment also held `NAME=value|NAME=value...`. Of the tasks that exist,
+/// only the caller's gets the ICVs that this changes.
+pub fn amend_settings(text: &str) {
+    let Some((old, new)) = settings::amend(text) else { return };
+    mode::follow(new);
+    if let Some(thread) = Thread::known() {
+        macro_rules! follow {
+            ($($icv:ident)+) => {
+                thread.update_icvs(|icvs| { $(if new.icvs.$icv != old.icvs.$icv { icvs.$icv = new.icvs.$icv })+ })
+            };
+        }
+        follow!(default_allocator num_threads thread_limit default_device max_active_levels dynamic proc_bind
+            schedule_kind schedule_chunk schedule_monotonic);
+    }
+}
