@@ -1,52 +1,35 @@
-//! A thread's clock: the system's, carried forward for a short while by the processor's counter.
+//! A thread's clock: the system's, carried forward for a short while by the cheaper [`omp_clock`].
 //!
-//! The counter costs under half as much to read. The clock learns its rate as it goes, so nothing waits for a
-//! calibration, and a counter that jumps or changes pace does no harm beyond the next [`HORIZON`].
+//! The records of different processes must line up, and over a long run that clock alone would drift.
 
 use crate::sys;
 
-/// For how many ticks a reading of the system's clock is carried forward: well under a millisecond.
-const HORIZON: u64 = 1 << 19;
-/// A reading that took more ticks than this was interrupted.
-const LONGEST_READING: u64 = 1 << 9;
-
-#[derive(Clone, Copy, Default)]
-struct Reading {
-    ticks: u64,
-    time: u64,
-}
+/// For how many nanoseconds a reading of the system's clock is carried forward.
+const HORIZON: u64 = 200_000;
+/// A reading that took more nanoseconds than this was interrupted.
+const LONGEST_READING: u64 = 300;
 
 /// Agrees with [`sys::now`] to within a microsecond, and so can step back by as much.
 #[derive(Default)]
 pub struct Clock {
-    latest: Reading,
-    /// The reading from which the rate is being measured.
-    baseline: Option<Reading>,
-    /// Nanoseconds in 2^32 ticks.
-    rate: u64,
-    /// Zero while the rate is unknown.
-    horizon: u64,
+    /// The latest reading of the system's clock, and the time by [`omp_clock`] just after it.
+    latest: Option<(u64, u64)>,
 }
 
 impl Clock {
     #[inline]
     pub fn now(&mut self) -> u64 {
-        let elapsed = sys::ticks().wrapping_sub(self.latest.ticks);
-        if elapsed < self.horizon { self.latest.time + (elapsed.wrapping_mul(self.rate) >> 32) } else { self.read() }
+        let now = omp_clock::now();
+        match self.latest {
+            Some((time, then)) if now.wrapping_sub(then) < HORIZON => time + (now - then),
+            _ => self.read(now),
+        }
     }
 
     #[cold]
-    fn read(&mut self) -> u64 {
-        let (before, time, ticks) = (sys::ticks(), sys::now(), sys::ticks());
-        if ticks.wrapping_sub(before) < LONGEST_READING {
-            self.latest = Reading { ticks, time };
-            let baseline = *self.baseline.get_or_insert(self.latest);
-            let elapsed = ticks.wrapping_sub(baseline.ticks);
-            if elapsed >= HORIZON {
-                self.rate = ((u128::from(time - baseline.time) << 32) / u128::from(elapsed)) as u64;
-                (self.baseline, self.horizon) = (Some(self.latest), HORIZON);
-            }
-        }
+    fn read(&mut self, before: u64) -> u64 {
+        let (time, after) = (sys::now(), omp_clock::now());
+        self.latest = (after.wrapping_sub(before) < LONGEST_READING).then_some((time, after));
         time
     }
 }

@@ -19,16 +19,6 @@ fn read_clock(clock: libc::clockid_t) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// The processor's counter; or zero, where the system's clock is as cheap.
-#[inline]
-pub fn ticks() -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction.
-    return unsafe { std::arch::x86_64::_rdtsc() };
-    #[cfg(not(target_arch = "x86_64"))]
-    0
-}
-
 /// Starts to fetch `value` from another processor's cache, and does not wait for it.
 #[inline]
 pub fn prefetch<T>(_value: &T) {
