@@ -62,14 +62,14 @@ static double receive_then_send(void) {
   start(4);
   #pragma omp parallel
   #pragma omp single
-  for (int step = 0; step < 10 && now_ns() - began < PATIENCE * 1e3; step++) {
+  for (int step = 0; step < 10 && now_ns() - began < TIMEOUT * 1e3; step++) {
     for (int i = 0; i < 64; i++) {
       #pragma omp task depend(out : tile[i])
       tile[i] = 1;
     }
     #pragma omp taskwait
     #pragma omp task depend(out : in)
-    if (poll(&(struct pollfd){ends[0], POLLIN}, 1, PATIENCE / MS) == 1) CHECK(read(ends[0], &in, 1) == 1);
+    if (poll(&(struct pollfd){ends[0], POLLIN}, 1, TIMEOUT / MS) == 1) CHECK(read(ends[0], &in, 1) == 1);
     #pragma omp task depend(in : out)
     doze(5 * MS), write(ends[1], &out, 1);
     #pragma omp taskwait
@@ -157,7 +157,7 @@ static double starved_lock(void) {
   omp_init_lock(&lock);
   start(4);
   #pragma omp parallel
-  while (turns < 20 && now_ns() - began < PATIENCE * 1e3) {
+  while (turns < 20 && now_ns() - began < TIMEOUT * 1e3) {
     int is_rare = omp_get_thread_num() == 0;
     if (is_rare) doze(MS);
     omp_set_lock(&lock);
@@ -211,7 +211,7 @@ static double waiters_woken(void) {
         atomic_int has_started = 0;
         #pragma omp task shared(has_started)
         has_started = 1, poll(&(struct pollfd){ends[0], POLLIN}, 1, 5000);
-        while (!has_started && now_ns() - began < PATIENCE * 1e3) doze(5 * MS);
+        while (!has_started && now_ns() - began < TIMEOUT * 1e3) doze(5 * MS);
         waiting++;
         #pragma omp taskwait
       }

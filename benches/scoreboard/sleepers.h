@@ -1,12 +1,12 @@
 // Work that sleeps, so that elapsed time shows the balance that a machine with as many cores as threads would get.
-// A case prints its ideal time to the error stream. A task that would wait for ever gives up after PATIENCE.
+// A case prints its ideal time to the error stream. A task that would wait for ever gives up after TIMEOUT.
 #include "harness.h"
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { MS = 1000, PATIENCE = 1000 * MS, MOST = 10000 };
+enum { MS = 1000, TIMEOUT = 1000 * MS, MOST = 10000 };
 static int cost[MOST];
 static atomic_long slept, naps;
 static double began;
@@ -38,7 +38,7 @@ static double stop(long naps_wanted, long critical_path) {
 }
 
 static void wait_until(atomic_int *count, int wanted) {
-  while (*count < wanted && now_ns() - began < PATIENCE * 1e3) doze(200);
+  while (*count < wanted && now_ns() - began < TIMEOUT * 1e3) doze(200);
 }
 
 static void set_cost(int first, int count, int micros) {

@@ -4,7 +4,7 @@ use omp_abi::entry::Caller;
 use omp_core::site::Site;
 
 /// Names this library in [`omp_abi::header::Represents`].
-pub enum Library {}
+pub enum ThisLibrary {}
 
 /// Gives a function or static its symbol versions. It must be defined in the same module.
 macro_rules! version {

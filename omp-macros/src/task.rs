@@ -24,7 +24,7 @@ const REFUSALS: [Form; 5] = [
     ("reduction", "make a `Reducer`, name it in `shared(..)`, and call its `add`"),
     ("default", "variables are moved unless a clause names them; remove it"),
     ("untied", "every task stays on the thread that starts it; remove it"),
-    ("mergeable", "a task that runs at once is cheap already; remove it"),
+    ("mergeable", "a task that runs immediately is cheap already; remove it"),
 ];
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use crate::library::{Entry, Image, Library};
 /// A clause that says why something failed.
 pub type Cause = String;
 
-/// One device. Any number of threads may call at once.
+/// One device. Any number of threads may call concurrently.
 pub trait Backend: Send + Sync {
     /// What tools are told that it is.
     fn kind(&self) -> &'static CStr;

@@ -13,7 +13,7 @@ use crate::host;
 /// As many as libomp has.
 const MOST_HELPERS: usize = 8;
 /// How long one looks for another job before it sleeps: several times what waking it takes.
-const PATIENCE: Duration = Duration::from_micros(200);
+const SPIN_TIME: Duration = Duration::from_micros(200);
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -63,7 +63,7 @@ fn help() {
     (host::table().unbind)();
     loop {
         let start = Instant::now();
-        while JOBS.1.is_empty() && start.elapsed() < PATIENCE {
+        while JOBS.1.is_empty() && start.elapsed() < SPIN_TIME {
             thread::yield_now();
         }
         JOBS.1.recv().expect("the sender is a static")();

@@ -1,5 +1,5 @@
 /* A few tasks wait for something that their creator makes or does next, in a team with threads to spare. OpenMP lets a
-   runtime run any task at once, so this is not promised; but libomp and libgomp finish every part, and programs that
+   runtime run any task inline, so this is not promised; but libomp and libgomp finish every part, and programs that
    mix tasks with MPI, pipes or flags count on it. */
 #include "case.h"
 

@@ -14,7 +14,7 @@
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
-// Ends the process at once, since the other threads may be waiting for this one.
+// Ends the process immediately, since the other threads may be waiting for this one.
 #define FAIL(format, ...) (fprintf(stderr, "%s:%d: " format "\n", __FILE__, __LINE__, __VA_ARGS__), _exit(1))
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
 #define CHECK_EQ(actual, expected) \

@@ -1,7 +1,7 @@
 //! The waits that can never end.
 
 use super::snapshot::Snapshot;
-use super::waits::{Holder, Stand, Wait};
+use super::waits::{Holder, Phase, Wait};
 
 /// Threads are given by their index in the snapshot.
 #[derive(PartialEq, Eq)]
@@ -20,8 +20,8 @@ pub fn of(snapshot: &Snapshot, waits: &[Wait]) -> Vec<Finding> {
     let mut is_explained = vec![false; waits.len()];
     for team in 0..snapshot.teams.len() {
         let counts = snapshot.barrier_counts(team);
-        let waiting: Vec<_> = snapshot.threads_in(team, |seat| snapshot.is_held(seat, &counts)).collect();
-        let finished: Vec<_> = snapshot.threads_in(team, |seat| snapshot.stand(seat) == Stand::Done).collect();
+        let waiting: Vec<_> = snapshot.threads_in(team, |position| snapshot.is_held(position, &counts)).collect();
+        let finished: Vec<_> = snapshot.threads_in(team, |position| snapshot.phase(position) == Phase::Done).collect();
         if !waiting.is_empty() && !finished.is_empty() {
             waiting.iter().for_each(|&thread| is_explained[thread] = true);
             findings.push(Finding::MismatchedBarrier { team, waiting, finished });

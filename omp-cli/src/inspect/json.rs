@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::findings::Finding;
-use super::snapshot::{Progress, Seat, Task, Team};
+use super::snapshot::{Position, Progress, Task, Team};
 use crate::symbols::Place;
 
 impl Report {
@@ -34,7 +34,7 @@ impl Report {
         json!({
             "lwp": thread.lwp,
             "state": state.and_then(|(_, name)| name.to_str().ok()?.strip_prefix("ompt_state_")),
-            "seat": thread.seat.map(seat_json),
+            "seat": thread.position.map(position_json),
             "lock": wait.lock().map(|address| self.lock_json(address)),
             "waits_for": self.lwps(wait.threads()),
             "tasks": Value::from_iter(thread.tasks.iter().map(task_json)),
@@ -53,7 +53,7 @@ impl Report {
         });
         json!({
             "level": team.level,
-            "started_by": team.parent.map(seat_json),
+            "started_by": team.parent.map(position_json),
             "league": (team.rank.1 > 1).then(|| json!({ "team_num": team.rank.0, "num_teams": team.rank.1 })),
             "cancelled": team.is_cancelled,
             "unfulfilled_events": team.open_events,
@@ -82,14 +82,14 @@ impl Report {
     }
 }
 
-fn seat_json(seat: Seat) -> Value {
-    json!({ "team": seat.team, "thread_num": seat.num })
+fn position_json(position: Position) -> Value {
+    json!({ "team": position.team, "thread_num": position.num })
 }
 
 fn task_json(task: &Task) -> Value {
     json!({
         "kind": task.kind(),
-        "seat": seat_json(task.seat),
+        "seat": position_json(task.position),
         "unfinished_children": task.unfinished_children,
         "frames": Value::from_iter(task.frames.iter().map(frame_json)),
     })

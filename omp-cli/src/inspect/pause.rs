@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::process::{self, Process};
 
 /// A thread in an uninterruptible call, such as a read from a lost file server, does not stop until that returns.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_micros(200);
 
 /// The threads go on when this is dropped. They are listed by the ids that they have in their own PID namespace.
@@ -45,7 +45,7 @@ fn order(request: impl Into<i64>, tid: i32, number: i32) -> io::Result<()> {
 
 impl Pause {
     pub fn new(process: &Process) -> Result<Self, String> {
-        let (mut pause, deadline) = (Self(HashMap::new()), Instant::now() + PATIENCE);
+        let (mut pause, deadline) = (Self(HashMap::new()), Instant::now() + TIMEOUT);
         let refusal = |cause| process::refusal(process.pid, &cause);
         // A thread may start another until it has stopped.
         while pause.seize_new_threads(process.pid).map_err(refusal)? && Instant::now() < deadline {

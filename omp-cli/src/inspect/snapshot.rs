@@ -15,9 +15,9 @@ pub struct Snapshot {
     pub teams: Vec<Team>,
 }
 
-/// A thread number in a team.
+/// A thread number in a team. The JSON output calls it a `seat`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Seat {
+pub struct Position {
     pub team: usize,
     pub num: usize,
 }
@@ -31,7 +31,7 @@ pub struct Thread {
     /// The [`Task::id`] in the lock that it waits for.
     pub holder: Option<(usize, u64)>,
     /// In its innermost team. An idle worker has none.
-    pub seat: Option<Seat>,
+    pub position: Option<Position>,
     /// Those on its stack, the outermost first.
     pub tasks: Vec<Task>,
     /// Code addresses, the innermost first.
@@ -40,7 +40,7 @@ pub struct Thread {
 
 pub struct Team {
     pub level: u64,
-    pub parent: Option<Seat>,
+    pub parent: Option<Position>,
     /// Its number in its league, and the league's size.
     pub rank: (u64, u64),
     pub is_cancelled: bool,
@@ -69,7 +69,7 @@ pub struct Task {
     pub id: (usize, u64),
     pub address: u64,
     pub parent: u64,
-    pub seat: Seat,
+    pub position: Position,
     pub flags: TaskFlags,
     pub unfinished_children: u64,
     pub has_descendants: bool,
@@ -111,8 +111,8 @@ impl Snapshot {
         records.into_iter().try_for_each(|thread| reader.add_thread(thread))
     }
 
-    pub fn member(&self, seat: Seat) -> &Member {
-        &self.teams[seat.team].members[seat.num]
+    pub fn member(&self, position: Position) -> &Member {
+        &self.teams[position.team].members[position.num]
     }
 }
 
@@ -128,18 +128,27 @@ impl<M: Memory> Reader<'_, M> {
     fn add_thread(&mut self, at: At<layout::Thread>) -> Result<()> {
         let target = self.target;
         let (state, wait_id) = target.state(at)?;
-        let seat = target.member_of(at)?.map(|member| self.seat(member)).transpose()?;
+        let position = target.member_of(at)?.map(|member| self.position(member)).transpose()?;
         let mut tasks = Vec::new();
         for task in target.task_of(at)?.into_iter().flat_map(|task| target.stack_of(task)) {
             let task = self.task(task?)?;
-            self.snapshot.teams[task.seat.team].members[task.seat.num].progress = Progress::Inside;
+            self.snapshot.teams[task.position.team].members[task.position.num].progress = Progress::Inside;
             tasks.push(task);
         }
         tasks.reverse();
         // The program may have freed the lock.
         let holder = is_mutex(state).then(|| target.lock_holder(wait_id).ok()?).flatten().map(|id| (self.copy, id));
         let (lwp, has_arrived) = (target.get(at, target.layout.thread.lwp)? as i32, target.has_arrived(at)?);
-        self.snapshot.threads.push(Thread { lwp, state, wait_id, has_arrived, holder, seat, tasks, stack: Vec::new() });
+        self.snapshot.threads.push(Thread {
+            lwp,
+            state,
+            wait_id,
+            has_arrived,
+            holder,
+            position,
+            tasks,
+            stack: Vec::new(),
+        });
         Ok(())
     }
 
@@ -149,7 +158,7 @@ impl<M: Memory> Reader<'_, M> {
             id: (self.copy, target.get(at, fields.id)?),
             address: at.0,
             parent: target.get(at, fields.parent)?.0,
-            seat: self.seat(target.get(at, fields.member)?)?,
+            position: self.position(target.get(at, fields.member)?)?,
             flags: target.flags(at)?,
             unfinished_children: target.unfinished_children(at)?,
             has_descendants: target.has_descendants(at)?,
@@ -158,27 +167,27 @@ impl<M: Memory> Reader<'_, M> {
     }
 
     /// Adds the member's team and those around it, unless they are known.
-    fn seat(&mut self, member: At<layout::Member>) -> Result<Seat> {
+    fn position(&mut self, member: At<layout::Member>) -> Result<Position> {
         let target = self.target;
-        let (mut unknown, mut seat) = (Vec::new(), None);
+        let (mut unknown, mut position) = (Vec::new(), None);
         for member in target.enclosing(member) {
             let (team, num) = (target.team_of(member?)?, target.get(member?, target.layout.member.num)? as usize);
             if num as u64 >= target.size(team)? {
                 return Err(Error::Damaged);
             }
             if let Some(&team) = self.teams.get(&team) {
-                seat = Some(Seat { team, num });
+                position = Some(Position { team, num });
                 break;
             }
             unknown.push((team, num));
         }
         for (team, num) in unknown.into_iter().rev() {
-            seat = Some(Seat { team: self.add_team(team, seat)?, num });
+            position = Some(Position { team: self.add_team(team, position)?, num });
         }
-        seat.ok_or(Error::Damaged)
+        position.ok_or(Error::Damaged)
     }
 
-    fn add_team(&mut self, at: At<layout::Team>, parent: Option<Seat>) -> Result<usize> {
+    fn add_team(&mut self, at: At<layout::Team>, parent: Option<Position>) -> Result<usize> {
         let (target, fields, index) = (self.target, &self.target.layout.team, self.snapshot.teams.len());
         let team = Team {
             level: target.get(at, fields.level)?,
@@ -190,7 +199,7 @@ impl<M: Memory> Reader<'_, M> {
         };
         self.snapshot.teams.push(team);
         self.teams.insert(at, index);
-        if let Some(Seat { team, num }) = parent {
+        if let Some(Position { team, num }) = parent {
             self.snapshot.teams[team].members[num].inner = Some(index);
         }
         Ok(index)

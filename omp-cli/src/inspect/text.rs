@@ -6,7 +6,7 @@ use omp_core::ompt::ThreadState;
 
 use super::Report;
 use super::findings::Finding;
-use super::snapshot::{Progress, Seat, Task};
+use super::snapshot::{Position, Progress, Task};
 use super::waits::{Holder, Wait};
 use crate::symbols::{Place, printable};
 
@@ -19,7 +19,7 @@ const WIDEST_INDENT: usize = 120;
 
 enum Node<'a> {
     Team(usize),
-    Member(Seat),
+    Member(Position),
     Task(&'a Task),
     Note(String),
 }
@@ -38,7 +38,7 @@ fn position(place: &Place) -> String {
 impl Report {
     pub fn text(&self) -> String {
         let threads = &self.snapshot.threads;
-        let idle = threads.iter().filter(|thread| thread.seat.is_none()).count();
+        let idle = threads.iter().filter(|thread| thread.position.is_none()).count();
         let mut title = format!("Process {} ({}): ", self.pid, self.name);
         title += &count(threads.len() as u64, "OpenMP thread", "OpenMP threads");
         if idle > 0 {
@@ -49,10 +49,13 @@ impl Report {
         }
         let mut lines = vec![title];
         let mut tasks = HashMap::<_, Vec<_>>::new();
-        threads.iter().flat_map(|thread| &thread.tasks).for_each(|task| tasks.entry(task.seat).or_default().push(task));
+        threads
+            .iter()
+            .flat_map(|thread| &thread.tasks)
+            .for_each(|task| tasks.entry(task.position).or_default().push(task));
         for team in (0..self.snapshot.teams.len()).filter(|&team| self.snapshot.teams[team].parent.is_none()) {
             lines.push(String::new());
-            self.draw(Node::Member(Seat { team, num: 0 }), &tasks, &mut lines);
+            self.draw(Node::Member(Position { team, num: 0 }), &tasks, &mut lines);
         }
         for finding in &self.findings {
             lines.push(String::new());
@@ -65,12 +68,12 @@ impl Report {
         lines.iter().map(|line| printable(line) + "\n").collect()
     }
 
-    fn draw<'a>(&'a self, root: Node<'a>, tasks: &HashMap<Seat, Vec<&'a Task>>, lines: &mut Vec<String>) {
+    fn draw<'a>(&'a self, root: Node<'a>, tasks: &HashMap<Position, Vec<&'a Task>>, lines: &mut Vec<String>) {
         let mut pending = vec![(root, String::new(), String::new())];
         while let Some((node, branch, indent)) = pending.pop() {
             let (label, children) = match node {
                 Node::Team(team) => self.team(team),
-                Node::Member(seat) => self.member(seat, tasks.get(&seat).map_or(&[], Vec::as_slice)),
+                Node::Member(position) => self.member(position, tasks.get(&position).map_or(&[], Vec::as_slice)),
                 Node::Task(task) => (Self::task(task), Vec::new()),
                 Node::Note(note) => (vec![note], Vec::new()),
             };
@@ -94,16 +97,16 @@ impl Report {
         if team.is_cancelled {
             label += ", cancelled";
         }
-        (vec![label], (0..team.members.len()).map(|num| Node::Member(Seat { team: index, num })).collect())
+        (vec![label], (0..team.members.len()).map(|num| Node::Member(Position { team: index, num })).collect())
     }
 
-    fn member<'a>(&self, seat: Seat, tasks: &[&'a Task]) -> (Vec<String>, Vec<Node<'a>>) {
-        let member = self.snapshot.member(seat);
+    fn member<'a>(&self, position: Position, tasks: &[&'a Task]) -> (Vec<String>, Vec<Node<'a>>) {
+        let member = self.snapshot.member(position);
         let label = match (member.thread, member.progress) {
-            (None, Progress::NotStarted) => format!("{}: has not started", self.seat_name(seat)),
-            (None, _) => format!("{}: does not exist in this process", self.seat_name(seat)),
+            (None, Progress::NotStarted) => format!("{}: has not started", self.position_name(position)),
+            (None, _) => format!("{}: does not exist in this process", self.position_name(position)),
             (Some(thread), progress) => {
-                let name = format!("{} (LWP {})", self.seat_name(seat), self.snapshot.threads[thread].lwp);
+                let name = format!("{} (LWP {})", self.position_name(position), self.snapshot.threads[thread].lwp);
                 match progress {
                     Progress::NotStarted => format!("{name}: has not started"),
                     Progress::Left => format!("{name}: has finished the region"),
@@ -136,11 +139,13 @@ impl Report {
     }
 
     /// `thread 2.0` is thread 0 of the team that thread 2 has started. Teams of one are left out.
-    fn seat_name(&self, seat: Seat) -> String {
+    fn position_name(&self, position: Position) -> String {
         let teams = &self.snapshot.teams;
-        let seats = std::iter::successors(Some(seat), |seat| teams[seat.team].parent);
-        let mut numbers: Vec<_> =
-            seats.filter(|seat| teams[seat.team].members.len() > 1).map(|seat| seat.num.to_string()).collect();
+        let positions = std::iter::successors(Some(position), |position| teams[position.team].parent);
+        let mut numbers: Vec<_> = positions
+            .filter(|position| teams[position.team].members.len() > 1)
+            .map(|position| position.num.to_string())
+            .collect();
         numbers.reverse();
         if numbers.is_empty() { "initial thread".into() } else { format!("thread {}", numbers.join(".")) }
     }
@@ -148,12 +153,14 @@ impl Report {
     fn thread_name(&self, index: usize) -> String {
         let (snapshot, thread) = (&self.snapshot, &self.snapshot.threads[index]);
         let has_left = || {
-            let seats = (0..snapshot.teams.len()).map(|team| (team, snapshot.teams[team].members.iter()));
-            seats
-                .filter_map(|(team, mut all)| Some(Seat { team, num: all.position(|it| it.thread == Some(index))? }))
+            let positions = (0..snapshot.teams.len()).map(|team| (team, snapshot.teams[team].members.iter()));
+            positions
+                .filter_map(|(team, mut all)| {
+                    Some(Position { team, num: all.position(|it| it.thread == Some(index))? })
+                })
                 .next()
         };
-        let name = thread.seat.or_else(has_left).map_or("a worker".into(), |seat| self.seat_name(seat));
+        let name = thread.position.or_else(has_left).map_or("a worker".into(), |position| self.position_name(position));
         format!("{name} (LWP {})", thread.lwp)
     }
 
@@ -211,7 +218,7 @@ impl Report {
             _ if names.is_empty() => names,
             _ => format!(" for {names}"),
         };
-        let open_events = thread.seat.map_or(0, |seat| self.snapshot.teams[seat.team].open_events);
+        let open_events = thread.position.map_or(0, |position| self.snapshot.teams[position.team].open_events);
         if open_events > 0 && matches!(wait, Wait::Tasks { .. }) {
             text += &format!("; the team has {}", count(open_events, "unfulfilled event", "unfulfilled events"));
         }

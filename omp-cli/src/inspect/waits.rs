@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use omp_core::ompt::ThreadState::*;
 
-use super::snapshot::{Progress, Seat, Snapshot, Thread};
+use super::snapshot::{Position, Progress, Snapshot, Thread};
 
 /// Threads are given by their index in the snapshot.
 pub enum Wait {
@@ -53,9 +53,9 @@ impl Wait {
     }
 }
 
-/// Where a member stands in its team.
+/// How far a member has come in its team's region.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stand {
+pub enum Phase {
     /// It has arrived at a barrier.
     Arrived,
     /// It has done its part of the region, and so have its tasks.
@@ -66,34 +66,34 @@ pub enum Stand {
 }
 
 impl Snapshot {
-    pub fn stand(&self, seat: Seat) -> Stand {
-        let member = self.member(seat);
+    pub fn phase(&self, position: Position) -> Phase {
+        let member = self.member(position);
         if member.progress == Progress::Left && member.thread.is_some() {
-            return Stand::Done;
+            return Phase::Done;
         }
-        let thread = member.thread.map(|index| &self.threads[index]).filter(|thread| thread.seat == Some(seat));
+        let thread = member.thread.map(|index| &self.threads[index]).filter(|thread| thread.position == Some(position));
         match thread {
-            Some(thread) if thread.has_arrived => Stand::Arrived,
+            Some(thread) if thread.has_arrived => Phase::Arrived,
             Some(thread)
-                if is_at_end(thread) && thread.tasks.iter().any(|it| it.seat == seat && it.has_descendants) =>
+                if is_at_end(thread) && thread.tasks.iter().any(|it| it.position == position && it.has_descendants) =>
             {
-                Stand::Ending
+                Phase::Ending
             }
-            Some(thread) if is_at_end(thread) => Stand::Done,
-            _ => Stand::Elsewhere,
+            Some(thread) if is_at_end(thread) => Phase::Done,
+            _ => Phase::Elsewhere,
         }
     }
 
     /// The threads of those members of a team that pass `test`.
-    pub fn threads_in(&self, team: usize, test: impl Fn(Seat) -> bool) -> impl Iterator<Item = usize> {
-        let seats = (0..self.teams[team].members.len()).map(move |num| Seat { team, num });
-        seats.filter(move |&seat| test(seat)).filter_map(|seat| self.member(seat).thread)
+    pub fn threads_in(&self, team: usize, test: impl Fn(Position) -> bool) -> impl Iterator<Item = usize> {
+        let positions = (0..self.teams[team].members.len()).map(move |num| Position { team, num });
+        positions.filter(move |&position| test(position)).filter_map(|position| self.member(position).thread)
     }
 
     /// Whether the member waits at a barrier that has not opened. One that has lets its threads go one by one.
-    pub fn is_held(&self, seat: Seat, counts: &HashSet<u64>) -> bool {
-        let next = self.member(seat).barriers_passed.wrapping_add(1);
-        self.stand(seat) == Stand::Arrived && !counts.contains(&next) && !self.teams[seat.team].is_cancelled
+    pub fn is_held(&self, position: Position, counts: &HashSet<u64>) -> bool {
+        let next = self.member(position).barriers_passed.wrapping_add(1);
+        self.phase(position) == Phase::Arrived && !counts.contains(&next) && !self.teams[position.team].is_cancelled
     }
 
     /// The different numbers of barriers that a team's members have passed.
@@ -115,14 +115,14 @@ pub fn of(snapshot: &Snapshot) -> Vec<Wait> {
     let mut waits: Vec<_> = snapshot.threads.iter().map(|_| Wait::Unexplained).collect();
     for team in 0..snapshot.teams.len() {
         let counts = snapshot.barrier_counts(team);
-        let is_done = |seat| snapshot.stand(seat) == Stand::Done;
-        let absent: Rc<[_]> = snapshot.threads_in(team, |seat| !snapshot.is_held(seat, &counts)).collect();
-        for thread in snapshot.threads_in(team, |seat| snapshot.is_held(seat, &counts)) {
+        let is_done = |position| snapshot.phase(position) == Phase::Done;
+        let absent: Rc<[_]> = snapshot.threads_in(team, |position| !snapshot.is_held(position, &counts)).collect();
+        for thread in snapshot.threads_in(team, |position| snapshot.is_held(position, &counts)) {
             waits[thread] = Wait::Barrier(absent.clone());
         }
-        let unfinished: Rc<[_]> = snapshot.threads_in(team, |seat| !is_done(seat)).collect();
-        let is_inside = |seat| snapshot.member(seat).progress == Progress::Inside;
-        for thread in snapshot.threads_in(team, |seat| is_done(seat) && is_inside(seat)) {
+        let unfinished: Rc<[_]> = snapshot.threads_in(team, |position| !is_done(position)).collect();
+        let is_inside = |position| snapshot.member(position).progress == Progress::Inside;
+        for thread in snapshot.threads_in(team, |position| is_done(position) && is_inside(position)) {
             waits[thread] = Wait::RegionEnd(unfinished.clone());
         }
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::sandbox::{Sandbox, stdout};
 
 const SOURCE: &str = include_str!("stuck.c");
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// `stuck.c:N`, for the line that has this mark.
 pub fn marked(mark: &str) -> String {
@@ -64,7 +64,7 @@ impl<'a> Subject<'a> {
     /// The program gets to its final state in its own time. Returns the text that has all the phrases.
     #[track_caller]
     pub fn comes_to_show(&self, phrases: &[&str]) -> String {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let text = stdout(&mut self.inspect());
             match phrases.iter().find(|phrase| !text.contains(*phrase)) {

@@ -59,7 +59,7 @@ impl<M: Memory> Target<M> {
         Ok(self.get(task, self.layout.task.shared_children)? & RUNNING == 0)
     }
 
-    /// How many of its children have not completed. A child that runs at once, on its stack, is not counted.
+    /// How many of its children have not completed. A child that runs inline, on its stack, is not counted.
     pub fn unfinished_children(&self, task: At<Task>) -> Result<u64> {
         Ok(u64::from(self.children(task)? as u32) / INCOMPLETE)
     }

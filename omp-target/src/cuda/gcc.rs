@@ -87,7 +87,7 @@ impl Configuration {
         let (context, [teams, ..], [limit, ..]) = (stream.context, launch.teams, launch.thread_limit);
         let threads =
             if limit == 0 { DEFAULT_THREADS } else { limit }.min(MOST_THREADS).min(kernel.most_threads / WARP);
-        // As many as can be there at once. Each runs further teams in turn.
+        // As many as can be resident together. Each runs further teams in turn.
         let fitting = context.registers_per_processor / (self.registers * WARP * threads).max(1) * context.processors;
         let blocks = if teams == 0 { fitting } else { teams.min(fitting) };
         let shape = Shape { blocks: [blocks, 1, 1], threads: [WARP, threads, 1], shared_bytes: self.shared_bytes };

@@ -19,9 +19,9 @@ use crate::helpers;
 /// No load on a GPU needs more alignment than this.
 const WIDEST_LOAD: usize = 16;
 /// A thread polls for this long before it sleeps. Waking then adds about a hundredth.
-const PATIENCE: Duration = Duration::from_millis(10);
+const SPIN_TIME: Duration = Duration::from_millis(10);
 /// A helper polls for less, since the program may want its processor.
-const HELPERS_PATIENCE: Duration = Duration::from_micros(200);
+const HELPER_SPIN_TIME: Duration = Duration::from_micros(200);
 
 pub struct Stream {
     pub context: &'static Context,
@@ -229,10 +229,10 @@ impl Stream {
     }
 
     fn drain(&self) -> Result {
-        let (start, patience) = (Instant::now(), if helpers::is_helper() { HELPERS_PATIENCE } else { PATIENCE });
+        let (start, spin_time) = (Instant::now(), if helpers::is_helper() { HELPER_SPIN_TIME } else { SPIN_TIME });
         // SAFETY: the stream is live.
         while unsafe { driver::cuStreamQuery(self.handle) } == CUresult::CUDA_ERROR_NOT_READY {
-            if start.elapsed() > patience {
+            if start.elapsed() > spin_time {
                 call!(cuEventRecord(self.events.drained, self.handle))?;
                 call!(cuEventSynchronize(self.events.drained))?;
             }

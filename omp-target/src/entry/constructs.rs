@@ -38,7 +38,7 @@ type Source = Option<&'static Ident>;
 
 /// What the compiler passes for every construct.
 #[derive(Clone, Copy)]
-struct Call {
+struct ConstructCall {
     caller: Caller,
     loc: Source,
     device: i64,
@@ -49,7 +49,7 @@ struct Call {
 /// The number of teams that the compiler passes for a region with no `teams` construct.
 const NO_TEAMS: i32 = -1;
 
-impl Call {
+impl ConstructCall {
     /// Returns whether the construct was for a device, and not for the host.
     #[inline(always)]
     fn carry_out(&self, action: Action) -> bool {
@@ -99,14 +99,14 @@ unsafe fn describe(
     (caller, loc, device): (Caller, Source, i64),
     (teams, thread_limit): (i32, i32),
     arguments: *const KernelArguments,
-) -> (Call, Launch) {
+) -> (ConstructCall, Launch) {
     const NOWAIT: u64 = 1;
     // SAFETY: the caller's promise.
     unsafe {
         let KernelArguments { version, count, bases, begins, sizes, kinds, names, mappers, iterations, .. } =
             *arguments;
         let arrays = Arrays { count, bases, begins, sizes, kinds, names, mappers };
-        let mut call = Call { caller, loc, device, arrays, nowait: false };
+        let mut call = ConstructCall { caller, loc, device, arrays, nowait: false };
         let convention = if version >= 3 { Convention::Clang } else { Convention::OldClang };
         let mut launch = Launch { iterations, ..launch(convention, teams, thread_limit) };
         if version >= 2 {
@@ -128,7 +128,7 @@ macro_rules! both_forms {
             fn $name(caller; device: i64, $($before: $before_type,)* count: i32, bases: *mut usize, begins: *const usize,
                     sizes: *const usize, kinds: *const MapType $(, $after: i32)*) $(-> $result)? {
                 let arrays = Arrays { count, bases, begins, sizes, kinds, names: null(), mappers: null() };
-                let $call = Call { caller, loc: None, device, arrays, nowait: $nowait };
+                let $call = ConstructCall { caller, loc: None, device, arrays, nowait: $nowait };
                 $body
             }
 
@@ -136,7 +136,7 @@ macro_rules! both_forms {
                     begins: *const usize, sizes: *const usize, kinds: *const MapType, names: *const Name,
                     mappers: *const Option<Mapper> $(, $after: i32)*) $(-> $result)? {
                 let arrays = Arrays { count, bases, begins, sizes, kinds, names, mappers };
-                let $call = Call { caller, loc, device, arrays, nowait: $nowait };
+                let $call = ConstructCall { caller, loc, device, arrays, nowait: $nowait };
                 $body
             }
         }
@@ -170,7 +170,7 @@ relayed! {
             arguments: *const KernelArguments) -> c_int {
         // SAFETY: the compiler passes its record.
         let (call, launch) = unsafe { describe((caller, loc, device), (teams, thread_limit), arguments) };
-        Call { nowait: true, ..call }.run(id, launch)
+        ConstructCall { nowait: true, ..call }.run(id, launch)
     }
 
     fn __tgt_mapper_num_components(items: &Items) -> usize {

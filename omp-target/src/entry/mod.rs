@@ -29,7 +29,7 @@ mod memory;
 use omp_abi::entry::Caller;
 
 /// Names this library in [`omp_abi::header::Represents`].
-pub enum Library {}
+pub enum ThisLibrary {}
 
 /// Gives a symbol LLVM's one version.
 macro_rules! version {

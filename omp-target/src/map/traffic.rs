@@ -62,7 +62,7 @@ impl Traffic {
         }
     }
 
-    /// Makes at once the planned copies that would overwrite the device's copy of `pointer`.
+    /// Makes now the planned copies that would overwrite the device's copy of `pointer`.
     #[inline]
     pub fn make_way_for(&mut self, port: Port, pointer: &Range<usize>) {
         let is_in_the_way = |step: &mut Step| matches!(step, Step::Write { host, .. } if overlap(host, pointer));

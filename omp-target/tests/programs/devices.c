@@ -36,7 +36,7 @@ static void a_region_starts_afresh(void) {
   }
 }
 
-// The first task cannot start until its creator has gone on, so running any of them at once would hang.
+// The first task cannot start until its creator has gone on, so running any of them inline would hang.
 static void nowait_constructs_are_deferred_and_keep_their_order(void) {
   int x = 0, gate;
 #pragma omp parallel num_threads(3)

@@ -26,7 +26,7 @@
 /// An entry that `omp.h` declares must have the header's types: see [`crate::header`].
 ///
 /// The calling crate supplies `entry::version!(name)`, which gives a symbol its versions, `entry::site(Caller)`, and a
-/// type `entry::Library`.
+/// type `entry::ThisLibrary`.
 #[macro_export]
 #[expect(clippy::crate_in_macro_def, reason = "each library has its own symbol versions")]
 macro_rules! entry {

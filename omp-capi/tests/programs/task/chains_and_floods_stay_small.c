@@ -1,6 +1,6 @@
 // threads: 1 3
 // env: OMP_MAX_TASK_PRIORITY=9 OMP_STACKSIZE=512K
-// Each shape would overflow a small stack if every task ran at once, or take over 50 MB if none did.
+// Each shape would overflow a small stack if every task ran inline, or take over 50 MB if none did.
 #include "process.h"
 
 enum { MANY = 200000 };

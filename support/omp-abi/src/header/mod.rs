@@ -44,7 +44,7 @@ pub fn source() -> String {
 
 /// A type that an entry point may have where the header has `C`.
 ///
-/// `Library` is the calling crate's `entry::Library`. It lets that crate implement this for the engine's types.
+/// `Library` is the calling crate's `entry::ThisLibrary`. It lets that crate implement this for the engine's types.
 #[diagnostic::on_unimplemented(message = "an entry point has `{Self}` where omp.h has `{C}`")]
 pub trait Represents<C, Library> {}
 
@@ -54,7 +54,7 @@ pub trait Represents<C, Library> {}
 #[expect(clippy::crate_in_macro_def, reason = "each library has its own types")]
 macro_rules! represents {
     (within $($type:ty as $c:ident),+ $(,)?) => {$(
-        impl $crate::header::Represents<$crate::header::$c, crate::entry::Library> for $type {}
+        impl $crate::header::Represents<$crate::header::$c, crate::entry::ThisLibrary> for $type {}
         const _: () = assert!(size_of::<$type>() <= size_of::<$crate::header::$c>());
         const _: () = assert!(align_of::<$type>() <= align_of::<$crate::header::$c>());
     )+};
@@ -119,7 +119,7 @@ macro_rules! check_signature {
         const _: () = $crate::header::check::<
             ($crate::type_list!($($type),*), $crate::result_type!($($result)?)),
             $crate::header::Numbered<{ $crate::header::number($crate::symbol!($name)) }>,
-            crate::entry::Library,
+            crate::entry::ThisLibrary,
         >();
     };
 }
