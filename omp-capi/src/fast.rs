@@ -1,4 +1,5 @@
 //! `fast_path!`, for entry points whose usual case is too short to pay for a stack frame.
+#![forbid(unsafe_code)]
 
 /// `fast_path!(thread => fast; otherwise general)` is the value in `fast`, an `Option`, or else `general`. That part is a
 /// function of its own, so the registers and stack that it needs cost the usual case nothing.

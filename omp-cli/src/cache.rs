@@ -3,6 +3,7 @@
 //! A run that finds the folder intact takes no lock. Any other holds the lock file while it writes, and replaces only
 //! what is wrong, by renaming. So no process sees half a file, and a good file keeps its inode, by which the loader
 //! knows that all of its names are one library.
+#![forbid(unsafe_code)]
 
 use std::cmp::Reverse;
 use std::fs::{self, File, OpenOptions};

@@ -1,4 +1,5 @@
 //! Reads what an ELF file offers to the dynamic loader, and what it asks of it.
+#![forbid(unsafe_code)]
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

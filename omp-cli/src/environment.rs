@@ -1,4 +1,5 @@
 //! The environment variables that make the dynamic loader choose this runtime, in a program and in its children.
+#![forbid(unsafe_code)]
 
 use std::env;
 use std::ffi::{OsStr, OsString};

@@ -1,4 +1,5 @@
 //! Why `omp` stops, and with which exit status.
+#![forbid(unsafe_code)]
 
 use omp_core::message;
 

@@ -6,6 +6,7 @@
 //!
 //! A forwarder defines the runtime's symbol versions, which the loader checks by library, and depends on the runtime,
 //! so that `dlsym` on its handle finds our symbols.
+#![forbid(unsafe_code)]
 
 use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Sym64, Verdaux, Verdef};
 use object::{NativeEndian, U16, U32, U64, bytes_of, bytes_of_slice};

@@ -1,4 +1,5 @@
 //! Starts a program on this runtime.
+#![forbid(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::env;

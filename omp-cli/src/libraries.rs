@@ -1,4 +1,5 @@
 //! The shared libraries that this binary carries. To add one, depend on its package and list it in [`all`].
+#![forbid(unsafe_code)]
 
 use std::borrow::Cow;
 use std::ffi::OsStr;

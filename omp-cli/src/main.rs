@@ -12,6 +12,7 @@
 //! | `inspect` | Looks into a running process |
 //! | `install` | Lays out the libraries and headers in a prefix |
 //! | `symbols` | Turns a code address into a function and a source line |
+//! | `sys` | System calls, and all the `unsafe` code |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
 #![no_main]

@@ -1,4 +1,5 @@
 //! Folders whose contents no other user can read or replace.
+#![forbid(unsafe_code)]
 
 use std::env;
 use std::fs::{self, DirBuilder, Metadata};

@@ -1,4 +1,5 @@
 //! Turns a code address into a function and a source line.
+#![forbid(unsafe_code)]
 
 mod first_lines;
 

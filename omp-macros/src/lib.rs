@@ -1,4 +1,5 @@
 //! `parallel!` and `task!`. They are syntax only, and are documented where `omp-core` re-exports them.
+#![forbid(unsafe_code)]
 
 mod clause;
 mod jumps;

@@ -1,4 +1,5 @@
 //! Why a question has no answer.
+#![forbid(unsafe_code)]
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
 //! The target constructs. A failure ends the program, since it could only go on with wrong data.
+#![forbid(unsafe_code)]
 
 use omp_abi::entry::Caller;
 use omp_ompt::{MapFlags, TargetConstruct, TargetKind};

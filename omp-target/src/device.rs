@@ -1,4 +1,5 @@
 //! The devices, and the code that is loaded onto them.
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

@@ -1,4 +1,5 @@
 //! What can go wrong, in words for the person running the program.
+#![forbid(unsafe_code)]
 
 use std::fmt;
 

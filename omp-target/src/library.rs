@@ -1,4 +1,5 @@
 //! The parts of the program that have device code: the executable, and shared libraries, which come and go.
+#![forbid(unsafe_code)]
 
 use std::ffi::CString;
 use std::sync::Arc;

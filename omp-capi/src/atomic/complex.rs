@@ -1,4 +1,5 @@
 //! C's complex numbers, with as much arithmetic as atomics need.
+#![forbid(unsafe_code)]
 
 use std::ops::{Add, Div, Mul, Sub};
 

@@ -2,6 +2,7 @@
 //!
 //! Left to itself, the loader reports a missing function only when it is first called, perhaps hours in, or takes it
 //! from another runtime that knows nothing of our threads. A file that cannot be read or parsed is left to the loader.
+#![forbid(unsafe_code)]
 
 mod loader_cache;
 mod needs;

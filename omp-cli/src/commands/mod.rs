@@ -1,4 +1,5 @@
 //! The subcommands. Each is one file, and one row of [`ALL`].
+#![forbid(unsafe_code)]
 
 mod completions;
 mod info;

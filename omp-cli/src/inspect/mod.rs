@@ -8,6 +8,7 @@
 //! | `waits`, `findings` | Who waits for whom, and which waits can never end |
 //! | `frames` | Turns stacks into source lines, and shares them among tasks |
 //! | `text`, `json` | Print the result |
+#![forbid(unsafe_code)]
 
 mod findings;
 mod frames;

@@ -1,4 +1,5 @@
 //! What `omp install` lays out. No file names the prefix, so the whole tree can be moved.
+#![forbid(unsafe_code)]
 
 use std::borrow::Cow;
 use std::fs::{self, Permissions};

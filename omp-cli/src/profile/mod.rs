@@ -6,6 +6,7 @@
 //! | `read` | Merges their records into a [`Profile`] |
 //! | `table`, `summary`, `advice` | What every report says |
 //! | `text`, `trace`, `page` | The three formats |
+#![forbid(unsafe_code)]
 
 mod advice;
 mod page;

@@ -11,12 +11,13 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::Signal::{self, *};
-use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, kill, signal};
+use nix::sys::signal::{SigSet, SigmaskHow, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::{ForkResult, Pid, fork};
+use nix::unistd::ForkResult;
 use omp_profile::now;
 
 use crate::launch::Launch;
+use crate::sys;
 
 /// The signals by which people and batch systems address a job. They are meant for the program.
 const PASSED_ON: [Signal; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
@@ -38,6 +39,14 @@ pub enum Ending {
 }
 
 impl Ending {
+    fn of(wait_status: i32) -> Self {
+        if libc::WIFSIGNALED(wait_status) {
+            Self::Killed(libc::WTERMSIG(wait_status))
+        } else {
+            Self::Exited(libc::WEXITSTATUS(wait_status))
+        }
+    }
+
     /// The status that a shell would give.
     pub fn exit_status(self) -> i32 {
         match self {
@@ -48,7 +57,7 @@ impl Ending {
 }
 
 impl Run {
-    /// Runs the program, whose processes keep their records in `records`. This process must have just one thread.
+    /// Runs the program, whose processes keep their records in `records`.
     pub fn watch(launch: Launch, records: &Path) -> io::Result<Self> {
         let closings = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
         closings.add_watch(records, AddWatchFlags::IN_CLOSE_WRITE)?;
@@ -57,7 +66,7 @@ impl Run {
         let signals = SignalFd::with_flags(&awaited, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
 
         let (command, start) = (launch.command_line(), now());
-        let program = spawn(launch, mask)?;
+        let ForkResult::Parent { child: program } = sys::fork(mask)? else { launch.exec().exit() };
         let mut closed = HashMap::new();
         let ending = loop {
             let mut sources = [signals.as_fd(), closings.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
@@ -71,36 +80,11 @@ impl Run {
                     let _ = kill(program, signal);
                 }
             }
-            if let Some(ending) = ending_of(program)? {
-                break ending;
+            if let Some(status) = sys::try_wait(program)? {
+                break Ending::of(status);
             }
         };
         // The signals stay blocked, so that a second Ctrl-C does not cost the report.
         Ok(Self { command, time: start..now(), ending, closed })
     }
-}
-
-/// The program gets the signal mask and dispositions that this process was given.
-fn spawn(launch: Launch, mask: SigSet) -> nix::Result<Pid> {
-    // SAFETY: neither call installs a function: a disposition that survived `exec` is the default or to ignore.
-    // The process has one thread, so its child may do anything.
-    unsafe {
-        // Were it ignored, the kernel would discard the program's status.
-        let on_child = signal(SIGCHLD, SigHandler::SigDfl)?;
-        if let ForkResult::Parent { child } = fork()? {
-            return Ok(child);
-        }
-        let _ = signal(SIGCHLD, on_child).and(mask.thread_set_mask());
-    }
-    launch.exec().exit()
-}
-
-fn ending_of(program: Pid) -> nix::Result<Option<Ending>> {
-    let mut status = 0;
-    // SAFETY: `status` is a place for the result.
-    let has_ended = Errno::result(unsafe { libc::waitpid(program.as_raw(), &mut status, libc::WNOHANG) })? != 0;
-    let was_killed = libc::WIFSIGNALED(status);
-    let ending =
-        if was_killed { Ending::Killed(libc::WTERMSIG(status)) } else { Ending::Exited(libc::WEXITSTATUS(status)) };
-    Ok(has_ended.then_some(ending))
 }

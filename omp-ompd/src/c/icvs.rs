@@ -1,4 +1,5 @@
 //! The table of ICVs, and how to read each.
+#![forbid(unsafe_code)]
 
 use omp_layout::{At, Field, Globals, Slice, Task, Team};
 use omp_ompt::TaskFlags;

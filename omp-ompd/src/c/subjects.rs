@@ -1,5 +1,6 @@
 //! What each kind of handle stands for, and how to tell that it has ended. The runtime uses its records again and
 //! again, so an address alone would come to mean another thread, region or task.
+#![forbid(unsafe_code)]
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

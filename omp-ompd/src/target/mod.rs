@@ -1,4 +1,5 @@
 //! The runtime in another address space. Nothing read from there is trusted, and nothing here allocates.
+#![forbid(unsafe_code)]
 
 mod tasks;
 mod teams;
@@ -35,8 +36,7 @@ impl<M: Memory> Target<M> {
         }
         let mut bytes = [0; size_of::<Layout>()];
         memory.read(address, &mut bytes)?;
-        // SAFETY: a layout is made of integers alone.
-        let layout = unsafe { std::mem::transmute::<[u8; size_of::<Layout>()], Layout>(bytes) };
+        let layout = Layout::from_bytes(&bytes).ok_or(Error::Incompatible)?;
         Ok(Self { memory, process: address.into(), layout })
     }
 

@@ -1,4 +1,5 @@
 //! Takes apart an item as clang prints it, such as `s.grid[i][1:n:2]`.
+#![forbid(unsafe_code)]
 
 /// One pair of brackets. A part that the source omits is empty.
 pub struct Subscript<'a> {

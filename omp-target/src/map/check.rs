@@ -1,5 +1,6 @@
 //! `OMPX_CHECK_MAPS`: finds data that was changed on the device and never copied back, and pointers to host
 //! memory, which work on a CPU device and crash on a GPU.
+#![forbid(unsafe_code)]
 
 use std::ops::Range;
 

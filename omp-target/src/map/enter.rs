@@ -1,4 +1,5 @@
 //! Mapping a construct's items.
+#![forbid(unsafe_code)]
 
 use super::check::Baseline;
 use super::mapping::{Mapping, Origin};

@@ -1,4 +1,5 @@
 //! Unmapping a construct's items.
+#![forbid(unsafe_code)]
 
 use omp_ompt::MapFlags;
 use smallvec::SmallVec;

@@ -1,4 +1,5 @@
 //! Values for address ranges that do not overlap.
+#![forbid(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::ops::{Bound, Index, IndexMut};

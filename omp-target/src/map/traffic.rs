@@ -4,6 +4,7 @@
 //! way of waits until the copies are complete, before it changes anything. So none finds a mapping whose contents have
 //! yet to arrive, or makes a new one while the old is still being copied back. A construct waits only before it has
 //! planned, so none waits in a circle.
+#![forbid(unsafe_code)]
 
 use std::ops::Range;
 use std::sync::{Arc, Once};

@@ -1,4 +1,5 @@
 //! Tells what kind of device an image, as clang embeds it in a program, is for.
+#![forbid(unsafe_code)]
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget};

@@ -1,4 +1,5 @@
 //! For build scripts: how to link a library that stands in for another.
+#![forbid(unsafe_code)]
 
 use std::error::Error;
 use std::path::Path;

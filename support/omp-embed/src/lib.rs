@@ -2,6 +2,7 @@
 //!
 //! Cargo builds such a dependency before its dependant, and rebuilds the dependant after it, but does not say where
 //! the file is. A build script runs too early to look, so a macro does, in the folder that rustc is given.
+#![forbid(unsafe_code)]
 
 mod locate;
 

@@ -2,7 +2,7 @@
 //!
 //! The runtime fills a [`Layout`] in from its real types, and `omp-ompd` reads it back from the stopped process. So
 //! neither needs debug information, and the two need not come from the same build.
-
+#![forbid(unsafe_code)]
 #![no_std]
 
 mod field;
@@ -35,7 +35,7 @@ const REVISION: u32 = 1;
 
 macro_rules! records {
     ($($(#[$doc:meta])* $name:ident: $record:ident { $($(#[$field_doc:meta])* $field:ident: $value:ty,)+ })+) => {
-        /// Where each field lies. It is made of integers alone, so any bytes are a valid one.
+        /// Where each field lies.
         #[derive(Clone, Copy)]
         #[repr(C)]
         pub struct Layout {
@@ -44,6 +44,16 @@ macro_rules! records {
             /// [`VERSION`], in the target's byte order.
             pub version: u32,
             $($(#[$doc])* pub $name: $record,)+
+        }
+
+        impl Layout {
+            /// The layout that has these bytes in memory; `None` if it is of another version.
+            pub fn from_bytes(bytes: &[u8; size_of::<Self>()]) -> Option<Self> {
+                let mut words = bytes.strip_prefix(&MAGIC)?.as_chunks().0.iter().copied().map(u32::from_ne_bytes);
+                let version = words.next().filter(|&version| version == VERSION)?;
+                let mut next = || words.next().map(|word| word as usize);
+                Some(Self { magic: MAGIC, version, $($name: $record { $($field: Field::new(next()?, next()?),)+ },)+ })
+            }
         }
 
         $(

@@ -1,4 +1,5 @@
 //! One thread's side of the profiler: which row each of its scopes belongs to.
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;

@@ -2,6 +2,7 @@
 //!
 //! The data word of a region or an explicit task holds the address that created it, for the threads that run it.
 //! So does that of a target construct. That of an implicit task holds the size of its team.
+#![forbid(unsafe_code)]
 
 use omp_ompt::*;
 

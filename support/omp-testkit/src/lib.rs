@@ -12,6 +12,7 @@
 //! ```
 //!
 //! Everything here reports failure by panicking.
+#![forbid(unsafe_code)]
 
 mod compiler;
 mod offload;

@@ -1,4 +1,5 @@
 //! One thread's totals for one construct of the program.
+#![forbid(unsafe_code)]
 
 macro_rules! kinds {
     ($($kind:ident $name:literal,)*) => {

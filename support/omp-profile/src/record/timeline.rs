@@ -3,6 +3,7 @@
 //! Samples of the running totals cover the whole run, and only grow coarser. Spans give the detail. When they fill
 //! their list, it is thinned to the long ones, and to all those that start in regularly spaced windows of time. The
 //! windows are the same on every thread, so that within one the whole team can still be seen.
+#![forbid(unsafe_code)]
 
 use std::io;
 use std::ops::Range;

@@ -1,14 +1,19 @@
-//! The system calls that `std` does not offer.
+//! The system calls that `std` does not offer, behind safe functions. No other module has `unsafe` code.
+
+pub mod trace;
 
 use std::collections::BTreeMap;
-use std::ffi::{CString, OsStr, OsString, c_char};
+use std::ffi::{CString, OsStr, OsString, c_char, c_int};
 use std::fs::File;
-use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{io, ptr};
 
 use memmap2::Mmap;
+use nix::errno::Errno;
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::statvfs::{FsFlags, statvfs};
+use nix::unistd::{self, AccessFlags, ForkResult, Pid};
 
 // A private unwinder spares every run the loading of libgcc_s.
 #[cfg(target_env = "gnu")]
@@ -21,14 +26,12 @@ fn c_string(text: impl AsRef<OsStr>) -> CString {
 
 /// The id that owns the files that this process creates.
 pub fn user() -> u32 {
-    // SAFETY: the call has no arguments and cannot fail.
-    unsafe { libc::geteuid() }
+    unistd::geteuid().as_raw()
 }
 
 /// Whether the user may execute `file`.
 pub fn may_execute(file: &Path) -> bool {
-    // SAFETY: the path is a C string that outlives the call.
-    unsafe { libc::access(c_string(file).as_ptr(), libc::X_OK) == 0 }
+    unistd::access(file, AccessFlags::X_OK).is_ok()
 }
 
 /// Whether executing `file` grants capabilities.
@@ -39,13 +42,7 @@ pub fn has_capabilities(file: &Path) -> bool {
 
 /// Whether `folder` is on a file system from which no library can be loaded.
 pub fn forbids_execution(folder: &Path) -> io::Result<bool> {
-    let mut status = MaybeUninit::uninit();
-    // SAFETY: the path is a C string, and `status` has room for the result.
-    if unsafe { libc::statvfs(c_string(folder).as_ptr(), status.as_mut_ptr()) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the call succeeded, so it filled `status`.
-    Ok(unsafe { status.assume_init() }.f_flag & libc::ST_NOEXEC != 0)
+    Ok(statvfs(folder)?.flags().contains(FsFlags::ST_NOEXEC))
 }
 
 /// Maps a program or library, so that only the pages that are looked at are read.
@@ -66,4 +63,28 @@ pub fn exec(file: &Path, words: &[OsString], variables: &BTreeMap<OsString, OsSt
     // SAFETY: both lists end in a null, and point to C strings that outlive the call.
     unsafe { libc::execvpe(file.as_ptr(), word_list.as_ptr(), variable_list.as_ptr()) };
     io::Error::last_os_error()
+}
+
+/// Forks, such that the child's status can be waited for. The child has the signal mask `mask`, and the dispositions
+/// that this process was given.
+pub fn fork(mask: SigSet) -> nix::Result<ForkResult> {
+    // SAFETY: neither call installs a function: a disposition that survived `exec` is the default or to ignore.
+    // This command starts no thread, so its child may do anything.
+    unsafe {
+        // Were it ignored, the kernel would discard the child's status.
+        let on_child = signal(Signal::SIGCHLD, SigHandler::SigDfl)?;
+        let side = unistd::fork()?;
+        if side.is_child() {
+            let _ = signal(Signal::SIGCHLD, on_child).and(mask.thread_set_mask());
+        }
+        Ok(side)
+    }
+}
+
+/// The new wait status of a child or a traced thread, if it has one. `nix` would fail on a real-time signal.
+pub fn try_wait(id: Pid) -> nix::Result<Option<c_int>> {
+    let mut status = 0;
+    // SAFETY: `status` is a place for the result.
+    let found = Errno::result(unsafe { libc::waitpid(id.as_raw(), &mut status, libc::__WALL | libc::WNOHANG) })?;
+    Ok((found != 0).then_some(status))
 }
