@@ -1,7 +1,16 @@
 //! Embeds the shared library that a `cdylib` dependency builds, and its headers.
 //!
 //! Cargo builds such a dependency before its dependant, and rebuilds the dependant after it, but does not say where
-//! the file is. A build script runs too early to look, so a macro does, in the folder that rustc is given.
+//! the file is. So a macro looks in the folders that rustc is given with `-L dependency=`, whatever their layout. It
+//! relies on the library being in one of them, as `libNAME.so` or `libNAME-HASH.so`, beside rustc's dep-info file.
+//!
+//! Stable Cargo has no public way to do this:
+//!
+//! - Artifact dependencies (`-Z bindeps`) are made for it, and should replace this crate once they are stable.
+//! - A build script may run before the library is linked, and gets no `links` metadata from a package that is only a
+//!   `cdylib`. A package that is an `rlib` too loses its link-time optimization.
+//! - A second Cargo, run by a build script, would not see the first one's `--config`, `--locked` or `--offline`. It
+//!   could so build other sources than the user asked for.
 #![forbid(unsafe_code)]
 
 mod locate;
@@ -54,11 +63,9 @@ fn find(name: &str) -> Result<Option<Build>, String> {
     if !arguments.iter().any(|word| word.starts_with("--emit=") && word.contains("link")) {
         return Ok(None);
     }
-    // When cross-compiling, the target's folder comes before the host's.
-    let folder = arguments.iter().find_map(|word| word.strip_prefix("dependency="));
-    let folder = Path::new(folder.ok_or("rustc was given no folder of dependencies: build with cargo")?);
+    let folders: Vec<_> = arguments.iter().filter_map(|word| word.strip_prefix("dependency=")).map(Path::new).collect();
     let version = env::var("CARGO_PKG_VERSION").map_err(|cause| format!("CARGO_PKG_VERSION: {cause}"))?;
-    locate::library(name, &version, folder, Path::new(".")).map(Some)
+    locate::library(name, &version, &folders, Path::new(".")).map(Some)
 }
 
 /// The command line of the rustc that runs this macro. Cargo passes a long one as `@file`.
