@@ -1,5 +1,7 @@
 //! Messages for the person running the program. They start as libomp's do, for scripts that search a job's log.
 
+#![forbid(unsafe_code)]
+
 use std::fmt::Display;
 
 use crate::sys;

@@ -1,5 +1,7 @@
 //! Process-wide switches that the fast paths test. They are hints to take the general path, so all access is Relaxed.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// A tool or debugger is watching: keep frames, and take no shortcut that would hide a task or a chunk.

@@ -1,5 +1,7 @@
 //! All that [`crate::sync`] and [`crate::policy`] use from outside. The loom tests replace this one file.
 
+#![forbid(unsafe_code)]
+
 pub use std::hint::spin_loop;
 pub use std::sync::atomic;
 use std::time::Duration;

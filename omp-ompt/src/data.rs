@@ -1,5 +1,7 @@
 //! Small values that events carry.
 
+#![forbid(unsafe_code)]
+
 use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -42,7 +44,7 @@ pub struct CodePtr {
 }
 
 impl CodePtr {
-    /// For an event that no line of the program caused.
+    /// The code pointer of an event that no line of the program caused.
     pub const NONE: Self = Self::new(0, None);
 
     /// An `address` of zero means that there is none.

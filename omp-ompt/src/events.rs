@@ -1,5 +1,7 @@
 //! The tool trait, the event structs and the set of events, generated from the table.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::ffi::CStr;
 
@@ -16,7 +18,7 @@ macro_rules! define_events {
     )*})*) => {
         /// A tool that watches an OpenMP program. Only [`events`](Self::events) is required.
         ///
-        /// Each callback runs on the thread where its event happens, so many can run at once.
+        /// Each callback runs on the thread where its event happens, so many can run concurrently.
         #[allow(unused_variables)]
         pub trait OmptTool: Send + Sync + 'static {
             /// The events to report. Read once, after `initialize`; the others cost one untaken branch each.

@@ -1,5 +1,7 @@
 //! Sets of flags, with the specification's values.
 
+#![forbid(unsafe_code)]
+
 use bitflags::bitflags;
 
 use crate::TaskKind;
@@ -22,11 +24,11 @@ bitflags! {
         const UNDEFERRED = 0x0800_0000;
         /// It may move between threads.
         const UNTIED = 0x1000_0000;
-        /// All its descendants run at once.
+        /// All its descendants run immediately.
         const FINAL = 0x2000_0000;
         /// It may share its creator's data environment.
         const MERGEABLE = 0x4000_0000;
-        /// It does share it.
+        /// It shares its creator's data environment.
         const MERGED = 0x8000_0000;
     }
 

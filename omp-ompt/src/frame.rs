@@ -1,5 +1,7 @@
 //! Where a task's own stack frames begin and end.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed, Ordering::Release, compiler_fence};
 
 const OWNER_APPLICATION: u32 = 0x01;

@@ -1,5 +1,7 @@
 //! What a tool can ask about the running program.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::{Data, Delivery, Events, Frame, FrameCell, Runtime, TargetInfo, TaskFlags, TaskKind, ThreadState, WaitId};
@@ -16,7 +18,7 @@ pub struct TaskInfo<'a> {
     pub data: &'a Data,
     /// Its part of the stack, when it was asked for.
     pub frame: Frame,
-    /// The same, kept up to date.
+    /// The task's frame, kept up to date.
     pub live_frame: &'a FrameCell,
     /// The data word of its parallel region.
     pub region: &'a Data,
@@ -62,7 +64,7 @@ pub struct Inquiry<'a> {
 }
 
 impl<'a> Inquiry<'a> {
-    /// For a runtime to pass to a callback.
+    /// The value that a runtime passes to a callback.
     #[inline]
     pub fn new(runtime: &'a dyn Runtime) -> Self {
         Self { runtime, task: runtime.task_key(), this_thread: std::marker::PhantomData }

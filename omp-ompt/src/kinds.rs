@@ -1,5 +1,7 @@
 //! The specification's enumerations, with its values as discriminants.
 
+#![forbid(unsafe_code)]
+
 macro_rules! enums {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $value:literal,)* })*) => {$(
         $(#[$doc])*
@@ -41,7 +43,7 @@ enums! {
         Begin = 1,
         /// It closes.
         End = 2,
-        /// It opens and closes at once.
+        /// It opens and closes in one event.
         BeginEnd = 3,
     }
 
@@ -283,7 +285,7 @@ enums! {
         Impossible = 2,
         /// Some occurrences are reported.
         Sometimes = 3,
-        /// Some are, and every reported begin has its end.
+        /// Some occurrences are reported, and every reported begin has its end.
         SometimesPaired = 4,
         /// Every occurrence is reported.
         Always = 5,

@@ -2,6 +2,8 @@
 //!
 //! A runtime calls a tool's `initialize`, then reads its `events`, delivers them, and at last calls `finalize`.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 pub use crate::abi::StartResult;

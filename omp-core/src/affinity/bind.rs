@@ -22,7 +22,7 @@ thread_local!(static BINDING: Cell<Binding> = const { Cell::new(Binding { place:
 /// Whether any thread has been bound. A thread that has inherited a binding was created after the store.
 static HAS_BOUND: AtomicBool = AtomicBool::new(false);
 
-/// Zero until the runtime binds a thread. It guards no other data, so every access is Relaxed.
+/// The answer of [`num_procs`]; zero until the runtime binds a thread. It guards no data, so every access is Relaxed.
 static PROCS_BEFORE_BINDING: AtomicU32 = AtomicU32::new(0);
 
 /// How many CPUs the program may use. The runtime's own binding of threads does not lower this.
@@ -42,12 +42,12 @@ fn fix_num_procs(count: u32) {
 }
 
 impl Binding {
-    /// The calling thread's.
+    /// The calling thread's binding.
     pub fn current() -> Self {
         BINDING.get()
     }
 
-    /// For a new thread, which has the mask of the one that this came from.
+    /// Makes this, its creator's binding, that of a new thread, which has inherited the mask.
     pub fn inherit(self) {
         if self.place.is_some() {
             BINDING.set(self);
@@ -108,14 +108,14 @@ pub fn unbind_current_thread() {
     }
 }
 
-/// For a new thread that belongs to no team: undoes any binding that it has from its creator.
+/// Undoes any binding that a new thread, which belongs to no team, has from its creator.
 pub fn unbind_new_thread() {
     if HAS_BOUND.load(Relaxed) {
         let _ = layout().mask.apply_to_current_thread();
     }
 }
 
-/// For the new child of a `fork`: undoes a binding that it has from its parent. Returns whether there was one.
+/// Undoes a binding that the new child of a `fork` has from its parent. Returns whether there was one.
 pub(crate) fn unbind_forked_child() -> bool {
     let Some(layout) = LAYOUT.get() else { return false };
     let own = match BINDING.get() {
@@ -129,7 +129,7 @@ pub(crate) fn unbind_forked_child() -> bool {
     is_undone
 }
 
-/// For the first region in the child of a `fork`: if the child has chosen a mask, cuts the places from that one.
+/// Cuts the places from the mask that the child of a `fork` has chosen, if any, before its first region.
 ///
 /// Returns whether it did, in which case every earlier [`super::Placement`] is void.
 pub fn adopt_chosen_mask() -> bool {

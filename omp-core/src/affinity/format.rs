@@ -58,34 +58,34 @@ fn expand<'a>(field: &'a str, facts: &ThreadFacts, text: &mut String) -> &'a str
         Some(long) => long.split_once('}').unwrap_or(("", "")),
         None => field.split_at(field.ceil_char_boundary(1)),
     };
-    *text += &match value(name, facts).unwrap_or(Value::Text("undefined".into())) {
-        Value::Number(number) if zeros => format!("{number:0width$}"),
-        Value::Number(number) if right => format!("{number:>width$}"),
-        Value::Number(number) => format!("{number:<width$}"),
-        Value::Text(value) if zeros || right => format!("{value:>width$}"),
-        Value::Text(value) => format!("{value:<width$}"),
+    *text += &match value(name, facts).unwrap_or(FieldValue::Text("undefined".into())) {
+        FieldValue::Number(number) if zeros => format!("{number:0width$}"),
+        FieldValue::Number(number) if right => format!("{number:>width$}"),
+        FieldValue::Number(number) => format!("{number:<width$}"),
+        FieldValue::Text(value) if zeros || right => format!("{value:>width$}"),
+        FieldValue::Text(value) => format!("{value:<width$}"),
     };
     rest
 }
 
-enum Value {
+enum FieldValue {
     Number(i128),
     Text(String),
 }
 
-fn value(name: &str, facts: &ThreadFacts) -> Option<Value> {
+fn value(name: &str, facts: &ThreadFacts) -> Option<FieldValue> {
     Some(match name {
-        "t" | "team_num" => Value::Number(facts.team_num.into()),
-        "T" | "num_teams" => Value::Number(facts.num_teams.into()),
-        "L" | "nesting_level" => Value::Number(facts.level.into()),
-        "n" | "thread_num" => Value::Number(facts.thread_num.into()),
-        "N" | "num_threads" => Value::Number(facts.num_threads.into()),
-        "a" | "ancestor_tnum" => Value::Number(facts.ancestor_thread_num.into()),
-        "P" | "process_id" => Value::Number(std::process::id().into()),
-        "i" | "native_thread_id" => Value::Number(machine::native_thread_id()?.into()),
-        "H" | "host" => Value::Text(sys::process::host_name()?),
-        "A" | "thread_affinity" => Value::Text(CpuSet::of_current_thread().to_string()),
-        "%" => Value::Text("%".into()),
+        "t" | "team_num" => FieldValue::Number(facts.team_num.into()),
+        "T" | "num_teams" => FieldValue::Number(facts.num_teams.into()),
+        "L" | "nesting_level" => FieldValue::Number(facts.level.into()),
+        "n" | "thread_num" => FieldValue::Number(facts.thread_num.into()),
+        "N" | "num_threads" => FieldValue::Number(facts.num_threads.into()),
+        "a" | "ancestor_tnum" => FieldValue::Number(facts.ancestor_thread_num.into()),
+        "P" | "process_id" => FieldValue::Number(std::process::id().into()),
+        "i" | "native_thread_id" => FieldValue::Number(machine::native_thread_id()?.into()),
+        "H" | "host" => FieldValue::Text(sys::process::host_name()?),
+        "A" | "thread_affinity" => FieldValue::Text(CpuSet::of_current_thread().to_string()),
+        "%" => FieldValue::Text("%".into()),
         _ => return None,
     })
 }

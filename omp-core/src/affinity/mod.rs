@@ -1,5 +1,7 @@
 //! Places, and the binding of threads to them.
 
+#![forbid(unsafe_code)]
+
 mod assign;
 mod bind;
 mod format;

@@ -14,7 +14,7 @@ use crate::sync::word_lock::WordLock;
 /// Guards every [`ForkSafe`], and is held across a `fork`.
 static LOCK: WordLock = WordLock(AtomicU32::new(0));
 
-/// It is written in a new child, while that has one thread.
+/// The answer of [`is_child`]. It is written in a new child, while that has one thread.
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
 /// Rarely used global data, behind a lock that a `fork` waits for.

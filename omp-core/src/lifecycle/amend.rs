@@ -1,5 +1,7 @@
 //! Changes to the settings of a running program.
 
+#![forbid(unsafe_code)]
+
 use crate::thread::Thread;
 use crate::{mode, settings};
 

@@ -22,7 +22,7 @@ impl CpuSet {
         Self::of_thread(0).unwrap_or_else(|| (0..count()).collect())
     }
 
-    /// Those of the thread with this native id, if the system tells.
+    /// The mask of the thread with this native id, if the system tells.
     pub(super) fn of_thread(id: u64) -> Option<Self> {
         sched::with_mask(id, |words| Self { words: words.into() })
     }

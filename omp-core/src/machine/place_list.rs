@@ -46,15 +46,16 @@ fn permuted(topology: &Topology, granularity: Level, permute: u32, offset: u32) 
     let sockets = topology.ranks(None, Level::Socket);
     let cores = topology.ranks(Some(Level::Socket), Level::Core);
     let threads = topology.ranks(Some(Level::Core), Level::Thread);
-    let mut order: Vec<usize> = (0..threads.len()).collect();
-    order.sort_by_key(|&cpu| match permute {
-        0 => (sockets[cpu], cores[cpu], threads[cpu]),
-        1 => (threads[cpu], sockets[cpu], cores[cpu]),
-        _ => (threads[cpu], cores[cpu], sockets[cpu]),
-    });
+    let key = |cpu: usize| match permute {
+        0 => [sockets[cpu], cores[cpu], threads[cpu], cpu as u32],
+        1 => [threads[cpu], sockets[cpu], cores[cpu], cpu as u32],
+        _ => [threads[cpu], cores[cpu], sockets[cpu], cpu as u32],
+    };
+    let mut order: Vec<_> = (0..threads.len()).map(key).collect();
+    order.sort_unstable();
     order.rotate_left(offset as usize % threads.len().max(1));
     let (units, unit_of) = (topology.units(granularity), topology.ranks(None, granularity));
-    order.into_iter().map(|cpu| units[unit_of[cpu] as usize].clone()).collect()
+    order.into_iter().map(|[.., cpu]| units[unit_of[cpu as usize] as usize].clone()).collect()
 }
 
 /// `KMP_HW_SUBSET`: the part of the machine to use, outermost layer first. No layers means all of it.

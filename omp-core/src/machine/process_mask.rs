@@ -1,6 +1,7 @@
 //! Which CPUs count as the process's, when each thread has a mask of its own and may change it at any time.
 //!
-//! It is the widest of three: the caller's, the main thread's, and for gcc's programs the one at load time.
+//! The process's mask is the widest of three: the caller's, the main thread's, and for gcc's programs the one at load
+//! time.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -8,14 +9,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::CpuSet;
 use crate::sys::foreign_runtimes;
 
-/// Set at load time if at all, so no `fork` finds it half made.
+/// The mask at load time. It is set then if at all, so no `fork` finds it half made.
 static AT_LOAD: OnceLock<CpuSet> = OnceLock::new();
 
 /// Whether the default team was sized by the main thread's mask, on behalf of a thread with a narrower one. It is
 /// written before the settings are published.
 static IS_MAIN_THREADS: AtomicBool = AtomicBool::new(false);
 
-/// For load time, where libgomp would now be reading the mask. Its programs count on a full team after they have
+/// Records the mask at load time, when libgomp would read it. Its programs count on a full team after they have
 /// pinned themselves.
 pub fn keep_mask_at_load() {
     AT_LOAD.get_or_init(CpuSet::of_current_thread);

@@ -80,9 +80,9 @@ impl Topology {
 
     /// For each of [`cpus`](Self::cpus), the position of its `level` unit in its `parent` unit, or in the machine.
     pub fn ranks(&self, parent: Option<Level>, level: Level) -> Vec<u32> {
-        let mut parents: HashMap<Option<u32>, HashMap<u32, u32>> = HashMap::new();
+        let mut parents = vec![HashMap::new(); self.cpus().max().map_or(0, |last| last as usize + 1)];
         let rank = |cpu: &Cpu| {
-            let siblings = parents.entry(parent.map(|parent| cpu[parent as usize])).or_default();
+            let siblings = &mut parents[parent.map_or(0, |parent| cpu[parent as usize] as usize)];
             let next = siblings.len() as u32;
             *siblings.entry(cpu[level as usize]).or_insert(next)
         };
@@ -126,11 +126,13 @@ fn numbered(folder: &Path, prefix: &str) -> impl Iterator<Item = u32> {
 /// A node that only adds memory can repeat the CPUs of others, so a CPU belongs to the smallest that has it.
 fn read_nodes(folder: &Path, cpus: &CpuSet) -> Option<Units> {
     let mask = |node| read_mask(&folder.join(format!("node{node}/cpumap")));
-    let mut nodes: Vec<_> = numbered(folder, "node").filter_map(mask).collect();
-    nodes.sort_by_key(|node| std::cmp::Reverse(node.len()));
-    let members = |node: &CpuSet| node.iter().zip(node.iter().next().into_iter().cycle()).collect::<Vec<_>>();
-    Some(nodes.iter().flat_map(members).collect())
-        .filter(|units: &Units| cpus.iter().all(|cpu| units.contains_key(&cpu)))
+    let nodes: Vec<_> = numbered(folder, "node").filter_map(mask).collect();
+    let mut units = Units::new();
+    for cpu in cpus.iter() {
+        let smallest = nodes.iter().filter(|node| node.contains(cpu)).min_by_key(|node| node.len())?;
+        units.insert(cpu, smallest.iter().next()?);
+    }
+    Some(units)
 }
 
 /// The kernel numbers a CPU's caches from the nearest to the farthest.

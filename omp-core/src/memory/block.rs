@@ -25,12 +25,12 @@ struct Header {
 
 /// The sizes of an underlying allocation: padding, the header, then the data.
 #[derive(Clone, Copy)]
-struct Shape {
+struct BlockLayout {
     size: usize,
     alignment: usize,
 }
 
-impl Shape {
+impl BlockLayout {
     #[inline]
     fn of(request: Request) -> Self {
         Self { size: request.size, alignment: request.alignment.max(LEAST_ALIGNMENT) }
@@ -63,7 +63,7 @@ pub(super) struct Block {
 impl Block {
     #[inline]
     pub fn on_heap(request: Request, allocator: Allocator, charge: Option<Charge>) -> Option<Self> {
-        let shape = Shape::of(request);
+        let shape = BlockLayout::of(request);
         let layout = shape.layout()?;
         // SAFETY: the layout has room for a header, so it is not empty.
         let base = unsafe { if request.zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
@@ -77,7 +77,7 @@ impl Block {
         charge: Option<Charge>,
         traits: PageTraits,
     ) -> Option<Self> {
-        let shape = Shape::of(request);
+        let shape = BlockLayout::of(request);
         let base = pages::map(shape.layout()?, traits)?;
         // SAFETY: `base` is a fresh allocation of this shape.
         Some(unsafe { Self::start(base, shape, true, allocator, charge) })
@@ -88,7 +88,7 @@ impl Block {
     #[inline]
     unsafe fn start(
         base: NonNull<u8>,
-        shape: Shape,
+        shape: BlockLayout,
         is_in_pages: bool,
         allocator: Allocator,
         charge: Option<Charge>,
@@ -139,7 +139,7 @@ impl Block {
     /// Resizes with `realloc`, which often need not copy. Declines if the block is in pages, in a pool, or padded.
     pub fn resize_on_heap(&mut self, size: usize, allocator: Allocator) -> bool {
         let old = self.header();
-        let shape = Shape { size, alignment: 1 << old.alignment_bits };
+        let shape = BlockLayout { size, alignment: 1 << old.alignment_bits };
         let is_plain = !old.is_in_pages && old.charge.is_none() && shape.alignment == LEAST_ALIGNMENT;
         let Some(new_layout) = shape.layout().filter(|_| is_plain) else {
             return false;
@@ -167,9 +167,9 @@ impl Block {
     #[inline]
     fn allocation(&self) -> (NonNull<u8>, Layout) {
         let Header { base, size, alignment_bits, .. } = *self.header();
-        // SAFETY: `Shape::layout` accepted these numbers when the block was made.
+        // SAFETY: `BlockLayout::layout` accepted these numbers when the block was made.
         (base, unsafe {
-            Layout::from_size_align_unchecked(size + Shape::most_overhead(1 << alignment_bits), LEAST_ALIGNMENT)
+            Layout::from_size_align_unchecked(size + BlockLayout::most_overhead(1 << alignment_bits), LEAST_ALIGNMENT)
         })
     }
 

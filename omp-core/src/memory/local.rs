@@ -70,8 +70,8 @@ mod tests {
 
     /// Like the engine's records, these stay within a leak checker's sight.
     fn record(residence: Residence, fill: u8) -> &'static [u8; 5000] {
-        static ALL: parking_lot::Mutex<Vec<&[u8; 5000]>> = parking_lot::Mutex::new(Vec::new());
-        ALL.lock().push_mut(residence.leak([fill; 5000]))
+        static ALL: std::sync::Mutex<Vec<&[u8; 5000]>> = std::sync::Mutex::new(Vec::new());
+        ALL.lock().unwrap().push_mut(residence.leak([fill; 5000]))
     }
 
     #[test]

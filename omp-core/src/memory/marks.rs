@@ -3,6 +3,8 @@
 //! gfortran asks about every scalar that it frees, and few are marked. So counts by address answer most questions
 //! without the lock. They are Relaxed: the program orders the marking of a block before its freeing.
 
+#![forbid(unsafe_code)]
+
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

@@ -196,11 +196,15 @@ impl Allocator {
 pub(crate) struct OwnedAllocator(Allocator);
 
 impl OwnedAllocator {
-    /// # Safety
-    /// As for [`Allocator::new`].
-    pub unsafe fn new(traits: impl IntoIterator<Item = (u32, usize)>) -> Option<Self> {
-        // SAFETY: the caller's duty is the same.
-        unsafe { Allocator::new(traits) }.map(Self)
+    /// Makes one from the keys and values of `omp_alloctrait_t`s; `None` if they are not valid, or if `fb_data` is not a
+    /// predefined allocator.
+    pub fn new(traits: &[(u32, usize)]) -> Option<Self> {
+        if traits.iter().any(|&(key, value)| key == traits::key::FALLBACK_DATA && Allocator(value).address().is_some())
+        {
+            return None;
+        }
+        // SAFETY: any `fb_data` is predefined.
+        unsafe { Allocator::new(traits.iter().copied()) }.map(Self)
     }
 
     pub fn handle(&self) -> Allocator {

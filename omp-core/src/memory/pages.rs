@@ -1,5 +1,7 @@
 //! Pages for the blocks that are pinned, or placed on NUMA nodes.
 
+#![forbid(unsafe_code)]
+
 use std::alloc::Layout;
 use std::ptr::NonNull;
 

@@ -3,6 +3,8 @@
 //! An account is one counter, changed only by read-modify-writes that check the limit. It publishes no other memory,
 //! so they are Relaxed.
 
+#![forbid(unsafe_code)]
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;

@@ -9,7 +9,7 @@ use crate::fork_safe::ForkSafe;
 /// How long a thread spins under the active policy.
 pub const ACTIVE_SPIN_TIME: Duration = Duration::from_secs(60);
 
-/// In nanoseconds. It guards no other data, so every access is Relaxed.
+/// The spin time that the program has chosen, in nanoseconds. It guards no data, so every access is Relaxed.
 static CHOSEN_SPIN_TIME: AtomicU64 = AtomicU64::new(UNCHOSEN);
 const UNCHOSEN: u64 = u64::MAX;
 const FOR_EVER: u64 = u64::MAX >> 8;
@@ -79,7 +79,7 @@ pub(crate) fn on_change(hook: fn()) {
     CHANGE_HOOK.with(|slot| *slot = Some(hook));
 }
 
-/// To be called after a change to the settings, or to an ICV that the whole process shares.
+/// Tells the hook that the settings have changed, or an ICV that the whole process shares.
 #[cold]
 pub(crate) fn announce_change() {
     if let Some(hook) = CHANGE_HOOK.with(|slot| *slot) {

@@ -1,5 +1,7 @@
 //! The settings that come from environment variables. `docs/settings.md` is their manual.
 
+#![forbid(unsafe_code)]
+
 mod allocator;
 mod live;
 mod places;
@@ -15,7 +17,7 @@ use std::time::Duration;
 pub use allocator::{AllocatorSetting, MemorySpace};
 pub use live::{ACTIVE_SPIN_TIME, choose_spin_time, spin_time};
 pub(crate) use live::{amend, announce_change, chosen_spin_time, on_change};
-pub use report::{Origin, Report};
+pub use report::{Report, SettingOrigin};
 
 use crate::fork_safe::Published;
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
@@ -53,9 +55,9 @@ pub enum WaitPolicy {
 pub enum TargetOffload {
     /// Target regions run on the host.
     Disabled = 0,
-    /// They run on a device if there is one.
+    /// Target regions run on a device if there is one.
     Default = 1,
-    /// It is an error if they cannot run on their device.
+    /// It is an error if a target region cannot run on its device.
     Mandatory = 2,
 }
 
@@ -93,11 +95,11 @@ struct Assignment {
 /// Why a value gets a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Complaint {
-    /// It is not what the variable accepts, and changed nothing.
+    /// The value is not what the variable accepts, and changed nothing.
     Invalid,
-    /// It selects none of the allowed CPUs, and changed nothing.
+    /// The value selects none of the allowed CPUs, and changed nothing.
     NoCpus,
-    /// Its places that hold none of the allowed CPUs were left out.
+    /// The places that hold none of the allowed CPUs were left out.
     EmptyPlaces,
 }
 
@@ -110,7 +112,7 @@ pub struct Settings {
     pub num_threads: Vec<u32>,
     /// Binding policies by nesting level; empty when unset.
     pub proc_bind: Vec<ProcBind>,
-    /// How many threads can run at once, given the CPU mask and the cgroup's quota.
+    /// How many threads can run concurrently, given the CPU mask and the cgroup's quota.
     pub usable_cpus: u32,
     /// A worker's stack, in bytes.
     pub stack_size: usize,
@@ -130,7 +132,7 @@ pub struct Settings {
     pub league_threads: u32,
     /// Where the teams of a league go, if threads are bound.
     pub league_bind: ProcBind,
-    /// Whether a task may run at once because enough others are queued.
+    /// Whether a task may run immediately because enough others are queued.
     pub throttles_tasks: bool,
     /// `display-affinity-var`.
     pub display_affinity: bool,
@@ -154,7 +156,7 @@ pub struct Settings {
     pub target_offload: TargetOffload,
     /// How many CPU devices our offload library offers.
     pub cpu_devices: u32,
-    /// Whether it reports data that was changed on a device and never copied back.
+    /// Whether the offload library reports data that was changed on a device and never copied back.
     pub check_maps: bool,
     /// The default allocator as it was described. `icvs` has its handle.
     pub allocator: AllocatorSetting,
@@ -166,7 +168,7 @@ pub struct Settings {
     cpus: CpuSet,
     display_env: DisplayEnv,
     warn: bool,
-    /// In the order that they were applied.
+    /// The variables that are set, in the order that they were applied.
     assignments: Vec<Assignment>,
 }
 
@@ -177,10 +179,14 @@ impl Settings {
             let (name, value) = (name.as_ref(), value.as_ref());
             Some(Assignment { row: Variable::row(name)?, name: name.into(), value: value.into(), complaint: None })
         });
-        let mut assignments: Vec<_> = known.collect();
         // Later ones win, so `OMP_X_ALL` goes before `OMP_X`. Of two with one name the first counts, as for `getenv`.
-        assignments.sort_by_key(|assignment| (assignment.row, !assignment.name.ends_with("_ALL")));
-        assignments.dedup_by(|a, b| a.name == b.name);
+        let order = |assignment: &Assignment| (assignment.row, !assignment.name.ends_with("_ALL"));
+        let mut assignments = Vec::new();
+        for assignment in known {
+            if let Err(index) = assignments.binary_search_by_key(&order(&assignment), order) {
+                assignments.insert(index, assignment);
+            }
+        }
         let mut settings = Self::defaults(host);
         assignments.into_iter().for_each(|assignment| settings.apply(assignment));
         settings

@@ -20,12 +20,12 @@ const LEVELS: Words<Level> = &[
 ];
 
 /// Reads lists of CPUs. Each interval is checked against the limits before it is expanded.
-struct Cursor<'a> {
+struct CpuListParser<'a> {
     rest: &'a str,
     mentions_left: u32,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> CpuListParser<'a> {
     fn new(text: &'a str) -> Self {
         Self { rest: text, mentions_left: MAX_MENTIONS }
     }
@@ -138,7 +138,7 @@ fn push(places: &mut Vec<CpuSet>, place: CpuSet) -> Option<()> {
 pub(super) fn omp(text: &str) -> Option<PlaceList> {
     let (name, arguments) = text.split_once('(').map_or((text, None), |(name, rest)| (name, Some(rest)));
     let Some(level) = word(name, LEVELS) else {
-        return Cursor::new(text).omp_list().map(PlaceList::Explicit);
+        return CpuListParser::new(text).omp_list().map(PlaceList::Explicit);
     };
     let Some(arguments) = arguments else {
         return Some(PlaceList::Units { level, count: None, stride: 1 });
@@ -151,7 +151,7 @@ pub(super) fn omp(text: &str) -> Option<PlaceList> {
 
 /// `GOMP_CPU_AFFINITY`, and `KMP_AFFINITY`'s `proclist`.
 pub(super) fn cpu_list(text: &str) -> Option<PlaceList> {
-    Cursor::new(text).vendor_list().map(PlaceList::Explicit)
+    CpuListParser::new(text).vendor_list().map(PlaceList::Explicit)
 }
 
 /// What `KMP_AFFINITY` asks for.
@@ -203,12 +203,10 @@ pub(super) fn subset(text: &str) -> Option<Subset> {
         let (count, level) = split_number(item);
         let count = if count.is_empty() { None } else { Some(number(count, 1..=MAX_PLACES)?) };
         let level = word(level.strip_prefix('*').unwrap_or(level), LEVELS)?;
-        if layers.iter().any(|layer| layer.level == level) {
-            return None;
-        }
-        layers.push(SubsetLayer { level, parent: None, count, offset: number(offset, 0..=MAX_PLACES)? });
+        // Outermost first, and no level twice.
+        let index = layers.binary_search_by_key(&(level as u8), |layer| layer.level as u8).err()?;
+        layers.insert(index, SubsetLayer { level, parent: None, count, offset: number(offset, 0..=MAX_PLACES)? });
     }
-    layers.sort_by_key(|layer| layer.level as u8);
     let mut outer = None;
     for layer in &mut layers {
         layer.parent = match layer.level {

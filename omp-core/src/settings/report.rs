@@ -10,7 +10,7 @@ use crate::icv::ProcBind;
 
 /// Where a setting's value came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum SettingOrigin {
     /// The runtime's own default.
     Default,
     /// The number of CPUs that the process may run on.
@@ -23,7 +23,7 @@ pub enum Origin {
     Variable(String),
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for SettingOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Default => "default",
@@ -43,7 +43,7 @@ pub struct Report {
     /// Its value, as that variable would give it; empty if it has none.
     pub value: String,
     /// Where the value came from.
-    pub origin: Origin,
+    pub origin: SettingOrigin,
 }
 
 impl Settings {
@@ -94,19 +94,19 @@ impl Settings {
             for (report, (name, value)) in reports.iter_mut().zip(replay.values()) {
                 let named = assignment.complaint.is_none() && VARIABLES[assignment.row].name == name;
                 if named || value != report.value {
-                    *report = Report { name, value, origin: Origin::Variable(assignment.name.clone()) };
+                    *report = Report { name, value, origin: SettingOrigin::Variable(assignment.name.clone()) };
                 }
             }
         }
         reports
     }
 
-    fn default_origin(&self, setting: &str) -> Origin {
+    fn default_origin(&self, setting: &str) -> SettingOrigin {
         match setting {
-            "OMP_NUM_THREADS" if self.host.usable_cpus < self.host.cpus.len() => Origin::CpuQuota,
-            "OMP_NUM_THREADS" => Origin::CpuMask,
-            "OMP_STACKSIZE" if self.host.stack_limit.is_some() => Origin::StackLimit,
-            _ => Origin::Default,
+            "OMP_NUM_THREADS" if self.host.usable_cpus < self.host.cpus.len() => SettingOrigin::CpuQuota,
+            "OMP_NUM_THREADS" => SettingOrigin::CpuMask,
+            "OMP_STACKSIZE" if self.host.stack_limit.is_some() => SettingOrigin::StackLimit,
+            _ => SettingOrigin::Default,
         }
     }
 

@@ -100,7 +100,7 @@ const VALID: &[(&str, &str)] = &[
 fn a_valid_value_takes_effect_in_any_case_and_spacing_and_is_named_as_the_origin() {
     for (assignment, result) in VALID {
         let ((variable, text), (name, value)) = (assignment.split_once('=').unwrap(), result.split_once('=').unwrap());
-        let expected = Report { name, value: value.into(), origin: Origin::Variable(variable.into()) };
+        let expected = Report { name, value: value.into(), origin: SettingOrigin::Variable(variable.into()) };
         assert_eq!(setting(&clean(&[assignment]), name), expected);
         assert_eq!(setting(&clean(&[&format!("{variable}= \t{} \r\n", text.to_uppercase())]), name), expected);
     }
@@ -218,8 +218,14 @@ fn paths_and_formats_keep_their_case() {
 #[test]
 fn defaults_say_where_they_came_from() {
     let origin = |usable_cpus, name| setting(&Settings::defaults(Host { usable_cpus, ..host() }), name).origin;
-    assert_eq!([origin(6, "OMP_NUM_THREADS"), origin(8, "OMP_NUM_THREADS")], [Origin::CpuQuota, Origin::CpuMask]);
-    assert_eq!([origin(8, "OMP_STACKSIZE"), origin(8, "OMP_DYNAMIC")], [Origin::StackLimit, Origin::Default]);
+    assert_eq!(
+        [origin(6, "OMP_NUM_THREADS"), origin(8, "OMP_NUM_THREADS")],
+        [SettingOrigin::CpuQuota, SettingOrigin::CpuMask]
+    );
+    assert_eq!(
+        [origin(8, "OMP_STACKSIZE"), origin(8, "OMP_DYNAMIC")],
+        [SettingOrigin::StackLimit, SettingOrigin::Default]
+    );
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(super) struct Variable {
 pub(super) enum Display {
     /// The variable has a line of its own, with this value.
     Own(fn(&Settings) -> String),
-    /// It is another way to set the named variable.
+    /// The variable is another way to set the named variable.
     As(&'static str),
 }
 
@@ -300,9 +300,7 @@ fn set_allocator(settings: &mut Settings, text: &str) -> Outcome {
     settings.icvs.default_allocator = match &settings.allocator {
         AllocatorSetting::Predefined(handle) => *handle,
         AllocatorSetting::Custom { traits, .. } => {
-            // SAFETY: the variable can name only predefined allocators as `fb_data`.
-            let allocator = unsafe { OwnedAllocator::new(traits.iter().copied()) }.ok_or(Invalid)?;
-            settings.custom_allocator.insert(Arc::new(allocator)).handle().0
+            settings.custom_allocator.insert(Arc::new(OwnedAllocator::new(traits).ok_or(Invalid)?)).handle().0
         }
     };
     Ok(())

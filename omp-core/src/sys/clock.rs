@@ -1,5 +1,7 @@
 //! The clock for heuristics. Nothing but speed may depend on it.
 
+#![forbid(unsafe_code)]
+
 pub use omp_clock::now;
 
 /// A time or a duration, in nanoseconds.

@@ -19,15 +19,29 @@ pub const REGISTER_ARGUMENTS: usize = 6;
 /// Calls `function` with `count` arguments, and first stores an address near its frame in `cfa`.
 ///
 /// # Safety
-/// `function` takes those arguments, `arguments` has at least [`REGISTER_ARGUMENTS`] words, and `cfa` is writable.
+/// `function` takes exactly those arguments, `arguments` has at least `count` words,
+/// and `cfa` is writable.
 pub unsafe fn trampoline(function: usize, arguments: *const usize, count: usize, cfa: *mut usize) {
-    assert!(count <= REGISTER_ARGUMENTS, "this CPU has no trampoline for {count} arguments");
-    type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize);
-    // SAFETY: the caller's promises. A C function ignores arguments beyond its own.
-    unsafe {
+    macro_rules! call {
+        ($($word:ident)*) => {
+            // SAFETY: the caller's promise.
+            unsafe { std::mem::transmute::<usize, unsafe extern "C" fn($($word: usize),*)>(function)($($word),*) }
+        };
+    }
+    // SAFETY: the caller's promise.
+    let arguments = unsafe {
         cfa.write(super::stack_position());
-        let [a, b, c, d, e, f] = arguments.cast::<[usize; REGISTER_ARGUMENTS]>().read();
-        std::mem::transmute::<usize, Function>(function)(a, b, c, d, e, f);
+        std::slice::from_raw_parts(arguments, count)
+    };
+    match *arguments {
+        [] => call!(),
+        [a] => call!(a),
+        [a, b] => call!(a b),
+        [a, b, c] => call!(a b c),
+        [a, b, c, d] => call!(a b c d),
+        [a, b, c, d, e] => call!(a b c d e),
+        [a, b, c, d, e, f] => call!(a b c d e f),
+        _ => panic!("this CPU has no trampoline for {count} arguments"),
     }
 }
 

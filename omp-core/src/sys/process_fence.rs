@@ -5,6 +5,8 @@
 //! 2. A caller counts itself as begun (`SeqCst`), issues the fence, and publishes its number (Release).
 //! 3. A thread that sees a number above its epoch (Acquire) knows that every other has fenced since step 1.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*, fence};
 use std::time::Duration;
 
@@ -16,7 +18,7 @@ static STATE: AtomicU8 = AtomicU8::new(UNREGISTERED);
 static BEGUN: AtomicU64 = AtomicU64::new(0);
 static COMPLETED: AtomicU64 = AtomicU64::new(0);
 
-/// Whether a thread may start to rely on it. Until then it must keep no work private.
+/// Whether a thread may start to rely on the fence. Until then it must keep no work private.
 #[inline]
 pub fn is_available() -> bool {
     #[cold]
@@ -32,7 +34,7 @@ pub fn is_available() -> bool {
     state == AVAILABLE
 }
 
-/// It takes microseconds while the process has one thread, and milliseconds afterwards.
+/// Asks the system for the fence. That takes microseconds while the process has one thread, and milliseconds afterwards.
 pub(super) fn register() {
     STATE.store(if super::membarrier::register() { AVAILABLE } else { UNAVAILABLE }, Relaxed);
 }

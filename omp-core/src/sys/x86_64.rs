@@ -63,7 +63,7 @@ pub fn thread_pointer() -> *const () {
     read_slot(find_slot().offset)
 }
 
-/// The same, or null if that would take a call.
+/// The thread's pointer, or null if finding it would take a call.
 #[inline(always)]
 pub fn thread_pointer_fast() -> *const () {
     match FIXED_OFFSET.load(Relaxed) {

@@ -3,6 +3,8 @@
 //! A callback is stored with Release and loaded with Acquire, so it sees what the tool prepared before setting it.
 //! A thread can find the event wanted and its callback just unset, so each use checks for null.
 
+#![forbid(unsafe_code)]
+
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Release};

@@ -51,7 +51,7 @@ impl Device {
         Self { number, handle: handle.expose_provenance(), lookup, complete: None }
     }
 
-    /// The same device, with somewhere for its trace to go.
+    /// This device, with somewhere for its trace to go.
     pub(crate) fn received_by<R: Receiver>(self) -> Self {
         Self { complete: Some(complete::<R>), ..self }
     }

@@ -55,7 +55,7 @@ struct Buffer {
 }
 
 impl Tracer {
-    /// For the device with this number. `wall_time` is `omp_get_wtime`.
+    /// A tracer for the device with this number. `wall_time` is `omp_get_wtime`.
     pub fn new(number: i32, processors: usize, wall_time: extern "C" fn() -> f64) -> Self {
         Self { number, processors, wall_time, recording: AtomicBool::new(false), state: Default::default() }
     }

@@ -52,7 +52,7 @@ impl TargetActivity {
         Self { device_num, target: Data::new(), operation: Data::new() }
     }
 
-    /// As it is now.
+    /// What a tool is told of the construct now.
     pub fn info(&self) -> TargetInfo {
         TargetInfo { device_num: self.device_num, target: self.target.get(), operation: self.operation.get() }
     }
@@ -68,7 +68,7 @@ pub struct DeviceAddress {
 }
 
 impl DeviceAddress {
-    /// For the side that an operation does not have.
+    /// The address for the side that an operation does not have.
     pub const NONE: Self = Self { device: -1, address: 0 };
 }
 

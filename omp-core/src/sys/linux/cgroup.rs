@@ -3,12 +3,14 @@
 //! `std::thread::available_parallelism` reads it too, but with over twice the system calls, and every program pays for
 //! this at start-up.
 
+#![forbid(unsafe_code)]
+
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Version {
+enum CgroupVersion {
     V1,
     V2,
 }
@@ -20,8 +22,8 @@ pub(super) fn cpu_quota(root: &Path) -> Option<u32> {
     let groups = read(&root.join("proc/self/cgroup"))?;
     let lines = || groups.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
     let (version, usual_mount, group) = match lines().find(|(controllers, _)| lists_cpu(controllers)) {
-        Some((_, group)) => (Version::V1, "sys/fs/cgroup/cpu", group),
-        None => (Version::V2, "sys/fs/cgroup", lines().find(|(controllers, _)| controllers.is_empty())?.1),
+        Some((_, group)) => (CgroupVersion::V1, "sys/fs/cgroup/cpu", group),
+        None => (CgroupVersion::V2, "sys/fs/cgroup", lines().find(|(controllers, _)| controllers.is_empty())?.1),
     };
     let (mut mount, mut group) = (root.join(usual_mount), Path::new(group).strip_prefix("/").ok()?);
     if !mount.join(group).join("cgroup.procs").exists() {
@@ -36,25 +38,25 @@ fn lists_cpu(names: &str) -> bool {
 }
 
 /// One group's own quota. Having none is written `-1` in v1 and `max` in v2.
-fn quota(folder: &Path, version: Version) -> Option<u64> {
+fn quota(folder: &Path, version: CgroupVersion) -> Option<u64> {
     let number = |text: &str| text.trim().parse::<u64>().ok();
     let file = |name| read(&folder.join(name));
     match version {
-        Version::V1 => number(&file("cpu.cfs_quota_us")?)?.checked_div(number(&file("cpu.cfs_period_us")?)?),
-        Version::V2 => {
+        CgroupVersion::V1 => number(&file("cpu.cfs_quota_us")?)?.checked_div(number(&file("cpu.cfs_period_us")?)?),
+        CgroupVersion::V2 => {
             file("cpu.max")?.split_once(' ').and_then(|(time, period)| number(time)?.checked_div(number(period)?))
         }
     }
 }
 
 /// A mount that shows `group`, and the group's path below it. A container may see only its own part of the hierarchy.
-fn find_mount<'a>(root: &Path, version: Version, group: &'a Path) -> Option<(PathBuf, &'a Path)> {
+fn find_mount<'a>(root: &Path, version: CgroupVersion, group: &'a Path) -> Option<(PathBuf, &'a Path)> {
     let mounts = fs::read(root.join("proc/self/mountinfo")).ok()?;
     String::from_utf8_lossy(&mounts).lines().find_map(|line| {
         let (mount, file_system) = line.split_once(" - ")?;
         let matches = match version {
-            Version::V1 => file_system.starts_with("cgroup ") && lists_cpu(file_system.rsplit(' ').next()?),
-            Version::V2 => file_system.starts_with("cgroup2 "),
+            CgroupVersion::V1 => file_system.starts_with("cgroup ") && lists_cpu(file_system.rsplit(' ').next()?),
+            CgroupVersion::V2 => file_system.starts_with("cgroup2 "),
         };
         let unescaped = |path: &str| path.trim_start_matches('/').replace("\\040", " ").replace("\\134", "\\");
         let mut paths = matches.then(|| mount.split(' ').skip(3).map(unescaped))?;

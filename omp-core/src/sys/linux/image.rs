@@ -32,7 +32,7 @@ pub(super) fn is_program() -> bool {
     PROGRAM_CODE[1].load(Relaxed) != 0
 }
 
-/// For load time: finds the file that holds the engine, and keeps `dlclose` from unmapping it. The workers and hooks
+/// Finds the file that holds the engine, at load time, and keeps `dlclose` from unmapping it. The workers and hooks
 /// would outlive it.
 ///
 /// Later would be too late for a region in one of the library's destructors, and would have to wait for the loader's lock.

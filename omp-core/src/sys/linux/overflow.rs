@@ -38,7 +38,7 @@ fn current_action() -> libc::sigaction {
     }
 }
 
-/// For a thread that is about to create a worker. Threads that race here all do the same.
+/// Puts our handler in front of `std`'s, before a worker is created. Threads that race here all do the same.
 pub(super) fn set_handler() {
     if !image::is_program() || NEXT_HANDLER.load(Relaxed) != UNEXAMINED {
         return;
@@ -82,7 +82,7 @@ fn stack_pointer(_context: &libc::ucontext_t) -> Option<usize> {
     }
 }
 
-/// It neither allocates nor locks.
+/// Prints the overflow message, without allocating or locking.
 fn report() {
     let mut line = std::io::Cursor::new([0; 200]);
     let id = thread::native_id().unwrap_or(0);
@@ -100,7 +100,7 @@ pub(super) struct SignalStack {
 }
 
 impl SignalStack {
-    /// For a new worker. Returns `None` if the handler is not ours, or there is no memory for it.
+    /// Gives the calling worker a signal stack; `None` if the handler is not ours, or there is no memory for it.
     pub fn new() -> Option<Self> {
         if NEXT_HANDLER.load(Relaxed) <= FOREIGN {
             return None;
@@ -121,7 +121,7 @@ impl SignalStack {
         }
     }
 
-    /// This is no destructor, since `pthread_exit` may unwind only through frames that have none.
+    /// Frees the stack. A destructor would not do: `pthread_exit` may unwind only through frames that have none.
     pub fn release(self) {
         let none = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: SIGNAL_STACK_SIZE };
         // SAFETY: the value cannot leave its thread, which is not in a handler and gives up the stack first.

@@ -1,9 +1,8 @@
 //! Sleeping on a word of memory, with a table of condition variables.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex};
 
 static BUCKETS: [(Mutex<()>, Condvar); 61] = [const { (Mutex::new(()), Condvar::new()) }; 61];
 
@@ -14,11 +13,11 @@ fn bucket(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
 /// Sleeps while `word` holds `expected`. It may return early.
 pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let (lock, sleepers) = bucket(word);
-    let mut guard = lock.lock();
+    let guard = lock.lock().unwrap_or_else(PoisonError::into_inner);
     if word.load(Relaxed) == expected {
         match timeout {
-            Some(timeout) => drop(sleepers.wait_for(&mut guard, timeout)),
-            None => sleepers.wait(&mut guard),
+            Some(timeout) => drop(sleepers.wait_timeout(guard, timeout)),
+            None => drop(sleepers.wait(guard)),
         }
     }
 }
