@@ -1,5 +1,7 @@
 #![doc = include_str!("../guide.md")]
 #![warn(missing_docs)]
+// Whatever only the optional parts call is then unreachable, and the compiler generates no code for it.
+#![cfg_attr(not(all(feature = "c-abi", feature = "rayon")), allow(dead_code, unused_imports))]
 
 // First, so that the other modules see `emit!`.
 #[macro_use]

@@ -5,12 +5,15 @@
 //!
 //! What a runtime needs in order to host a tool is in [`runtime`].
 #![warn(missing_docs)]
+// Both features use parts of the C interface that nothing else does.
+#![cfg_attr(not(all(feature = "export-tool", feature = "offload")), allow(dead_code))]
 
 mod abi;
 mod c_tool;
 mod data;
 mod device;
 mod events;
+#[cfg(feature = "export-tool")]
 #[doc(hidden)]
 pub mod export;
 mod flags;

@@ -11,6 +11,7 @@ mod syntax;
 mod tests;
 mod variables;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,7 +23,6 @@ pub use report::{Report, SettingOrigin};
 use crate::fork_safe::Published;
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
 use crate::machine::{self, CpuSet, Host, PlaceList, Subset};
-use crate::memory::OwnedAllocator;
 use crate::message;
 use crate::sys::process;
 use variables::{VARIABLES, Variable};
@@ -163,7 +163,7 @@ pub struct Settings {
     /// What the defaults were worked out from.
     pub host: Host,
     /// Keeps a custom default allocator alive. Published settings are never dropped, so a task may keep its handle.
-    custom_allocator: Option<Arc<OwnedAllocator>>,
+    custom_allocator: Option<Arc<dyn Any + Send + Sync>>,
     /// The host's CPUs that are in `subset`.
     cpus: CpuSet,
     display_env: DisplayEnv,

@@ -1,13 +1,10 @@
 //! The table of environment variables: what each accepts, what it sets, and how its setting is displayed.
 
-use std::sync::Arc;
-
 use super::Complaint::{self, EmptyPlaces, Invalid, NoCpus};
 use super::syntax::{self, INT_MAX, SCHEDULES, Words, boolean, bound, joined, levels, number, word, word_for};
 use super::{AllocatorSetting, DisplayEnv, Settings, TargetOffload, ToolLog, WaitPolicy, allocator, places};
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ProcBind};
 use crate::machine::PlaceList;
-use crate::memory::OwnedAllocator;
 use crate::sys::process::PATH_SEPARATOR;
 
 type Outcome = Result<(), Complaint>;
@@ -297,12 +294,15 @@ fn set_subset(settings: &mut Settings, text: &str) -> Outcome {
 
 fn set_allocator(settings: &mut Settings, text: &str) -> Outcome {
     settings.allocator = allocator::parse(text).ok_or(Invalid)?;
-    settings.icvs.default_allocator = match &settings.allocator {
-        AllocatorSetting::Predefined(handle) => *handle,
-        AllocatorSetting::Custom { traits, .. } => {
-            settings.custom_allocator.insert(Arc::new(OwnedAllocator::new(traits).ok_or(Invalid)?)).handle().0
-        }
-    };
+    if let AllocatorSetting::Predefined(handle) = settings.allocator {
+        settings.icvs.default_allocator = handle;
+    }
+    #[cfg(feature = "c-abi")]
+    if let AllocatorSetting::Custom { traits, .. } = &settings.allocator {
+        let allocator = crate::memory::OwnedAllocator::new(traits).ok_or(Invalid)?;
+        settings.icvs.default_allocator = allocator.handle().0;
+        settings.custom_allocator = Some(std::sync::Arc::new(allocator));
+    }
     Ok(())
 }
 

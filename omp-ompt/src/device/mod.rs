@@ -9,18 +9,22 @@
 //! ```
 
 mod handle;
+#[cfg(feature = "offload")]
 mod link;
 pub(crate) mod receive;
 mod record;
 pub(crate) mod send;
+#[cfg(feature = "offload")]
 mod tracer;
 mod values;
 
 pub use handle::Device;
+#[cfg(feature = "offload")]
 pub use link::{Connect, OffloadHost, ToolLink, accept_offload_library};
 pub use receive::Receiver;
 pub use record::{TraceRecord, Traced};
 pub use send::SendToC;
+#[cfg(feature = "offload")]
 pub use tracer::Tracer;
 pub use values::*;
 
