@@ -40,6 +40,20 @@ fn warnings_and_the_display_are_printed_once_whatever_the_number_of_users() {
 }
 
 #[test]
+fn the_default_allocator_is_replaced_only_when_its_own_variable_is_amended() {
+    let body = || {
+        let after = |amendment| {
+            omp_core::raw::amend_settings(amendment);
+            settings::get().icvs.default_allocator
+        };
+        let first = settings::get().icvs.default_allocator;
+        assert_eq!(after("OMP_CANCELLATION=true"), first);
+        assert_ne!(after("OMP_ALLOCATOR=omp_default_mem_space:pool_size=2k"), first);
+    };
+    in_process(&[("OMP_ALLOCATOR", "omp_default_mem_space:pool_size=1k")], body, silent);
+}
+
+#[test]
 fn settings_and_places_need_no_file_descriptor() {
     let body = || {
         // SAFETY: the call only reads the limit.
