@@ -1,22 +1,7 @@
-//! The C symbols of libomp and libgomp. An entry point decodes its arguments and calls the engine.
+//! `libomp.so`: the entry points of [`omp_shared`], linked to stand in for libomp and libgomp.
+//!
+//! They are a package of their own, in `shared/`, so that a Rust program can link them too. One package of both crate
+//! types would lose its link-time optimization.
+#![forbid(unsafe_code)]
 
-// These come first, so that the other modules see their macros.
-#[macro_use(entry)]
-extern crate omp_abi;
-#[cfg(omp_symbol_versions)]
-#[macro_use]
-mod versions;
-#[macro_use]
-mod fast;
-#[macro_use]
-mod routine;
-#[macro_use]
-mod offload;
-
-mod abi;
-mod atomic;
-mod entry;
-mod gomp;
-mod kmp;
-mod memory;
-mod omp;
+use omp_shared as _;

@@ -8,6 +8,7 @@ pub mod linker;
 pub mod offload;
 pub mod rectangle;
 pub mod relay;
+pub mod versions;
 
 /// A C array.
 ///

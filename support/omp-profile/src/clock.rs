@@ -1,6 +1,7 @@
 //! A thread's clock: the system's, carried forward for a short while by the cheaper [`omp_clock`].
 //!
 //! The records of different processes must line up, and over a long run that clock alone would drift.
+#![forbid(unsafe_code)]
 
 use crate::sys;
 

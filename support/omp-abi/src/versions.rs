@@ -1,11 +1,13 @@
-//! The symbol versions under which existing binaries ask for each entry point.
+//! The symbol versions under which existing binaries ask for each entry point of `libomp.so`.
 //!
 //! Every entry point has libomp's one version, `VERSION`, as its default. Those that libgomp has too are also given
-//! the versions below. The build script includes this file, to declare the same versions to the linker.
+//! the versions below. `omp-capi`'s build script declares the same versions to the linker.
+#![forbid(unsafe_code)]
 
 macro_rules! versions {
     ($($version:literal: $($name:literal)+;)+) => {
         /// The versions in the table, separated by commas.
+        #[macro_export]
         macro_rules! gnu_version_list {
             () => { concat!($($version, ","),+) };
         }

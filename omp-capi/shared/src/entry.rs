@@ -9,17 +9,17 @@ pub enum ThisLibrary {}
 /// Gives a function or static its symbol versions. It must be defined in the same module.
 macro_rules! version {
     ($name:tt) => {
-        #[cfg(omp_symbol_versions)]
+        #[cfg(feature = "symbol-versions")]
         ::core::arch::global_asm!(
             ".set .Lversions, {versions}",
-            concat!(".irp version, ", gnu_version_list!()),
+            concat!(".irp version, ", ::omp_abi::gnu_version_list!()),
             ".if .Lversions & 1",
             concat!(".symver ", ::omp_abi::symbol!($name), ", ", ::omp_abi::symbol!($name), "@\\version"),
             ".endif",
             ".set .Lversions, .Lversions >> 1",
             ".endr",
             concat!(".symver ", ::omp_abi::symbol!($name), ", ", ::omp_abi::symbol!($name), "@@@VERSION"),
-            versions = const $crate::versions::gnu_versions(::omp_abi::symbol!($name)),
+            versions = const ::omp_abi::versions::gnu_versions(::omp_abi::symbol!($name)),
         );
     };
 }

@@ -24,7 +24,7 @@ const FOUND: u64 = u64::MAX;
 /// Whether there may be any, or has been at an earlier call.
 pub fn are_loaded() -> bool {
     // Linked into a Rust program, the entry points can have callers in the same file, which import nothing.
-    if !cfg!(omp_symbol_versions) || SEARCHED_AT.load(Relaxed) == FOUND {
+    if !cfg!(feature = "symbol-versions") || SEARCHED_AT.load(Relaxed) == FOUND {
         return true;
     }
     let (mut added, mut is_found) = (0, false);
