@@ -5,21 +5,24 @@
 
 // First, so that the other modules see `emit!`.
 #[macro_use]
-mod tool;
+mod thread;
 
 mod api;
+mod cells;
 mod debug;
+mod events;
 mod fork_safe;
 mod lifecycle;
 mod lock;
 mod mode;
+mod nesting;
 mod policy;
 mod shim;
 mod sync;
 mod sys;
 mod task;
 mod team;
-mod thread;
+mod tool;
 mod workshare;
 
 #[doc(hidden)]
@@ -32,8 +35,6 @@ pub mod machine;
 pub mod memory;
 #[doc(hidden)]
 pub mod message;
-#[doc(hidden)]
-pub mod offload;
 #[doc(hidden)]
 pub mod raw;
 #[doc(hidden)]

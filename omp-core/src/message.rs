@@ -25,6 +25,13 @@ pub fn fatal(text: impl Display) -> ! {
     std::process::exit(1)
 }
 
+/// Reports an error, and aborts the process. Unlike an exit, that runs no more of the program's code.
+#[cold]
+pub fn abort(text: impl Display) -> ! {
+    error(text);
+    std::process::abort()
+}
+
 fn print(severity: &str, text: &dyn Display) {
     // One write keeps the line whole among other threads' output. A closed stream is not our error.
     let _ = sys::process::write_to_stderr(format!("OMP: {severity}: {text}\n").as_bytes());

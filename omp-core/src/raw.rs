@@ -1,9 +1,117 @@
-//! The engine, for the C layer. Start from [`Thread::current`]. None of this is a stable interface.
+//! The engine's one interface, listed by name. The Rust API and the C layer reach the constructs through nothing else.
+//!
+//! Start from [`current_thread`]. None of this is stable.
+
+#![forbid(unsafe_code)]
 
 pub use crate::lifecycle::amend::amend_settings;
-pub use crate::lock::{Lock, NestLock, UNNAMED_CRITICAL};
+pub use crate::lifecycle::pause::{Pause, pause};
+pub use crate::lifecycle::{current_thread, current_thread_fast};
+pub use crate::lock::{ATOMIC_LOCK, Lock, NestLock, UNNAMED_CRITICAL, flush};
 pub use crate::sync::shape;
-pub use crate::task::*;
-pub use crate::team::*;
-pub use crate::thread::Thread;
-pub use crate::workshare::*;
+pub use crate::task::{
+    Action, Copies, GroupRef, Half, LocalTask, NewTask, Operations, Origin, PAYLOAD_ALIGN, ReductionItem, RunningTask,
+    Semantics, SharedTask, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize,
+};
+pub use crate::team::{
+    Cancellable, Job, League, LocalMember, NUM_TEAMS, ParallelClauses, Rank, ResultSlot, SharedMember,
+    TEAMS_THREAD_LIMIT, Team, TeamsClauses, ThreadCounts, WorkerClosure,
+};
+pub use crate::thread::{SharedThread, Thread};
+pub use crate::workshare::{
+    Dimension, Dispatch, Doacross, Loop, LoopSchedule, Ordered, SharedStates, Workshare, partition,
+};
+
+/// Parallel regions.
+pub mod parallel {
+    pub use crate::team::fork::{fork, fork_serial, program_calls_body, run};
+    pub use crate::team::join::join;
+}
+
+/// Barriers, and the check that all members are at the same one.
+pub mod barrier {
+    pub use crate::team::agree::agree;
+    pub use crate::team::barrier::wait;
+}
+
+/// A team's reductions.
+pub mod reduction {
+    pub use crate::team::reduction::{Combine, begin, combine_in_tree, end};
+}
+
+/// `single`, `copyprivate` and `masked`.
+pub mod single {
+    pub use crate::workshare::single::{begin, begin_masked, broadcast, end_masked};
+}
+
+/// Cancellation.
+pub mod cancel {
+    pub use crate::team::cancel::{activate, is_enabled, point, report};
+}
+
+/// The `error` directive.
+pub mod error {
+    pub use crate::team::error::directive;
+}
+
+/// Starting a task.
+pub mod spawn {
+    pub use crate::task::complete::detach_current_task;
+    pub use crate::task::immediate::{run as run_immediately, run_recorded, run_unrecorded};
+    pub use crate::task::spawn::{choose, submit};
+}
+
+/// An undeferred task whose body the program calls itself.
+pub mod undeferred {
+    pub use crate::task::undeferred::{begin, begin_fast, end};
+}
+
+/// Waiting for tasks.
+pub mod taskwait {
+    pub use crate::task::depend::{submit_empty as for_dependences_nowait, wait as for_dependences};
+    pub use crate::task::taskwait::{help_until, wait, wait_fast};
+}
+
+/// `taskyield`.
+pub mod taskyield {
+    pub use crate::task::taskyield::{cpu_if_crowded, to_task, untied_task};
+}
+
+/// The initial task of a target region.
+pub mod initial {
+    pub use crate::team::initial::{limit_threads, run_task};
+}
+
+/// Where a thread runs.
+pub mod placement {
+    pub use crate::team::placement::{current, describe, leave_place, within_places};
+}
+
+/// The workers that no region is using.
+pub mod pool {
+    pub use crate::thread::pool::{dismiss_idle_workers, known_threads, release_workers};
+}
+
+/// Calls into the program.
+pub mod call {
+    pub use crate::thread::call::{BlockFunction, TaskRoutine, closure, task_routine, with_block, with_pointers};
+}
+
+/// What a tool is told.
+pub mod report {
+    pub use crate::thread::report::{codeptr, enter, lasting_site, reduction};
+}
+
+/// The attached tool.
+pub mod tool {
+    pub use crate::tool::control;
+    pub use crate::tool::promise::{expect_compiled_code, has_gcc_code, note_gcc_region};
+}
+
+/// What an offload library needs.
+pub mod offload {
+    pub use crate::tool::offload::{
+        connect, count_devices_with, device, expect_llvms_library, has_llvms_library, run_construct, run_kernel,
+        unique_id,
+    };
+}

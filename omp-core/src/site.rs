@@ -1,5 +1,7 @@
 //! Where the program called the runtime.
 
+#![forbid(unsafe_code)]
+
 use std::panic::Location;
 
 /// Captured once, at the outermost entry point, and passed down as an argument.

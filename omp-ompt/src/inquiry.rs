@@ -67,7 +67,14 @@ impl<'a> Inquiry<'a> {
     /// The value that a runtime passes to a callback.
     #[inline]
     pub fn new(runtime: &'a dyn Runtime) -> Self {
-        Self { runtime, task: runtime.task_key(), this_thread: std::marker::PhantomData }
+        Self::with_task_key(runtime, runtime.task_key())
+    }
+
+    /// [`Self::new`], for a runtime that has its `task_key` at hand.
+    #[doc(hidden)]
+    #[inline]
+    pub fn with_task_key(runtime: &'a dyn Runtime, task: usize) -> Self {
+        Self { runtime, task, this_thread: std::marker::PhantomData }
     }
 
     /// The thread's data word, if it is an OpenMP thread.

@@ -1,20 +1,34 @@
 //! What the entry points of both compilers' ABIs share.
 
 pub use omp_abi::list;
-use omp_core::raw::{Thread, partition};
+use omp_core::ompt::{MutexKind, SyncHint};
+use omp_core::raw::{self, ATOMIC_LOCK, Thread, partition};
+use omp_core::site::Site;
 
 /// The calling thread.
 #[inline(always)]
 pub fn thread() -> &'static Thread {
     // SAFETY: an entry point uses the record only on its own thread, and compiled code calls as OpenMP allows.
-    unsafe { Thread::current() }
+    unsafe { raw::current_thread() }
 }
 
-/// The same, if finding it takes no call.
+/// Like [`thread`], if finding it takes no call.
 #[inline(always)]
 pub fn thread_fast() -> Option<&'static Thread> {
     // SAFETY: as above.
-    unsafe { Thread::current_fast() }
+    unsafe { raw::current_thread_fast() }
+}
+
+/// Starts an atomic operation that the processor cannot do.
+#[inline]
+pub fn begin_atomic(site: Site) {
+    ATOMIC_LOCK.set(thread(), MutexKind::Atomic, SyncHint::empty(), site);
+}
+
+/// Ends what [`begin_atomic`] has started.
+#[inline]
+pub fn end_atomic(site: Site) {
+    ATOMIC_LOCK.unset(thread(), MutexKind::Atomic, site);
 }
 
 /// The type of a loop variable. The engine counts modulo 2^64, which is right for all of them.

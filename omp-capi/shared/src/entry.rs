@@ -32,7 +32,7 @@ pub fn site(caller: Caller) -> Site {
     Site { return_address: caller.return_address, cfa: caller.cfa, location: None }
 }
 
-/// The same, as the offload library takes it.
+/// Like [`site`], as the offload library takes it.
 pub fn caller(Site { return_address, cfa, .. }: Site) -> Caller {
     Caller { return_address, cfa }
 }

@@ -210,7 +210,7 @@ impl<M: Memory> Reader<'_, M> {
         let target = self.target;
         let has_started = target.has_started(at)?;
         Ok(Member {
-            thread: self.threads.get(&target.get(at, target.layout.member.occupant)?).copied(),
+            thread: self.threads.get(&target.get(at, target.layout.member.thread)?).copied(),
             progress: if has_started { Progress::Left } else { Progress::NotStarted },
             barriers_passed: if has_started { target.barriers_passed(at)? } else { 0 },
             inner: None,

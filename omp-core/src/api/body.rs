@@ -6,9 +6,9 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use parking_lot::Mutex;
 
 use super::nesting::NestingLevel;
+use crate::raw::{self, Thread};
 use crate::site::Site;
-use crate::thread::Thread;
-use crate::{mode, sys};
+use crate::{message, mode, sys};
 
 pub type PanicPayload = Box<dyn Any + Send>;
 
@@ -18,7 +18,7 @@ pub fn current_thread() -> &'static Thread {
     // SAFETY: the API keeps the record in contexts, which stay on their thread. Its constructs nest, since each is one
     // call that also ends when it unwinds, and checks its `NestingLevel`. Members that meet different constructs cancel their
     // team.
-    unsafe { Thread::current() }
+    unsafe { raw::current_thread() }
 }
 
 /// The site of the construct that this is inlined into, which is in turn inlined into the program.
@@ -36,16 +36,8 @@ pub fn here() -> Site {
 /// Runs the body of the current task, with the frames that a tool expects, and catches its panic.
 #[inline(always)]
 pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, PanicPayload> {
-    #[inline(always)]
-    fn call_erased<F: FnMut()>(thread: &Thread, mut body: F) {
-        extern "C" fn enter<F: FnMut()>(body: &mut F) {
-            body();
-        }
-        // SAFETY: `enter` takes this one pointer.
-        unsafe { thread.call_body(enter::<F> as *const () as usize, [&raw mut body as usize], &[]) }
-    }
     let (mut body, mut result) = (Some(body), None);
-    call_erased(thread, || {
+    raw::call::closure(thread, || {
         let _level = NestingLevel::enter();
         result = body.take().map(catch);
     });
@@ -78,20 +70,13 @@ struct Released;
 #[cold]
 pub fn release() -> ! {
     if cfg!(panic = "abort") {
-        abort(
+        message::abort(
             "a member of a team has returned an `Err` while another waits for it or has work left in a construct. That \
              one would have to unwind, which `panic = \"abort\"` rules out. Let all members return at the same point, \
              as they do with the result of `try_for_each`.",
         );
     }
     resume_unwind(Box::new(Released))
-}
-
-/// Says why, and ends the process. Unlike an exit, that runs no more of the program's code.
-#[cold]
-pub fn abort(reason: &str) -> ! {
-    let _ = sys::process::write_to_stderr(format!("OMP: Error: {reason}\n").as_bytes());
-    std::process::abort()
 }
 
 /// The first panic among a region's members or a group's tasks.

@@ -1,14 +1,13 @@
 //! The context that every body receives.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
-use std::marker::PhantomData;
 
 use omp_ompt::TaskFlags;
 
 use crate::mode;
-use crate::task::TaskPtr;
-use crate::team::Member;
-use crate::thread::Thread;
+use crate::raw::{LocalMember, RunningTask, Thread, placement};
 
 /// The context of a running task: the first argument of every body.
 ///
@@ -17,15 +16,14 @@ use crate::thread::Thread;
 #[repr(C)]
 pub struct Task {
     /// It comes first, so that a pointer to the context is one to this too.
-    record: TaskPtr,
+    record: RunningTask,
     pub(super) thread: &'static Thread,
-    member: &'static Member,
+    member: &'static LocalMember,
     /// Whether `join` may queue its second half with no record. Deciding that here saves each `join` some tests.
     pub(super) has_plain_joins: bool,
     pub(super) epoch: Epoch,
     /// Tells this task from an earlier one on this thread that had the same record.
     pub(super) serial: u64,
-    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 /// A stretch between two barriers of one region. No task outlives the one that it was created in.
@@ -58,11 +56,11 @@ impl Task {
     pub(super) fn with_serial(thread: &'static Thread, epoch: Epoch, serial: u64) -> Self {
         let (record, member) = (thread.task(), thread.member());
         let has_plain_joins = !mode::is_traced() && !record.flags().contains(TaskFlags::FINAL);
-        Self { record, thread, member, has_plain_joins, epoch, serial, stays_on_its_thread: PhantomData }
+        Self { record, thread, member, has_plain_joins, epoch, serial }
     }
 
     #[inline(always)]
-    pub(super) fn member(&self) -> &'static Member {
+    pub(super) fn member(&self) -> &'static LocalMember {
         self.member
     }
 
@@ -85,7 +83,7 @@ impl Task {
 
     /// The place that this thread is bound to, if any. See [`TeamBuilder::proc_bind`](crate::TeamBuilder::proc_bind).
     pub fn place_num(&self) -> Option<usize> {
-        self.thread.place().map(|place| place as usize)
+        placement::current(self.thread).map(|place| place as usize)
     }
 
     /// Whether this is a [final](crate::TaskBuilder::final_when) task or a descendant of one.

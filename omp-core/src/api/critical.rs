@@ -6,7 +6,7 @@ use omp_ompt::{MutexKind, SyncHint};
 
 use super::Task;
 use super::body::{OnDrop, here};
-use crate::lock::Lock;
+use crate::raw::Lock;
 use crate::site::Site;
 
 /// A value that one task at a time may use, through [`Task::critical`]. A panic does not poison it.
@@ -55,7 +55,7 @@ impl Task {
     pub fn critical<T: ?Sized, R>(&self, section: &Critical<T>, body: impl FnOnce(&mut T) -> R) -> R {
         let site = here();
         self.enter_critical(&section.lock, site);
-        let _leave = OnDrop(|| self.thread.unlock(&section.lock, MutexKind::Critical, site));
+        let _leave = OnDrop(|| section.lock.unset(self.thread, MutexKind::Critical, site));
         // SAFETY: this task holds the lock, and the reference ends with the call.
         body(unsafe { &mut *section.value.get() })
     }
@@ -63,7 +63,7 @@ impl Task {
     #[inline]
     #[track_caller]
     fn enter_critical(&self, lock: &Lock, site: Site) {
-        assert!(!self.thread.would_wait_for_itself(lock), "a `Critical` was entered again from inside itself");
-        self.thread.lock(lock, MutexKind::Critical, SyncHint::empty(), site);
+        assert!(!lock.would_wait_for_itself(self.thread), "a `Critical` was entered again from inside itself");
+        lock.set(self.thread, MutexKind::Critical, SyncHint::empty(), site);
     }
 }

@@ -1,5 +1,7 @@
 //! Values that are lent to a body for one call.
 
+#![forbid(unsafe_code)]
+
 /// Names what a [`Source`](crate::Source), a dependence or a shared buffer lends to a body for the lifetime `'x`.
 ///
 /// The second parameter is never given. It limits `for<'x>` to lifetimes that `Self` outlives, where a generic

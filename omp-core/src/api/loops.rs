@@ -1,6 +1,5 @@
 //! One member's part of a loop. The loops of [`TeamBuilder`](crate::TeamBuilder) and [`Member`](crate::Member) share it.
 
-use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
 use std::panic::resume_unwind;
 
@@ -14,10 +13,10 @@ use super::source::{Items, Piece};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
+use crate::raw::{
+    Cancellable, Dispatch, LocalMember, Loop, LoopSchedule, Ordered, Thread, Workshare, cancel, partition, report,
+};
 use crate::site::Site;
-use crate::team::{Cancellable, Member};
-use crate::thread::Thread;
-use crate::workshare::{self, Loop, partition};
 
 /// How a loop's iterations are shared out. A chunk size must be at least one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,14 +69,14 @@ impl LoopClauses {
     pub fn plan(self, thread: &Thread, style: Style) -> LoopPlan {
         // In one block for each member, iterations that wait for earlier ones would run one after another.
         let usual = if style.waits_for_iterations() { Schedule::Cyclic(1) } else { Schedule::Static };
-        let of = |kind, chunk: usize| workshare::LoopSchedule { kind, chunk: chunk as u64, monotonic: false };
+        let of = |kind, chunk: usize| LoopSchedule { kind, chunk: chunk as u64, monotonic: false };
         let schedule = match self.schedule.unwrap_or(usual) {
             Schedule::Static => of(ScheduleKind::Static, 0),
             Schedule::Cyclic(chunk) => of(ScheduleKind::Static, chunk),
             Schedule::Dynamic(chunk) => of(ScheduleKind::Dynamic, chunk),
             Schedule::Guided(chunk) => of(ScheduleKind::Guided, chunk),
             Schedule::Auto => of(ScheduleKind::Auto, 0),
-            Schedule::Runtime => workshare::LoopSchedule::runtime(&thread.icvs(), false),
+            Schedule::Runtime => LoopSchedule::runtime(&thread.icvs(), false),
         };
         LoopPlan { schedule, style, block: if style == Style::Reduction { self.block } else { 0 } }
     }
@@ -101,7 +100,7 @@ impl Style {
 /// How a loop is shared out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LoopPlan {
-    pub schedule: workshare::LoopSchedule,
+    pub schedule: LoopSchedule,
     pub style: Style,
     /// Unless it is zero, the engine shares out blocks of this many iterations, and each is reduced on its own.
     pub block: usize,
@@ -110,10 +109,9 @@ pub struct LoopPlan {
 /// The chunks that the engine gives this member.
 pub struct Turns {
     thread: &'static Thread,
-    member: &'static Member,
+    member: &'static LocalMember,
     site: Site,
     state: State,
-    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 enum State {
@@ -136,21 +134,25 @@ impl Turns {
         let state = if is_one_block && !style.waits_for_iterations() && !mode::is_traced() {
             State::Block(partition::static_share(trips, member.team.size(), member.num))
         } else {
-            thread.begin_loop(Loop { start: 0, step: 1, trips, schedule, ordered: style == Style::Ordered }, site);
+            Dispatch::begin(
+                thread,
+                Loop { start: 0, step: 1, trips, schedule, ordered: style == Style::Ordered },
+                site,
+            );
             State::Dispatched
         };
-        Self { thread, member, site, state, stays_on_its_thread: PhantomData }
+        Self { thread, member, site, state }
     }
 
     pub fn begin_sections(thread: &'static Thread, count: usize, site: Site) -> Self {
-        thread.begin_sections(count as u64, site);
-        Self { thread, member: thread.member(), site, state: State::Dispatched, stays_on_its_thread: PhantomData }
+        Dispatch::begin_sections(thread, count as u64, site);
+        Self { thread, member: thread.member(), site, state: State::Dispatched }
     }
 
     #[inline(always)]
     fn find_chunk(&mut self) -> Option<Range<u64>> {
         leave_if_failed(self.thread);
-        let chunk = self.thread.next_chunk(self.site);
+        let chunk = Dispatch::next_chunk(self.thread, self.site);
         if chunk.is_none() {
             self.state = State::Over;
         }
@@ -166,7 +168,7 @@ impl Iterator for Turns {
         let chunk = match &self.state {
             State::Dispatched => {
                 check_region(self.thread, self.member);
-                self.thread.next_chunk_fast().or_else(|| self.find_chunk())
+                Dispatch::next_chunk_fast(self.thread).or_else(|| self.find_chunk())
             }
             State::Block(block) => {
                 let block = block.clone();
@@ -185,13 +187,13 @@ impl Drop for Turns {
     fn drop(&mut self) {
         if matches!(self.state, State::Dispatched) {
             check_region(self.thread, self.member);
-            self.thread.exhaust_loop();
-            self.thread.end_work(self.site);
+            Dispatch::exhaust(self.thread);
+            Workshare::end(self.thread, self.site);
         }
     }
 }
 
-/// In a cancelled team every wait ends at once, whether or not what it waits for has happened.
+/// In a cancelled team every wait ends immediately, whether or not what it waits for has happened.
 #[inline(always)]
 pub fn leave_if_failed(thread: &Thread) {
     if thread.team().is_cancelled() {
@@ -254,7 +256,7 @@ impl<'a, S: Source> Pieces<'a, S> {
         });
         let failure = outcome.break_value()?;
         let stage = if failure.is_some() { CancelFlags::ACTIVATED } else { CancelFlags::DETECTED };
-        cx.thread.report_cancel(Cancellable::Loop, stage, self.turns.site);
+        cancel::report(cx.thread, Cancellable::Loop, stage, self.turns.site);
         failure.inspect(|&(index, _)| stop(index))
     }
 
@@ -270,7 +272,7 @@ impl<'a, S: Source> Pieces<'a, S> {
         self.run(cx, |cx, item| {
             let result = body(cx, item);
             check_region(thread, member);
-            thread.begin_ordered(site);
+            Ordered::begin(thread, site);
             // The team fails before the turn is passed on, so that no later iteration takes it.
             let outcome = catch(|| {
                 leave_if_failed(thread);
@@ -278,9 +280,9 @@ impl<'a, S: Source> Pieces<'a, S> {
             });
             check_region(thread, member);
             if outcome.is_err() {
-                thread.cancel(Cancellable::Parallel, site);
+                cancel::activate(thread, Cancellable::Parallel, site);
             }
-            thread.end_ordered(site);
+            Ordered::end(thread, site);
             outcome.unwrap_or_else(|payload| resume_unwind(payload));
         });
     }
@@ -354,8 +356,8 @@ pub fn combine<T>(op: &impl Reduce<T>, values: impl Iterator<Item = T>) -> T {
 /// Tells tools that `work` is this member's part in a reduction.
 #[inline(always)]
 pub fn report_reduction<R>(thread: &Thread, site: Site, work: impl FnOnce() -> R) -> R {
-    thread.report_reduction(Endpoint::Begin, site);
-    let _end = OnDrop(|| thread.report_reduction(Endpoint::End, site));
+    report::reduction(thread, Endpoint::Begin, site);
+    let _end = OnDrop(|| report::reduction(thread, Endpoint::End, site));
     work()
 }
 

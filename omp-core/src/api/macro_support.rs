@@ -1,5 +1,7 @@
 //! What `parallel!` and `task!` expand to, where the public API has no form for it.
 
+#![forbid(unsafe_code)]
+
 use std::marker::PhantomData;
 
 use super::loops::{Parts, Pieces};

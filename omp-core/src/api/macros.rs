@@ -1,5 +1,7 @@
 //! The manual of the two macros, here so that its examples can run.
 
+#![forbid(unsafe_code)]
+
 /// A region or a parallel loop, with OpenMP's clauses.
 ///
 /// The clauses come first, and then `|cx| body` or `for item in source { body }`, over any [`Source`](crate::Source).

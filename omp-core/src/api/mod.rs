@@ -26,7 +26,6 @@ pub use critical::Critical;
 pub use lend::{Item, Lend};
 pub use loops::Schedule;
 pub use macros::{parallel, task};
-pub(crate) use nesting::NestingLevel;
 pub use rayon::rayon_pool;
 pub use shared::{Buffers, Shared, SharedChunksMut, SharedIter, SharedIterMut};
 pub use source::{Chunks, ChunksMut, Collapse, Indexed, Integer, Source, chunks, chunks_mut, collapse, indexed};

@@ -10,6 +10,8 @@
 //! assert_eq!(team().fold(&data, op::Sum, |_, signs: &mut [u32; 2], &x| signs[(x < 0) as usize] += 1), [3, 1]);
 //! ```
 
+#![forbid(unsafe_code)]
+
 use std::num::Wrapping;
 
 /// How partial results combine.

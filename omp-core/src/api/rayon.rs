@@ -7,6 +7,8 @@
 //! arrive has always asked for its team, and only such primaries need run jobs. And since rayon's workers already fill
 //! the machine, only one of them at a time gets a team of the default size.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
@@ -15,8 +17,8 @@ use rayon_core::{ThreadPoolBuilder, Yield};
 
 use super::nesting::NestingLevel;
 use crate::affinity::{self, Placement};
+use crate::raw::{Thread, pool};
 use crate::settings;
-use crate::thread::{Thread, pool};
 
 /// A builder of a rayon pool that obeys `OMP_NUM_THREADS`, `OMP_THREAD_LIMIT`, `OMP_STACKSIZE`, `OMP_PROC_BIND` and
 /// `OMP_PLACES`. By default it has a thread for each usable CPU, as a team does.
@@ -119,14 +121,14 @@ impl RayonPrimary {
         primaries.extend(is_outermost.then_some(pool));
         drop(primaries);
         IS_PRIMARY.set(true);
-        let outer_hook = thread.spin_policy.set_idle_hook((!is_default).then_some(run_stranded_job));
+        let outer_hook = thread.set_idle_hook((!is_default).then_some(run_stranded_job));
         Some(Self { thread, has_default_team: is_default, is_outermost, outer_hook })
     }
 }
 
 impl Drop for RayonPrimary {
     fn drop(&mut self) {
-        self.thread.spin_policy.set_idle_hook(self.outer_hook);
+        self.thread.set_idle_hook(self.outer_hook);
         if self.is_outermost {
             let (pool, mut primaries) = (PoolId::current(), PRIMARIES.lock());
             if let Some(index) = primaries.iter().position(|&other| other == pool) {
@@ -135,7 +137,7 @@ impl Drop for RayonPrimary {
             IS_PRIMARY.set(false);
         }
         if self.has_default_team {
-            // The next guest takes these workers over, and so creates none.
+            // The next of its workers to start a team takes these workers over, and so creates none.
             if self.thread.member().enclosing().all(|member| member.team.size() == 1) {
                 pool::release_workers(self.thread);
             }

@@ -1,7 +1,7 @@
 //! Data that a team mutates between barriers.
 //!
-//! Each buffer's ledger records its one use in the current phase: read by anyone, or written by one construct. A
-//! member enters its use under the ledger's lock before it gets a reference, and panics if that differs from the use
+//! Each buffer's borrow state records its one use in the current phase: read by anyone, or written by one construct. A
+//! member enters its use under the borrow state's lock before it gets a reference, and panics if that differs from the use
 //! that is there. A write's entry holds all that decides which member gets which element, so members whose entries are
 //! equal get different elements, whatever the others do. Barriers order one phase's accesses before the next's.
 
@@ -29,7 +29,7 @@ pub struct Shared<T: ?Sized> {
     value: *mut T,
 }
 
-// SAFETY: the ledger gives each part to one thread at a time, or to readers, for whom `read` demands `Sync`.
+// SAFETY: the borrow state gives each part to one thread at a time, or to readers, for whom `read` demands `Sync`.
 unsafe impl<T: ?Sized + Send> Sync for Shared<T> {}
 
 #[derive(Default)]

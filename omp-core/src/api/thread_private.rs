@@ -1,5 +1,7 @@
 //! Values of which each thread has its own, and the task reductions that are built on them.
 
+#![forbid(unsafe_code)]
+
 use std::cell::RefCell;
 
 use crossbeam_utils::CachePadded;
@@ -51,7 +53,7 @@ impl<T: Send, F: Fn() -> T> ThreadPrivate<T, F> {
         self.copies.iter_mut().map(|copy| copy.get_mut())
     }
 
-    /// The same, by value.
+    /// Like [`Self::values_mut`], by value.
     pub fn into_values(self) -> impl Iterator<Item = T> {
         self.copies.into_iter().map(|copy| CachePadded::into_inner(copy).into_inner())
     }

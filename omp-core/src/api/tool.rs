@@ -1,5 +1,7 @@
 //! Commands from the program to its tool.
 
+#![forbid(unsafe_code)]
+
 use omp_ompt::{ControlCommand, ControlReply};
 
 use super::body::{current_thread, here};
@@ -15,5 +17,5 @@ use super::body::{current_thread, here};
 #[inline(always)]
 #[track_caller]
 pub fn control_tool(command: ControlCommand, modifier: u64, arg: usize) -> ControlReply {
-    current_thread().control_tool(command, modifier, arg, here())
+    crate::raw::tool::control(current_thread(), command, modifier, arg, here())
 }

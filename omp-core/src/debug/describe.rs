@@ -1,8 +1,10 @@
 //! `field!`: describes a field from its real type, so that a change which a debugger could not follow does not compile.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, offset_of};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
@@ -10,10 +12,13 @@ use omp_layout::{self as described, At, Field};
 use omp_ompt::{Data, FrameCell, TaskFlags, ThreadState};
 
 use super::globals::Globals;
+use crate::cells::{FrozenCell, OwnerCell};
 use crate::icv::{ProcBind, ScheduleKind};
-use crate::task::{Task, TaskPtr};
-use crate::team::{Member, MemberList, Team};
-use crate::thread::Thread;
+use crate::sync::children::LocalCount;
+use crate::task::{LocalTask, RunningTask, SharedTask, TaskLink, TaskRef};
+use crate::team::{LocalMember, MemberList, SharedMember, Team};
+use crate::thread::registry::ThreadList;
+use crate::thread::{SharedThread, Thread};
 
 /// `field!(Team.own => PrimaryOnly.region)` describes `region`, which lies in a wrapper in `own`.
 macro_rules! field {
@@ -53,6 +58,8 @@ impl<R: Stored, F> Path<R, F> {
 pub(super) trait StartsWith<T> {}
 
 impl<T> StartsWith<T> for Cell<T> {}
+impl<T> StartsWith<T> for FrozenCell<T> {}
+impl<T> StartsWith<T> for OwnerCell<T> {}
 impl<T> StartsWith<T> for CachePadded<T> {}
 
 /// A type that a debugger can read, as an integer, a pointer or a record.
@@ -66,23 +73,34 @@ macro_rules! stored {
 }
 
 stored! {
-    bool, u32, i32, u64, usize, AtomicBool, AtomicU32, AtomicU64, AtomicUsize => u64;
+    bool, u32, i32, u64, usize, AtomicBool, AtomicU32, AtomicU64, AtomicUsize, LocalCount => u64;
     Data, TaskFlags, Option<ThreadState>, ScheduleKind, ProcBind => u64;
     super::Process => described::Process;
     Globals => described::Globals;
-    Thread => described::Thread;
-    Member => described::Member;
+    ThreadList => described::ThreadList;
+    Thread, SharedThread => described::Thread;
+    LocalMember, SharedMember => described::Member;
     Team => described::Team;
-    Task, MaybeUninit<Task> => described::Task;
-    TaskPtr, Option<TaskPtr> => At<described::Task>;
+    SharedTask, MaybeUninit<LocalTask> => described::Task;
+    RunningTask, Option<TaskRef>, TaskLink => At<described::Task>;
     FrameCell => described::Frame;
     MemberList, Box<[u8]>, Box<[u32]> => described::Slice;
 }
 
+// A debugger follows a pointer to a shared half as one to the whole record.
+const _: () = assert!(offset_of!(Thread, shared) == 0 && offset_of!(LocalMember, shared) == 0);
 // With no room for a tag, `None` is an invalid value.
 const _: () = assert!(size_of::<Option<ThreadState>>() == size_of::<ThreadState>());
 
 impl<T: Stored> Stored for Cell<T> {
+    type As = T::As;
+}
+
+impl<T: Stored> Stored for FrozenCell<T> {
+    type As = T::As;
+}
+
+impl<T: Stored> Stored for OwnerCell<T> {
     type As = T::As;
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Globals {
 impl Globals {
     fn current() -> Self {
         let settings = settings::get();
-        let debug = super::points::is_enabled();
+        let debug = crate::thread::debugger::is_enabled();
         let variables = if debug { settings.report() } else { Vec::new() };
         let variables: String = variables.iter().map(|row| format!("{}={}\0", row.name, row.value)).collect();
         let tool_verbose_init = match &settings.tool_verbose_init {

@@ -8,9 +8,10 @@ use super::globals::Globals;
 use crate::affinity::Placement;
 use crate::icv::Icvs;
 use crate::sync::children;
-use crate::task::Task;
-use crate::team::{Member, MemberList, PrimaryOnly, Rank, Team};
-use crate::thread::Thread;
+use crate::task::SharedTask;
+use crate::team::{LocalMember, MemberList, PrimaryOnly, Rank, SharedMember, Team};
+use crate::thread::registry::ThreadList;
+use crate::thread::{SharedThread, Thread};
 
 const WORD: usize = size_of::<usize>();
 
@@ -18,6 +19,7 @@ pub(super) const LAYOUT: Layout = Layout {
     magic: described::MAGIC,
     version: described::VERSION,
     process: described::Process { threads: field!(Process.threads), globals: field!(Process.globals) },
+    thread_list: described::ThreadList { first: field!(ThreadList.first) },
     slice: SLICE,
     globals: described::Globals {
         debug: field!(Globals.debug),
@@ -39,26 +41,26 @@ pub(super) const LAYOUT: Layout = Layout {
         variables: field!(Globals.variables),
     },
     thread: described::Thread {
-        next: field!(Thread.identity.next),
-        lwp: field!(Thread.identity.lwp),
-        pthread: field!(Thread.identity.pthread),
-        generation: field!(Thread.identity.generation),
+        next: field!(SharedThread.identity.next),
+        lwp: field!(SharedThread.identity.lwp),
+        pthread: field!(SharedThread.identity.pthread),
+        generation: field!(SharedThread.identity.generation),
         task: field!(Thread.task),
         member: field!(Thread.member),
         home: field!(Thread.home),
         wait_state: field!(Thread.waiting.state),
         wait_id: field!(Thread.waiting.id),
-        data: field!(Thread.data),
+        data: field!(SharedThread.data),
     },
     member: described::Member {
-        team: field!(Member.team),
-        num: field!(Member.num),
-        occupant: field!(Member.occupant),
-        region: field!(Member.counters.region),
-        phase: field!(Member.counters.phase),
-        first_place: field!(Member.placement => Placement.first),
-        places: field!(Member.placement => Placement.count),
-        implicit: field!(Member.implicit),
+        team: field!(SharedMember.team),
+        num: field!(SharedMember.num),
+        thread: field!(SharedMember.thread),
+        region: field!(LocalMember.counters.region),
+        phase: field!(LocalMember.counters.phase),
+        first_place: field!(LocalMember.placement => Placement.first),
+        places: field!(LocalMember.placement => Placement.count),
+        implicit: field!(LocalMember.implicit),
     },
     team: described::Team {
         level: field!(Team.level),
@@ -74,27 +76,27 @@ pub(super) const LAYOUT: Layout = Layout {
         data: field!(Team.data),
     },
     task: described::Task {
-        parent: field!(Task.parent),
-        suspended: field!(Task.link),
-        member: field!(Task.member),
-        flags: field!(Task.flags),
-        id: field!(Task.id),
-        stamp: field!(Task.stamp),
-        code: field!(Task.code),
-        frame: field!(Task.frame),
-        local_children: field!(Task.children.local),
-        shared_children: field!(Task.children.shared),
-        default_allocator: field!(Task.icvs => Icvs.default_allocator),
-        num_threads: field!(Task.icvs => Icvs.num_threads),
-        thread_limit: field!(Task.icvs => Icvs.thread_limit),
-        default_device: field!(Task.icvs => Icvs.default_device),
-        schedule_kind: field!(Task.icvs => Icvs.schedule_kind),
-        schedule_chunk: field!(Task.icvs => Icvs.schedule_chunk),
-        schedule_monotonic: field!(Task.icvs => Icvs.schedule_monotonic),
-        max_active_levels: field!(Task.icvs => Icvs.max_active_levels),
-        dynamic: field!(Task.icvs => Icvs.dynamic),
-        proc_bind: field!(Task.icvs => Icvs.proc_bind),
-        data: field!(Task.data),
+        parent: field!(SharedTask.parent),
+        suspended: field!(SharedTask.link),
+        member: field!(SharedTask.member),
+        flags: field!(SharedTask.flags),
+        id: field!(SharedTask.id),
+        stamp: field!(SharedTask.stamp),
+        code: field!(SharedTask.code),
+        frame: field!(SharedTask.frame),
+        local_children: field!(SharedTask.children.local),
+        shared_children: field!(SharedTask.children.shared),
+        default_allocator: field!(SharedTask.icvs => Icvs.default_allocator),
+        num_threads: field!(SharedTask.icvs => Icvs.num_threads),
+        thread_limit: field!(SharedTask.icvs => Icvs.thread_limit),
+        default_device: field!(SharedTask.icvs => Icvs.default_device),
+        schedule_kind: field!(SharedTask.icvs => Icvs.schedule_kind),
+        schedule_chunk: field!(SharedTask.icvs => Icvs.schedule_chunk),
+        schedule_monotonic: field!(SharedTask.icvs => Icvs.schedule_monotonic),
+        max_active_levels: field!(SharedTask.icvs => Icvs.max_active_levels),
+        dynamic: field!(SharedTask.icvs => Icvs.dynamic),
+        proc_bind: field!(SharedTask.icvs => Icvs.proc_bind),
+        data: field!(SharedTask.data),
     },
     // The specification fixes `ompt_frame_t`.
     frame: described::Frame {
@@ -109,7 +111,7 @@ const _: () = assert!(children::RUNNING == described::RUNNING && children::INCOM
 
 /// The language leaves open which half of a slice is its length, so look.
 const SLICE: described::Slice = {
-    let _ = |member_list: &MemberList| -> Box<[&Member]> { member_list.0.clone() };
+    let _ = |member_list: &MemberList| -> Box<[&SharedMember]> { member_list.0.clone() };
     assert!(std::mem::offset_of!(MemberList, 0) == 0);
     // SAFETY: the pointer is two words, and a null one has no provenance to lose.
     let halves: [usize; 2] = unsafe { std::mem::transmute(std::ptr::slice_from_raw_parts(std::ptr::null::<u8>(), 1)) };

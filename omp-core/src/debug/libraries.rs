@@ -29,5 +29,5 @@ pub(super) fn publish(resolve: bool) {
     LOCATIONS.store(list.leak().as_mut_ptr(), Release);
     // Only a debugger reads it, so the compiler must not take it for unused.
     std::hint::black_box(&LOCATIONS);
-    super::points::dll_locations_valid();
+    crate::thread::debugger::dll_locations_valid();
 }

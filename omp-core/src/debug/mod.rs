@@ -1,4 +1,6 @@
-//! The runtime's side of OMPD: what a debugger needs to find the engine's records, and where it can stop.
+//! The runtime's side of OMPD: what a debugger needs to find the engine's records.
+//!
+//! Where it can stop is in [`crate::thread::debugger`].
 //!
 //! Every thread and the settings can be found in any process, since nobody plans a hang. `OMP_DEBUG` adds the
 //! breakpoints, and turns on [`mode::TRACED`] for exact frames and records.
@@ -10,31 +12,25 @@ mod describe;
 mod globals;
 mod layout;
 mod libraries;
-pub(crate) mod points;
-mod threads;
 
 use std::sync::atomic::AtomicPtr;
 
 use omp_layout::Layout;
-pub(crate) use threads::{Identity, forget_other_threads};
 
 use crate::sys::export;
-use crate::thread::Thread;
+use crate::thread::registry::{THREADS, ThreadList};
 use crate::{mode, settings};
 
 /// What a debugger starts from.
 #[repr(C)]
 struct Process {
     layout: Layout,
-    threads: AtomicPtr<Thread>,
+    threads: &'static ThreadList,
     globals: AtomicPtr<globals::Globals>,
 }
 
-static PROCESS: Process = Process {
-    layout: layout::LAYOUT,
-    threads: AtomicPtr::new(std::ptr::null_mut()),
-    globals: AtomicPtr::new(std::ptr::null_mut()),
-};
+static PROCESS: Process =
+    Process { layout: layout::LAYOUT, threads: &THREADS, globals: AtomicPtr::new(std::ptr::null_mut()) };
 
 export!(ompd_layout = PROCESS);
 

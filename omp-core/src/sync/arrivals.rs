@@ -1,13 +1,15 @@
-//! One node of the barrier's combining tree.
+//! The arrival counter of one node of the barrier's combining tree.
 //!
-//! A round adds exactly `ROUND` to the counter, so a gate needs no reset and a thread keeps no count of its own.
+//! A round adds exactly `ROUND` to the counter, so it needs no reset and a thread keeps no count of its own.
 //! 1. Each child adds one (`AcqRel`); the first child also adds what a small group lacks.
-//! 2. At the root, the last arrival completes the round. Any other gate then lacks one more: its last arrival goes
-//!    on to the gate above, and adds that one on its way back.
+//! 2. At the root, the last arrival completes the round. Any other node then lacks one more: its last arrival goes
+//!    on to the node above, and adds that one on its way back.
 //! 3. The others wait until the round has changed (Acquire). Every write is an RMW, so they see all that any thread
 //!    did before it arrived.
 //!
 //! The thread that completes a round wakes the waiters' parkers.
+
+#![forbid(unsafe_code)]
 
 use crate::shim::atomic::{AtomicU32, Ordering::*};
 use crate::shim::fence_after_rmw;
@@ -42,7 +44,7 @@ impl ArrivalCounter {
         (before % ROUND + weight != full).then_some(Round(before / ROUND))
     }
 
-    /// Completes the round of a gate below the root.
+    /// Completes the round of a node below the root.
     #[inline]
     pub fn complete(&self) {
         self.count.fetch_add(1, Release);
@@ -54,7 +56,7 @@ impl ArrivalCounter {
         self.count.load(Acquire) / ROUND != round.0
     }
 
-    /// Forgets a round that a cancelled region left incomplete. No thread may be at the gate.
+    /// Forgets a round that a cancelled region left incomplete. No thread may be at the node.
     pub fn reset(&self) {
         self.count.store(FIRST, Relaxed);
     }

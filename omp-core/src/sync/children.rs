@@ -10,7 +10,7 @@
 //! 4. When the owner ends, it moves `local` into `shared` and clears `RUNNING`. From then on every thread uses
 //!    `shared`, and the one that brings it to zero frees the record. Until then `shared` is odd, so never zero.
 
-use std::cell::Cell;
+#![forbid(unsafe_code)]
 
 use crate::shim::atomic::{AtomicU64, Ordering::*};
 use crate::shim::fence_after_rmw;
@@ -24,16 +24,30 @@ pub const ALIVE: u64 = 1 << 32;
 
 #[repr(C)]
 pub struct Children {
-    pub(crate) local: Cell<u64>,
+    pub(crate) local: LocalCount,
     pub(crate) shared: AtomicU64,
 }
 
-// SAFETY: only the owner's thread touches `local`: the callers of `subtract` say truthfully whether they are it.
-unsafe impl Sync for Children {}
+/// A word that one thread at a time uses, with plain loads and stores. So loom need not watch it.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct LocalCount(std::sync::atomic::AtomicU64);
+
+impl LocalCount {
+    #[inline(always)]
+    fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+}
 
 impl Default for Children {
     fn default() -> Self {
-        Self { local: Cell::new(0), shared: AtomicU64::new(RUNNING) }
+        Self { local: LocalCount::default(), shared: AtomicU64::new(RUNNING) }
     }
 }
 
@@ -88,7 +102,8 @@ impl Children {
     #[inline]
     pub fn retire(&self) -> bool {
         self.is_settled() || {
-            let local = self.local.replace(0).wrapping_sub(RUNNING);
+            let local = self.local.get().wrapping_sub(RUNNING);
+            self.local.set(0);
             self.shared.fetch_add(local, AcqRel).wrapping_add(local) == 0
         }
     }

@@ -4,6 +4,8 @@
 //! usually the owner soon notices and shares. If it does not, a process-wide fence settles who has what: after it, either
 //! the thief sees the owner's store, or the owner's load sees the bound.
 
+#![forbid(unsafe_code)]
+
 use crate::policy;
 use crate::shim::clock::Ticks;
 use crate::shim::process_fence;

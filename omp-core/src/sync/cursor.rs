@@ -1,5 +1,7 @@
 //! The counters from which a team claims work in order. Claims carry no data, so they are Relaxed.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use super::first_count;

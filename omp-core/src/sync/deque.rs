@@ -272,7 +272,7 @@ impl<S> Locked<'_, S> {
         entry
     }
 
-    /// The same from the new end. Only [`Deque::as_owner`] allows it.
+    /// Like [`Self::remove`], from the new end. Only [`Deque::as_owner`] allows it.
     #[inline]
     pub fn remove_as_owner(&mut self, position: usize) -> Entry {
         if position < self.len() / 2 {

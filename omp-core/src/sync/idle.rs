@@ -5,7 +5,7 @@
 //! 2. A member that stops searching, to sleep or for any other reason, subtracts itself (`AcqRel`, with a fence). If it
 //!    was the last, it looks at the queues once more, since pushers have relied on it.
 //! 3. A sleeper puts its parker in its member's [`ParkerSlot`], fences, and makes sure that the member is in `sleepers`. A waker
-//!    takes the member out, fences, and empties the bed. Whoever empties a bed owns that wake-up.
+//!    takes the member out, fences, and empties the slot. Whoever empties a slot owns that wake-up.
 //!
 //! A member that wakes by itself stays in `sleepers`, so a program without tasks never writes to the set again.
 
@@ -70,7 +70,7 @@ impl Idle {
             if let Some(parker) = parker {
                 return parker.wake();
             }
-            // A member may have lain down meanwhile, and trusted this search.
+            // A member may have gone to sleep meanwhile, and trusted this search.
             self.stop_searching();
         }
     }
@@ -78,7 +78,7 @@ impl Idle {
     /// For a thread whose parker is about to sleep.
     #[inline]
     pub fn register_sleeper(&self, num: u32, parker_slot: &ParkerSlot, parker: &'static Parker) {
-        // A worker that has left the team may still lie here.
+        // A worker that has left the team may still sleep here.
         if let Some(former) = parker_slot.replace(std::ptr::from_ref(parker).cast_mut()) {
             self.start_searching();
             former.wake();

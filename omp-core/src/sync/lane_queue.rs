@@ -32,7 +32,7 @@ impl LaneQueue {
         self.top_priority.store(levels.first_key_value().map_or(0, |(priority, _)| priority.0), Relaxed);
     }
 
-    /// Adds one task or more. `then` runs under the lock, and is told whether the line was empty.
+    /// Adds one task or more. `then` runs under the lock, and is told whether the queue was empty.
     pub fn push<R>(
         &self,
         priority: u32,

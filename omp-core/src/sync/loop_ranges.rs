@@ -8,6 +8,8 @@
 //! A member that gets the last iteration thus takes no chunk after it, as `lastprivate` needs. Chunks carry no data, so
 //! the word is Relaxed.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use super::chunk_range::{ChunkRange, SharedLoop, Steal};

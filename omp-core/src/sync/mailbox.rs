@@ -7,11 +7,13 @@
 //!
 //! Each side then fences and wakes the other's [`super::parker::Parker`].
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::shim::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
-/// How many words a letter holds.
+/// How many words a message holds.
 pub const CAPACITY: usize = 13;
 const IN_FIRST_LINE: usize = 5;
 

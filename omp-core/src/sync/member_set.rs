@@ -2,6 +2,8 @@
 //!
 //! Changes are `AcqRel` and followed by a fence, so each can be one side of a handshake. Reads are Acquire.
 
+#![forbid(unsafe_code)]
+
 use std::sync::OnceLock;
 
 use crate::shim::atomic::{AtomicU64, Ordering::*};
@@ -85,7 +87,7 @@ impl MemberSet {
         self.walk(size, from, 0)
     }
 
-    /// The same for those that are not in it.
+    /// Like [`Self::iter`], for the members that are not in the set.
     #[inline]
     pub fn others(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
         self.walk(size, from, u64::MAX)

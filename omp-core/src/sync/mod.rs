@@ -4,7 +4,6 @@
 //! them unchanged against loom's.
 
 pub mod arrivals;
-pub mod barrier;
 pub mod children;
 pub mod chunk_range;
 pub mod claim;
@@ -22,6 +21,7 @@ pub mod shape;
 pub mod shared_parker;
 pub mod spin_lock;
 pub mod steal;
+pub mod tree;
 pub mod wait;
 pub mod wait_table;
 pub mod word_lock;

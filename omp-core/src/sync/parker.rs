@@ -6,6 +6,8 @@
 //!    the sleeper sees the change or the waker sees the sleeper.
 //! 3. The waker resets the state before the futex call, so a sleeper that has not reached the kernel does not block.
 
+#![forbid(unsafe_code)]
+
 use std::time::Duration;
 
 use crate::shim::atomic::{AtomicBool, AtomicU32, Ordering::*};

@@ -1,7 +1,7 @@
 //! A team's queues, and the owner's side of them: pushing, popping, and telling others of new tasks.
 //!
 //! Invariant: no task is out of the reach of a member that would run it.
-//! 1. A deque that is not both closed and empty is in `listed`, and a line that has tasks is in its set. Each changes
+//! 1. A deque that is not both closed and empty is in `listed`, and a lane that has tasks is in its set. Each changes
 //!    under that queue's lock.
 //! 2. A push that takes the lock wakes a free member, as [`Idle`] says, and each member that sleeps in an ancestor of the
 //!    task. A private push wakes nobody.
@@ -17,17 +17,17 @@
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
-use super::barrier::Sleepers;
 use super::deque::{Deque, Entry, Locked};
 use super::idle::{Idle, ParkerSlot};
 use super::lane_queue::LaneQueue;
 use super::member_set::MemberSet;
 use super::parker::Parker;
+use super::tree::Sleepers;
 use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
 use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*, fence};
 use crate::shim::{clock, fence_after_rmw};
 
-/// The lines that each member has beside its deque.
+/// The queues that each member has beside its deque.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
     /// Tasks with a priority.
@@ -57,7 +57,7 @@ pub trait QueueTeam: Copy {
     /// The members that sleep in an ancestor of this queued task. None is named twice for one sleep.
     fn sleeping_ancestors(self, entry: Entry) -> Parkers;
 
-    /// Whether the task may be moved to a thief's line.
+    /// Whether the task may be moved to a thief's lane.
     fn can_move(self, entry: Entry) -> bool;
 }
 
@@ -432,7 +432,7 @@ impl<T: QueueTeam> QueueHandle<T> {
         self.team.queues().demand.constrained_sleepers.load(Acquire) > 0
     }
 
-    /// Adds a task to one of this member's lines. Any thread may.
+    /// Adds a task to one of this member's lanes. Any thread may.
     pub fn push_to_lane(self, lane: Lane, priority: u32, entry: Entry) {
         let queues = self.team.queues();
         queues.expect_tasks(self.phase);

@@ -3,6 +3,8 @@
 //! A small team is one flat group. In a larger one, each four neighbours form a group, each four of those groups form
 //! one on the next level, and so on. Neighbours in number are usually neighbours in the machine.
 
+#![forbid(unsafe_code)]
+
 /// The largest team that is one flat group.
 pub const FLAT: u32 = 8;
 const TREE_BITS: u32 = 2;

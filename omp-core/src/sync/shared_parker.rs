@@ -4,6 +4,8 @@
 //! 1. A sleeper makes it odd, fences, checks its condition, and waits while the word stays as it left it.
 //! 2. The waker makes its change, fences, and loads the word. If that is odd, it adds one before the futex call.
 
+#![forbid(unsafe_code)]
+
 use crate::shim::atomic::{AtomicU32, Ordering::*};
 use crate::shim::{fence_after_rmw, futex};
 

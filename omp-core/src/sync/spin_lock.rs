@@ -1,6 +1,6 @@
 //! A lock for critical sections of a few instructions: one RMW to take, a plain store to release.
 //!
-//! Taking it is Acquire and releasing it is Release. A waiter spins, yields and then naps, so nobody has to be woken.
+//! Taking it is Acquire and releasing it is Release. A waiter spins, yields and then sleeps for short times, so nobody has to be woken.
 
 use crate::shim::atomic::{AtomicBool, Ordering::*};
 use crate::shim::{UnsafeCell, relax};

@@ -59,7 +59,7 @@ pub struct Search<T: QueueTeam, S> {
 
 impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
     /// # Safety
-    /// The caller is the member's thread. With `has_left`, it was that until it left the region of the seat's phase.
+    /// The caller is the member's thread. With `has_left`, it was that until it left the region of the handle's phase.
     #[inline]
     pub unsafe fn new(handle: QueueHandle<T>, filter: S, has_left: bool) -> Self {
         let (next_victim, thief) = (handle.num + 1, Thief::default());
@@ -393,33 +393,21 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         let in_lane = |lane: Lane| {
             queues.lanes[lane as usize].iter(size, num).any(|num| team.member(num).lanes[lane as usize].holds(allows))
         };
-        // Tasks move only from deques to lines.
+        // Tasks move only from deques to lanes.
         queues.demand.listed.iter(size, num).any(|num| look(num, &mut claims))
             || claims.into_iter().any(look_again)
             || LANES.into_iter().any(in_lane)
     }
-}
 
-impl<T: QueueTeam> QueueHandle<T> {
     /// One task from this member's own queues.
-    ///
-    /// # Safety
-    /// The caller is the owner.
-    pub unsafe fn take_own(self, filter: impl TaskFilter) -> Option<Entry> {
-        // SAFETY: the caller's promise.
-        let mut search = unsafe { Search::new(self, filter, false) };
-        search.take_nearby(true).or_else(|| search.take_from_lane(Lane::Yielded, self.num, usize::MAX))
+    pub fn take_own(mut self) -> Option<Entry> {
+        self.take_nearby(true).or_else(|| self.take_from_lane(Lane::Yielded, self.handle.num, usize::MAX))
     }
 
     /// One task from any queue, if one look finds any.
-    ///
-    /// # Safety
-    /// The caller is the owner.
-    pub unsafe fn take_any(self, filter: impl TaskFilter, thorough: bool) -> Option<Entry> {
-        // SAFETY: the caller's promise.
-        let mut search = unsafe { Search::new(self, filter, false) };
-        let entry = search.find(thorough);
-        search.leave_search();
+    pub fn take_any(mut self, thorough: bool) -> Option<Entry> {
+        let entry = self.find(thorough);
+        self.leave_search();
         entry
     }
 }

@@ -1,7 +1,9 @@
-//! The one routine that waits: it runs tasks where that is allowed, and otherwise spins, and at last sleeps.
+//! The one routine that waits, and the waiter that runs tasks meanwhile.
 //!
-//! A free member sleeps as [`super::idle`] says. One that may run only some tasks marks the task that it waits in, counts
+//! A member that may run any task sleeps as [`super::idle`] says. One that may run only some tasks marks the task that it waits in, counts
 //! itself (`AcqRel`, with a fence), and looks at all queues. A pusher that sees the count wakes it by that mark.
+
+#![forbid(unsafe_code)]
 
 use std::time::Duration;
 
@@ -12,8 +14,30 @@ use super::steal::{Search, TaskFilter};
 use crate::shim::atomic::Ordering::*;
 use crate::shim::{fence_after_rmw, relax};
 
-/// What a waiting thread does besides following the protocols.
+/// One way to pass the time: with tasks, with nothing to do, or at a lock.
 pub trait Waiter {
+    /// Does something that may end the wait, if it can. Returns whether it has.
+    fn work(&mut self) -> bool;
+
+    /// Passes a moment. Returns false when it is time to sleep instead.
+    fn spin(&mut self) -> bool;
+
+    /// Sleeps unless `done`. It may return early.
+    fn sleep(&mut self, done: impl Fn() -> bool);
+}
+
+/// Works, or else spins, or at last sleeps, until `done`.
+#[inline(always)]
+pub fn wait(waiter: &mut impl Waiter, done: impl Fn() -> bool) {
+    while !done() {
+        if !waiter.work() && !waiter.spin() {
+            waiter.sleep(&done);
+        }
+    }
+}
+
+/// What [`wait_with_tasks`] needs of its thread.
+pub trait TaskRunner {
     fn parker(&self) -> &'static Parker;
 
     /// Whether the member is still this thread's. A worker's may be given to another once it has left its region.
@@ -32,39 +56,57 @@ pub trait Waiter {
     fn mark_asleep(&self, is_asleep: bool);
 }
 
-/// Returns once `done`. Whoever makes that true then fences and wakes the waiter's parker.
+/// Returns once `done`, and runs what `search` finds until then. Whoever ends the wait fences and wakes the parker.
 #[inline(always)]
-pub fn wait<T: QueueTeam, S: TaskFilter>(
-    waiter: &mut impl Waiter,
+pub fn wait_with_tasks<T: QueueTeam, S: TaskFilter>(
+    runner: &mut impl TaskRunner,
     mut search: Option<Search<T, S>>,
     done: impl Fn() -> bool,
 ) {
-    let mut tries_to_sleep = 0;
-    let mut refusals = 0;
-    while !done() {
-        if let Some(search) = search.as_mut()
-            && let Some(entry) = search.find(tries_to_sleep > 0)
-        {
-            if waiter.run(entry) {
-                search.note_foreign_task();
-            }
-            (tries_to_sleep, refusals) = (0, 0);
-        } else if !waiter.spin() {
-            tries_to_sleep = 1;
-            // A task that is just out of reach keeps it from its futex, and whoever holds that may need this CPU.
-            if !sleep(waiter, search.as_mut(), &done) {
-                relax(refusals);
-                refusals += 1;
-            }
-        }
-    }
+    wait(&mut Searcher { runner, search: search.as_mut(), has_tried_to_sleep: false, refusals: 0 }, done);
     if let Some(search) = &mut search {
         search.finish();
     }
 }
 
+struct Searcher<'a, R, T: QueueTeam, S> {
+    runner: &'a mut R,
+    search: Option<&'a mut Search<T, S>>,
+    has_tried_to_sleep: bool,
+    /// How often a task that it could not get has kept it awake.
+    refusals: u32,
+}
+
+impl<R: TaskRunner, T: QueueTeam, S: TaskFilter> Waiter for Searcher<'_, R, T, S> {
+    #[inline(always)]
+    fn work(&mut self) -> bool {
+        let Some(search) = &mut self.search else { return false };
+        let Some(entry) = search.find(self.has_tried_to_sleep) else { return false };
+        if self.runner.run(entry) {
+            search.note_foreign_task();
+        }
+        (self.has_tried_to_sleep, self.refusals) = (false, 0);
+        true
+    }
+
+    #[inline(always)]
+    fn spin(&mut self) -> bool {
+        self.runner.spin()
+    }
+
+    #[inline(always)]
+    fn sleep(&mut self, done: impl Fn() -> bool) {
+        self.has_tried_to_sleep = true;
+        // A task that is just out of reach keeps it from its futex, and whoever holds that may need this CPU.
+        if !sleep(self.runner, self.search.as_deref_mut(), &done) {
+            relax(self.refusals);
+            self.refusals += 1;
+        }
+    }
+}
+
 /// One sleep of a free member whose phase has had no task, so that it needs no search. Returns whether it has been woken
-/// for a task. It then counts as searching, and must go on with [`wait`], as it must once the phase has tasks.
+/// for a task. It then counts as searching, and must go on with [`wait_with_tasks`], as it must once the phase has tasks.
 #[inline(always)]
 pub fn sleep_until_tasks<T: QueueTeam>(
     handle: QueueHandle<T>,
@@ -82,7 +124,7 @@ pub fn sleep_until_tasks<T: QueueTeam>(
 /// Returns false if a task has kept it awake.
 #[cold]
 #[inline(never)]
-fn sleep<T: QueueTeam, S: TaskFilter, W: Waiter>(
+fn sleep<T: QueueTeam, S: TaskFilter, W: TaskRunner>(
     waiter: &mut W,
     search: Option<&mut Search<T, S>>,
     done: &dyn Fn() -> bool,

@@ -3,14 +3,12 @@
 //! A detached task completes on the second of two steps, the end of its body and its fulfilment. Each is one RMW
 //! (`AcqRel`) on `event`, so exactly one finds the other done, and sees what it wrote.
 
-use std::ptr::NonNull;
 use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::TaskStatus;
 use parking_lot::ReentrantMutex;
 
-use super::group::Taskgroup;
-use super::{Marks, TaskPtr};
+use super::{GroupRef, LocalTask, Marks, NewTask, OwnedTask, SharedTask, TaskRef};
 use crate::mode;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::thread::Thread;
@@ -21,49 +19,54 @@ const ONE_STEP: u8 = 2;
 /// It is scheduled as a detached task, but has no event unless its body asks for one.
 const MAY_DETACH: u8 = 3;
 
-impl Thread {
-    /// Makes a new task complete only once [`TaskPtr::fulfill`] has been called too.
-    pub fn detach(&self, task: TaskPtr) {
-        task.event.store(NEITHER_STEP, Relaxed);
-        // The event keeps the record alive, as a child would.
-        task.children.add(ALIVE);
-        self.team().open_events.fetch_add(1, Relaxed);
+impl NewTask {
+    /// Makes it complete only once [`TaskRef::fulfill`] has been called too.
+    pub fn detach(&self, thread: &Thread) {
+        self.open_event(thread);
     }
 
-    /// Detaches the current task, if it [may be](TaskPtr::allow_late_detach) and its creator has not to wait for it.
-    pub fn detach_current_task(&self) -> Option<TaskPtr> {
-        let task = self.task();
-        (task.event.load(Relaxed) == MAY_DETACH && !task.is_undeferred()).then(|| {
-            self.detach(task);
-            task
-        })
+    /// Lets its body call [`detach_current_task`].
+    pub fn allow_late_detach(&self) {
+        self.event.store(MAY_DETACH, Relaxed);
     }
+}
 
-    /// The body of the current, counted task has returned.
-    #[inline]
-    pub(super) fn finish(&'static self, task: TaskPtr, resumed: TaskPtr) {
-        let report = |is_complete| {
-            let status = || if is_complete { task.final_status() } else { TaskStatus::Detach };
-            emit!(TaskSchedule(&task.data, status(), Some(&resumed.data)));
-            is_complete
-        };
-        let is_complete = if task.is_detached() { task.take_step(report) } else { report(true) };
-        self.switch_to(resumed);
-        let (parent, mut done) = (task.creator(), 0);
-        // Otherwise the node is for the thread that fulfils the event.
-        let has_node = is_complete && task.node.get().is_some();
-        if is_complete {
-            task.release_successors(Some(self));
-            done = task.weight_until_complete();
+/// Detaches the current task, if it [may be](NewTask::allow_late_detach) and its creator need not wait for it.
+pub fn detach_current_task(thread: &'static Thread) -> Option<TaskRef> {
+    let task = thread.task();
+    (task.event.load(Relaxed) == MAY_DETACH && !task.is_undeferred()).then(|| {
+        task.open_event(thread);
+        task.share()
+    })
+}
+
+/// The body of the current task, which is counted in its parent, has returned.
+#[inline]
+pub(super) fn finish(thread: &'static Thread, task: OwnedTask) {
+    let report = |is_complete| {
+        let status = || if is_complete { task.final_status() } else { TaskStatus::Detach };
+        emit!(TaskSchedule(&task.data, status(), task.link.get().as_deref().map(|resumed| &resumed.data)));
+        is_complete
+    };
+    let is_complete = if task.is_detached() { task.take_step(report) } else { report(true) };
+    thread.resume_suspended();
+    let (parent, mut done) = (task.creator(), 0);
+    // Otherwise the node is for the thread that fulfils the event.
+    let had_node = is_complete && task.node().get().is_some();
+    if is_complete {
+        task.release_successors(Some(thread));
+        done = task.weight_until_complete();
+    }
+    match task.retire() {
+        Some(task) if thread.is_member(parent.member.get()) || done == 0 || !task.has(Marks::QUEUED) => {
+            task.release(done, Some(thread));
         }
-        if task.children.retire() {
-            if std::ptr::eq(parent.member.get(), self.member()) || done == 0 || !task.has(Marks::QUEUED) {
-                task.release(done, Some(self));
-            } else {
-                self.release_later(task, has_node);
+        Some(task) => release_later(thread, task, had_node),
+        None if done == 0 => {}
+        None => {
+            if let Some(parent) = parent.lose_child(done, Some(thread)) {
+                parent.release(0, Some(thread));
             }
-        } else if done != 0 && parent.lose_child(done, Some(self)) {
-            parent.release(0, Some(self));
         }
     }
 }
@@ -72,70 +75,97 @@ impl Thread {
 /// the parent could not go on anyway. So a run of siblings takes the parent's cache line once, and not for each.
 #[derive(Clone, Copy)]
 pub(crate) struct PendingCompletions {
-    parent: TaskPtr,
-    group: Option<NonNull<Taskgroup>>,
+    parent: TaskRef,
+    group: Option<GroupRef>,
     children: u64,
 }
 
 /// A creator that has paused goes by its count of children, so that must not lag far.
 const MOST_PENDING: u64 = 32;
 
-impl Thread {
-    #[inline(never)]
-    fn release_later(&self, task: TaskPtr, had_node: bool) {
-        self.flush_completions_unless_sibling(task);
-        let (parent, group) = (task.creator(), task.group.get());
-        let children = self.pending.get().map_or(0, |pending| pending.children) + 1;
-        self.pending.set(Some(PendingCompletions { parent, group, children }));
-        task.recycle(Some(self));
-        if children == MOST_PENDING {
-            self.flush_completions();
-        } else if had_node && let Some(owner) = parent.member.get().occupant() {
-            // It may be waiting for this child alone.
-            fence(SeqCst);
-            owner.bell.parker.wake();
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn flush_completions_unless_sibling(&self, task: TaskPtr) {
-        let is_like =
-            |pending: PendingCompletions| (task.creator(), task.group.get()) == (pending.parent, pending.group);
-        if self.pending.get().is_some_and(|pending| !is_like(pending) || task.has(Marks::NOT_A_CHILD | Marks::PINNED)) {
-            self.flush_completions();
-        }
-    }
-
-    /// The thread must call this before it does anything but run another child of that parent.
-    #[inline(always)]
-    pub(crate) fn flush_completions(&self) {
-        #[inline(never)]
-        fn settle(thread: &Thread, PendingCompletions { parent, group, children }: PendingCompletions) {
-            Taskgroup::counting(group, parent).inspect(|group| _ = group.children.subtract(children * ALIVE, false));
-            if parent.lose_child(children * (ALIVE + INCOMPLETE), None) {
-                parent.release(0, Some(thread));
-            }
-        }
-        if let Some(pending) = self.pending.get() {
-            self.pending.set(None);
-            settle(self, pending);
-        }
+#[inline(never)]
+fn release_later(thread: &Thread, task: OwnedTask, had_node: bool) {
+    flush_unless_sibling(thread, &task);
+    let (parent, group) = (task.creator(), task.group().get());
+    let children = thread.pending.get().map_or(0, |pending| pending.children) + 1;
+    thread.pending.set(Some(PendingCompletions { parent, group, children }));
+    task.recycle(Some(thread));
+    if children == MOST_PENDING {
+        flush(thread);
+    } else if had_node && let Some(owner) = parent.member.get().thread() {
+        // It may be waiting for this child alone.
+        fence(SeqCst);
+        owner.parker.wake();
     }
 }
 
-impl TaskPtr {
+#[inline(always)]
+pub(super) fn flush_unless_sibling(thread: &Thread, task: &LocalTask) {
+    let is_like = |pending: PendingCompletions| (task.creator(), task.group().get()) == (pending.parent, pending.group);
+    if thread.pending.get().is_some_and(|pending| !is_like(pending) || task.has(Marks::NOT_A_CHILD | Marks::PINNED)) {
+        flush(thread);
+    }
+}
+
+/// Tells the parent of the pending completions. The thread must do so before anything but running one more sibling.
+#[inline(always)]
+pub(crate) fn flush(thread: &Thread) {
+    #[inline(never)]
+    fn tell_parent(thread: &Thread, PendingCompletions { parent, group, children }: PendingCompletions) {
+        if let Some(group) = group.filter(|group| group.counts_children_of(parent)) {
+            group.children.subtract(children * ALIVE, false);
+        }
+        if let Some(parent) = parent.lose_child(children * (ALIVE + INCOMPLETE), None) {
+            parent.release(0, Some(thread));
+        }
+    }
+    if let Some(pending) = thread.pending.get() {
+        thread.pending.set(None);
+        tell_parent(thread, pending);
+    }
+}
+
+impl SharedTask {
     #[inline(always)]
-    pub(super) fn is_detached(self) -> bool {
+    pub(super) fn is_detached(&self) -> bool {
         self.event.load(Relaxed) != NOT_DETACHED
     }
 
-    /// Lets the body of a new task call [`Thread::detach_current_task`].
-    pub fn allow_late_detach(self) {
-        self.event.store(MAY_DETACH, Relaxed);
+    /// Takes one of a detached task's two steps, and tells `report` whether it is the second. A tool must hear of the
+    /// steps in the order that they are taken in, since it frees what it keeps for the task at the second.
+    #[inline(never)]
+    fn take_step(&self, report: impl FnOnce(bool) -> bool) -> bool {
+        static REPORTING: ReentrantMutex<()> = ReentrantMutex::new(());
+        let _in_order = mode::is_traced().then(|| REPORTING.lock());
+        report(self.event.swap(ONE_STEP, AcqRel) != NEITHER_STEP)
     }
 
-    /// Fulfils a detached task's event, once, on any thread.
-    pub fn fulfill(self) {
+    /// What it adds to its parent's count until it completes, beside [`ALIVE`].
+    #[inline]
+    pub(super) fn weight_until_complete(&self) -> u64 {
+        if self.has(Marks::NOT_A_CHILD) { 0 } else { INCOMPLETE }
+    }
+}
+
+impl LocalTask {
+    fn open_event(&self, thread: &Thread) {
+        self.event.store(NEITHER_STEP, Relaxed);
+        // The event keeps the record alive, as a child would.
+        self.children.add(ALIVE);
+        thread.team().open_events.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn final_status(&self) -> TaskStatus {
+        if self.is_in_cancelled_group() { TaskStatus::Cancel } else { TaskStatus::Complete }
+    }
+}
+
+impl TaskRef {
+    /// Fulfils a detached task's event, on any thread.
+    ///
+    /// # Safety
+    /// The task is detached, has been submitted, and is fulfilled once.
+    pub unsafe fn fulfill(self) {
         let parent = self.creator();
         parent.member.get().team.open_events.fetch_sub(1, Relaxed);
         let report = |is_late| {
@@ -144,41 +174,30 @@ impl TaskPtr {
             is_late
         };
         if self.take_step(report) {
-            self.release_successors(None);
+            // SAFETY: the thread that took the first step uses none of the cells after that.
+            unsafe { self.as_local() }.release_successors(None);
             // This record is still counted, so the parent's stays.
-            parent.lose_child(INCOMPLETE, None);
+            _ = parent.lose_child(INCOMPLETE, None);
         }
-        if self.children.subtract(ALIVE, false) {
-            self.release(0, None);
+        if let Some(task) = self.lose(ALIVE, false) {
+            task.release(0, None);
         }
     }
 
-    /// Takes one of a detached task's two steps, and tells `report` whether it is the second. A tool must hear of the
-    /// steps in the order that they are taken in, since it frees what it keeps for the task at the second.
-    #[inline(never)]
-    fn take_step(self, report: impl FnOnce(bool) -> bool) -> bool {
-        static REPORTING: ReentrantMutex<()> = ReentrantMutex::new(());
-        let _in_order = mode::is_traced().then(|| REPORTING.lock());
-        report(self.event.swap(ONE_STEP, AcqRel) != NEITHER_STEP)
-    }
-
+    /// Subtracts from its count of children, and wakes it if it waits. Returns it if it must now be released.
     #[inline]
-    pub(super) fn weight_until_complete(self) -> u64 {
-        if self.has(Marks::NOT_A_CHILD) { 0 } else { INCOMPLETE }
-    }
-
-    /// Subtracts from its count of children, and wakes it if it waits. Returns whether it must now be released.
-    #[inline]
-    fn lose_child(self, amount: u64, thread: Option<&Thread>) -> bool {
+    fn lose_child(self, amount: u64, thread: Option<&Thread>) -> Option<OwnedTask> {
         let member = self.member.get();
-        let is_here = thread.is_some_and(|thread| std::ptr::eq(thread.member(), member));
-        let is_gone = self.children.subtract(amount, is_here);
-        if !is_here && let Some(owner) = member.occupant() {
-            owner.bell.parker.wake();
+        let is_here = thread.is_some_and(|thread| thread.is_member(member));
+        let gone = self.lose(amount, is_here);
+        if !is_here && let Some(owner) = member.thread() {
+            owner.parker.wake();
         }
-        is_gone
+        gone
     }
+}
 
+impl OwnedTask {
     /// Frees the record of a task whose whole subtree has completed, and of each ancestor that had nothing else left.
     /// `also` is what else to subtract in its parent.
     #[inline]
@@ -187,13 +206,10 @@ impl TaskPtr {
         loop {
             let parent = task.creator();
             if let Some(group) = task.counting_group() {
-                let is_here = thread.is_some_and(|thread| std::ptr::eq(thread.member(), parent.member.get()));
-                group.children.subtract(ALIVE, is_here);
+                group.children.subtract(ALIVE, thread.is_some_and(|thread| thread.is_member(parent.member.get())));
             }
             task.recycle(thread);
-            if !parent.lose_child(ALIVE + also, thread) {
-                return;
-            }
+            let Some(parent) = parent.lose_child(ALIVE + also, thread) else { return };
             (task, also) = (parent, 0);
         }
     }
@@ -203,25 +219,22 @@ impl TaskPtr {
         self.drop_graph();
         self.children.reset();
         self.event.store(NOT_DETACHED, Relaxed);
-        self.priority.set(0);
+        self.priority().set(0);
         self.free(thread);
     }
 
     /// Takes the place of each finished ancestor that has nothing else left, so that a chain in which every task
     /// creates the next needs no more memory than its last link. The task has no descendant, so none can see it move.
     #[inline]
-    pub(super) fn shorten_ancestry(self, thread: &Thread) {
-        while self.creator().children.has_only(ALIVE + self.weight_until_complete())
+    pub(super) fn shorten_ancestry(&self, thread: &Thread) {
+        while let Some(parent) = self.creator().take_if_only(ALIVE + self.weight_until_complete())
             && !self.is_detached()
             && !self.has(Marks::PINNED)
         {
-            let parent = self.creator();
-            self.parent.set(parent.parent.get());
-            self.depth.set(parent.depth.get());
-            self.jump.set(parent.jump.get());
+            self.replace_in_tree(&parent);
             self.mark(Marks::NOT_A_CHILD);
             // It has no sibling left that could depend on it.
-            self.node.set(None);
+            self.node().set(None);
             parent.recycle(Some(thread));
         }
     }

@@ -3,13 +3,13 @@
 //! Outside a barrier that is only the current task's descendants, since any other might wait for something that this one
 //! holds. To tell them in a few steps at any depth, each task has a `jump` to an ancestor further up.
 
-use std::ptr::NonNull;
+#![forbid(unsafe_code)]
 
-use super::graph::TaskNode;
-use super::{Marks, Queued, Task, TaskPtr};
+use super::entry::{Queued, QueuedTask};
+use super::{GroupRef, Marks, RunningTask, TaskRef};
 use crate::sync::deque::Entry;
 use crate::sync::steal::TaskFilter;
-use crate::team::Member;
+use crate::team::LocalMember;
 use crate::thread::Thread;
 use crate::thread::wait::Runs;
 
@@ -22,7 +22,7 @@ fn jump_depth(depth: u32) -> u32 {
     if depth.is_multiple_of(STRIDE) { depth & (depth - 1) } else { depth - depth % STRIDE }
 }
 
-impl TaskPtr {
+impl TaskRef {
     /// The `jump` of a child.
     #[inline(always)]
     pub(super) fn jump_for_child(self) -> Option<Self> {
@@ -43,11 +43,12 @@ impl TaskPtr {
     }
 }
 
+/// The tasks that one wait may run.
 #[derive(Clone, Copy)]
 pub(crate) struct Constraint {
-    member: &'static Member,
+    member: &'static LocalMember,
     /// None in a barrier.
-    ancestor: Option<TaskPtr>,
+    ancestor: Option<RunningTask>,
     runs: Runs,
 }
 
@@ -59,7 +60,7 @@ impl Constraint {
     }
 
     #[inline(never)]
-    fn allows_distant(self, queued: Queued, ancestor: TaskPtr) -> bool {
+    fn allows_distant(self, queued: Queued, ancestor: TaskRef) -> bool {
         let (parent, depth) = (queued.parent(), ancestor.depth.get());
         let may_outlive_wait = || matches!(queued, Queued::Task(task) if task.has(Marks::AS_LIBGOMP));
         parent.ancestor_at(depth) == ancestor
@@ -73,10 +74,11 @@ impl Constraint {
 
 /// Whether the innermost taskgroup of `owner` may have to wait for this descendant.
 #[inline(never)]
-fn is_needed_by_group(task: TaskPtr, owner: TaskPtr) -> bool {
-    let holds_others_up = |node: TaskNode| node.value.claim.is_some() || node.has_successors();
-    Task::groups(&task).any(|group| Some(NonNull::from(group)) == owner.group.get())
-        || (task.creator() == owner && task.node.get().is_some_and(holds_others_up))
+fn is_needed_by_group(task: QueuedTask, owner: RunningTask) -> bool {
+    let (group, node) = task.group_and_node();
+    group.into_iter().flat_map(GroupRef::outwards).any(|group| Some(group) == owner.group().get())
+        || (task.creator() == owner.share()
+            && node.is_some_and(|node| node.value.claim.is_some() || node.has_successors()))
 }
 
 impl TaskFilter for Constraint {
@@ -92,18 +94,18 @@ impl TaskFilter for Constraint {
 
     #[inline(always)]
     fn function(self, entry: Entry) -> usize {
-        if let Queued::Task(task) = Queued::of(entry) { task.code.get() } else { 0 }
+        if let Queued::Task(task) = Queued::of(entry) { task.code() } else { 0 }
     }
 
     #[inline(always)]
     fn allows(self, entry: Entry) -> bool {
         let queued = Queued::of(entry);
         let is_descendant = |ancestor| queued.parent() == ancestor || self.allows_distant(queued, ancestor);
-        self.ancestor.is_none_or(is_descendant)
+        self.ancestor.map(RunningTask::share).is_none_or(is_descendant)
             && match queued {
                 Queued::Half(_) => self.runs != Runs::Group,
                 Queued::Task(task) => {
-                    (!task.has(Marks::PINNED) || std::ptr::eq(task.member.get(), self.member))
+                    (!task.has(Marks::PINNED) || std::ptr::eq(task.member.get(), &**self.member))
                         && (self.runs != Runs::Group || self.ancestor.is_some_and(|it| is_needed_by_group(task, it)))
                 }
             }

@@ -1,58 +1,54 @@
 //! Tasks with dependences: submitting them, starting their successors, and waiting for them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
-use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use omp_ompt::{Dependence, Events, TaskFlags, TaskStatus, ThreadState};
+use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, TaskNode, pointer_to, report_dependence};
-use super::{Marks, Task, TaskPtr};
+use super::{
+    LocalTask, Marks, NewTask, OwnedTask, Start, TaskRef, TaskSpec, TaskState, immediate, queue, run, spawn, taskwait,
+};
 use crate::policy::flood::{DEEP, PER_THREAD};
 use crate::policy::lookahead::GATED_WINDOW;
 use crate::site::Site;
-use crate::sync::queues::{Lane, QueueHandle};
 use crate::sys::clock;
-use crate::thread::Thread;
-use crate::thread::wait::{Runs, WaitSpec, Waker};
-use crate::{mode, tool};
+use crate::thread::wait::{self, Runs, WaitSpec, Waker};
+use crate::thread::{Thread, report};
+use crate::{events, mode};
 
 /// How often a creator that has paused looks at its graph, if no child wakes it.
 const PAUSE: Duration = Duration::from_micros(500);
 
-impl Task {
+impl LocalTask {
     /// None of its children has a node any more.
     #[inline(always)]
     pub(crate) fn drop_graph(&self) {
         #[inline(never)]
-        fn free(graph: NonNull<Graph>) {
-            // SAFETY: `graph` boxed it, and the task has just given up the only pointer.
-            drop(unsafe { Box::from_raw(graph.as_ptr()) });
+        fn free(task: &LocalTask) {
+            task.graph().set(None);
         }
-        if let Some(graph) = self.graph.get() {
-            self.graph.set(None);
-            free(graph);
+        if self.has_graph() {
+            free(self);
         }
     }
 
-    /// # Safety
-    /// The caller is the task itself, and uses one such reference at a time.
-    #[inline]
-    #[allow(clippy::mut_from_ref)]
-    unsafe fn graph(&self) -> &mut Graph {
-        let graph = self.graph.get().unwrap_or_else(|| NonNull::from(Box::leak(Box::default())));
-        self.graph.set(Some(graph));
-        // SAFETY: no other task or thread uses this task's graph.
-        unsafe { &mut *graph.as_ptr() }
+    /// Lends the graph of this running task's children. The tasks that run meanwhile have graphs of their own.
+    #[inline(always)]
+    pub(super) fn with_graph<R>(&self, access: impl FnOnce(&mut Graph) -> R) -> R {
+        let mut graph = self.graph().take().unwrap_or_default();
+        let result = access(&mut graph);
+        self.graph().set(Some(graph));
+        result
     }
 
     /// The task has completed. `thread` is the member that ran it, if that is the caller.
     #[inline(always)]
     pub(super) fn release_successors(&self, thread: Option<&Thread>) {
-        if let Some(node) = self.node.take() {
+        if let Some(node) = self.node().take() {
             finish_node(node, thread, thread.is_some() && !self.has(Marks::AS_LIBGOMP));
         }
     }
@@ -82,154 +78,148 @@ fn start_node(node: TaskNode, thread: Option<&Thread>) {
     }
 }
 
-fn make_runnable(task: TaskPtr, thread: Option<&Thread>) {
+fn make_runnable(task: TaskRef, thread: Option<&Thread>) {
     task.prefetch();
-    let Some(thread) = thread else {
-        // The task keeps its team in its phase, which its creator has announced.
-        let member = task.member.get();
-        let handle = QueueHandle { team: member.team, num: member.num, phase: member.team.queues.phase() };
-        let lane = if task.priority.get() > 0 { Lane::Urgent } else { Lane::Batch };
-        return handle.push_to_lane(lane, task.priority.get(), task.entry());
-    };
-    thread.enqueue(task);
+    // SAFETY: `submit` has given the handle up, and only one thread finds a node free to start.
+    let task = unsafe { task.assume_owned() };
+    match thread {
+        Some(thread) => queue::push(thread, task),
+        None => queue::push_from_outside(task),
+    }
 }
 
-impl Thread {
-    pub(super) fn submit_dependent(&'static self, task: TaskPtr, dependences: &[Dependence]) {
-        let parent = self.task();
-        if task.is_undeferred() {
-            self.report_earlier(task, dependences);
-            self.wait_for_earlier(dependences);
-        }
-        let is_alone = parent.children.incomplete() == 0;
-        let needs_no_node = !task.is_detached() && (self.team().size() == 1 || !mode::is_traced());
-        if (task.is_undeferred() && !task.is_detached()) || (is_alone && needs_no_node && self.prefers_at_once(task)) {
-            return self.run_unqueued(task);
-        }
-        // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
-        let graph = unsafe { parent.graph() };
+/// Starts a child of the current task, once these dependences are met.
+pub(super) fn submit(thread: &'static Thread, task: OwnedTask, start: Start, dependences: &[Dependence]) {
+    let parent = thread.task();
+    if task.is_undeferred() {
+        report_earlier(thread, task.share(), dependences);
+        wait_for_earlier(thread, dependences);
+    }
+    let is_alone = parent.children.incomplete() == 0;
+    // A task that completes before its next sibling is created needs no node.
+    let needs_no_node = !task.is_detached()
+        && (task.is_undeferred()
+            || ((thread.team().size() == 1 || !mode::is_traced())
+                && start != Start::Queued
+                && (is_alone || parent.with_graph(|graph| graph.all_before(dependences, |node| node.is_done())))));
+    if needs_no_node {
+        return immediate::run_bound(thread, task);
+    }
+    parent.with_graph(|graph| {
         if is_alone {
             graph.forget();
         }
-        // A task that completes before its next sibling is created needs no node.
-        if needs_no_node && self.prefers_at_once(task) && graph.all_before(dependences, |node| node.is_done()) {
-            return self.run_unqueued(task);
-        }
-        let node = pointer_to(&graph.add(task, dependences));
-        task.node.set(Some(node));
+        let node = pointer_to(&graph.add(&task, dependences));
+        task.node().set(Some(node));
         if task.is_undeferred() {
-            return self.run_unqueued(task);
+            return immediate::run_bound(thread, task);
         }
-        self.adopt(task);
-        self.team().queues.expect_tasks(self.member().phase());
+        spawn::defer(thread, &task);
+        task.advance(&[TaskState::New], TaskState::Blocked);
+        thread.team().queues.expect_tasks(thread.member().phase());
         if node.complete_edges() {
-            start_node(node, Some(self));
+            start_node(node, Some(thread));
         }
-        self.drain_if_outside_regions();
+        run::drain_if_outside_regions(thread);
         let unfinished = parent.children.incomplete();
         if graph.lookahead.must_pause(unfinished) {
-            self.pause_creator(graph);
-        } else if unfinished as usize >= DEEP && self.member().queues.has_tiny_tasks() {
-            self.work_off_tiny_flood(unfinished as usize);
+            pause_creator(thread, graph);
+        } else if unfinished as usize >= DEEP && thread.member().queues.has_tiny_tasks() {
+            work_off_tiny_flood(thread, unfinished as usize);
         }
-    }
+    });
+}
 
-    /// Tiny tasks run fastest on the core that has made them. libgomp's creator runs tasks too, by the time that it has
-    /// this many; libomp's does not.
-    #[inline(never)]
-    fn work_off_tiny_flood(&'static self, unfinished: usize) {
-        let member = self.member();
-        if member.counters.follows_libgomp.get()
-            && unfinished > PER_THREAD * self.team().size() as usize
-            && self.may_run_child()
-            && !mode::any(mode::UNTHROTTLED)
-        {
-            self.run_own_while(|| member.queues.has_tiny_tasks());
-        }
+/// Tiny tasks run fastest on the core that has made them. libgomp's creator runs tasks too, by the time that it has
+/// this many; libomp's does not.
+#[inline(never)]
+fn work_off_tiny_flood(thread: &'static Thread, unfinished: usize) {
+    let member = thread.member();
+    if member.counters.follows_libgomp.get()
+        && unfinished > PER_THREAD * thread.team().size() as usize
+        && spawn::may_run_child(thread)
+    {
+        run::own_tasks_while(thread, || member.queues.has_tiny_tasks());
     }
+}
 
-    /// Keeps a flood of dependent tasks in bounded memory, but not for ever: they may be waiting for the creator itself.
-    #[cold]
-    fn pause_creator(&'static self, graph: &mut Graph) {
-        let (parent, team) = (self.task(), self.team());
-        if self.member().counters.locks_held.get() > 0 || mode::any(mode::UNTHROTTLED) {
-            return;
-        }
-        let unfinished = || parent.children.incomplete();
-        // Until one child has completed, the first may be one that waits for the creator.
-        let created = graph.created;
-        let may_be_awaited = unfinished() >= created && unfinished() < GATED_WINDOW;
-        if may_be_awaited && team.size() == 1 && self.member().counters.follows_libgomp.get() {
-            return;
-        }
-        let is_gated = || team.size() > 1 && unfinished() >= created;
-        graph.lookahead.pause(unfinished(), clock::now());
-        let (lookahead, has_resumed) = (RefCell::new(&mut graph.lookahead), Cell::new(false));
-        let may_resume = || {
-            // With an event open, the creator may be all that the graph waits for.
-            let is_awaited = team.queues.idle_members(team.size()) > 0 || team.open_events.load(Relaxed) > 0;
-            let mut lookahead = lookahead.borrow_mut();
-            lookahead.is_gated = is_gated();
-            has_resumed.update(|it| it || lookahead.may_resume(unfinished(), is_awaited, clock::now()));
-            has_resumed.get()
-        };
-        let wait = WaitSpec { waker: Waker::Timer(PAUSE), ..WaitSpec::plain(ThreadState::WaitTaskwait) };
-        self.wait(wait, || !is_gated() || may_resume());
-        self.wait_for_descendants(WaitSpec { runs: Runs::Children, ..wait }, may_resume);
+/// Keeps a flood of dependent tasks in bounded memory, but not for ever: they may be waiting for the creator itself.
+#[cold]
+fn pause_creator(thread: &'static Thread, graph: &mut Graph) {
+    let (parent, team) = (thread.task(), thread.team());
+    if thread.member().holds_lock() || mode::any(mode::UNTHROTTLED) {
+        return;
     }
+    let unfinished = || parent.children.incomplete();
+    // Until one child has completed, the first may be one that waits for the creator.
+    let created = graph.created;
+    let may_be_awaited = unfinished() >= created && unfinished() < GATED_WINDOW;
+    if may_be_awaited && team.size() == 1 && thread.member().counters.follows_libgomp.get() {
+        return;
+    }
+    let is_gated = || team.size() > 1 && unfinished() >= created;
+    graph.lookahead.pause(unfinished(), clock::now());
+    let (lookahead, has_resumed) = (RefCell::new(&mut graph.lookahead), Cell::new(false));
+    let may_resume = || {
+        // With an event open, the creator may be all that the graph waits for.
+        let is_awaited = team.queues.idle_members(team.size()) > 0 || team.open_events.load(Relaxed) > 0;
+        let mut lookahead = lookahead.borrow_mut();
+        lookahead.is_gated = is_gated();
+        has_resumed.update(|it| it || lookahead.may_resume(unfinished(), is_awaited, clock::now()));
+        has_resumed.get()
+    };
+    let wait = WaitSpec { waker: Waker::Timer(PAUSE), ..WaitSpec::plain(ThreadState::WaitTaskwait) };
+    wait::until(thread, wait, || !is_gated() || may_resume());
+    taskwait::for_descendants(thread, WaitSpec { runs: Runs::Children, ..wait }, may_resume);
+}
 
-    /// Tells a tool of the tasks that [`Self::wait_for_earlier`] is about to wait for.
-    fn report_earlier(&self, sink: TaskPtr, dependences: &[Dependence]) {
-        let parent = self.task();
-        if tool::wants(Events::TASK_DEPENDENCE) && parent.children.incomplete() > 0 {
-            let mut reported = HashSet::new();
-            // SAFETY: this thread runs the graph's task.
-            unsafe { parent.graph() }.all_before(dependences, |node| {
+/// Tells a tool of the tasks that [`wait_for_earlier`] is about to wait for.
+fn report_earlier(thread: &'static Thread, sink: TaskRef, dependences: &[Dependence]) {
+    let parent = thread.task();
+    if events::wants(Events::TASK_DEPENDENCE) && parent.children.incomplete() > 0 {
+        let mut reported = FxHashSet::default();
+        parent.with_graph(|graph| {
+            graph.for_each_before(dependences, |node| {
                 if reported.insert(Rc::as_ptr(node)) {
                     report_dependence(node, sink);
                 }
-                true
-            });
-        }
-    }
-
-    fn wait_for_earlier(&'static self, dependences: &[Dependence]) {
-        let parent = self.task();
-        if parent.children.incomplete() == 0 {
-            return;
-        }
-        // SAFETY: this thread runs the parent, and the tasks that it runs meanwhile have their own graphs.
-        let graph = unsafe { parent.graph() };
-        // libgomp runs the awaited tasks before other children, which might wait for what comes next.
-        if self.member().counters.follows_libgomp.get() {
-            graph.all_before(dependences, |node| {
-                node.value.task.filter(|_| node.is_ready()).inspect(|&task| self.run_if_queued_here(task));
-                true
-            });
-        }
-        graph.all_before(dependences, |node| {
-            self.help_until(|| node.is_done());
-            true
+            })
         });
     }
+}
 
-    /// `taskwait nowait` with dependences: a task that only orders others.
-    pub fn submit_empty(&'static self, dependences: &[Dependence], site: Site) {
-        self.submit(self.new_task(TaskFlags::empty(), 0, |_, _, _| ()), dependences, site);
+fn wait_for_earlier(thread: &'static Thread, dependences: &[Dependence]) {
+    let parent = thread.task();
+    if parent.children.incomplete() == 0 {
+        return;
     }
-
-    /// `taskwait` with dependences: waits for the children that a task with these would wait for.
-    pub fn taskwait_for(&'static self, dependences: &[Dependence], site: Site) {
-        if !mode::is_traced() {
-            return self.wait_for_earlier(dependences);
+    parent.with_graph(|graph| {
+        // libgomp runs the awaited tasks before other children, which might wait for what comes next.
+        if thread.member().counters.follows_libgomp.get() {
+            graph.for_each_before(dependences, |node| {
+                node.value.task.filter(|_| node.is_ready()).inspect(|&task| run::child_if_queued_here(thread, task));
+            });
         }
-        let _entered = self.enter(site);
-        let flags = TaskFlags::TASKWAIT | TaskFlags::UNDEFERRED | TaskFlags::MERGEABLE;
-        let stand_in = self.new_task(flags, 0, |_, _, _| ());
-        self.report_creation(stand_in, dependences, site);
-        self.report_earlier(stand_in, dependences);
-        self.wait_for_earlier(dependences);
-        emit!(TaskSchedule(&stand_in.data, TaskStatus::TaskwaitComplete, None));
-        self.abandon(stand_in);
+        graph.for_each_before(dependences, |node| taskwait::help_until(thread, || node.is_done()));
+    });
+}
+
+/// `taskwait nowait` with dependences: a task that only orders others.
+pub fn submit_empty(thread: &'static Thread, dependences: &[Dependence], site: Site) {
+    spawn::submit(thread, NewTask::empty(thread, TaskSpec::PLAIN), dependences, site);
+}
+
+/// `taskwait` with dependences: waits for the children that a task with these would wait for.
+pub fn wait(thread: &'static Thread, dependences: &[Dependence], site: Site) {
+    if !mode::is_traced() {
+        return wait_for_earlier(thread, dependences);
     }
+    let _entered = report::enter(thread, site);
+    let clauses = TaskFlags::TASKWAIT | TaskFlags::UNDEFERRED | TaskFlags::MERGEABLE;
+    let stand_in = NewTask::empty(thread, TaskSpec { clauses, ..TaskSpec::PLAIN }).bind(thread);
+    spawn::report_creation(thread, &stand_in, dependences, site);
+    report_earlier(thread, stand_in.share(), dependences);
+    wait_for_earlier(thread, dependences);
+    emit!(TaskSchedule(&stand_in.data, TaskStatus::TaskwaitComplete, None));
+    stand_in.free(Some(thread));
 }

@@ -1,16 +1,19 @@
 //! `mutexinoutset`: a ready task takes all of its addresses or none, under one lock, so no two can deadlock.
 
+#![forbid(unsafe_code)]
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::TaskPtr;
-use super::graph::{AddressMap, TaskNode};
+use super::TaskRef;
+use super::graph::TaskNode;
 use crate::sync::spin_lock::SpinLock;
 
 /// The addresses that are taken, each with the ready tasks that wait for it.
-type Taken = AddressMap<VecDeque<TaskNode>>;
+type Taken = FxHashMap<u64, VecDeque<TaskNode>>;
 
 #[derive(Default)]
 pub(super) struct Exclusions(SpinLock<Taken>);
@@ -44,11 +47,11 @@ impl ExclusiveClaim {
     }
 
     /// Returns the tasks that may run now.
-    pub fn release(&self) -> SmallVec<[TaskPtr; 2]> {
+    pub fn release(&self) -> SmallVec<[TaskRef; 2]> {
         self.exclusions.0.with(|taken| self.release_in(taken))
     }
 
-    fn release_in(&self, taken: &mut Taken) -> SmallVec<[TaskPtr; 2]> {
+    fn release_in(&self, taken: &mut Taken) -> SmallVec<[TaskRef; 2]> {
         let freed: SmallVec<[_; 4]> = self.addresses.iter().filter_map(|address| taken.remove_entry(address)).collect();
         let mut runnable = SmallVec::new();
         for (address, mut waiting) in freed {

@@ -3,21 +3,19 @@
 //! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
 //! Only the parent's thread uses this table; other threads see only the nodes.
 
-use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasherDefault, Hasher};
-use std::ptr::NonNull;
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use omp_ompt::{Dependence, DependenceKind, Events};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::TaskPtr;
 use super::exclusion::{Exclusions, ExclusiveClaim};
-use super::group::Taskgroup;
+use super::{GroupRef, OwnedTask, TaskRef};
 use crate::policy::lookahead::Lookahead;
 use crate::sync::node::{self, DependenceNode};
-use crate::{sys, tool};
+use crate::{events, sys};
 
 /// A node is fetched from the cache of the thread that finished it this many nodes before its next use.
 const PREFETCHED_NODES: usize = 6;
@@ -29,10 +27,10 @@ pub(super) type TaskNode = node::NodePtr<Work>;
 #[derive(Default)]
 pub(super) struct Work {
     /// None for a node that stands for a whole set, so that two sets need no edge between each pair.
-    pub task: Option<TaskPtr>,
+    pub task: Option<TaskRef>,
     pub claim: Option<Box<ExclusiveClaim>>,
     /// The task's innermost taskgroup. It is only compared.
-    group: Option<NonNull<Taskgroup>>,
+    group: Option<GroupRef>,
     /// The set that it stands for, if a tool wants to hear of each pair all the same.
     members: Box<[NodeRef]>,
 }
@@ -135,7 +133,7 @@ impl History {
         if self.latest.len() <= 1 {
             return self.latest.pop();
         }
-        let members = if tool::wants(Events::TASK_DEPENDENCE) { self.latest[..].into() } else { Box::default() };
+        let members = if events::wants(Events::TASK_DEPENDENCE) { self.latest[..].into() } else { Box::default() };
         let whole = nodes.add(Work { members, ..Work::default() });
         self.latest.drain(..).for_each(|earlier| link(&earlier, &whole));
         if whole.complete_edges() {
@@ -148,45 +146,23 @@ impl History {
 #[inline]
 fn link(earlier: &NodeRef, later: &NodeRef) {
     let is_new = earlier.precede(pointer_to(later));
-    if let Some(sink) = later.value.task.filter(|_| tool::wants(Events::TASK_DEPENDENCE) && is_new) {
+    if let Some(sink) = later.value.task.filter(|_| events::wants(Events::TASK_DEPENDENCE) && is_new) {
         report_dependence(earlier, sink);
     }
 }
 
 #[inline(never)]
-pub(super) fn report_dependence(earlier: &NodeRef, sink: TaskPtr) {
+pub(super) fn report_dependence(earlier: &NodeRef, sink: TaskRef) {
     match earlier.value.task {
         Some(source) => earlier.unless_done(|| emit!(TaskDependence(&source.data, &sink.data))),
         None => earlier.value.members.iter().for_each(|member| report_dependence(member, sink)),
     }
 }
 
-/// Addresses need only be spread, and a hash that resists attack would cost more than the rest of a task.
-#[derive(Default)]
-pub(super) struct AddressHasher(u64);
-
-pub(super) type AddressMap<T> = HashMap<u64, T, BuildHasherDefault<AddressHasher>>;
-
-impl Hasher for AddressHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(self.0 ^ u64::from(byte)));
-    }
-
-    #[inline]
-    fn write_u64(&mut self, address: u64) {
-        let product = u128::from(address) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
+/// The dependences among the children of one task.
 #[derive(Default)]
 pub(super) struct Graph {
-    histories: AddressMap<History>,
+    histories: FxHashMap<u64, History>,
     /// The latest task that depends on all memory. It is the first writer of every address not in the table.
     everything: Option<NodeRef>,
     prune_at: usize,
@@ -197,7 +173,18 @@ pub(super) struct Graph {
     pub created: u32,
 }
 
+// SAFETY: every `Rc` of a node is within the graph, so they all change threads together.
+unsafe impl Send for Graph {}
+
 impl Graph {
+    /// Visits all the nodes that [`Self::all_before`] would.
+    pub fn for_each_before(&self, dependences: &[Dependence], mut visit: impl FnMut(&NodeRef)) {
+        self.all_before(dependences, |node| {
+            visit(node);
+            true
+        });
+    }
+
     /// Visits the nodes that a task which no later sibling can overlap has to wait for, until `visit` returns false.
     /// For such a task, `mutexinoutset` is simply `inout`.
     #[inline]
@@ -219,7 +206,7 @@ impl Graph {
     }
 
     /// Returns a node for `task` that is still blocked by its creator.
-    pub fn add(&mut self, task: TaskPtr, dependences: &[Dependence]) -> NodeRef {
+    pub fn add(&mut self, task: &OwnedTask, dependences: &[Dependence]) -> NodeRef {
         let has = |access| dependences.iter().filter(move |dependence| AccessKind::of(dependence) == access);
         let claim = (has(AccessKind::Exclusive).next().is_some() && !task.is_undeferred()).then(|| {
             ExclusiveClaim::new(
@@ -227,7 +214,12 @@ impl Graph {
                 has(AccessKind::Exclusive).map(|item| item.variable),
             )
         });
-        let node = self.nodes.add(Work { task: Some(task), claim, group: task.group.get(), members: Box::default() });
+        let node = self.nodes.add(Work {
+            task: Some(task.share()),
+            claim,
+            group: task.group().get(),
+            members: Box::default(),
+        });
         self.created = self.created.saturating_add(1);
         self.everything.take_if(|everything| everything.is_done());
         if has(AccessKind::WriteEverything).next().is_some() {
@@ -255,7 +247,7 @@ impl Graph {
     }
 
     /// How many tasks of this taskgroup wait for a predecessor.
-    pub fn blocked_in(&self, group: NonNull<Taskgroup>) -> usize {
+    pub fn blocked_in(&self, group: GroupRef) -> usize {
         self.nodes
             .0
             .iter()

@@ -1,67 +1,87 @@
 //! Taskgroups. A group counts only its owner's children, since each of those counts until its whole subtree has ended.
 
-use std::cell::OnceCell;
+use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::{Arc, OnceLock};
 
 use omp_ompt::{Endpoint, SyncKind, ThreadState};
 
-use super::{Copies, Task, TaskPtr};
+use super::{Copies, LocalTask, TaskRef, libgomp, taskwait};
 use crate::site::Site;
 use crate::sync::children::Children;
-use crate::thread::Thread;
 use crate::thread::wait::{Runs, WaitSpec};
-use crate::workshare::OpenWork;
+use crate::thread::{Thread, report};
+use crate::workshare::{OpenWork, Workshare};
 
+/// A `taskgroup` construct. Its tasks, on any thread, know it by a [`GroupRef`].
 #[repr(C)]
-pub(crate) struct Taskgroup {
-    owner: TaskPtr,
-    outer: Option<NonNull<Taskgroup>>,
+pub struct Taskgroup {
+    owner: TaskRef,
+    outer: Option<GroupRef>,
     cancelled: AtomicBool,
     /// Whether it exists only for a reduction, so that `cancel taskgroup` means the group around it.
     is_unwritten: bool,
     /// Whether its owner had no incomplete child when it began.
     has_all_children: bool,
     /// Set before the group's first task is created.
-    pub copies: OnceCell<Arc<Copies>>,
-    pub children: Children,
+    pub(super) copies: OnceLock<Arc<Copies>>,
+    pub(super) children: Children,
     /// Under a tool, the worksharing construct that was open when it began.
     outer_work: Option<OpenWork>,
 }
 
-impl Taskgroup {
-    /// The group, if any, that counts a live child of `parent` whose innermost group is `group`.
-    #[inline]
-    pub fn counting<'a>(group: Option<NonNull<Self>>, parent: TaskPtr) -> Option<&'a Self> {
-        // SAFETY: a group ends only after all tasks within it have been subtracted.
-        group.map(|group| unsafe { group.as_ref() }).filter(|group| group.owner == parent)
+/// A taskgroup that has not ended. It cannot end before the tasks within it, so any of those may keep this.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct GroupRef(NonNull<Taskgroup>);
+
+// SAFETY: it stands for a `&Taskgroup`, and that type is `Sync`.
+unsafe impl Send for GroupRef {}
+// SAFETY: as above.
+unsafe impl Sync for GroupRef {}
+
+const _: fn(&Taskgroup) -> &dyn Sync = |group| group;
+
+impl Deref for GroupRef {
+    type Target = Taskgroup;
+
+    #[inline(always)]
+    fn deref(&self) -> &Taskgroup {
+        // SAFETY: the group has not ended.
+        unsafe { self.0.as_ref() }
     }
 }
 
-impl Task {
+impl GroupRef {
+    /// This group, and those around it.
+    #[inline]
+    pub(super) fn outwards(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |group| group.outer)
+    }
+}
+
+impl LocalTask {
     /// Its taskgroups, from the innermost outwards.
     #[inline]
-    pub(super) fn groups(&self) -> impl Iterator<Item = &Taskgroup> {
-        // SAFETY: a group ends only after all tasks within it.
-        let follow = |group: Option<NonNull<Taskgroup>>| group.map(|group| unsafe { group.as_ref() });
-        std::iter::successors(follow(self.group.get()), move |group| follow(group.outer))
+    pub(super) fn groups(&self) -> impl Iterator<Item = GroupRef> + use<> {
+        std::iter::successors(self.group().get(), |group| group.outer)
     }
 
     /// The group, if any, that counts this task.
     #[inline]
-    pub(super) fn counting_group(&self) -> Option<&Taskgroup> {
-        Taskgroup::counting(self.group.get(), self.parent.get()?)
+    pub(super) fn counting_group(&self) -> Option<GroupRef> {
+        self.group().get().filter(|group| group.counts_children_of(self.creator()))
     }
 
+    /// The group that `cancel taskgroup` means in this task.
     #[inline]
-    fn cancellable_group(&self) -> Option<&Taskgroup> {
+    pub(crate) fn cancellable_group(&self) -> Option<GroupRef> {
         self.groups().find(|group| !group.is_unwritten || group.outer.is_none())
     }
 
     #[inline]
     pub(super) fn is_in_cancelled_group(&self) -> bool {
-        self.cancellable_group().is_some_and(|group| group.cancelled.load(Acquire))
+        self.cancellable_group().is_some_and(|group| group.is_cancelled())
     }
 
     /// Whether its innermost taskgroup or its region has been cancelled.
@@ -69,74 +89,84 @@ impl Task {
     pub fn is_cancelled(&self) -> bool {
         self.is_in_cancelled_group() || self.member.get().team.is_cancelled()
     }
-
-    pub(crate) fn cancel_group(&self) {
-        if let Some(group) = self.cancellable_group() {
-            group.cancelled.store(true, Release);
-        }
-    }
 }
 
-impl Thread {
+impl Taskgroup {
+    #[inline(always)]
+    pub(super) fn counts_children_of(&self, parent: TaskRef) -> bool {
+        self.owner == parent
+    }
+
+    /// Has its tasks discarded, unless they have started.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Release);
+    }
+
+    /// Whether it has been cancelled.
+    #[inline(always)]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Acquire)
+    }
+
     /// Starts a taskgroup in the current task.
-    pub fn begin_taskgroup(&self, site: Site) {
-        self.begin_group(false, site);
+    pub fn begin(thread: &Thread, site: Site) -> GroupRef {
+        Taskgroup::open(thread, false, site)
     }
 
     /// Starts the taskgroup that a worksharing construct's task reduction implies.
-    pub fn begin_reduction_group(&self, site: Site) {
-        self.begin_group(true, site);
+    pub fn begin_for_reduction(thread: &Thread, site: Site) {
+        Taskgroup::open(thread, true, site);
     }
 
     #[inline]
-    fn begin_group(&self, is_unwritten: bool, site: Site) {
-        let task = self.task();
+    fn open(thread: &Thread, is_unwritten: bool, site: Site) -> GroupRef {
+        let task = thread.task();
         let group = Taskgroup {
-            owner: task,
-            outer: task.group.get(),
+            owner: task.share(),
+            outer: task.group().get(),
             cancelled: AtomicBool::new(false),
             is_unwritten,
             has_all_children: task.children.incomplete() == 0,
-            copies: OnceCell::new(),
+            copies: OnceLock::new(),
             children: Children::default(),
-            outer_work: self.suspend_work(),
+            outer_work: Workshare::suspend(thread),
         };
-        task.group.set(Some(NonNull::from(Box::leak(Box::new(group)))));
-        self.report_sync(SyncKind::Taskgroup, Endpoint::Begin, site);
+        let group = GroupRef(NonNull::from(Box::leak(Box::new(group))));
+        task.group().set(Some(group));
+        report::sync(thread, SyncKind::Taskgroup, Endpoint::Begin, site);
+        group
     }
 
     /// Waits for all tasks of the current task's innermost taskgroup, completes its reductions, and ends it.
-    pub fn end_taskgroup(&'static self, site: Site) {
-        let (_entered, task) = (self.enter(site), self.task());
-        let Some(group) = task.groups().next().filter(|group| group.owner == task) else { return };
+    pub fn end(thread: &'static Thread, site: Site) {
+        let (_entered, task) = (report::enter(thread, site), thread.task());
+        let Some(group) = task.group().get().filter(|group| group.owner == task.share()) else { return };
         let outer_work = group.outer_work;
         if !task.is_explicit() {
-            self.close_open_work();
+            Workshare::close(thread);
         }
-        self.report_wait(SyncKind::Taskgroup, Endpoint::Begin, site);
+        report::sync_wait(thread, SyncKind::Taskgroup, Endpoint::Begin, site);
         // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
-        let counters = &self.member().counters;
-        let is_narrow = counters.locks_held.get() > 0 || counters.follows_libgomp.get();
+        let is_narrow = thread.member().holds_lock() || thread.member().counters.follows_libgomp.get();
         let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
         let wait = WaitSpec { runs, ..WaitSpec::plain(ThreadState::WaitTaskgroup) };
-        let shows = group.has_all_children && self.begin_awaiting_all(task);
-        self.wait_for_descendants(wait, || group.children.is_settled());
+        let shows = group.has_all_children && libgomp::begin_awaiting_all(thread, task);
+        taskwait::for_descendants(thread, wait, || group.children.is_settled());
         if shows {
             task.end_awaiting_all();
         }
-        self.report_wait(SyncKind::Taskgroup, Endpoint::End, site);
+        report::sync_wait(thread, SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(copies) = group.copies.get() {
-            self.report_reduction(Endpoint::Begin, site);
+            report::reduction(thread, Endpoint::Begin, site);
             copies.combine();
-            self.report_reduction(Endpoint::End, site);
+            report::reduction(thread, Endpoint::End, site);
         }
-        if let Some(group) = task.group.replace(group.outer) {
-            // SAFETY: `begin_taskgroup` boxed it, and no task is left that refers to it.
-            drop(unsafe { Box::from_raw(group.as_ptr()) });
-        }
-        self.report_sync(SyncKind::Taskgroup, Endpoint::End, site);
+        task.group().set(group.outer);
+        // SAFETY: `open` boxed it, and no task is left that refers to it.
+        drop(unsafe { Box::from_raw(group.0.as_ptr()) });
+        report::sync(thread, SyncKind::Taskgroup, Endpoint::End, site);
         if let Some(work) = outer_work {
-            self.resume_work(work);
+            Workshare::resume(thread, work);
         }
     }
 }

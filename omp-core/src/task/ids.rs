@@ -1,5 +1,7 @@
 //! The ids by which locks know their holders. A freed record's id is used again, so no two live ones share one.
 
+#![forbid(unsafe_code)]
+
 use crate::fork_safe::ForkSafe;
 use crate::message;
 

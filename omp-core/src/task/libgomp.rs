@@ -4,18 +4,19 @@
 //! the child waits for the grandchild too, and such recursion needs the waiter's help. So a task shows when it awaits all
 //! its children. Relaxed: it stops showing that before it creates another, which a queue then publishes.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
-use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use omp_ompt::TaskStatus;
 
 use super::complete::NOT_DETACHED;
-use super::{Marks, TaskPtr};
+use super::{GroupRef, LocalTask, Marks, RunningTask, TaskRef, run};
 use crate::sys::clock;
 use crate::thread::Thread;
-use crate::thread::wait::{Runs, WaitSpec, Waker};
+use crate::thread::wait::{self, Runs, WaitSpec, Waker};
 
 /// A task's `event` in place of [`NOT_DETACHED`], during a wait. Nobody asks then whether the task is detached.
 const AWAITS_ALL: u8 = u8::MAX;
@@ -24,92 +25,90 @@ const RECONSIDER: Duration = Duration::from_millis(50);
 /// A waiter helps with tasks this many levels down at most, so that it tells them in constant time.
 const MOST_LEVELS: u32 = 64;
 
-impl TaskPtr {
+impl TaskRef {
     /// Whether the `taskwait` of the ancestor at `depth` cannot end before this one's children have completed.
     #[inline]
     pub(super) fn passes_wait_on(self, depth: u32) -> bool {
-        let line = std::iter::successors(Some(self), |task| (task.depth.get() > depth + 1).then(|| task.creator()));
-        self.depth.get() - depth <= MOST_LEVELS && { line }.all(|task| task.event.load(Relaxed) == AWAITS_ALL)
+        let chain = std::iter::successors(Some(self), |task| (task.depth.get() > depth + 1).then(|| task.creator()));
+        self.depth.get() - depth <= MOST_LEVELS && { chain }.all(|task| task.event.load(Relaxed) == AWAITS_ALL)
     }
+}
 
+impl LocalTask {
     #[inline(always)]
-    pub(super) fn end_awaiting_all(self) {
+    pub(super) fn end_awaiting_all(&self) {
         self.event.store(NOT_DETACHED, Relaxed);
     }
 
     /// Whether all that is left of this running task's innermost taskgroup waits for dependences. libgomp then runs any
     /// child.
-    fn is_group_blocked(self) -> bool {
-        // SAFETY: the caller is the task itself, and adds nothing to its graph meanwhile.
-        let graph = self.graph.get().map(|graph| unsafe { graph.as_ref() });
-        let mut both = graph.zip(self.groups().next()).into_iter();
-        both.any(|(graph, group)| graph.blocked_in(NonNull::from(group)) == group.children.alive() as usize)
+    fn is_group_blocked(&self) -> bool {
+        let is_blocked =
+            |group: GroupRef| self.with_graph(|graph| graph.blocked_in(group)) == group.children.alive() as usize;
+        self.has_graph() && self.group().get().is_some_and(is_blocked)
     }
 }
 
-impl Thread {
-    /// The current task cannot go on until all its children have completed. Returns whether that shows, in which case the
-    /// wait ends with [`TaskPtr::end_awaiting_all`].
-    #[inline(always)]
-    pub(super) fn begin_awaiting_all(&self, task: TaskPtr) -> bool {
-        #[cold]
-        #[inline(never)]
-        fn wake_ancestors(thread: &Thread, task: TaskPtr) {
-            thread.member().queue_handle().wake_ancestors(task.entry());
-        }
-        let is_gccs_child = task.marks.get().intersection(Marks::AS_LIBGOMP | Marks::NOT_A_CHILD) == Marks::AS_LIBGOMP;
-        let shows = is_gccs_child && !task.is_detached();
-        if shows {
-            task.event.store(AWAITS_ALL, Relaxed);
-            if self.member().queues.may_have_sleeping_ancestors() {
-                wake_ancestors(self, task);
-            }
-        }
-        shows
-    }
-
-    /// The rest of a wait for descendants, once this thread has none of its own to run.
+/// The current task cannot go on until all its children have completed. Returns whether that shows, in which case the
+/// wait ends with [`LocalTask::end_awaiting_all`].
+#[inline(always)]
+pub(super) fn begin_awaiting_all(thread: &Thread, task: RunningTask) -> bool {
+    #[cold]
     #[inline(never)]
-    pub(super) fn wait_as_libgomp(&'static self, wait: WaitSpec, done: impl Fn() -> bool) {
-        let (task, phase) = (self.task(), self.member().phase());
-        let may_need_child = wait.runs == Runs::Group && task.graph.get().is_some();
-        // The pushes that make a flood of its descendants wake it.
-        let may_need_more =
-            || wait.waker == Waker::Direct && (may_need_child || self.team().queues.has_had_flood(phase));
-        self.wait_in_phase(wait, phase, || done() || may_need_more());
-        if may_need_more() {
-            self.wait_and_reconsider(wait, &done);
+    fn wake_ancestors(thread: &Thread, task: RunningTask) {
+        thread.member().queue_handle().wake_ancestors(task.share().entry());
+    }
+    let is_gccs_child = task.marks().intersection(Marks::AS_LIBGOMP | Marks::NOT_A_CHILD) == Marks::AS_LIBGOMP;
+    let shows = is_gccs_child && !task.is_detached();
+    if shows {
+        task.event.store(AWAITS_ALL, Relaxed);
+        if thread.member().queues.may_have_sleeping_ancestors() {
+            wake_ancestors(thread, task);
         }
     }
+    shows
+}
 
-    #[inline(never)]
-    fn wait_and_reconsider(&'static self, wait: WaitSpec, done: &dyn Fn() -> bool) {
-        let (task, team, phase) = (self.task(), self.team(), self.member().phase());
-        let wider = || {
-            // libgomp runs new tasks itself from a smaller flood on, and one of those might have fulfilled the event.
-            if team.open_events.load(Relaxed) > 0 && team.queues.has_had_flood(phase) {
-                Runs::Descendants
-            } else if wait.runs == Runs::Group && task.is_group_blocked() {
-                Runs::Children
-            } else {
-                Runs::Nothing
-            }
-        };
-        let next_time = || clock::now() + clock::nanos(RECONSIDER.as_nanos() as u64);
-        let (due, widens) = (Cell::new(next_time()), Cell::new(false));
-        let must_widen = || {
-            if clock::now() >= due.get() {
-                due.set(next_time());
-                widens.update(|widens| widens || wider() != Runs::Nothing);
-            }
-            widens.get()
-        };
-        loop {
-            self.wait_in_phase(WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
-            if !widens.take() {
-                return;
-            }
-            while !done() && self.run_one(wider(), true, TaskStatus::Switch) {}
+/// The rest of a wait for descendants, once this thread has none of its own to run.
+#[inline(never)]
+pub(super) fn wait(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
+    let (task, phase) = (thread.task(), thread.member().phase());
+    let may_need_child = wait.runs == Runs::Group && task.has_graph();
+    // The pushes that make a flood of its descendants wake it.
+    let may_need_more = || wait.waker == Waker::Direct && (may_need_child || thread.team().queues.has_had_flood(phase));
+    wait::in_phase(thread, wait, phase, || done() || may_need_more());
+    if may_need_more() {
+        wait_and_reconsider(thread, wait, &done);
+    }
+}
+
+#[inline(never)]
+fn wait_and_reconsider(thread: &'static Thread, wait: WaitSpec, done: &dyn Fn() -> bool) {
+    let (task, team, phase) = (thread.task(), thread.team(), thread.member().phase());
+    let wider = || {
+        // libgomp runs new tasks itself from a smaller flood on, and one of those might have fulfilled the event.
+        if team.open_events.load(Relaxed) > 0 && team.queues.has_had_flood(phase) {
+            Runs::Descendants
+        } else if wait.runs == Runs::Group && task.is_group_blocked() {
+            Runs::Children
+        } else {
+            Runs::Nothing
         }
+    };
+    let next_time = || clock::now() + clock::nanos(RECONSIDER.as_nanos() as u64);
+    let (due, widens) = (Cell::new(next_time()), Cell::new(false));
+    let must_widen = || {
+        if clock::now() >= due.get() {
+            due.set(next_time());
+            widens.update(|widens| widens || wider() != Runs::Nothing);
+        }
+        widens.get()
+    };
+    loop {
+        wait::in_phase(thread, WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
+        if !widens.take() {
+            return;
+        }
+        while !done() && run::any_task(thread, wider(), true, TaskStatus::Switch) {}
     }
 }

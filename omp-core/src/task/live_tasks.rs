@@ -2,11 +2,11 @@
 
 use std::iter::successors;
 
-use super::{TaskPtr, ids};
+use super::{LocalTask, ids, slabs};
 use crate::team::TeamKind;
 use crate::thread::Thread;
 
-/// Every task with an id below `first_new` has vanished, but for the `survivors`.
+/// Every task with an id below `first_new` is lost, but for the `survivors`.
 #[derive(Default)]
 pub(crate) struct LiveTasks {
     first_new: u32,
@@ -14,14 +14,21 @@ pub(crate) struct LiveTasks {
 }
 
 impl LiveTasks {
-    /// `forker` is the child's one thread, if the runtime knows it. In doubt, no task counts as vanished.
-    pub fn take(forker: Option<&'static Thread>) -> Self {
-        let mut survivors: Vec<TaskPtr> = Vec::new();
+    /// `forker` is the child's one thread, if the runtime knows it. In doubt, no task counts as lost.
+    ///
+    /// # Safety
+    /// The process has no other thread.
+    pub unsafe fn take(forker: Option<&'static Thread>) -> Self {
+        let mut survivors: Vec<&LocalTask> = Vec::new();
         if let Some(thread) = forker {
-            survivors.extend(successors(Some(thread.task()), |task| task.parent.get()));
-            survivors.extend(thread.member().enclosing().map(|member| member.implicit_task()));
+            let ancestors = successors(Some(thread.task().share()), |task| task.parent.get());
+            // SAFETY: whoever owned these records is gone, or is the caller.
+            unsafe {
+                survivors.extend(ancestors.map(|task| task.as_local()));
+                survivors.extend(thread.member().enclosing().map(|member| member.take_over().implicit()));
+            }
             // A free record keeps its id.
-            thread.records.forget();
+            slabs::forget(thread);
         }
         if survivors.iter().any(|task| task.may_start_older_tasks()) {
             return Self::default();
@@ -34,9 +41,9 @@ impl LiveTasks {
     }
 }
 
-impl TaskPtr {
+impl LocalTask {
     /// Whether it has successors, or children in a team that keeps its queue across the `fork`.
-    fn may_start_older_tasks(self) -> bool {
-        self.node.get().is_some() || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())
+    fn may_start_older_tasks(&self) -> bool {
+        self.node().get().is_some() || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())
     }
 }

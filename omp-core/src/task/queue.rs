@@ -1,13 +1,16 @@
 //! Queueing tasks. [`crate::sync::queues`] has the protocol.
 
-use std::ptr::{NonNull, null_mut};
+#![forbid(unsafe_code)]
+
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
 
-use super::{Queued, Task, TaskPtr};
+use super::entry::Queued;
+use super::{OwnedTask, RunningTask, SharedTask, TaskRef};
 use crate::policy::flood::DEEP;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{self, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
-use crate::team::{Member, Team};
+use crate::team::{SharedMember, Team};
 use crate::thread::Thread;
 
 /// This many ancestors take a few hundred kilobytes.
@@ -19,14 +22,14 @@ const HELD_BACK_ONE_IN: u8 = 61;
 #[derive(Default)]
 pub(crate) struct Sleeper {
     /// It is only compared, since the task may be gone by then.
-    task: AtomicPtr<Task>,
+    task: AtomicPtr<SharedTask>,
     depth: AtomicU32,
 }
 
 impl Sleeper {
-    pub fn set(&self, task: Option<TaskPtr>) {
+    pub fn set(&self, task: Option<RunningTask>) {
         self.depth.store(task.map_or(0, |task| task.depth.get()), Relaxed);
-        self.task.store(task.map_or(null_mut(), |task| task.0.as_ptr()), Release);
+        self.task.store(task.map_or(null_mut(), |task| task.share().as_raw()), Release);
     }
 }
 
@@ -49,11 +52,11 @@ impl queues::QueueTeam for &'static Team {
     /// It follows the task's ancestors or the team's members, whichever are fewer.
     fn sleeping_ancestors(self, entry: Entry) -> Parkers {
         let parent = Queued::of(entry).parent();
-        let wake_if_in = |member: &Member, task: TaskPtr| {
-            let (mark, task) = (&member.sleeper.task, task.0.as_ptr());
+        let wake_if_in = |member: &SharedMember, task: TaskRef| {
+            let (mark, task) = (&member.sleeper.task, task.as_raw());
             let is_there =
                 mark.load(Acquire) == task && mark.compare_exchange(task, null_mut(), Relaxed, Relaxed).is_ok();
-            is_there.then(|| Some(&member.occupant()?.bell.parker))?
+            is_there.then(|| Some(&*member.thread()?.parker))?
         };
         if parent.depth.get() <= Team::size(self) {
             let ancestors = std::iter::successors(Some(parent), |task| task.is_explicit().then(|| task.creator()));
@@ -71,71 +74,35 @@ impl queues::QueueTeam for &'static Team {
     }
 }
 
-impl Member {
-    #[inline(always)]
-    pub(super) fn queue_handle(&self) -> QueueHandle<&'static Team> {
-        QueueHandle { team: self.team, num: self.num, phase: self.phase() }
-    }
-
-    /// For its own thread.
-    #[inline(always)]
-    pub(super) fn push(&self, entry: Entry) {
-        #[cold]
-        #[inline(never)]
-        fn publish(member: &Member) {
-            // SAFETY: only a member's own thread creates tasks as that member.
-            unsafe { member.queue_handle().publish() };
-        }
-        // SAFETY: as above.
-        if !unsafe { self.queues.push(entry) } {
-            publish(self);
-        }
-    }
-
-    /// For its own thread, as it leaves a phase.
-    #[inline(always)]
-    pub(crate) fn close_deque(&self) {
-        if !self.queues.is_closed() {
-            // SAFETY: the caller is the member's thread.
-            unsafe { self.queue_handle().close() };
-        }
+/// Queues a counted task that is ready to run. This thread is a member of its team.
+#[inline(always)]
+pub(super) fn push(thread: &Thread, task: OwnedTask) {
+    let (member, priority, depth) = (thread.member(), task.priority().get(), task.depth.get());
+    let entry = task.into_entry();
+    match priority {
+        0 if depth >= LONG_CHAIN && holds_back(thread, entry) => {}
+        0 => member.push(entry),
+        _ => member.queue_handle().push_to_lane(Lane::Urgent, priority, entry),
     }
 }
 
-impl Thread {
-    /// Queues a counted task that is ready to run. This thread is a member of its team.
-    #[inline(always)]
-    pub(super) fn enqueue(&self, task: TaskPtr) {
-        match task.priority.get() {
-            0 if task.depth.get() >= LONG_CHAIN && self.holds_back(task) => {}
-            0 => self.member().push(task.entry()),
-            priority => self.member().queue_handle().push_to_lane(Lane::Urgent, priority, task.entry()),
-        }
-    }
-
-    /// A chain sheds its finished ancestors only when a link starts after all that was queued beside it. Nothing says
-    /// which task is the link, so now and then one goes behind all others.
-    #[cold]
-    fn holds_back(&self, task: TaskPtr) -> bool {
-        let member = self.member();
-        member.counters.deep_tasks.update(|count| (count + 1) % HELD_BACK_ONE_IN);
-        let is_held = member.counters.deep_tasks.get() == 0 && member.queues.lane_len(Lane::Yielded) < DEEP;
-        if is_held {
-            member.queue_handle().push_to_lane(Lane::Yielded, 0, task.entry());
-        }
-        is_held
-    }
+/// Queues such a task from a thread that need not be in its team. It goes to the member that created it.
+pub(super) fn push_from_outside(task: OwnedTask) {
+    // The task keeps its team in its phase, which its creator has announced.
+    let (member, priority) = (task.member.get(), task.priority().get());
+    let handle = QueueHandle { team: member.team, num: member.num, phase: member.team.queues.phase() };
+    handle.push_to_lane(if priority > 0 { Lane::Urgent } else { Lane::Batch }, priority, task.into_entry());
 }
 
-impl TaskPtr {
-    #[inline(always)]
-    pub(super) fn entry(self) -> Entry {
-        self.0.as_ptr().expose_provenance()
+/// A chain sheds its finished ancestors only when a link starts after all that was queued beside it. Nothing says
+/// which task is the link, so now and then one goes behind all others.
+#[cold]
+fn holds_back(thread: &Thread, entry: Entry) -> bool {
+    let member = thread.member();
+    member.counters.deep_tasks.update(|count| (count + 1) % HELD_BACK_ONE_IN);
+    let is_held = member.counters.deep_tasks.get() == 0 && member.queues.lane_len(Lane::Yielded) < DEEP;
+    if is_held {
+        member.queue_handle().push_to_lane(Lane::Yielded, 0, entry);
     }
-
-    #[inline(always)]
-    pub(super) fn from_entry(entry: Entry) -> Self {
-        // SAFETY: an entry is the address of a record.
-        Self(unsafe { NonNull::new_unchecked(std::ptr::with_exposed_provenance_mut(entry)) })
-    }
+    is_held
 }

@@ -1,85 +1,98 @@
 //! How records that another thread has freed come back to their home.
 //!
 //! The freeing thread gathers a few in a bundle, whose first record lists the others in its payload. It pushes that on the
-//! home's stack (Release). The home takes the whole stack at once (Acquire), so there is no ABA, and fetches a bundle's
+//! home's stack (Release). The home takes the whole stack in one step (Acquire), so there is no ABA, and fetches a bundle's
 //! records all together.
 
 use std::cell::Cell;
-use std::ptr::{NonNull, null_mut};
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
 
 use crossbeam_utils::CachePadded;
 
-use super::{Task, TaskPtr};
+use super::{OwnedTask, SharedTask, TaskRef};
 
-/// These fill the smallest payload.
-type Others = [Option<TaskPtr>; 8];
+/// The records of a bundle after the first. They fill the smallest payload.
+type Others = [Option<OwnedTask>; 8];
 
+/// The bundles that other threads have given back to one thread.
 #[derive(Default)]
-pub(crate) struct Returns {
-    stack: Box<CachePadded<AtomicPtr<Task>>>,
-    /// Bundles that this thread has taken from its stack.
-    taken: Cell<Option<TaskPtr>>,
-    /// A bundle that it is filling for another thread, and how many others that lists.
-    outgoing: Cell<Option<(TaskPtr, usize)>>,
+pub(crate) struct ReturnStack(CachePadded<AtomicPtr<SharedTask>>);
+
+/// Free records of one home.
+struct Bundle {
+    first: OwnedTask,
+    others: usize,
 }
 
-/// # Safety
-/// The record is free and pooled, and the caller's alone.
-unsafe fn others<'a>(first: TaskPtr) -> &'a mut Others {
-    // SAFETY: the caller's promise. A pooled record has the room and the alignment.
-    unsafe { &mut *first.payload().cast() }
+impl Bundle {
+    fn new(first: OwnedTask) -> Self {
+        // SAFETY: the task is gone, and a record that has a home has the room and the alignment.
+        unsafe { first.share().payload().cast::<Others>().write(Others::default()) };
+        Self { first, others: 0 }
+    }
+
+    fn others(&mut self) -> &mut Others {
+        // SAFETY: `new` has written the list, and the bundle owns the record.
+        unsafe { &mut *self.first.share().payload().cast() }
+    }
+
+    fn send_home(self) {
+        let Some(home) = self.first.home else { return };
+        let first = self.first.into_ref();
+        home.returned_records.0.update(Release, Relaxed, |head| {
+            first.link.set(TaskRef::from_raw(head));
+            first.as_raw()
+        });
+    }
+}
+
+/// One thread's bundles.
+#[derive(Default)]
+pub(super) struct Returns {
+    /// Those that it has taken from its stack.
+    taken: Cell<Option<TaskRef>>,
+    /// One that it is filling for another thread.
+    outgoing: Cell<Option<Bundle>>,
 }
 
 impl Returns {
-    /// Gives this thread's free record back to it. `caller` is that of the calling thread, if it has one.
-    pub(super) fn give_back(&self, task: TaskPtr, caller: Option<&Self>) {
-        let outgoing = caller.and_then(|caller| caller.outgoing.take());
-        let is_same_home = |first: TaskPtr| first.home.map(std::ptr::from_ref) == task.home.map(std::ptr::from_ref);
-        let (first, len) = match outgoing {
-            Some((first, len)) if is_same_home(first) => {
-                // SAFETY: the caller is still filling it.
-                unsafe { others(first)[len] = Some(task) };
-                (first, len + 1)
+    /// Gives a free record back to its home. `own` is the calling thread's, if it has any.
+    pub fn give_back(own: Option<&Self>, task: OwnedTask) {
+        let home = |task: &OwnedTask| task.home.map(std::ptr::from_ref);
+        let bundle = match own.and_then(|own| own.outgoing.take()) {
+            Some(mut bundle) if home(&bundle.first) == home(&task) => {
+                let index = bundle.others;
+                (bundle.others()[index], bundle.others) = (Some(task), index + 1);
+                bundle
             }
-            _ => {
-                if let Some((first, _)) = outgoing {
-                    first.home.inspect(|home| home.records.returns.push(first));
-                }
-                // SAFETY: the task is gone, and a pooled record has the room and the alignment.
-                unsafe { task.payload().cast::<Others>().write(Others::default()) };
-                (task, 0)
+            other => {
+                other.into_iter().for_each(Bundle::send_home);
+                Bundle::new(task)
             }
         };
-        match caller.filter(|_| len < Others::default().len()) {
-            Some(caller) => caller.outgoing.set(Some((first, len))),
-            None => self.push(first),
+        match own.filter(|_| bundle.others < Others::default().len()) {
+            Some(own) => own.outgoing.set(Some(bundle)),
+            None => bundle.send_home(),
         }
     }
 
-    fn push(&self, first: TaskPtr) {
-        self.stack.update(Release, Relaxed, |head| {
-            first.link.set(NonNull::new(head).map(TaskPtr));
-            first.0.as_ptr()
-        });
-    }
-
-    /// Gives `keep` the records of one bundle. Returns false if none has come back.
-    pub(super) fn take_bundle(&self, keep: impl Fn(TaskPtr)) -> bool {
+    /// Gives `keep` the records of one bundle from this thread's `stack`. Returns false if none has come back.
+    pub fn take_bundle(&self, ReturnStack(stack): &ReturnStack, keep: impl Fn(OwnedTask)) -> bool {
         let from_stack =
-            || (!self.stack.load(Relaxed).is_null()).then(|| NonNull::new(self.stack.swap(null_mut(), Acquire)))?;
-        let Some(first) = self.taken.get().or_else(|| from_stack().map(TaskPtr)) else { return false };
+            || (!stack.load(Relaxed).is_null()).then(|| TaskRef::from_raw(stack.swap(null_mut(), Acquire)))?;
+        let Some(first) = self.taken.get().or_else(from_stack) else { return false };
         self.taken.set(first.link.get().inspect(|next| next.prefetch()));
-        // SAFETY: this thread has taken the bundle.
-        let others = unsafe { *others(first) }.into_iter().flatten();
-        others.clone().for_each(TaskPtr::prefetch);
-        others.chain([first]).for_each(keep);
+        // SAFETY: `send_home` gave the bundle up, and this thread has taken it from the stack.
+        let (first, others) = unsafe { (first.assume_owned(), first.payload().cast::<Others>().read()) };
+        others.iter().flatten().for_each(|task| task.share().prefetch());
+        others.into_iter().flatten().chain([first]).for_each(keep);
         true
     }
 
     /// For the child of a `fork`.
-    pub(super) fn forget(&self) {
-        self.stack.store(null_mut(), Relaxed);
+    pub fn forget(&self, ReturnStack(stack): &ReturnStack) {
+        stack.store(null_mut(), Relaxed);
         self.taken.set(None);
     }
 }

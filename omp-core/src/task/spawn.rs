@@ -1,221 +1,202 @@
-//! Creating a task, and choosing between queueing it and running it immediately.
+//! Submitting a task, and the choice between queueing it and running it immediately.
 //!
 //! To run it blocks whatever its creator would do next, so that is done only where the program's own runtime would: in a
 //! flood, or for want of a second thread. Even then a task is queued while its creator holds a lock, and when a chain of
 //! such tasks has used up its share of the stack.
 
-use omp_ompt::{Dependence, TaskCreate, TaskFlags, TaskSchedule, TaskStatus};
+#![forbid(unsafe_code)]
 
-use super::{Action, Marks, Task, TaskBody, TaskPtr};
+use omp_ompt::{CancelFlags, CodePtr, Dependence, TaskCreate, TaskFlags};
+
+use super::{Action, LocalTask, Marks, NewTask, OwnedTask, TaskSpec, depend, immediate, queue, run};
 use crate::mode;
 use crate::policy::flood::{DEEP, PER_THREAD, Pressure};
 use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::sync::queues::Lane;
-use crate::thread::Thread;
+use crate::team::TeamKind;
+use crate::thread::{Thread, debugger, report};
 
 /// How many tasks with a priority, or children of a task deep in the stack, are a flood.
 const MANY: usize = 4 * DEEP;
 
-impl Thread {
-    /// Makes a child of the current task, with room for `payload_len` bytes. The caller fills those in, and passes the
-    /// task on to [`Self::submit`] or one of its shortcuts. `clauses` may hold `UNDEFERRED`, `FINAL`, `UNTIED`,
-    /// `MERGEABLE` and a kind.
+/// How a new task starts, once its dependences are met.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// It goes into a queue.
+    Queued,
+    /// Its creator runs it, as a task with a record.
+    Immediate,
+    /// Its creator may simply call its body, through [`immediate::run_unrecorded`].
+    Unrecorded,
+}
+
+/// What decides how a task starts, besides the state of its creator.
+#[derive(Clone, Copy)]
+struct StartFactors {
+    clauses: TaskFlags,
+    marks: Marks,
+    has_priority: bool,
+    is_bulky: bool,
+}
+
+impl StartFactors {
     #[inline(always)]
-    pub fn new_task(&'static self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> TaskPtr {
-        let task = self.new_unbound_task(clauses, payload_len, body);
-        self.bind(task);
-        task
+    fn of(task: &LocalTask) -> Self {
+        let has_priority = task.priority().get() > 0;
+        Self { clauses: task.flags(), marks: task.marks(), has_priority, is_bulky: task.is_bulky() }
     }
 
-    /// The first half of [`Self::new_task`], for a task that may turn out to need only its payload.
+    /// The one rule for running a task now or queueing it.
     #[inline(always)]
-    pub fn new_unbound_task(&'static self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> TaskPtr {
-        self.take_record(payload_len).prepare(clauses, payload_len, body)
-    }
-
-    /// The same, if that takes no call.
-    #[inline(always)]
-    pub fn unbound_task_fast(&self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> Option<TaskPtr> {
-        Some(self.records.pop(payload_len)?.prepare(clauses, payload_len, body))
-    }
-
-    /// The second half: makes it a child of the current task.
-    #[inline(always)]
-    pub fn bind(&self, task: TaskPtr) {
-        let parent = self.task();
-        task.descend_from(parent);
-        task.member.set(self.member());
-        task.group.set(parent.group.get());
-        task.icvs.set(parent.icvs.get());
-        if parent.flags().contains(TaskFlags::FINAL) {
-            task.flags.update(|flags| flags | TaskFlags::FINAL | TaskFlags::UNDEFERRED);
-        }
-    }
-
-    /// Starts a new task at the time and place that suit it best, once its `dependences` are met.
-    #[inline(always)]
-    pub fn submit(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
-        if mode::is_traced() {
-            self.submit_traced(task, dependences, site)
-        } else {
-            self.run_or_queue(task, dependences)
-        }
-    }
-
-    #[inline(never)]
-    fn submit_traced(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
-        let _entered = self.enter(site);
-        self.report_creation(task, dependences, site);
-        self.run_or_queue(task, dependences);
-    }
-
-    #[inline(always)]
-    fn run_or_queue(&'static self, task: TaskPtr, dependences: &[Dependence]) {
-        if !dependences.is_empty() {
-            self.submit_dependent(task, dependences);
-        } else if task.is_undeferred() || self.prefers_at_once(task) {
-            self.run_unqueued(task);
-        } else {
-            if !self.chain.get().has_room() {
-                self.stem_flood();
-            }
-            self.queue(task);
-        }
-    }
-
-    /// Queues a new task that has no dependences.
-    #[inline(always)]
-    pub(super) fn queue(&self, task: TaskPtr) {
-        self.adopt(task);
-        self.enqueue(task);
-    }
-
-    #[inline(always)]
-    pub(super) fn prefers_at_once(&self, task: TaskPtr) -> bool {
-        let (member, team) = (self.member(), self.team());
-        let is_flooded = match task.priority.get() {
-            0 => member.queues.has_pressure(if task.is_bulky() { Pressure::Deep } else { Pressure::Flooded }),
-            _ => member.queues.lane_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
+    fn start(self, thread: &Thread) -> Start {
+        let (member, team) = (thread.member(), thread.team());
+        let is_flooded = || match self.has_priority {
+            false => member.queues.has_pressure(if self.is_bulky { Pressure::Deep } else { Pressure::Flooded }),
+            true => member.queues.lane_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
         };
         // Outside any region no barrier would come to run a queued task.
-        (is_flooded || self.is_alone(task.defers_alone()))
-            && (team.level == 0 || (member.counters.locks_held.get() == 0 && !mode::any(mode::UNTHROTTLED)))
-            && self.chain.get().has_room()
+        let is_alone =
+            || team.kind != TeamKind::Active && (!self.marks.contains(Marks::DEFERS_ALONE) || team.level == 0);
+        let is_included = || thread.is_in_final() && !thread.acts_for_outer_task.get();
+        if !(self.clauses.contains(TaskFlags::UNDEFERRED)
+            || ((is_flooded() || is_alone()) && may_run_child(thread))
+            || is_included())
+        {
+            return Start::Queued;
+        }
+        // Only a record can say that a task is the first final one.
+        let needs_record = (self.clauses.contains(TaskFlags::FINAL) && !thread.is_in_final())
+            || (mode::any(mode::TRACED | mode::CANCELLATION)
+                && (mode::is_traced() || thread.recorded_task().is_cancelled()));
+        if needs_record { Start::Immediate } else { Start::Unrecorded }
     }
+}
 
-    /// A task deep in the stack must not queue a flood without bound. It runs an earlier child, since the latest may be
-    /// the next link of a chain.
+/// Whether running a deferrable child keeps the program's meaning. It might want a lock that this thread holds, or be
+/// one more link of an endless chain.
+#[inline(always)]
+pub(super) fn may_run_child(thread: &Thread) -> bool {
+    ((!thread.member().holds_lock() && !mode::any(mode::UNTHROTTLED)) || thread.team().level == 0)
+        && thread.chain.get().has_room()
+}
+
+/// How a task with no priority, event or dependence would start. A caller asks so that it need not allocate one.
+#[inline(always)]
+pub fn choose(thread: &Thread, TaskSpec { clauses, semantics }: TaskSpec) -> Start {
+    StartFactors { clauses, marks: semantics.into(), has_priority: false, is_bulky: false }.start(thread)
+}
+
+/// How a task that has been allocated would start, once its dependences are met.
+#[inline(always)]
+fn choose_for(thread: &Thread, task: &LocalTask) -> Start {
+    match StartFactors::of(task).start(thread) {
+        Start::Unrecorded if task.is_detached() => Start::Immediate,
+        start => start,
+    }
+}
+
+/// Makes a new task a child of the current one, and starts it at the time and place that suit it best.
+#[inline(always)]
+pub fn submit(thread: &'static Thread, task: NewTask, dependences: &[Dependence], site: Site) {
+    match choose_for(thread, &task) {
+        Start::Unrecorded if dependences.is_empty() => immediate::run_unbound(thread, task),
+        start => start_bound(thread, task.bind(thread), start, dependences, site),
+    }
+}
+
+/// [`submit`] for a task that has its parent already. It keeps its record, however it starts.
+#[inline(always)]
+pub(super) fn submit_bound(thread: &'static Thread, task: OwnedTask, dependences: &[Dependence], site: Site) {
+    let start = choose_for(thread, &task);
+    start_bound(thread, task, start, dependences, site);
+}
+
+#[inline(always)]
+fn start_bound(thread: &'static Thread, task: OwnedTask, start: Start, dependences: &[Dependence], site: Site) {
+    if mode::is_traced() {
+        start_traced(thread, task, start, dependences, site)
+    } else {
+        run_or_queue(thread, task, start, dependences)
+    }
+}
+
+#[inline(never)]
+fn start_traced(thread: &'static Thread, task: OwnedTask, start: Start, dependences: &[Dependence], site: Site) {
+    let _entered = report::enter(thread, site);
+    report_creation(thread, &task, dependences, site);
+    run_or_queue(thread, task, start, dependences);
+}
+
+#[inline(always)]
+fn run_or_queue(thread: &'static Thread, task: OwnedTask, start: Start, dependences: &[Dependence]) {
+    if !dependences.is_empty() {
+        depend::submit(thread, task, start, dependences);
+    } else if start != Start::Queued {
+        immediate::run_bound(thread, task);
+    } else {
+        if !thread.chain.get().has_room() {
+            stem_flood(thread);
+        }
+        defer(thread, &task);
+        queue::push(thread, task);
+    }
+}
+
+/// A task deep in the stack must not queue a flood without bound. It runs an earlier child, since the latest may be
+/// the next link of a chain.
+#[cold]
+fn stem_flood(thread: &'static Thread) {
+    if thread.task().children.incomplete() as usize >= MANY && !thread.member().holds_lock() {
+        run::a_descendant(thread);
+    }
+}
+
+/// Counts a task that will be queued, in its parent and its taskgroup.
+#[inline]
+pub(super) fn defer(thread: &Thread, task: &OwnedTask) {
+    task.count_in_parent(INCOMPLETE + ALIVE);
+    task.mark(Marks::QUEUED);
+    if task.has(Marks::AS_LIBGOMP) {
+        thread.member().counters.follows_libgomp.set(true);
+    }
+}
+
+/// Whether a task that is about to start has been cancelled, which a tool is then told.
+#[inline]
+pub(super) fn action_for(thread: &Thread, task: &LocalTask) -> Action {
     #[cold]
-    fn stem_flood(&'static self) {
-        if self.task().children.incomplete() as usize >= MANY && self.member().counters.locks_held.get() == 0 {
-            self.run_a_descendant();
-        }
-    }
-
-    /// Runs a new task at once, with all that a tool, a cancellation or an event needs.
-    pub fn run_unqueued(&'static self, task: TaskPtr) {
-        if task.is_detached() {
-            task.count_in_parent(INCOMPLETE + ALIVE);
-            self.execute_in(self.chain.get().with_link(), task, TaskStatus::Switch);
-            return self.drain_if_outside_regions();
-        }
-        let (is_traced, creator) = (mode::is_traced(), task.creator());
-        if is_traced {
-            self.send(TaskSchedule::new(&creator.data, TaskStatus::Switch, Some(&task.data)));
-        }
-        task.priority.set(0);
-        self.run_at_once(task, || {
-            // SAFETY: whoever made the task vouches for its body.
-            unsafe { task.body.get()(self, task, self.action_for(task)) };
-            if is_traced {
-                self.send(TaskSchedule::new(&task.data, task.final_status(), Some(&creator.data)));
-            }
-        });
-    }
-
-    /// Counts a task that will be queued.
-    #[inline]
-    pub(super) fn adopt(&self, task: TaskPtr) {
-        task.count_in_parent(INCOMPLETE + ALIVE);
-        task.mark(Marks::QUEUED);
-        if task.has(Marks::AS_LIBGOMP) {
-            self.member().counters.follows_libgomp.set(true);
-        }
-    }
-
-    #[inline]
-    pub(super) fn action_for(&self, task: TaskPtr) -> Action {
-        if !task.is_cancelled() {
-            return Action::Run;
-        }
-        self.report_discard(task);
-        Action::Discard
-    }
-
-    #[cold]
-    fn report_discard(&self, task: TaskPtr) {
-        use omp_ompt::{CancelFlags, CodePtr};
-        let cause = if self.team().is_cancelled() { CancelFlags::PARALLEL } else { CancelFlags::TASKGROUP };
+    fn report_discard(thread: &Thread, task: &LocalTask) {
+        let cause = if thread.team().is_cancelled() { CancelFlags::PARALLEL } else { CancelFlags::TASKGROUP };
         emit!(Cancel(&task.data, cause | CancelFlags::DISCARDED_TASK, CodePtr::NONE));
     }
-
-    #[inline(always)]
-    pub(super) fn report_creation(&'static self, task: TaskPtr, dependences: &[Dependence], site: Site) {
-        let parent = self.task();
-        if !task.flags().intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
-            task.flags.update(|flags| flags | TaskFlags::EXPLICIT);
-        }
-        task.data.set(0);
-        crate::debug::points::task_created(task);
-        let (flags, has_dependences) = (task.flags_for_tools(), !dependences.is_empty());
-        self.send(TaskCreate::new(&parent.data, &parent.frame, &task.data, flags, has_dependences, self.codeptr(site)));
-        if !dependences.is_empty() {
-            emit!(Dependences(&task.data, dependences));
-        }
+    if !task.is_cancelled() {
+        return Action::Run;
     }
+    report_discard(thread, task);
+    Action::Discard
+}
 
-    /// Frees a task that has only lent its payload to one that ran unrecorded.
-    #[inline(always)]
-    pub fn free_unbound(&self, task: TaskPtr) {
-        task.free(Some(self));
+#[inline(always)]
+pub(super) fn report_creation(thread: &'static Thread, task: &OwnedTask, dependences: &[Dependence], site: Site) {
+    let parent = thread.task();
+    if !task.flags().intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
+        task.set_flags(task.flags() | TaskFlags::EXPLICIT);
     }
-
-    /// Frees a new task that is not to be submitted after all.
-    pub fn abandon(&self, task: TaskPtr) {
-        task.priority.set(0);
-        task.free(Some(self));
+    task.data.set(0);
+    debugger::task_created(task);
+    let (flags, has_dependences, code) =
+        (task.flags_for_tools(), !dependences.is_empty(), report::codeptr(thread, site));
+    report::send(thread, TaskCreate::new(&parent.data, &parent.frame, &task.data, flags, has_dependences, code));
+    if has_dependences {
+        emit!(Dependences(&task.data, dependences));
     }
 }
 
-impl Task {
-    /// The task that this running one has suspended, or that started its region.
-    pub(crate) fn below(&self) -> Option<TaskPtr> {
-        if self.is_explicit() { self.link.get() } else { self.parent.get() }
-    }
-}
-
-impl TaskPtr {
-    #[inline(always)]
-    fn prepare(self, clauses: TaskFlags, payload_len: usize, body: TaskBody) -> Self {
-        self.flags.set(clauses);
-        self.marks.set(Marks::empty());
-        self.body.set(body);
-        self.payload_len.set(payload_len as u32);
-        self
-    }
-
+impl OwnedTask {
+    /// For the creator's thread.
     #[inline]
-    pub(super) fn is_undeferred(self) -> bool {
-        self.flags().contains(TaskFlags::UNDEFERRED)
-    }
-
-    pub(super) fn final_status(self) -> TaskStatus {
-        if self.is_in_cancelled_group() { TaskStatus::Cancel } else { TaskStatus::Complete }
-    }
-
-    #[inline]
-    pub(super) fn count_in_parent(self, amount: u64) {
+    pub(super) fn count_in_parent(&self, amount: u64) {
         self.creator().children.add(amount);
         if let Some(group) = self.counting_group() {
             group.children.add(ALIVE);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
-use super::{Action, TaskBody, TaskPtr};
+use super::{Action, NewTask, RunningTask, TaskBody, TaskSpec, immediate, queue, spawn};
 use crate::policy::batch::BatchSize;
 use crate::policy::flood::Pressure;
 use crate::shim::relax;
@@ -16,9 +16,9 @@ use crate::site::Site;
 use crate::sync::children::ALIVE;
 use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
 use crate::sys::clock;
-use crate::thread::Thread;
+use crate::thread::{Thread, report};
 use crate::workshare::partition::block;
-use crate::{mode, tool};
+use crate::{events, mode};
 
 /// Without a clause, a loop is cut into this many tasks for each thread.
 const TASKS_PER_THREAD: u64 = 16;
@@ -52,12 +52,12 @@ pub struct Taskloop {
 /// Makes the tasks of one `taskloop`.
 pub trait TaskloopBody: Send + Sync {
     /// Returns a new task for these iterations.
-    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr;
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> NewTask;
 
-    /// Runs each of these as a task, at once. No tool is attached, and nothing is cancelled.
+    /// Runs each of these as a task, immediately. No tool is attached, and nothing is cancelled.
     #[inline(always)]
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
-        tasks.for_each(|(iterations, is_last)| thread.run_unqueued(self.instantiate(thread, iterations, is_last)));
+        tasks.for_each(|(iterations, is_last)| immediate::run(thread, self.instantiate(thread, iterations, is_last)));
     }
 }
 
@@ -147,16 +147,16 @@ struct Announcement {
 
 impl Announcement {
     #[inline(never)]
-    fn attach(task: TaskPtr, Range { start, end }: Range<u64>) {
+    fn attach(task: &NewTask, Range { start, end }: Range<u64>) {
         let chunk = Chunk { start, iterations: end - start };
-        let announcement = Self { chunk, body: task.body.replace(Self::announce), code: task.code.get() };
-        task.code.set(Box::into_raw(Box::new(announcement)).expose_provenance());
+        let announcement = Self { chunk, body: task.body().replace(Self::announce), code: task.code().get() };
+        task.code().set(Box::into_raw(Box::new(announcement)).expose_provenance());
     }
 
-    unsafe fn announce(thread: &'static Thread, task: TaskPtr, action: Action) {
+    unsafe fn announce(thread: &'static Thread, task: RunningTask, action: Action) {
         // SAFETY: `attach` stored the box, and a body is called once.
-        let Self { chunk, body, code } = *unsafe { Box::from_raw(task.code.get() as *mut Self) };
-        task.code.set(code);
+        let Self { chunk, body, code } = *unsafe { Box::from_raw(task.code().get() as *mut Self) };
+        task.code().set(code);
         if action == Action::Run {
             emit!(Dispatch(&thread.team().data, &task.data, WorkItem::TaskloopChunk(chunk)));
         }
@@ -165,32 +165,37 @@ impl Announcement {
     }
 }
 
-impl Thread {
+impl Taskloop {
     /// Creates a loop's tasks. Any taskgroup around them is the caller's concern.
-    pub fn taskloop<B: TaskloopBody>(&'static self, taskloop: Taskloop, body: B, site: Site) {
-        let _entered = self.enter(site);
-        let threads = self.team().size();
+    pub fn spawn<B: TaskloopBody>(thread: &'static Thread, taskloop: Taskloop, body: B, site: Site) {
+        let _entered = report::enter(thread, site);
+        let threads = thread.team().size();
         let plan = TaskloopPlan::new(taskloop.trips, taskloop.task_size, threads);
-        self.report_work(WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
-        let is_plain = !self.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
-        let is_flooded = self.member().queues.has_pressure(Pressure::Flooded);
+        report::work(thread, WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
+        let is_plain =
+            !thread.task().flags().contains(TaskFlags::FINAL) && !mode::any(mode::TRACED | mode::CANCELLATION);
+        let is_flooded = thread.member().queues.has_pressure(Pressure::Flooded);
         if taskloop.can_be_lazy && is_plain && !is_flooded && threads > 1 && plan.tasks > MOST_EAGER_TASKS {
-            let task = self.new_ticket(Ticket { shared: Arc::new(LazyLoop { body, plan, threads }), victim: None });
-            self.bind(task);
-            self.queue(task);
+            let task = Taskloop::new_ticket(
+                thread,
+                Ticket { shared: Arc::new(LazyLoop { body, plan, threads }), victim: None },
+            );
+            let task = task.bind(thread);
+            spawn::defer(thread, &task);
+            queue::push(thread, task);
         } else {
             for (iterations, is_last) in (0..plan.tasks).map(|index| plan.task(index)) {
-                let task = body.instantiate(self, iterations.clone(), is_last);
-                if tool::wants(Events::DISPATCH) {
-                    Announcement::attach(task, iterations);
+                let task = body.instantiate(thread, iterations.clone(), is_last);
+                if events::wants(Events::DISPATCH) {
+                    Announcement::attach(&task, iterations);
                 }
-                self.submit(task, &[], site);
+                spawn::submit_bound(thread, task.bind(thread), &[], site);
             }
         }
-        self.report_work(WorkKind::Taskloop, Endpoint::End, plan.trips, site);
+        report::work(thread, WorkKind::Taskloop, Endpoint::End, plan.trips, site);
     }
 
-    fn run_ticket<B: TaskloopBody>(&'static self, Ticket { shared, victim }: Ticket<B>) {
+    fn run_ticket<B: TaskloopBody>(thread: &'static Thread, Ticket { shared, victim }: Ticket<B>) {
         let (range, num) = (Arc::new(ChunkRange::default()), if victim.is_some() { THIEF } else { FIRST });
         if let Some(victim) = victim {
             for attempt in 0.. {
@@ -202,44 +207,42 @@ impl Thread {
                 }
                 relax(attempt);
             }
-            self.queue_ticket(&shared, victim);
+            Taskloop::queue_ticket(thread, &shared, victim);
         }
         let (plan, mut sizes, mut missed, mut done) = (shared.plan, BatchSize::default(), None, 0);
         while let Some((first, has_batch)) = range.refill(&*shared, num, missed.take(), sizes.next(done, clock::now()))
         {
             // Only now has the range entered the loop.
             if done == 0 {
-                self.queue_ticket(&shared, range.clone());
+                Taskloop::queue_ticket(thread, &shared, range.clone());
             }
             let rest = std::iter::from_fn(|| has_batch.then(|| range.take(1).map_err(|at| missed = Some(at)).ok())?);
-            shared.body.run(self, std::iter::once(first).chain(rest).map(|index| plan.task(index)));
+            shared.body.run(thread, std::iter::once(first).chain(rest).map(|index| plan.task(index)));
             done = missed.map_or(1, |index| index - first);
         }
     }
 
     /// Queues a ticket as a sibling of the current one, so that whoever waits for the loop waits for it too.
-    fn queue_ticket<B: TaskloopBody>(&'static self, shared: &Arc<LazyLoop<B>>, victim: Arc<ChunkRange>) {
-        let (current, task) = (self.task(), self.new_ticket(Ticket { shared: shared.clone(), victim: Some(victim) }));
+    fn queue_ticket<B: TaskloopBody>(thread: &'static Thread, shared: &Arc<LazyLoop<B>>, victim: Arc<ChunkRange>) {
+        let current = thread.task();
+        let NewTask(task) = Taskloop::new_ticket(thread, Ticket { shared: shared.clone(), victim: Some(victim) });
         task.descend_from(current.creator());
-        task.member.set(self.member());
-        task.group.set(current.group.get());
-        task.icvs.set(current.icvs.get());
-        task.marks.set(current.marks.get());
+        task.set_member(thread.member());
+        task.group().set(current.group().get());
+        task.icvs().set(current.icvs().get());
+        task.set_marks(current.marks());
         task.creator().children.add_shared(ALIVE + task.weight_until_complete());
         task.counting_group().inspect(|group| group.children.add_shared(ALIVE));
-        self.enqueue(task);
+        queue::push(thread, task);
     }
 
-    fn new_ticket<B: TaskloopBody>(&'static self, ticket: Ticket<B>) -> TaskPtr {
-        let task = self.new_unbound_task(TaskFlags::empty(), size_of::<Ticket<B>>(), |thread, task, action| {
-            // SAFETY: the payload is the ticket written below.
-            let ticket = unsafe { task.payload().cast::<Ticket<B>>().read() };
+    fn new_ticket<B: TaskloopBody>(thread: &'static Thread, ticket: Ticket<B>) -> NewTask {
+        let body = move |thread, _, action| {
             if action == Action::Run {
-                thread.run_ticket(ticket);
+                Taskloop::run_ticket(thread, ticket);
             }
-        });
-        // SAFETY: the payload has the room and the alignment.
-        unsafe { task.payload().cast::<Ticket<B>>().write(ticket) };
-        task
+        };
+        // SAFETY: the loop's body is `Send` and `Sync`, and can make tasks for as long as the loop has any.
+        unsafe { NewTask::with_closure(thread, TaskSpec::PLAIN, body) }
     }
 }

@@ -1,56 +1,56 @@
 //! `taskwait`, and the other waits for descendants.
 
+#![forbid(unsafe_code)]
+
 use omp_ompt::{SyncKind, ThreadState};
 
-use super::Constraint;
+use super::{Constraint, complete, libgomp, run};
 use crate::mode;
 use crate::site::Site;
-use crate::thread::Thread;
-use crate::thread::wait::{Runs, WaitSpec};
+use crate::thread::wait::{self, Runs, WaitSpec};
+use crate::thread::{Thread, report};
 
 const TASKWAIT: WaitSpec = WaitSpec { runs: Runs::Awaited, ..WaitSpec::plain(ThreadState::WaitTaskwait) };
 
-impl Thread {
-    /// Whether a `taskwait` would have nothing to do.
-    #[inline(always)]
-    pub fn taskwait_fast(&self) -> bool {
-        self.chain.get().is_unrecorded() || (!mode::is_traced() && self.recorded_task().children.incomplete() == 0)
-    }
+/// Whether a `taskwait` would have nothing to do.
+#[inline(always)]
+pub fn wait_fast(thread: &Thread) -> bool {
+    thread.chain.get().is_unrecorded() || (!mode::is_traced() && thread.recorded_task().children.incomplete() == 0)
+}
 
-    /// Waits for the children of the current task.
-    #[inline(always)]
-    pub fn taskwait(&'static self, site: Site) {
-        if self.taskwait_fast() {
-            return;
-        }
-        let task = self.task();
-        let wait = || self.wait_for_descendants(TASKWAIT, || task.children.incomplete() == 0);
-        let shows = self.begin_awaiting_all(task);
-        self.synchronize(SyncKind::Taskwait, site, wait);
-        if shows {
-            task.end_awaiting_all();
-        }
+/// Waits for the children of the current task.
+#[inline(always)]
+pub fn wait(thread: &'static Thread, site: Site) {
+    if wait_fast(thread) {
+        return;
     }
-
-    /// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
-    #[inline(always)]
-    pub(crate) fn help_until(&'static self, done: impl Fn() -> bool) {
-        self.wait_for_descendants(WaitSpec::for_children(ThreadState::WaitTaskwait), done);
+    let task = thread.task();
+    let wait = || for_descendants(thread, TASKWAIT, || task.children.incomplete() == 0);
+    let shows = libgomp::begin_awaiting_all(thread, task);
+    report::sync_region(thread, SyncKind::Taskwait, site, wait);
+    if shows {
+        task.end_awaiting_all();
     }
+}
 
-    /// Most such waits only have the thread's own newest tasks to run.
-    #[inline(always)]
-    pub(super) fn wait_for_descendants(&'static self, wait: WaitSpec, done: impl Fn() -> bool) {
-        let Some(constraint) = Constraint::of(self, wait.runs) else { return self.wait(wait, done) };
-        while !done() {
-            match self.take_newest(constraint) {
-                Some(entry) => {
-                    self.run_entry(entry);
-                    self.flush_completions();
-                }
-                None if self.member().counters.follows_libgomp.get() => return self.wait_as_libgomp(wait, done),
-                None => return self.wait_in_phase(wait, self.member().phase(), done),
+/// Runs descendants of the current task until `done`, which only the completion of a child may bring about.
+#[inline(always)]
+pub fn help_until(thread: &'static Thread, done: impl Fn() -> bool) {
+    for_descendants(thread, WaitSpec::for_children(ThreadState::WaitTaskwait), done);
+}
+
+/// Most such waits only have the thread's own newest tasks to run.
+#[inline(always)]
+pub(super) fn for_descendants(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
+    let Some(constraint) = Constraint::of(thread, wait.runs) else { return wait::until(thread, wait, done) };
+    while !done() {
+        match thread.member().take_newest(constraint) {
+            Some(entry) => {
+                run::entry(thread, entry);
+                complete::flush(thread);
             }
+            None if thread.member().counters.follows_libgomp.get() => return libgomp::wait(thread, wait, done),
+            None => return wait::in_phase(thread, wait, thread.member().phase(), done),
         }
     }
 }

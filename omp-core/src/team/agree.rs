@@ -1,36 +1,33 @@
-//! What members compare and pass to each other at a barrier, for callers that cannot trust them to meet the same one.
+//! What members compare at a barrier, for callers that cannot trust them to meet the same one.
 //!
-//! Before it arrives, each member swaps its token into its parent's station, and a parent also into its own. What it
+//! Before it arrives, each member swaps its token into its parent's node, and a parent also into its own. What it
 //! finds there must be from an earlier region, from the last barrier, or equal to its own. The tree links all members,
-//! so if no swap finds a difference, all tokens are equal. In a small team the one station is the line that the
+//! so if no swap finds a difference, all tokens are equal. In a small team the one node is the line that the
 //! barrier is about to use anyway. The swaps are `AcqRel`, so a member that finds a difference sees why the other left.
 
-use std::any::TypeId;
-use std::cell::{Cell, UnsafeCell};
-use std::mem::MaybeUninit;
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use super::Team;
 use crate::sync::shape::{FLAT, Shape};
 use crate::thread::Thread;
 
-impl Thread {
-    /// Returns false if another member has offered a different token since the last barrier. `previous` is the token
-    /// that was offered before that barrier, and differs from this one.
-    #[inline]
-    pub fn agree(&self, token: u32, previous: u32) -> bool {
-        let (member, team) = (self.member(), self.team());
-        let (size, region) = (team.size(), member.region() as u32);
-        let agrees_at = |num| {
-            let node = if num == 0 { &team.sync_line.root } else { &*team.member(num).node };
-            let found = node.token.swap(u64::from(region) << 32 | u64::from(token), AcqRel);
-            (found >> 32) as u32 != region || [token, previous].contains(&(found as u32))
-        };
-        match (size, member.num) {
-            (1, _) => true,
-            (..=FLAT, _) | (_, 0) => agrees_at(0),
-            (_, num) => agrees_at(Shape::of(size).parent(num)) && (num % 4 != 0 || agrees_at(num)),
-        }
+/// Returns false if another member has offered a different token since the last barrier. `previous` is the token
+/// that was offered before that barrier, and differs from this one.
+#[inline]
+pub fn agree(thread: &Thread, token: u32, previous: u32) -> bool {
+    let (member, team) = (thread.member(), thread.team());
+    let (size, region) = (team.size(), member.region() as u32);
+    let agrees_at = |num| {
+        let node = if num == 0 { &team.sync_line.root } else { &*team.member(num).node };
+        let found = node.token.swap(u64::from(region) << 32 | u64::from(token), AcqRel);
+        (found >> 32) as u32 != region || [token, previous].contains(&(found as u32))
+    };
+    match (size, member.num) {
+        (1, _) => true,
+        (..=FLAT, _) | (_, 0) => agrees_at(0),
+        (_, num) => agrees_at(Shape::of(size).parent(num)) && (num % 4 != 0 || agrees_at(num)),
     }
 }
 
@@ -43,47 +40,5 @@ impl Team {
             let nodes = self.member_list().iter().map(|member| &*member.node).chain([&self.sync_line.root]);
             nodes.for_each(|node| node.token.store((region - 1) << u32::BITS, Relaxed));
         }
-    }
-}
-
-type Room = MaybeUninit<[u128; 3]>;
-
-/// A small value of any type that needs no drop, which one member writes before a barrier and others read after it.
-#[repr(C, align(128))]
-pub struct ResultSlot {
-    kind: Cell<Option<TypeId>>,
-    room: UnsafeCell<Room>,
-}
-
-impl Default for ResultSlot {
-    fn default() -> Self {
-        Self { kind: Cell::new(None), room: UnsafeCell::new(Room::uninit()) }
-    }
-}
-
-impl ResultSlot {
-    /// Whether it can hold a `T`.
-    pub const fn fits<T>() -> bool {
-        size_of::<T>() <= size_of::<Room>() && align_of::<T>() <= align_of::<Room>() && !std::mem::needs_drop::<T>()
-    }
-
-    /// # Safety
-    /// Nobody else is using the note.
-    #[inline]
-    pub unsafe fn put<T: Send + Sync + 'static>(&self, value: T) {
-        assert!(Self::fits::<T>());
-        self.kind.set(Some(TypeId::of::<T>()));
-        // SAFETY: it fits, and the caller's promise.
-        unsafe { self.room.get().cast::<T>().write(value) };
-    }
-
-    /// The last value put, if that was a `T`.
-    ///
-    /// # Safety
-    /// Nobody puts another while the result is in use.
-    #[inline]
-    pub unsafe fn get<T: 'static>(&self) -> Option<&T> {
-        // SAFETY: it is a `T`, and `put` has demanded `Sync`.
-        (self.kind.get() == Some(TypeId::of::<T>())).then(|| unsafe { &*self.room.get().cast::<T>() })
     }
 }

@@ -1,5 +1,7 @@
 //! Cancellation. Whether `cancel-var` allows it is the caller's concern, since Rust's early exits ignore that.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::Ordering::*;
 
 use omp_ompt::CancelFlags;
@@ -8,6 +10,7 @@ use super::Team;
 use crate::mode;
 use crate::site::Site;
 use crate::thread::Thread;
+use crate::workshare::Dispatch;
 
 /// The innermost construct of a kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,54 +36,53 @@ impl Cancellable {
     }
 }
 
-impl Thread {
-    /// `cancel-var`.
-    #[inline(always)]
-    pub fn can_cancel(&self) -> bool {
-        mode::any(mode::CANCELLATION)
-    }
+/// `cancel-var`. It takes a thread, since the settings are read as the first one begins.
+#[inline(always)]
+pub fn is_enabled(_: &Thread) -> bool {
+    mode::any(mode::CANCELLATION)
+}
 
-    /// Cancels a construct. The caller then goes to its end.
-    pub fn cancel(&self, construct: Cancellable, site: Site) {
-        // First, so that no other thread can report that it has detected it.
-        self.report_cancel(construct, CancelFlags::ACTIVATED, site);
-        let team = self.team();
-        match construct {
-            Cancellable::Parallel => {
-                team.cancelled.store(true, Release);
+/// Cancels a construct. The caller then goes to its end.
+pub fn activate(thread: &Thread, construct: Cancellable, site: Site) {
+    // First, so that no other thread can report that it has detected it.
+    report(thread, construct, CancelFlags::ACTIVATED, site);
+    let team = thread.team();
+    match construct {
+        Cancellable::Parallel => {
+            team.cancelled.store(true, Release);
+            team.wake_all();
+        }
+        Cancellable::Loop | Cancellable::Sections => {
+            Dispatch::exhaust(thread);
+            // The construct ends in a barrier, which starts a new phase. So this needs no reset.
+            if team.cancelled_phase.swap(thread.member().phase(), AcqRel) != thread.member().phase() {
+                // Some may be waiting for this member's part of a reduction.
                 team.wake_all();
             }
-            Cancellable::Loop | Cancellable::Sections => {
-                self.exhaust_loop();
-                // The construct ends in a barrier, which starts a new phase. So this needs no reset.
-                if team.cancelled_phase.swap(self.member().phase(), AcqRel) != self.member().phase() {
-                    // Some may be waiting for this member's part of a reduction.
-                    team.wake_all();
-                }
-            }
-            Cancellable::Taskgroup => self.task().cancel_group(),
         }
+        Cancellable::Taskgroup => _ = thread.task().cancellable_group().inspect(|group| group.cancel()),
     }
+}
 
-    /// A cancellation point: whether the caller must go to the end of the construct.
-    #[inline]
-    pub fn is_cancelled(&self, construct: Cancellable, site: Site) -> bool {
-        let team = self.team();
-        let cancelled = match construct {
-            Cancellable::Parallel => team.is_cancelled(),
-            Cancellable::Loop | Cancellable::Sections => team.has_cancelled_loop(self.member().phase()),
-            Cancellable::Taskgroup => self.task().is_cancelled(),
-        };
-        if cancelled {
-            self.report_cancel(construct, CancelFlags::DETECTED, site);
-        }
-        cancelled
+/// A cancellation point: whether the caller must go to the end of the construct.
+#[inline]
+pub fn point(thread: &Thread, construct: Cancellable, site: Site) -> bool {
+    let team = thread.team();
+    let cancelled = match construct {
+        Cancellable::Parallel => team.is_cancelled(),
+        Cancellable::Loop | Cancellable::Sections => team.has_cancelled_loop(thread.member().phase()),
+        Cancellable::Taskgroup => thread.task().is_cancelled(),
+    };
+    if cancelled {
+        report(thread, construct, CancelFlags::DETECTED, site);
     }
+    cancelled
+}
 
-    #[inline(always)]
-    pub(crate) fn report_cancel(&self, construct: Cancellable, stage: CancelFlags, site: Site) {
-        emit_at!(self, site, Cancel(&self.task().data, construct.flag() | stage));
-    }
+/// Tells a tool of a step in the cancellation of a construct.
+#[inline(always)]
+pub fn report(thread: &Thread, construct: Cancellable, stage: CancelFlags, site: Site) {
+    emit_at!(thread, site, Cancel(&thread.task().data, construct.flag() | stage));
 }
 
 impl Team {

@@ -1,7 +1,7 @@
-//! `teams` regions, and the initial task of a target region that runs on the host.
+//! `teams` regions.
 //!
 //! A league is carried by an ordinary team, whose members each run some of the league's teams, one after another.
-//! Each of those is a nested initial team: levels start again at zero, and it is a contention group of its own.
+//! Each of those is a nested [initial team](super::initial).
 //!
 //! Tools see the carrier as the league, and a member's task as the initial task of the team that it is running.
 
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omp_ompt::{CodePtr, Endpoint, ParallelFlags, SyncKind, TaskFlags};
 
-use super::{Job, Member, ParallelClauses, Team, TeamKind};
+use super::{Job, LocalMember, ParallelClauses, SharedMember, Team, TeamKind, fork, initial, join, reduction};
 use crate::icv::Icvs;
 use crate::site::Site;
 use crate::sync::word_lock::WordLock;
@@ -60,10 +60,10 @@ fn positive(value: u32) -> Option<u32> {
     (value > 0).then_some(value)
 }
 
-/// What the encountering member has decided about its `teams` region.
+/// A `teams` region, as the encountering member has planned it.
 #[derive(Clone, Copy)]
-pub(super) struct League {
-    pub size: u32,
+pub struct League {
+    pub(super) size: u32,
     /// How many threads all running teams should use between them.
     budget: u32,
     /// Those of each team's initial task, before its share of the budget is known.
@@ -96,7 +96,7 @@ impl Team {
 
     /// Whether it is the initial team of one of several teams, which reduce into the same variables.
     #[inline]
-    pub(super) fn has_rivals(&self) -> bool {
+    pub(super) fn shares_league(&self) -> bool {
         self.rank.get().of > 1
     }
 
@@ -106,182 +106,139 @@ impl Team {
     }
 }
 
-impl Thread {
+impl League {
     /// The position of the current team in its league.
-    pub fn rank(&self) -> Rank {
-        self.team().contention_group().rank.get()
+    pub fn rank(thread: &Thread) -> Rank {
+        thread.team().contention_group().rank.get()
     }
 
     /// Runs a `teams` region, with `job` as the body of each team's initial thread.
     ///
     /// # Safety
-    /// As for [`Self::parallel`].
-    pub unsafe fn teams(&'static self, clauses: TeamsClauses, job: Job, site: Site) {
+    /// As for `fork::run`.
+    pub unsafe fn run(thread: &'static Thread, clauses: TeamsClauses, job: Job, site: Site) {
         unsafe fn carry(thread: &'static Thread, words: &[usize]) {
             // SAFETY: the encountering thread keeps the job until the region ends, and its caller vouches for it.
             let job = unsafe { &*(words[0] as *const Job) };
-            thread.begin_team(thread.member().num);
+            League::begin_team(thread, thread.member().num);
             loop {
                 // SAFETY: as above.
                 unsafe { (job.run)(thread, job.words) };
-                if !thread.move_to_next_team() {
+                if !League::move_to_next_team(thread) {
                     break;
                 }
             }
         }
-        let (league, carriers) = self.plan_league(clauses);
+        let (league, carriers) = League::plan(thread, clauses);
         let clauses = ParallelClauses { num_threads: carriers, proc_bind: Some(settings::get().league_bind) };
-        let member = self.member();
-        member.league.set(Some(league));
+        let member = thread.member();
+        member.set_league(Some(league));
         // SAFETY: the caller's promise.
-        unsafe { self.parallel(clauses, Job { run: carry, words: &[&raw const job as usize] }, site) };
-        member.league.set(None);
+        unsafe { fork::run(thread, clauses, Job { run: carry, words: &[&raw const job as usize] }, site) };
+        member.set_league(None);
     }
 
     /// Starts the first team of a league whose bodies the program itself calls, all on this thread.
-    pub fn begin_teams_in_turn(&'static self, clauses: TeamsClauses, site: Site) {
-        self.member().league.set(Some(self.plan_league(clauses).0));
-        self.fork_serial(1, ParallelFlags::INVOKER_PROGRAM, site);
-        self.begin_team(0);
+    pub fn begin_in_turn(thread: &'static Thread, clauses: TeamsClauses, site: Site) {
+        thread.member().set_league(Some(League::plan(thread, clauses).0));
+        fork::fork_serial(thread, 1, ParallelFlags::INVOKER_PROGRAM, site);
+        League::begin_team(thread, 0);
     }
 
     /// Ends the current team of such a league and starts the next. After the last, ends the league and returns false.
-    pub fn next_team_in_turn(&'static self) -> bool {
-        let has_next = self.move_to_next_team();
+    pub fn next_in_turn(thread: &'static Thread) -> bool {
+        let has_next = League::move_to_next_team(thread);
         if !has_next {
-            self.join();
-            self.member().league.set(None);
+            join::join(thread);
+            thread.member().set_league(None);
         }
         has_next
     }
 
-    /// Also returns how many teams should run at once.
-    fn plan_league(&self, clauses: TeamsClauses) -> (League, u32) {
-        let mut icvs = self.icvs();
+    /// Also returns how many teams should run concurrently.
+    fn plan(thread: &Thread, clauses: TeamsClauses) -> (League, u32) {
+        let mut icvs = thread.icvs();
         let budget = positive(settings::get().league_threads).unwrap_or(icvs.num_threads);
-        let budget = self.member().enclosing().fold(budget, |left, member| left / member.team.size()).max(1);
+        let budget = thread.member().enclosing().fold(budget, |left, member| left / member.team.size()).max(1);
         let limit = positive(clauses.thread_limit).or(positive(TEAMS_THREAD_LIMIT.get()));
         icvs.thread_limit = limit.unwrap_or(icvs.thread_limit).min(i32::MAX as u32);
-        let at_once = (budget / limit.map_or(1, |limit| limit.min(icvs.num_threads))).max(1);
-        let at_once = if clauses.in_turn { 1 } else { at_once };
+        let concurrent = (budget / limit.map_or(1, |limit| limit.min(icvs.num_threads))).max(1);
+        let concurrent = if clauses.in_turn { 1 } else { concurrent };
         let size = match positive(clauses.most) {
-            Some(most) => at_once.max(positive(clauses.fewest).unwrap_or(most)).min(most),
+            Some(most) => concurrent.max(positive(clauses.fewest).unwrap_or(most)).min(most),
             None => NUM_TEAMS.get().max(1),
         };
-        self.member().last_league_size.set(size);
-        (League { size, budget, icvs }, at_once.min(size))
+        thread.member().last_league_size.set(size);
+        (League { size, budget, icvs }, concurrent.min(size))
     }
 
     /// The current team is a carrier.
-    fn begin_team(&'static self, num: u32) {
-        let (carrier, task) = (self.team(), self.task());
+    fn begin_team(thread: &'static Thread, num: u32) {
+        let (carrier, task) = (thread.team(), thread.task());
         let League { size, budget, mut icvs } = carrier.league().expect("only a carrier starts a league's teams");
         icvs.num_threads = icvs.num_threads.min(budget / carrier.size()).min(icvs.thread_limit).max(1);
-        let member = self.member().initial_team();
-        member.team.rank.set(Rank { num, of: size });
+        let member = thread.member().initial_team(Rank { num, of: size });
+        thread.member().league_team.store(num, Relaxed);
         if mode::is_traced() {
-            task.flags.set(TaskFlags::INITIAL);
+            task.set_kind(TaskFlags::INITIAL);
             task.data.set(0);
             let (size, num) = (size as usize, num as usize);
             emit!(ImplicitTask(Endpoint::Begin, Some(&carrier.data), &task.data, size, num, TaskFlags::INITIAL));
             emit!(ParallelBegin(&task.data, &task.frame, &member.team.data, 1, TEAM_REGION, CodePtr::NONE));
         }
-        self.enter_initial_team(member, icvs, TaskFlags::IMPLICIT);
+        initial::enter(thread, member, icvs, TaskFlags::IMPLICIT);
     }
 
     /// Returns false, back in the carrier, if the team that has ended was this member's last.
-    fn move_to_next_team(&'static self) -> bool {
-        let team = self.team();
-        self.arrive_in_league();
-        self.leave_initial_team();
-        emit!(ParallelEnd(&team.data, &self.task().data, TEAM_REGION, CodePtr::NONE));
+    fn move_to_next_team(thread: &'static Thread) -> bool {
+        let team = thread.team();
+        reduction::arrive_in_league(thread);
+        initial::leave(thread);
+        emit!(ParallelEnd(&team.data, &thread.task().data, TEAM_REGION, CodePtr::NONE));
         let Rank { num, of } = team.rank.get();
-        let next = num.checked_add(self.team().size()).filter(|&next| next < of);
+        let next = num.checked_add(thread.team().size()).filter(|&next| next < of);
         if let Some(next) = next {
-            self.report_team_end();
-            self.begin_team(next);
+            League::report_team_end(thread);
+            League::begin_team(thread, next);
         }
         next.is_some()
     }
 
     /// Under a tool, a carrier's members end with this, and not as a parallel region's do.
-    pub(super) fn close_traced_league(&'static self, site: Site) {
-        if self.team().size() > 1 {
-            self.closing_barrier(SyncKind::BarrierTeams, site);
+    pub(super) fn close_traced(thread: &'static Thread, site: Site) {
+        if thread.team().size() > 1 {
+            join::closing_barrier(thread, SyncKind::BarrierTeams, site);
         }
-        self.report_team_end();
-        self.task().flags.set(TaskFlags::IMPLICIT);
+        League::report_team_end(thread);
+        thread.task().set_kind(TaskFlags::IMPLICIT);
     }
 
-    fn report_team_end(&self) {
-        let num = || self.member().num_for_tools();
-        emit!(ImplicitTask(Endpoint::End, Some(&self.team().data), &self.task().data, 0, num(), TaskFlags::INITIAL));
-    }
-
-    /// Runs `body` as the initial task of a target region: outside any region, and with the initial ICVs.
-    pub fn run_initial_task(&'static self, body: impl FnOnce()) {
-        let member = self.member().initial_team();
-        member.team.rank.set(Rank::ALONE);
-        self.enter_initial_team(member, settings::get().icvs, TaskFlags::INITIAL);
-        body();
-        self.leave_initial_team();
-    }
-
-    /// Applies the `thread_limit` clause of a target construct to the current task. Zero changes nothing.
-    pub fn limit_threads(&self, limit: u32) {
-        if limit > 0 {
-            self.update_icvs(|icvs| icvs.thread_limit = limit.min(i32::MAX as u32));
-        }
-    }
-
-    fn enter_initial_team(&'static self, member: &'static Member, icvs: Icvs, kind: TaskFlags) {
-        let task = member.implicit_task();
-        member.assign_thread(Some(self));
-        member.start_region(member.next_region(), Some(self.task()), icvs);
-        member.placement.set(self.member().placement());
-        task.flags.set(kind);
-        task.data.set(0);
-        self.member.set(member);
-        self.switch_to(task);
-        self.report_initial_team(Endpoint::Begin);
-    }
-
-    fn leave_initial_team(&'static self) {
-        let (team, task) = (self.team(), self.task());
-        let (Some(outer), Some(encountering)) = (team.parent, task.parent.get()) else { return };
-        // Where the program itself calls the body, this is the first sign that it has returned.
-        task.frame.clear_exit();
-        self.close_open_work();
-        self.settle_implicit_task();
-        team.reset_if_used();
-        self.report_initial_team(Endpoint::End);
-        self.switch_to(encountering);
-        self.member.set(outer);
-    }
-
-    fn report_initial_team(&self, endpoint: Endpoint) {
-        let (task, begins) = (self.task(), endpoint == Endpoint::Begin);
-        let is_initial = task.flags() == TaskFlags::INITIAL;
-        let region = (begins || is_initial).then_some(&self.team().data);
-        emit!(ImplicitTask(endpoint, region, &task.data, begins.into(), is_initial.into(), task.flags()));
+    fn report_team_end(thread: &Thread) {
+        let num = || thread.member().num_for_tools();
+        emit!(ImplicitTask(
+            Endpoint::End,
+            Some(&thread.team().data),
+            &thread.task().data,
+            0,
+            num(),
+            TaskFlags::INITIAL
+        ));
     }
 }
 
 /// The region of one thread that tools see inside each team. Those written for libomp count on it.
 const TEAM_REGION: ParallelFlags = ParallelFlags::INVOKER_RUNTIME.union(ParallelFlags::TEAM);
 
-impl Member {
+impl LocalMember {
+    fn set_league(&self, league: Option<League>) {
+        // SAFETY: only the members of a region that this one has started read it, and none is running.
+        unsafe { self.league.set(league) }
+    }
+}
+
+impl SharedMember {
     /// Its thread number, or in a carrier the number of the team that it is running.
     pub(crate) fn num_for_tools(&self) -> usize {
-        let running = self.initial_team.get().filter(|_| self.team.league().is_some());
-        running.map_or(self.num, |member| member.team.rank.get().num) as usize
-    }
-
-    /// The member of the initial team that this one starts, with no tool data.
-    fn initial_team(&'static self) -> &'static Member {
-        let member = self.initial_team.get().unwrap_or_else(|| Team::create(TeamKind::Initial, Some(self)));
-        self.initial_team.set(Some(member));
-        member.team.data.set(0);
-        member
+        (if self.team.league().is_some() { self.league_team.load(Relaxed) } else { self.num }) as usize
     }
 }

@@ -1,28 +1,35 @@
 //! How many threads a region gets, and which.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-use super::{Member, Team, TeamKind};
+use super::{LocalMember, SharedMember, Team, TeamKind, after_fork};
 use crate::icv::{Icvs, MAX_THREADS};
-use crate::thread::{Thread, pool};
+use crate::thread::{SharedThread, Thread, pool};
 use crate::{message, settings};
 
 /// The value of `thread-limit-var` that sets no limit.
 const UNLIMITED: u32 = i32::MAX as u32;
 
-impl Member {
+impl LocalMember {
     /// Readies this member's active team with up to `wanted` threads. Returns its primary member, unless only one
     /// thread is to be had.
     #[inline]
-    pub(super) fn acquire_team(&'static self, wanted: u32, icvs: &Icvs) -> Option<&'static Member> {
-        let primary = self.active_team.get().unwrap_or_else(|| self.create_active_team());
+    pub(super) fn acquire_team(
+        &'static self,
+        thread: &Thread,
+        wanted: u32,
+        icvs: &Icvs,
+    ) -> Option<&'static LocalMember> {
+        let primary = self.active_team.get().unwrap_or_else(|| self.create_active_team(thread));
         let team = primary.team;
         if team.is_nested {
             team.claim();
         }
         let mut size = wanted;
-        if icvs.dynamic || icvs.thread_limit < UNLIMITED || size > team.own.workers.get() + 1 {
-            size = team.negotiate(wanted, icvs);
+        if icvs.dynamic || icvs.thread_limit < UNLIMITED || size > team.worker_count() + 1 {
+            size = team.negotiate(thread, wanted, icvs);
         }
         if size == 1 {
             team.release_team();
@@ -35,8 +42,8 @@ impl Member {
     }
 
     #[cold]
-    fn create_active_team(&'static self) -> &'static Member {
-        crate::lifecycle::fork::follow_childs_mask(self.thread());
+    fn create_active_team(&'static self, thread: &Thread) -> &'static LocalMember {
+        after_fork::follow_childs_mask(thread);
         let primary = Team::create(TeamKind::Active, Some(self));
         if primary.team.is_nested {
             pool::register_nested(primary.team);
@@ -47,64 +54,67 @@ impl Member {
 }
 
 impl Team {
+    #[inline(always)]
+    fn worker_count(&self) -> u32 {
+        self.own.workers.load(Relaxed)
+    }
+
     /// Applies `dyn-var` and the thread limit, and finds workers.
     #[inline(never)]
-    fn negotiate(&'static self, wanted: u32, icvs: &Icvs) -> u32 {
+    fn negotiate(&'static self, thread: &Thread, wanted: u32, icvs: &Icvs) -> u32 {
         let mut size = wanted.min(MAX_THREADS);
         if icvs.dynamic {
-            let outer = self.parent.into_iter().flat_map(Member::enclosing);
+            let outer = self.parent.into_iter().flat_map(SharedMember::enclosing);
             size = size.min(outer.fold(settings::get().usable_cpus, |cpus, member| cpus / member.team.size()).max(1));
         }
         if icvs.thread_limit < UNLIMITED {
             let granted = |busy: u32| (size - 1).min(icvs.thread_limit.saturating_sub(busy + 1));
             let busy = self.contention_group().busy_workers.update(Relaxed, Relaxed, |busy| busy + granted(busy));
-            self.own.reserved.set(granted(busy));
-            size = self.own.reserved.get() + 1;
+            self.own.reserved.store(granted(busy), Relaxed);
+            size = granted(busy) + 1;
         }
-        if size > self.own.workers.get() + 1 {
-            self.add_workers(size);
+        if size > self.worker_count() + 1 {
+            self.add_workers(thread, size);
         }
-        size.min(self.own.workers.get() + 1)
+        size.min(self.worker_count() + 1)
     }
 
     #[cold]
-    fn add_workers(&'static self, size: u32) {
-        let workers = &self.own.workers;
-        let primary = self.parent.expect("an active team has a parent").thread();
-        let (acquired, outcome) = pool::acquire(primary, (size - 1 - workers.get()) as usize, self.is_nested);
+    fn add_workers(&'static self, primary: &Thread, size: u32) {
+        let (acquired, outcome) = pool::acquire(primary, (size - 1 - self.worker_count()) as usize, self.is_nested);
         if size > settings::get().usable_cpus {
             primary.spin_policy.crowding.expect();
         }
         // Only for those that it has got, since memory may be what it has run out of.
-        let (member_list, needed) = (self.member_list(), 1 + workers.get() + acquired.len() as u32);
+        let (member_list, needed) = (self.member_list(), 1 + self.worker_count() + acquired.len() as u32);
         if member_list.len() < needed as usize {
-            // Old rosters stay readable. Growing by a quarter at least keeps their sum in proportion.
+            // Old lists stay readable. Growing by a quarter at least keeps their sum in proportion.
             let added = (member_list.len() as u32..needed.max(member_list.len() as u32 * 5 / 4))
-                .map(|num| Member::new(self, num));
+                .map(|num| &LocalMember::new(self, num, None).shared);
             self.set_member_list(member_list.iter().copied().chain(added).collect());
         }
         for worker in acquired {
-            workers.set(workers.get() + 1);
-            let member = self.member(workers.get());
+            self.own.workers.store(self.worker_count() + 1, Relaxed);
+            let member = self.member(self.worker_count());
             member.assign_thread(Some(worker));
-            worker.bell.next_member.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
+            worker.next_member.store(std::ptr::from_ref(member).cast_mut(), Relaxed);
         }
         static WARNED: AtomicBool = AtomicBool::new(false);
         if let Err(error) = outcome
             && !WARNED.swap(true, Relaxed)
         {
-            let got = workers.get() + 1;
+            let got = self.worker_count() + 1;
             message::warn(format_args!(
                 "cannot create a thread: {error}. Using {got} of the {size} threads asked for."
             ));
         }
     }
 
-    /// Undoes [`Member::acquire_team`] at the region's end. The workers stay.
+    /// Undoes [`LocalMember::acquire_team`] at the region's end. The workers stay.
     #[inline]
     pub(super) fn release_team(&'static self) {
-        if self.own.reserved.get() > 0 {
-            self.contention_group().busy_workers.fetch_sub(self.own.reserved.take(), Relaxed);
+        if self.own.reserved.load(Relaxed) > 0 {
+            self.contention_group().busy_workers.fetch_sub(self.own.reserved.swap(0, Relaxed), Relaxed);
         }
         if self.is_nested {
             self.release_claim();
@@ -112,14 +122,14 @@ impl Team {
     }
 
     /// Its workers, also those that the last region did not need. The team is not in use.
-    pub(crate) fn workers(&self) -> impl Iterator<Item = &'static Thread> + Clone {
-        self.member_list()[1..=self.own.workers.get() as usize].iter().filter_map(|member| member.occupant())
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &'static SharedThread> + Clone {
+        self.member_list()[1..=self.worker_count() as usize].iter().filter_map(|member| member.thread())
     }
 
     /// Gives up all workers. The team is not in use.
-    pub(crate) fn release_workers(&self, idle: &mut Vec<&'static Thread>) {
-        for member in &self.member_list()[1..=self.own.workers.take() as usize] {
-            idle.extend(member.occupant());
+    pub(crate) fn release_workers(&self, idle: &mut Vec<&'static SharedThread>) {
+        for member in &self.member_list()[1..=self.own.workers.swap(0, Relaxed) as usize] {
+            idle.extend(member.thread());
             member.assign_thread(None);
         }
     }

@@ -1,5 +1,7 @@
 //! How long a waiting thread spins, when it yields, and when it gives up and sleeps.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::hint::spin_loop;
 use std::time::Duration;
@@ -13,7 +15,7 @@ const QUICK_SPINS: u32 = 32;
 /// A thread of another process may want this CPU, so none spins for much longer without yielding. Yielding sooner would
 /// part the threads of two programs that could each have had all CPUs in turn.
 const YIELD_GAP: Ticks = micros(16);
-/// The same beside a thread of the runtime that is known to want this CPU. It outlasts a teammate's context switch.
+/// The gap between yields beside a thread of the runtime that is known to want this CPU. It outlasts a teammate's context switch.
 const NEIGHBOURLY_GAP: Ticks = micros(6);
 /// A yield that takes longer has let another thread run.
 const BUSY_YIELD: Ticks = nanos(1500);
@@ -52,7 +54,7 @@ impl SpinPolicy {
     fn start_afresh(&self) {
         let fixed = self.imposed.get().map_or_else(|| settings::get().fixed_spin_time(), WaitPolicy::spin_time);
         let fixed = fixed.map(|time| nanos(time.as_nanos().try_into().unwrap_or(u64::MAX)));
-        // The errand may be what the thread is waiting for.
+        // The hook may be what the thread is waiting for.
         let fixed = self.idle_hook.get().map_or(fixed, |_| Some(fixed.unwrap_or(Ticks::MAX).min(LEAST_BUDGET)));
         self.budget.set(fixed.unwrap_or(LEAST_BUDGET));
         self.adapts.set(fixed.is_none());
@@ -107,7 +109,7 @@ impl<'a> Backoff<'a> {
         Self { spin_policy, spins: 0, start: None, next_yield: 0, sleeps: 0 }
     }
 
-    /// Passes a moment. Returns false, at once, when it is time to sleep instead.
+    /// Passes a moment. Returns false, with no delay, when it is time to sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
         if self.spins < QUICK_SPINS && !self.spin_policy.is_crowded() {

@@ -4,6 +4,8 @@
 //! spinning would only keep that one from running. But if it only ever meets one thread, of another team, a little
 //! spinning lets the two teams have all CPUs in turn. These are hints, so all access is Relaxed.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -36,7 +38,7 @@ enum Company {
 pub(crate) struct Crowding {
     /// Above zero while a crowd wants this CPU.
     memory: Cell<u32>,
-    /// The same for a neighbour.
+    /// Above zero while a neighbour wants it.
     neighbour: Cell<u32>,
     /// The address of the team that it has last waited in.
     pub team: Cell<usize>,

@@ -10,31 +10,31 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::{mem, ptr};
 
-pub(crate) use acquire::acquire;
-pub(crate) use inheritance::Inheritance;
 use omp_ompt::ThreadState;
 
-use super::Thread;
 use super::stack::Stacks;
 use super::wait::WaitSpec;
-use super::worker::Order;
+use super::worker::{self, Order};
+use super::{SharedThread, Thread, exit};
 use crate::fork_safe::ForkSafe;
-use crate::lifecycle;
 use crate::memory::Residence;
 use crate::sys;
 use crate::sys::thread::Handle;
-use crate::team::{Member, Team};
+use crate::task::slabs;
+use crate::team::{SharedMember, Team};
 
+pub(crate) use acquire::acquire;
+pub(crate) use inheritance::Inheritance;
 struct WorkerPool {
-    idle_workers: Vec<&'static Thread>,
+    idle_workers: Vec<&'static SharedThread>,
     /// The records of workers that have ended.
-    spare_workers: Vec<&'static Thread>,
+    spare_workers: Vec<&'static SharedThread>,
     /// Those of initial threads, each with the teams that it has started. Teams are never freed, so if a record could
     /// serve in either role, every record would in time have a set of them.
-    spare_initial: Vec<&'static Thread>,
+    spare_initial: Vec<&'static SharedThread>,
     nested_teams: Vec<&'static Team>,
     /// Workers that have been told to end, and that nobody waits for. Each uses its record while its mailbox is busy.
-    ending_workers: Vec<&'static Thread>,
+    ending_workers: Vec<&'static SharedThread>,
     /// Those of all workers, by id, each with the size of its stack.
     handles: BTreeMap<u32, (Handle, usize)>,
     stacks: Stacks,
@@ -61,19 +61,21 @@ pub(crate) fn forget_threads() -> u32 {
 
 /// A record for an initial thread that is new to the runtime.
 pub(crate) fn take_record() -> &'static Thread {
-    let spare = POOL.with(|pool| pool.spare_initial.pop());
-    refresh(spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), Residence::Shared)))
+    reuse_or_make(POOL.with(|pool| pool.spare_initial.pop()), || Residence::Shared)
 }
 
-fn take_workers_record() -> &'static Thread {
+fn take_workers_record() -> &'static SharedThread {
     let spare = POOL.with(|pool| {
         pool.collect_ended_workers();
         pool.spare_workers.pop()
     });
-    refresh(spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), Residence::for_worker())))
+    reuse_or_make(spare, Residence::for_worker)
 }
 
-fn refresh(thread: &'static Thread) -> &'static Thread {
+fn reuse_or_make(spare: Option<&'static SharedThread>, residence: fn() -> Residence) -> &'static Thread {
+    // SAFETY: a spare record's thread has ended, and the pool's lock has given it to this thread alone.
+    let spare = spare.map(|spare| unsafe { spare.take_over() });
+    let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), residence()));
     thread.data.set(0);
     thread.place.set(None);
     thread.inheritance.forget_scheduling();
@@ -85,12 +87,12 @@ fn refresh(thread: &'static Thread) -> &'static Thread {
 
 /// Takes back the record of an initial thread that is ending, and the workers of its teams.
 pub(crate) fn return_record(thread: &'static Thread) {
-    thread.records.free_all();
+    slabs::free_all(thread);
     POOL.with(|pool| {
         let known = pool.idle_workers.len();
         pool.take_workers_of(thread);
         // The record's next thread would otherwise find them there, whatever its own mask and priority.
-        let is_home = |member: &Member| ptr::eq(member, thread.home);
+        let is_home = |member: &SharedMember| ptr::eq(member, &**thread.home);
         pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_home)));
         // Its regions may have pinned or demoted them.
         pool.idle_workers[known..].iter().for_each(|worker| worker.inheritance.doubt_scheduling());
@@ -98,12 +100,12 @@ pub(crate) fn return_record(thread: &'static Thread) {
     });
 }
 
-fn return_workers_record(worker: &'static Thread) {
+fn return_workers_record(worker: &'static SharedThread) {
     POOL.with(|pool| pool.spare_workers.push(worker));
 }
 
 /// Takes back the workers of `thread`'s outermost team, which is not in use.
-pub(crate) fn release_workers(thread: &Thread) {
+pub fn release_workers(thread: &Thread) {
     POOL.with(|pool| pool.take_workers_of(thread));
 }
 
@@ -140,13 +142,13 @@ impl WorkerPool {
     }
 
     /// Takes every worker that no region is using, but for those of outermost teams.
-    fn take_idle(&mut self) -> Vec<&'static Thread> {
+    fn take_idle(&mut self) -> Vec<&'static SharedThread> {
         self.take_nested_workers(|_| true);
         mem::take(&mut self.idle_workers)
     }
 
     /// Strikes off a worker that is about to be told to end.
-    fn remove_worker(&mut self, worker: &Thread) -> Option<Handle> {
+    fn remove_worker(&mut self, worker: &SharedThread) -> Option<Handle> {
         let (handle, stack_bytes) = self.handles.remove(&worker.id)?;
         self.stacks.release(stack_bytes);
         Some(handle)
@@ -157,12 +159,14 @@ impl WorkerPool {
     }
 }
 
-impl sys::Body for Thread {
+impl sys::Body for SharedThread {
     fn run(&'static self) {
-        lifecycle::watch_thread_end();
+        // SAFETY: the record's last user was this thread's creator, who has kept only this half.
+        let thread = unsafe { self.take_over() };
+        exit::watch_thread_end();
         self.inheritance.take_up();
-        self.work();
-        self.records.free_all();
+        worker::run(thread);
+        slabs::free_all(thread);
         // A destructor that uses OpenMP from here on gets a record of its own.
         sys::set_thread_pointer(ptr::null());
         self.mailbox.finish(0);
@@ -176,7 +180,7 @@ fn dismiss() {
         idle.filter_map(|worker| Some((worker, pool.remove_worker(worker)?))).collect()
     });
     for (worker, _) in &dismissed {
-        worker.order(Order::Exit);
+        worker::order(worker, Order::Exit);
     }
     for (worker, handle) in dismissed {
         handle.join();
@@ -211,29 +215,27 @@ fn order_idle_workers(thread: Option<&Thread>, order: Order) {
     let idle = POOL.with(WorkerPool::take_idle);
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);
-    workers.clone().for_each(|worker| worker.order(order));
+    workers.clone().for_each(|worker| worker::order(worker, order));
     for worker in workers {
         (0..).take_while(|_| worker.mailbox.is_busy()).for_each(crate::shim::relax);
     }
     POOL.with(|pool| pool.idle_workers.extend(idle));
 }
 
-impl Thread {
-    /// How many live threads the runtime has met or created.
-    pub fn known_threads(&self) -> u32 {
-        POOL.with(|pool| {
-            let ended = pool.spare_workers.len() + pool.spare_initial.len() + pool.ending_workers.len();
-            NEXT_ID.load(Relaxed) - pool.lost_in_fork - ended as u32
-        })
-    }
+/// How many live threads the runtime has met or created.
+pub fn known_threads() -> u32 {
+    POOL.with(|pool| {
+        let ended = pool.spare_workers.len() + pool.spare_initial.len() + pool.ending_workers.len();
+        NEXT_ID.load(Relaxed) - pool.lost_in_fork - ended as u32
+    })
+}
 
-    /// Ends every worker that no region is using, this thread's own among them if it is outside any region.
-    pub fn dismiss_idle_workers(&'static self) {
-        if ptr::eq(self.member(), self.home) {
-            POOL.with(|pool| pool.take_workers_of(self));
-        }
-        let outer = self.waiting.replace(Some(WaitSpec::in_barrier(ThreadState::Overhead)));
-        dismiss();
-        self.waiting.set(outer);
+/// Ends every worker that no region is using, this thread's own among them if it is outside any region.
+pub fn dismiss_idle_workers(thread: &'static Thread) {
+    if ptr::eq(thread.member(), thread.home) {
+        POOL.with(|pool| pool.take_workers_of(thread));
     }
+    let outer = thread.waiting.replace(Some(WaitSpec::in_barrier(ThreadState::Overhead)));
+    dismiss();
+    thread.waiting.set(outer);
 }

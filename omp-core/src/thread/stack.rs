@@ -1,5 +1,7 @@
 //! How large a worker's stack is, and how many of them a limit on memory has room for.
 
+#![forbid(unsafe_code)]
+
 use crate::settings::Settings;
 use crate::sys;
 
@@ -114,7 +116,7 @@ impl Stacks {
         }
     }
 
-    /// The child's new threads get the stacks of those that have vanished.
+    /// The child's new threads get the stacks of those that it has lost.
     pub fn after_fork(self) -> Self {
         Self { cached: self.cached + self.mapped, ..Self::NONE }
     }

@@ -3,57 +3,31 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TargetInfo, TaskFlags, TaskInfo, ThreadState, WaitId};
+use omp_ompt::{Data, Delivery, Events, ParallelInfo, Runtime, TargetInfo, TaskInfo, ThreadState, WaitId};
 
-use crate::task::{Task, TaskPtr};
-use crate::team::Member;
-use crate::thread::Thread;
-use crate::{affinity, machine, offload};
+use super::offload;
+use crate::task::{RunningTask, SharedTask, TaskRef};
+use crate::thread::{Thread, report};
+use crate::{affinity, machine};
 
 pub(crate) struct Engine;
 
 /// The current task, unless the thread is an idle worker or none of ours.
-fn current_task<'a>() -> Option<&'a Task> {
-    task_of(Thread::known()?)
-}
-
-#[inline]
-fn task_of<'a>(thread: &Thread) -> Option<&'a Task> {
-    let is_idle = thread.waiting.state() == Some(ThreadState::Idle);
-    (!is_idle).then(|| lend(thread.task()))
+fn current_task() -> Option<RunningTask> {
+    report::visible_task(Thread::known()?)
 }
 
 /// The current task, and those that are suspended below it.
-fn running_tasks<'a>() -> impl Iterator<Item = &'a Task> {
-    std::iter::successors(current_task(), |task| task.below().map(lend))
-}
-
-fn lend<'a>(task: TaskPtr) -> &'a Task {
+fn running_tasks<'a>() -> impl Iterator<Item = &'a SharedTask> {
     // SAFETY: a running task and its ancestors outlive the callback or signal handler that asks about them. A task
     // that a callback has begun does not, so `task_info_from` lends none of those.
-    unsafe { &*std::ptr::from_ref(&*task) }
+    let lend = |task: TaskRef| unsafe { &*std::ptr::from_ref(&*task) };
+    std::iter::successors(current_task().map(RunningTask::share), |task| task.below()).map(lend)
 }
 
-fn current_member() -> Option<&'static Member> {
-    current_task().map(|task| task.member.get())
-}
-
-impl Task {
-    fn key(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
-
-    fn info(&self) -> TaskInfo<'_> {
-        let member = self.member.get();
-        TaskInfo::new(self.flags_for_tools(), &self.data, &self.frame, &member.team.data, member.num_for_tools())
-    }
-
-    /// Tools expect a task in a team of one to say that it is undeferred, though it may wait for an event or a lock.
-    pub(crate) fn flags_for_tools(&self) -> TaskFlags {
-        let is_alone =
-            self.member.get().team.size() == 1 && !self.defers_alone() && !self.flags().contains(TaskFlags::INITIAL);
-        if is_alone { self.flags() | TaskFlags::UNDEFERRED } else { self.flags() }
-    }
+fn describe(task: &SharedTask) -> TaskInfo<'_> {
+    let member = task.member.get();
+    TaskInfo::new(task.flags_for_tools(), &task.data, &task.frame, &member.team.data, member.num_for_tools())
 }
 
 impl Runtime for Engine {
@@ -69,21 +43,20 @@ impl Runtime for Engine {
     }
 
     fn task_info(&self, level: usize) -> Option<TaskInfo<'_>> {
-        running_tasks().nth(level).map(Task::info)
+        running_tasks().nth(level).map(describe)
     }
 
     #[inline]
     fn task_key(&self) -> usize {
-        // A thread in a callback is known already, and this finds it without a call.
-        task_of(super::this_thread()).map_or(0, Task::key)
+        report::task_key(report::this_thread())
     }
 
     fn task_info_from(&self, key: usize, level: usize) -> Option<TaskInfo<'_>> {
-        running_tasks().skip_while(|task| task.key() != key).nth(level).map(Task::info)
+        running_tasks().skip_while(|&task| std::ptr::from_ref(task).addr() != key).nth(level).map(describe)
     }
 
     fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>> {
-        let team = current_member()?.enclosing().nth(level)?.team;
+        let team = current_task()?.member.get().enclosing().nth(level)?.team;
         Some(ParallelInfo::new(&team.data, team.size_for_tools()))
     }
 
@@ -92,7 +65,7 @@ impl Runtime for Engine {
     }
 
     fn task_body(&self) -> Option<usize> {
-        Some(current_task()?.code.get()).filter(|&address| address != 0)
+        Some(current_task()?.code().get()).filter(|&address| address != 0)
     }
 
     fn num_procs(&self) -> usize {
@@ -116,7 +89,8 @@ impl Runtime for Engine {
     }
 
     fn partition_place_nums(&self, visit: &mut dyn FnMut(usize)) {
-        current_member().into_iter().flat_map(|member| member.placement().partition()).for_each(|n| visit(n as usize));
+        let thread = Thread::known().filter(|_| current_task().is_some());
+        thread.into_iter().flat_map(|thread| thread.member().placement().partition()).for_each(|n| visit(n as usize));
     }
 
     fn num_devices(&self) -> usize {
@@ -124,7 +98,7 @@ impl Runtime for Engine {
     }
 
     fn target_info(&self) -> Option<TargetInfo> {
-        Some(Thread::known()?.target_activity()?.info())
+        Some(offload::target_activity(Thread::known()?)?.info())
     }
 
     fn unique_id(&self) -> u64 {
@@ -140,7 +114,7 @@ impl Runtime for Engine {
 
     fn set_events(&self, events: Events) {
         if super::ATTACHED.load(Relaxed) {
-            super::WANTED.store(events.bits(), Relaxed);
+            crate::events::set_wanted(events);
         }
     }
 

@@ -1,60 +1,33 @@
-//! The attached tool: finding it, sending it events, and letting it go.
-
-/// Sends an event, given the arguments of its `new`. Unless the tool wants it, that is one untaken branch.
-macro_rules! emit {
-    ($event:ident($($argument:expr),* $(,)?)) => {
-        if $crate::tool::wants(<omp_ompt::$event as omp_ompt::runtime::Event>::BIT) {
-            $crate::tool::deliver(&omp_ompt::$event::new($($argument),*));
-        }
-    };
-}
-
-/// The same for an event whose last field is the code address of the program's call at `site`.
-macro_rules! emit_at {
-    ($thread:expr, $site:expr, $event:ident($($argument:expr),* $(,)?)) => {
-        if $crate::tool::wants(<omp_ompt::$event as omp_ompt::runtime::Event>::BIT) {
-            let _entered = $thread.enter($site);
-            $crate::tool::deliver(&omp_ompt::$event::new($($argument,)* $thread.codeptr($site)));
-        }
-    };
-}
+//! The attached tool: finding it, answering it, and letting it go. The constructs reach it through [`crate::events`].
 
 mod inquiry;
-mod promise;
-mod scopes;
-mod tool_state;
+pub(crate) mod offload;
+pub(crate) mod promise;
 
 use std::cell::Cell;
 use std::io::Write;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicBool, Ordering::*};
 
-pub(crate) use inquiry::Engine;
-use omp_ompt::runtime::{self, CTool, Event, Guarded, Search};
+use inquiry::Engine;
+use omp_ompt::runtime::{self, Guarded, Search};
 use omp_ompt::{ControlCommand, ControlReply, Events, Inquiry, OmptTool};
-pub(crate) use tool_state::ToolState;
 
+use crate::events::{self, CONNECTION, Connection, Tool};
 use crate::settings::{self, ToolLog};
 use crate::site::Site;
-use crate::thread::{Thread, pool};
-use crate::{lifecycle, message, mode, offload, sys};
+use crate::thread::{Thread, exit, pool, report, tool_state};
+use crate::{message, mode, sys};
 
 /// Set once, by [`set_tool`] or at start-up, whichever comes first.
 static TOOL: OnceLock<Option<Tool>> = OnceLock::new();
-static WANTED: AtomicU64 = AtomicU64::new(0);
 static ATTACHED: AtomicBool = AtomicBool::new(false);
 
-enum Tool {
-    /// Apart from other tools, so that an event becomes a direct call of its C callback.
-    C(CTool),
-    Rust(&'static dyn OmptTool),
-}
-
 impl Tool {
-    fn get(&self) -> &dyn OmptTool {
+    fn get(self) -> &'static dyn OmptTool {
         match self {
             Self::C(tool) => tool,
-            Self::Rust(tool) => *tool,
+            Self::Rust(tool) => tool,
         }
     }
 }
@@ -82,57 +55,21 @@ pub fn set_tool<T: OmptTool>(tool: T) -> Result<&'static T, TooLate> {
     accepted
 }
 
-#[inline(always)]
-pub(crate) fn wants(event: Events) -> bool {
-    let wanted = WANTED.load(Relaxed) & event.bits() != 0;
-    if wanted {
-        std::hint::cold_path();
-    }
-    wanted
-}
-
-/// A thread that is new to the runtime, as one that fulfils an event may be, begins first.
-pub(crate) fn this_thread() -> &'static Thread {
-    // SAFETY: the record is used on this thread only, and for no construct.
-    unsafe { Thread::current() }
-}
-
-#[inline(never)]
-pub(crate) fn deliver<E: Event>(event: &E) {
-    this_thread().visit_tool(|| call_tool(event));
-}
-
-/// A trace also gets through while the tool's code is running, since that may be what asked for it.
-pub(crate) fn deliver_from_device<E: Event>(event: &E) {
-    if E::BIT == Events::DEVICE_TRACE && this_thread().is_in_tool() { call_tool(event) } else { deliver(event) }
-}
-
-#[inline(always)]
-fn call_tool<E: Event>(event: &E) {
-    match TOOL.get().filter(|_| WANTED.load(Relaxed) & E::BIT.bits() != 0) {
-        Some(Some(Tool::C(tool))) => event.deliver(tool, &Inquiry::new(&Engine)),
-        Some(Some(Tool::Rust(tool))) => {
-            // The task that it is lent must not end while a coroutine has the callback suspended.
-            let _level = crate::api::NestingLevel::enter();
-            event.deliver(*tool, &Inquiry::new(&Engine));
-        }
-        _ => {}
-    }
-}
-
 pub(crate) fn is_attached() -> bool {
     ATTACHED.load(Relaxed)
 }
 
-pub(crate) fn start() {
-    this_thread().visit_tool(|| {
-        let Some(tool) = TOOL.get_or_init(find_c_tool).as_ref().filter(|_| settings::get().tool) else { return };
+/// Finds and starts the tool, if there is one. `adopt_thread` makes a calling thread known to the runtime.
+pub(crate) fn start(thread: &Thread, adopt_thread: fn()) {
+    thread.inside_tool.visit(|| {
+        let Some(tool) = TOOL.get_or_init(find_c_tool).filter(|_| settings::get().tool) else { return };
+        CONNECTION.get_or_init(|| Connection { tool, runtime: &Engine, adopt_thread });
         if tool.get().initialize(&Inquiry::new(&Engine)) {
             let events = tool.get().events();
             ATTACHED.store(true, Relaxed);
             mode::set(mode::TRACED, true);
             mode::set(mode::RACES_WATCHED, runtime::has_thread_sanitizer());
-            WANTED.store(events.bits(), Relaxed);
+            events::set_wanted(events);
             sys::process::on_exit(finalize);
         }
     });
@@ -151,34 +88,33 @@ fn find_c_tool() -> Option<Tool> {
     let log = log.as_mut().map(|log| log as &mut dyn Write);
     let search =
         Search { enabled: settings.tool, libraries: &settings.tool_libraries, log, warn: &|text| message::warn(text) };
-    runtime::discover(search, &Engine).map(Tool::C)
+    runtime::discover(search, &Engine).map(|tool| Tool::C(Box::leak(Box::new(tool))))
 }
 
 /// Sends the closing events that can be sent, and calls the tool's finalizer, once.
 pub(crate) extern "C" fn finalize() {
     let Some(Some(tool)) = TOOL.get().filter(|_| ATTACHED.swap(false, Relaxed)) else { return };
-    Thread::known().inspect(|thread| thread.step_out_of_tool());
+    // A callback may have ended the program or the tool, whose last events must get through all the same.
+    Thread::known().inspect(|thread| thread.inside_tool.clear());
     offload::disconnect();
     let thread = Thread::known();
     let ending = thread.filter(|thread| thread.is_at_top_level() && thread.waiting.state().is_none());
     pool::report_end_of_workers(ending);
-    ending.inspect(|thread| lifecycle::report_thread_end(thread));
-    WANTED.store(0, Relaxed);
+    ending.inspect(|thread| exit::report_thread_end(thread));
+    events::set_wanted(Events::empty());
     tool_state::await_callbacks();
     match thread {
-        Some(thread) => _ = thread.visit_tool(|| tool.get().finalize()),
+        Some(thread) => _ = thread.inside_tool.visit(|| tool.get().finalize()),
         None => tool.get().finalize(),
     }
 }
 
-impl Thread {
-    /// Passes a command from the program to the tool.
-    pub fn control_tool(&self, command: ControlCommand, modifier: u64, arg: usize, site: Site) -> ControlReply {
-        let (_entered, reply) = (self.enter(site), Cell::new(ControlReply::NO_CALLBACK));
-        if !ATTACHED.load(Relaxed) {
-            return ControlReply::NO_TOOL;
-        }
-        emit!(ControlTool(command, modifier, arg, self.codeptr(site), &reply));
-        reply.get()
+/// Passes a command from the program to the tool.
+pub fn control(thread: &Thread, command: ControlCommand, modifier: u64, arg: usize, site: Site) -> ControlReply {
+    let (_entered, reply) = (report::enter(thread, site), Cell::new(ControlReply::NO_CALLBACK));
+    if !ATTACHED.load(Relaxed) {
+        return ControlReply::NO_TOOL;
     }
+    emit!(ControlTool(command, modifier, arg, report::codeptr(thread, site), &reply));
+    reply.get()
 }

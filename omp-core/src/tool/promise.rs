@@ -3,13 +3,15 @@
 //! gcc's code passes static loops and `masked` without calling the runtime. So their events are promised always only
 //! while the process has no such code, and the user is warned if some is loaded after that promise.
 
+#![forbid(unsafe_code)]
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_ompt::{Delivery, Events};
 
-use crate::thread::Thread;
-use crate::{message, mode, offload, sys};
+use super::offload;
+use crate::{message, mode, sys};
 
 static FINDS_GCC_CODE: OnceLock<fn() -> bool> = OnceLock::new();
 /// Whether a tool has been promised what gcc's code would not give it, and no warning has said otherwise.
@@ -20,7 +22,7 @@ pub(super) fn delivery(event: Events) -> Delivery {
         return Delivery::Never;
     }
     if Events::WORKSHARE.contains(event) {
-        if Thread::has_gcc_code() {
+        if has_gcc_code() {
             return Delivery::SometimesPaired;
         }
         if !IS_OUTSTANDING.swap(true, Relaxed) {
@@ -32,7 +34,7 @@ pub(super) fn delivery(event: Events) -> Delivery {
 
 /// For code that starts no region of its own.
 extern "C" fn review() {
-    if IS_OUTSTANDING.load(Relaxed) && Thread::has_gcc_code() {
+    if IS_OUTSTANDING.load(Relaxed) && has_gcc_code() {
         withdraw();
     }
 }
@@ -47,22 +49,20 @@ fn withdraw() {
     }
 }
 
-impl Thread {
-    /// Says that code from a C or Fortran compiler can call this runtime, and how to tell whether any is gcc's.
-    pub fn expect_compiled_code(finds_gcc_code: fn() -> bool) {
-        FINDS_GCC_CODE.get_or_init(|| finds_gcc_code);
-    }
+/// Says that code from a C or Fortran compiler can call this runtime, and how to tell whether any is gcc's.
+pub fn expect_compiled_code(finds_gcc_code: fn() -> bool) {
+    FINDS_GCC_CODE.get_or_init(|| finds_gcc_code);
+}
 
-    /// Says that gcc's code is starting a region.
-    #[inline(always)]
-    pub fn note_gcc_region() {
-        if mode::is_traced() {
-            withdraw();
-        }
+/// Says that gcc's code is starting a region.
+#[inline(always)]
+pub fn note_gcc_region() {
+    if mode::is_traced() {
+        withdraw();
     }
+}
 
-    /// Whether any code that is loaded may have been built by gcc for OpenMP. It takes a lock of the loader's.
-    pub fn has_gcc_code() -> bool {
-        FINDS_GCC_CODE.get().is_some_and(|finds| finds())
-    }
+/// Whether any code that is loaded may have been built by gcc for OpenMP. It takes a lock of the loader's.
+pub fn has_gcc_code() -> bool {
+    FINDS_GCC_CODE.get().is_some_and(|finds| finds())
 }

@@ -1,5 +1,7 @@
 //! Loops whose chunks a member asks for one at a time, and `sections`.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -8,10 +10,11 @@ use omp_ompt::{Chunk, Events, WorkItem, WorkKind};
 use super::in_order::{InOrder, guided_unit};
 use super::partition::{chunk_count, static_share};
 use super::steal::Stealing;
+use super::{Doacross, Ordered, Workshare};
 use crate::icv::{Icvs, ScheduleKind};
 use crate::site::Site;
-use crate::thread::Thread;
-use crate::{mode, tool};
+use crate::thread::{Thread, report};
+use crate::{events, mode};
 
 /// `auto` cuts each thread's share into this many chunks.
 const AUTO_CHUNKS: u64 = 64;
@@ -41,7 +44,7 @@ impl LoopSchedule {
 /// A worksharing loop. All members give the same.
 #[derive(Clone, Copy, Debug)]
 pub struct Loop {
-    /// The loop variable's first value. The engine only keeps it, for [`Thread::loop_value`].
+    /// The loop variable's first value. The engine only keeps it, for [`Dispatch::value`].
     pub start: u64,
     /// Its step, modulo 2^64.
     pub step: u64,
@@ -66,7 +69,7 @@ pub(super) enum ChunkSource {
     Counter,
     /// The team's cursor, one chunk at a time.
     Cursor,
-    /// The same, in chunks that shrink.
+    /// The team's cursor, in chunks that shrink.
     Guided,
     /// Its own range, and then the others'.
     Ranges,
@@ -81,38 +84,39 @@ pub(super) enum Shortcut {
     Counter,
 }
 
+/// A member's part of a loop or of `sections`, which the runtime gives out in chunks.
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct Dispatch {
+pub struct Dispatch {
     shortcut: Cell<Shortcut>,
     /// Whether each chunk needs more than arithmetic: a tool's event, an ordered loop's turn, or a doacross claim.
-    pub is_watched: Cell<bool>,
+    pub(super) is_watched: Cell<bool>,
     is_sections: Cell<bool>,
-    pub source: Cell<ChunkSource>,
+    pub(super) source: Cell<ChunkSource>,
     /// The distance between the chunks of a batch.
-    pub stride: Cell<u64>,
+    pub(super) stride: Cell<u64>,
     chunk: Cell<u64>,
     start: Cell<u64>,
     step: Cell<u64>,
     trips: Cell<u64>,
-    pub chunks: Cell<u64>,
+    pub(super) chunks: Cell<u64>,
     /// The chunk that the shortcut has reached for, and could not use.
     missed: Cell<Option<u64>>,
-    pub in_order: InOrder,
-    pub stealing: Stealing,
+    pub(super) in_order: InOrder,
+    pub(super) stealing: Stealing,
 }
 
 impl Dispatch {
     /// The iterations of a chunk that is not the last.
     #[inline(always)]
-    pub fn whole_chunk(&self, index: u64) -> Range<u64> {
+    pub(super) fn whole_chunk(&self, index: u64) -> Range<u64> {
         let (start, size) = (index.wrapping_mul(self.chunk.get()), self.chunk.get());
         start..start.wrapping_add(size)
     }
 
     /// The iterations of these chunks, if they exist. A member that is given the last gets no more.
     #[inline]
-    pub fn chunks_in(&self, Range { start, end }: Range<u64>) -> Option<Range<u64>> {
+    pub(super) fn chunks_in(&self, Range { start, end }: Range<u64>) -> Option<Range<u64>> {
         let size = self.chunk.get();
         if end < self.chunks.get() {
             return Some(start * size..end * size);
@@ -122,12 +126,12 @@ impl Dispatch {
     }
 
     #[inline]
-    pub fn last_chunk(&self) -> Option<Range<u64>> {
+    pub(super) fn last_chunk(&self) -> Option<Range<u64>> {
         self.chunks_in(self.chunks.get() - 1..self.chunks.get())
     }
 
     #[inline]
-    pub fn allow(&self, shortcut: Shortcut) {
+    pub(super) fn allow(&self, shortcut: Shortcut) {
         if !self.is_watched.get() {
             self.shortcut.set(shortcut);
         }
@@ -141,38 +145,40 @@ impl Dispatch {
     }
 }
 
-impl Thread {
-    /// Starts this member's part of a loop. It then calls [`Self::next_chunk`] until there is none.
+impl Dispatch {
+    /// Starts this member's part of a loop. It then calls [`Dispatch::next_chunk`] until there is none.
     #[inline]
-    pub fn begin_loop(&'static self, spec: Loop, site: Site) {
+    pub fn begin(thread: &'static Thread, spec: Loop, site: Site) {
         let kind = match spec.schedule.kind {
             // With no chunk size to keep to, a thread that is alone takes the whole loop as one block.
-            ScheduleKind::Guided | ScheduleKind::Auto if self.team().size() == 1 => WorkKind::LoopStatic,
+            ScheduleKind::Guided | ScheduleKind::Auto if thread.team().size() == 1 => WorkKind::LoopStatic,
             ScheduleKind::Static => WorkKind::LoopStatic,
             ScheduleKind::Dynamic => WorkKind::LoopDynamic,
             ScheduleKind::Guided => WorkKind::LoopGuided,
             ScheduleKind::Auto => WorkKind::LoopOther,
         };
-        self.begin_dispatch(spec, kind, site);
+        Dispatch::start(thread, spec, kind, site);
     }
 
     /// Starts `sections`. Each chunk is then one section.
-    pub fn begin_sections(&'static self, count: u64, site: Site) {
+    pub fn begin_sections(thread: &'static Thread, count: u64, site: Site) {
         let schedule = LoopSchedule { kind: ScheduleKind::Dynamic, chunk: 1, monotonic: true };
-        self.begin_dispatch(
+        Dispatch::start(
+            thread,
             Loop { start: 0, step: 1, trips: count, schedule, ordered: false },
             WorkKind::Sections,
             site,
         );
     }
 
-    fn begin_dispatch(&'static self, spec: Loop, kind: WorkKind, site: Site) {
-        let (member, threads) = (self.member(), u64::from(self.team().size()));
+    fn start(thread: &'static Thread, spec: Loop, kind: WorkKind, site: Site) {
+        let (member, threads) = (thread.member(), u64::from(thread.team().size()));
         let (dispatch, Loop { trips, schedule, .. }) = (&member.workshare.dispatch, spec);
-        self.begin_work(kind, trips, site);
+        Workshare::begin(thread, kind, trips, site);
         let is_sections = kind == WorkKind::Sections;
-        let is_ordered = self.begin_ordered_loop(spec.ordered, trips);
-        let is_in_order = self.size_doacross(trips, schedule.kind, schedule.chunk) || is_ordered || schedule.monotonic;
+        let is_ordered = Ordered::begin_loop(thread, spec.ordered, trips);
+        let is_in_order =
+            Doacross::size(thread, trips, schedule.kind, schedule.chunk) || is_ordered || schedule.monotonic;
         let least = schedule.chunk.max(1);
         let (source, size) = match schedule.kind {
             _ if trips == 0 => (ChunkSource::Nowhere, least),
@@ -189,7 +195,7 @@ impl Thread {
         };
         let chunks = chunk_count(trips, size);
         dispatch.miss(None);
-        dispatch.is_watched.set(is_ordered || self.has_doacross_claims() || mode::is_traced());
+        dispatch.is_watched.set(is_ordered || Doacross::has_claims(thread) || mode::is_traced());
         dispatch.is_sections.set(is_sections);
         dispatch.chunk.set(size);
         dispatch.start.set(spec.start);
@@ -205,23 +211,26 @@ impl Thread {
                 dispatch.stride.set(threads);
                 dispatch.allow(Shortcut::Batch);
             }
-            ChunkSource::Ranges => self.begin_stealing(),
-            _ => {
-                dispatch.source.set(self.begin_in_order(source, chunks, source == ChunkSource::Cursor && !is_sections))
-            }
+            ChunkSource::Ranges => Stealing::begin(thread),
+            _ => dispatch.source.set(InOrder::begin(
+                thread,
+                source,
+                chunks,
+                source == ChunkSource::Cursor && !is_sections,
+            )),
         }
     }
 
     /// This member's next iterations. The loop's last iteration comes in the last chunk that its member gets.
     #[inline(always)]
-    pub fn next_chunk(&'static self, site: Site) -> Option<Range<u64>> {
-        self.next_chunk_fast().or_else(|| self.find_next_chunk(site))
+    pub fn next_chunk(thread: &'static Thread, site: Site) -> Option<Range<u64>> {
+        Dispatch::next_chunk_fast(thread).or_else(|| Dispatch::find_next_chunk(thread, site))
     }
 
     /// The next chunk, if that takes no more than arithmetic. It is then not the loop's last.
     #[inline(always)]
-    pub fn next_chunk_fast(&self) -> Option<Range<u64>> {
-        let member = self.member();
+    pub fn next_chunk_fast(thread: &Thread) -> Option<Range<u64>> {
+        let member = thread.member();
         let dispatch = &member.workshare.dispatch;
         match dispatch.shortcut.get() {
             Shortcut::Batch => match member.range.take(dispatch.stride.get()) {
@@ -246,28 +255,28 @@ impl Thread {
     }
 
     #[inline(never)]
-    fn find_next_chunk(&'static self, site: Site) -> Option<Range<u64>> {
-        let dispatch = &self.member().workshare.dispatch;
+    fn find_next_chunk(thread: &'static Thread, site: Site) -> Option<Range<u64>> {
+        let dispatch = &thread.member().workshare.dispatch;
         if !dispatch.is_watched.get() {
-            return self.claim_chunk();
+            return Dispatch::claim_chunk(thread);
         }
-        let _entered = self.enter(site);
-        self.end_ordered_chunk();
-        let Some(iterations) = self.claim_doacross_rows(|| self.claim_chunk()) else {
-            self.end_work(site);
+        let _entered = report::enter(thread, site);
+        Ordered::end_chunk(thread);
+        let Some(iterations) = Doacross::claim_rows(thread, || Dispatch::claim_chunk(thread)) else {
+            Workshare::end(thread, site);
             return None;
         };
-        self.begin_ordered_chunk(iterations.clone());
-        if tool::wants(Events::DISPATCH) {
+        Ordered::begin_chunk(thread, iterations.clone());
+        if events::wants(Events::DISPATCH) {
             let kind = if dispatch.is_sections.get() { WorkKind::Sections } else { WorkKind::Loop };
-            self.report_chunk(kind, iterations.clone(), site);
+            Dispatch::report_chunk(thread, kind, iterations.clone(), site);
         }
         Some(iterations)
     }
 
     #[inline]
-    fn claim_chunk(&'static self) -> Option<Range<u64>> {
-        let (member, team) = (self.member(), self.team());
+    fn claim_chunk(thread: &'static Thread) -> Option<Range<u64>> {
+        let (member, team) = (thread.member(), thread.team());
         let dispatch = &member.workshare.dispatch;
         let mut missed = dispatch.missed.take();
         if missed.is_none() && dispatch.stealing.has_batch.get() {
@@ -286,17 +295,17 @@ impl Thread {
                 dispatch.stealing.has_batch.set(false);
                 missed.and_then(|index| dispatch.chunks_in(index..index.saturating_add(1)))
             }
-            ChunkSource::Counter => self.claim_from_counter(missed),
-            source @ (ChunkSource::Cursor | ChunkSource::Guided) => self.claim_from_cursor(source),
-            ChunkSource::Ranges => self.claim_or_steal(missed),
+            ChunkSource::Counter => InOrder::claim_from_counter(thread, missed),
+            source @ (ChunkSource::Cursor | ChunkSource::Guided) => InOrder::claim_from_cursor(thread, source),
+            ChunkSource::Ranges => Stealing::claim_or_steal(thread, missed),
         }
     }
 
     /// Ends the sharing out of a loop that this member leaves early. A barrier comes before the next.
-    pub(crate) fn exhaust_loop(&self) {
-        let member = self.member();
+    pub fn exhaust(thread: &Thread) {
+        let member = thread.member();
         match member.workshare.dispatch.source.replace(ChunkSource::Nowhere) {
-            ChunkSource::Cursor | ChunkSource::Guided => self.exhaust_cursor(),
+            ChunkSource::Cursor | ChunkSource::Guided => InOrder::exhaust_cursor(thread),
             ChunkSource::Ranges => {
                 member.team.sync_line.stealing_loop.cancel(member.counters.stealing_loops.get().wrapping_sub(1))
             }
@@ -306,47 +315,61 @@ impl Thread {
 
     /// The loop variable's value, modulo 2^64, in an iteration of the current loop.
     #[inline(always)]
-    pub fn loop_value(&self, iteration: u64) -> u64 {
-        let dispatch = &self.member().workshare.dispatch;
+    pub fn value(thread: &Thread, iteration: u64) -> u64 {
+        let dispatch = &thread.member().workshare.dispatch;
         dispatch.start.get().wrapping_add(iteration.wrapping_mul(dispatch.step.get()))
     }
 
     /// The current loop's step and number of iterations.
     #[inline(always)]
-    pub fn loop_step_and_trips(&self) -> (u64, u64) {
-        let dispatch = &self.member().workshare.dispatch;
+    pub fn step_and_trips(thread: &Thread) -> (u64, u64) {
+        let dispatch = &thread.member().workshare.dispatch;
         (dispatch.step.get(), dispatch.trips.get())
     }
 
-    /// Whether [`Self::begin_static_loop`] and its like would have nothing to do.
+    /// Whether [`Dispatch::begin_static`] and its like would have nothing to do.
     #[inline(always)]
-    pub fn static_loop_fast(&self) -> bool {
-        !mode::is_traced() && !self.member().workshare.doacross.is_announced.get()
+    pub fn begin_static_fast(thread: &Thread) -> bool {
+        !mode::is_traced() && !thread.member().workshare.doacross.is_announced.get()
     }
 
-    /// Starts a loop that the program shares out itself, by [`super::partition`]. It ends with [`Self::end_work`].
+    /// Starts a loop that the program shares out itself, by [`super::partition`]. It ends with `Workshare::end`.
     #[inline(always)]
-    pub fn begin_static_loop(&'static self, kind: WorkKind, trips: u64, site: Site) {
-        self.begin_work(kind, trips, site);
+    pub fn begin_static(thread: &'static Thread, kind: WorkKind, trips: u64, site: Site) {
+        Workshare::begin(thread, kind, trips, site);
     }
 
     /// Tells a tool of this member's chunks of such a loop: `first`, and one like it each `stride` iterations.
     #[inline(always)]
-    pub fn report_static_chunks(&self, kind: WorkKind, trips: u64, first: Range<u64>, stride: u64, site: Site) {
-        if tool::wants(Events::DISPATCH) && !first.is_empty() {
+    pub fn report_static_chunks(
+        thread: &Thread,
+        kind: WorkKind,
+        trips: u64,
+        first: Range<u64>,
+        stride: u64,
+        site: Site,
+    ) {
+        if events::wants(Events::DISPATCH) && !first.is_empty() {
             for start in (first.start..trips).step_by(stride as usize) {
-                self.report_chunk(kind, start..trips.min(start.saturating_add(first.end - first.start)), site);
+                Dispatch::report_chunk(
+                    thread,
+                    kind,
+                    start..trips.min(start.saturating_add(first.end - first.start)),
+                    site,
+                );
             }
         }
     }
 
     #[inline(never)]
-    fn report_chunk(&self, kind: WorkKind, iterations: Range<u64>, site: Site) {
-        let _entered = self.enter(site);
-        let report = |item| emit!(Dispatch(&self.team().data, &self.task().data, item));
+    fn report_chunk(thread: &Thread, kind: WorkKind, iterations: Range<u64>, site: Site) {
+        let _entered = report::enter(thread, site);
+        let report = |item| emit!(Dispatch(&thread.team().data, &thread.task().data, item));
         let chunk = Chunk { start: iterations.start, iterations: iterations.end - iterations.start };
         match kind {
-            WorkKind::Sections => iterations.for_each(|_| report(WorkItem::Section(self.lasting(site).return_address))),
+            WorkKind::Sections => {
+                iterations.for_each(|_| report(WorkItem::Section(report::lasting_site(thread, site).return_address)))
+            }
             WorkKind::Distribute => report(WorkItem::DistributeChunk(chunk)),
             _ => report(WorkItem::LoopChunk(chunk)),
         }

@@ -3,23 +3,25 @@
 //! A row is one iteration of the worksharing loop, with all the loops nested in it. To wait for an iteration, a member
 //! finds out who has its row and watches that member's [`Progress`]. So memory grows with the team, not with the loop.
 
+mod nest;
 mod progress;
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+pub use nest::Dimension;
+use nest::{LoopNest, NestCell, Sharing};
 use omp_ompt::{Dependence, DependenceKind, Events, ThreadState};
 use progress::{CLAIMING, Claimant, Progress};
 use smallvec::SmallVec;
 
-use super::partition;
+use super::{SharedStates, partition};
 use crate::icv::ScheduleKind;
 use crate::sys::clock::{self, Ticks, nanos};
 use crate::thread::Thread;
-use crate::thread::wait::WaitSpec;
-use crate::{message, mode, tool};
+use crate::thread::wait::{self, WaitSpec};
+use crate::{events, message, mode};
 
 /// A thread that follows another closely takes every cache line from it as it is written. So if iterations are quicker
 /// than this, it drops back, by one pause at a time.
@@ -27,12 +29,12 @@ const QUICK_ITERATION: Ticks = nanos(100);
 const PAUSE: Ticks = nanos(250);
 const LONGEST_LEAD: u64 = 512;
 
+/// A member's part of a doacross loop.
 #[derive(Default)]
-pub(super) struct Doacross {
+pub struct Doacross {
     /// Whether the next loop to begin is the one that `nest` describes.
-    pub is_announced: Cell<bool>,
-    /// Written only when a loop begins or ends, when no reference to it is in use.
-    nest: UnsafeCell<LoopNest>,
+    pub(super) is_announced: Cell<bool>,
+    nest: NestCell,
     /// A few rows, and how far each is known to have come. That saves most reads of a busy cache line.
     known: [Cell<(u64, u64)>; 4],
     /// The rows that it last looked up: another member's, and its own.
@@ -51,87 +53,7 @@ struct Holder {
     done: u64,
 }
 
-/// How a loop's rows are shared out.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Sharing {
-    #[default]
-    Blocks,
-    /// In turn, this many at a time.
-    Chunks(u64),
-    /// As members ask, in ascending order.
-    Claims,
-}
-
-/// One loop of a doacross nest.
-#[derive(Clone, Copy, Debug)]
-pub struct Dimension {
-    /// Its variable's first value.
-    pub start: i64,
-    /// Its step.
-    pub step: i64,
-    /// Its number of iterations.
-    pub trips: u64,
-}
-
-impl Dimension {
-    #[inline(always)]
-    fn iteration(&self, value: i64) -> Option<u64> {
-        let distance = value.wrapping_sub(self.start);
-        let iteration = if self.step == 1 { distance } else { distance.checked_div(self.step)? };
-        Some(iteration as u64).filter(|&iteration| iteration < self.trips)
-    }
-}
-
-#[derive(Default)]
-struct LoopNest {
-    /// From the outermost loop in.
-    dimensions: SmallVec<[Dimension; 4]>,
-    /// How many of the loops are collapsed into the worksharing one.
-    collapsed: usize,
-    /// None in a team of one.
-    progress: Option<Arc<Progress>>,
-    sharing: Sharing,
-    rows: u64,
-    row_len: u64,
-    /// How far one row should be ahead of the next. All threads still fit in a row, twice over.
-    lead: u64,
-    /// The lengths of the two loops, if the nest is two that count from zero and only the first is shared out.
-    plane: Option<[u64; 2]>,
-}
-
-impl LoopNest {
-    /// The row and the place in it, unless the iteration lies outside the loops.
-    #[inline(always)]
-    fn locate(&self, index: impl Fn(usize) -> i64) -> Option<(u64, u64)> {
-        if let Some([rows, row_len]) = self.plane {
-            let (row, place) = (index(0) as u64, index(1) as u64);
-            return (row < rows && place < row_len).then_some((row, place));
-        }
-        let (mut row, mut place) = (0, 0);
-        for (depth, dimension) in self.dimensions.iter().enumerate() {
-            let iteration = dimension.iteration(index(depth))?;
-            if depth < self.collapsed {
-                row = row * dimension.trips + iteration;
-            } else {
-                place = place * dimension.trips + iteration;
-            }
-        }
-        Some((row, place))
-    }
-}
-
 impl Doacross {
-    #[inline(always)]
-    fn nest(&self) -> &LoopNest {
-        // SAFETY: see the field.
-        unsafe { &*self.nest.get() }
-    }
-
-    fn change_nest(&self, change: impl FnOnce(&mut LoopNest)) {
-        // SAFETY: see the field.
-        change(unsafe { &mut *self.nest.get() });
-    }
-
     #[inline(always)]
     fn knows_done(&self, row: u64, place: u64) -> bool {
         let (known_row, done) = self.known[row as usize % self.known.len()].get();
@@ -143,19 +65,20 @@ impl Doacross {
         self.known[row as usize % self.known.len()].set((row, done));
     }
 
-    pub fn end(&self) {
+    pub(super) fn clear(&self) {
         self.is_announced.set(false);
-        self.change_nest(|nest| nest.progress = None);
+        self.nest.change(|nest| nest.progress = None);
     }
 }
 
-impl Thread {
+impl Doacross {
     /// Says that the next loop is the start of a nest of these loops, from the outermost loop in.
-    pub fn begin_doacross(&self, dimensions: impl IntoIterator<Item = Dimension>) {
-        let workshare = &self.member().workshare;
-        workshare.doacross.change_nest(|nest| {
-            *nest = LoopNest { dimensions: dimensions.into_iter().collect(), ..LoopNest::default() }
-        });
+    pub fn begin(thread: &Thread, dimensions: impl IntoIterator<Item = Dimension>) {
+        let workshare = &thread.member().workshare;
+        workshare
+            .doacross
+            .nest
+            .change(|nest| *nest = LoopNest { dimensions: dimensions.into_iter().collect(), ..LoopNest::default() });
         workshare.doacross.is_announced.set(true);
         workshare.holds_memory.set(true);
     }
@@ -163,26 +86,26 @@ impl Thread {
     /// A loop with `trips` iterations begins. Returns whether it is a doacross loop.
     ///
     /// If so, `static` and `auto` must give the shares that [`partition`] computes, and any other schedule must claim
-    /// through [`Self::claim_doacross_rows`].
+    /// through [`Doacross::claim_rows`].
     #[inline(always)]
-    pub fn size_doacross(&self, trips: u64, kind: ScheduleKind, chunk: u64) -> bool {
-        let is_announced = self.member().workshare.doacross.is_announced.get();
+    pub fn size(thread: &Thread, trips: u64, kind: ScheduleKind, chunk: u64) -> bool {
+        let is_announced = thread.member().workshare.doacross.is_announced.get();
         if is_announced {
-            self.share_progress(trips, kind, chunk);
+            Doacross::share_progress(thread, trips, kind, chunk);
         }
         is_announced
     }
 
     #[inline(never)]
-    fn share_progress(&self, rows: u64, kind: ScheduleKind, chunk: u64) {
-        let (doacross, members) = (&self.member().workshare.doacross, self.team().size());
+    fn share_progress(thread: &Thread, rows: u64, kind: ScheduleKind, chunk: u64) {
+        let (doacross, members) = (&thread.member().workshare.doacross, thread.team().size());
         doacross.is_announced.set(false);
         doacross.known.iter().for_each(|known| known.set((0, 0)));
         doacross.holders.iter().for_each(|holder| holder.set(Holder::default()));
         if members == 1 || rows == 0 {
             return;
         }
-        let loops = &doacross.nest().dimensions;
+        let loops = &doacross.nest.get().dimensions;
         let product = |loops: &[Dimension]| loops.iter().fold(1u64, |product, each| product.saturating_mul(each.trips));
         if product(loops) == u64::MAX {
             message::fatal("a doacross nest has too many iterations. The limit is 2^64 - 2 in all.");
@@ -194,59 +117,60 @@ impl Thread {
             (ScheduleKind::Static, _) => Sharing::Chunks(chunk),
             (ScheduleKind::Dynamic | ScheduleKind::Guided, _) => Sharing::Claims,
         };
-        let progress = self.shared_state(|| Progress::new(members));
+        let progress = SharedStates::get_or_make(thread, || Progress::new(members));
         let is_plane = (loops.len(), collapsed) == (2, 1) && loops.iter().all(|each| (each.start, each.step) == (0, 1));
         let lead = (row_len / u64::from(2 * members)).min(LONGEST_LEAD);
-        doacross.change_nest(|nest| {
+        doacross.nest.change(|nest| {
             (nest.collapsed, nest.progress, nest.sharing, nest.rows) = (collapsed, Some(progress), sharing, rows);
             (nest.row_len, nest.lead, nest.plane) = (row_len, lead, is_plane.then_some([rows, row_len]));
         });
     }
 
-    /// Whether the current loop has to claim through [`Self::claim_doacross_rows`].
+    /// Whether the current loop has to claim through [`Doacross::claim_rows`].
     #[inline(always)]
-    pub(super) fn has_doacross_claims(&self) -> bool {
-        let nest = self.member().workshare.doacross.nest();
+    pub(super) fn has_claims(thread: &Thread) -> bool {
+        let nest = thread.member().workshare.doacross.nest.get();
         nest.progress.is_some() && nest.sharing == Sharing::Claims
     }
 
     /// Returns the rows that `claim` takes from the team's cursor, once the other members can tell who has them.
     #[inline(always)]
-    pub(super) fn claim_doacross_rows(&self, claim: impl FnOnce() -> Option<Range<u64>>) -> Option<Range<u64>> {
-        let nest = self.member().workshare.doacross.nest();
+    pub(super) fn claim_rows(thread: &Thread, claim: impl FnOnce() -> Option<Range<u64>>) -> Option<Range<u64>> {
+        let nest = thread.member().workshare.doacross.nest.get();
         let Some(progress) = nest.progress.as_ref().filter(|_| nest.sharing == Sharing::Claims) else { return claim() };
-        let rows = progress.claim(self.member().num, nest.row_len, claim);
-        self.signal_progress(CLAIMING);
+        let rows = progress.claim(thread.member().num, nest.row_len, claim);
+        Doacross::signal_progress(thread, CLAIMING);
         rows
     }
 
-    /// Whether [`Self::doacross_wait`] would have nothing to do.
+    /// Whether [`Doacross::wait`] would have nothing to do.
     #[inline(always)]
-    pub fn doacross_wait_fast(&self, index: impl Fn(usize) -> i64) -> bool {
-        let doacross = &self.member().workshare.doacross;
-        !mode::is_traced() && doacross.nest().locate(index).is_none_or(|(row, place)| doacross.knows_done(row, place))
+    pub fn wait_fast(thread: &Thread, index: impl Fn(usize) -> i64) -> bool {
+        let doacross = &thread.member().workshare.doacross;
+        !mode::is_traced()
+            && doacross.nest.get().locate(index).is_none_or(|(row, place)| doacross.knows_done(row, place))
     }
 
     /// Waits for an earlier iteration, given each loop variable's value. One outside the loops needs no waiting.
     #[inline(always)]
-    pub fn doacross_wait(&'static self, index: impl Fn(usize) -> i64 + Copy) {
-        let doacross = &self.member().workshare.doacross;
-        let nest = doacross.nest();
+    pub fn wait(thread: &'static Thread, index: impl Fn(usize) -> i64 + Copy) {
+        let doacross = &thread.member().workshare.doacross;
+        let nest = doacross.nest.get();
         if let Some(progress) = &nest.progress
             && let Some((row, place)) = nest.locate(index).filter(|&(row, place)| !doacross.knows_done(row, place))
         {
-            self.wait_for_row(progress, row, place);
+            Doacross::wait_for_row(thread, progress, row, place);
         }
-        self.report_doacross(DependenceKind::Sink, index);
+        Doacross::report(thread, DependenceKind::Sink, index);
     }
 
     #[inline(never)]
-    fn wait_for_row(&'static self, progress: &Progress, row: u64, place: u64) {
-        let (doacross, own) = (&self.member().workshare.doacross, self.member().num);
-        let row_len = doacross.nest().row_len;
+    fn wait_for_row(thread: &'static Thread, progress: &Progress, row: u64, place: u64) {
+        let (doacross, own) = (&thread.member().workshare.doacross, thread.member().num);
+        let row_len = doacross.nest.get().row_len;
         let remembered =
             doacross.holders.iter().map(Cell::get).find(|holder| (holder.first..holder.end).contains(&row));
-        let Some(mut holder) = remembered.or_else(|| self.find_holder(progress, row)) else {
+        let Some(mut holder) = remembered.or_else(|| Doacross::find_holder(thread, progress, row)) else {
             return doacross.note(row, row_len);
         };
         let row_start = row * row_len;
@@ -254,15 +178,15 @@ impl Thread {
             // A sink is an earlier iteration, so this member has run it.
             holder.done = u64::MAX;
         } else if holder.done <= row_start + place {
-            holder.done = self.follow(progress, holder.num, row, place);
+            holder.done = Doacross::follow(thread, progress, holder.num, row, place);
         }
         doacross.holders[usize::from(holder.num == own)].set(holder);
         doacross.note(row, holder.done.saturating_sub(row_start));
     }
 
     /// None if there is nobody to wait for.
-    fn find_holder(&'static self, progress: &Progress, row: u64) -> Option<Holder> {
-        let (nest, members) = (self.member().workshare.doacross.nest(), self.team().size());
+    fn find_holder(thread: &'static Thread, progress: &Progress, row: u64) -> Option<Holder> {
+        let (nest, members) = (thread.member().workshare.doacross.nest.get(), thread.team().size());
         let (num, rows) = match nest.sharing {
             _ if row >= nest.rows => return None,
             Sharing::Blocks => {
@@ -276,9 +200,9 @@ impl Thread {
             Sharing::Claims => loop {
                 match progress.claimant(row, nest.row_len) {
                     Claimant::Member { num, end } => break (num, row..end),
-                    Claimant::Undecided(num) if !self.team().is_cancelled() => {
+                    Claimant::Undecided(num) if !thread.team().is_cancelled() => {
                         let is_decided = || progress.claim_of(num, row, nest.row_len) != Claimant::Undecided(num);
-                        self.await_progress(progress, num, CLAIMING, is_decided);
+                        Doacross::await_progress(thread, progress, num, CLAIMING, is_decided);
                     }
                     _ => return None,
                 }
@@ -288,13 +212,13 @@ impl Thread {
     }
 
     /// Waits until member `num` has posted the iteration. Returns the position that it has reached.
-    fn follow(&'static self, progress: &Progress, num: u32, row: u64, place: u64) -> u64 {
-        let (doacross, cell) = (&self.member().workshare.doacross, progress.done(num));
-        let (&LoopNest { row_len, lead, .. }, (then, iterations)) = (doacross.nest(), doacross.last_read.get());
+    fn follow(thread: &'static Thread, progress: &Progress, num: u32, row: u64, place: u64) -> u64 {
+        let (doacross, cell) = (&thread.member().workshare.doacross, progress.done(num));
+        let (&LoopNest { row_len, lead, .. }, (then, iterations)) = (doacross.nest.get(), doacross.last_read.get());
         let (position, row_end) = (row * row_len + place, (row + 1) * row_len);
-        let can_drop_back = lead > 1 && !self.spin_policy.is_crowded();
+        let can_drop_back = lead > 1 && !thread.spin_policy.is_crowded();
         let is_quick = can_drop_back && clock::between(then, clock::now()) < QUICK_ITERATION.saturating_mul(iterations);
-        self.await_progress(progress, num, row, || cell.load(Acquire) > position);
+        Doacross::await_progress(thread, progress, num, row, || cell.load(Acquire) > position);
         let mut done = cell.load(Acquire);
         if is_quick && done < position.saturating_add(lead).min(row_end) {
             let start = clock::now();
@@ -311,64 +235,68 @@ impl Thread {
 
     /// Waits for something that member `num` signals with `key`: a row's number, or [`CLAIMING`].
     #[inline(always)]
-    fn await_progress(&'static self, progress: &Progress, num: u32, key: u64, has_come: impl Fn() -> bool) {
+    fn await_progress(thread: &'static Thread, progress: &Progress, num: u32, key: u64, has_come: impl Fn() -> bool) {
         let wait = WaitSpec::for_signal(ThreadState::WaitOrdered, std::ptr::from_ref(progress.done(num)).addr(), key);
-        self.wait(wait, || has_come() || self.team().is_cancelled());
+        wait::until(thread, wait, || has_come() || thread.team().is_cancelled());
     }
 
     #[inline(always)]
-    fn signal_progress(&self, key: u64) {
-        self.team().signal(key);
+    fn signal_progress(thread: &Thread, key: u64) {
+        thread.team().signal(key);
     }
 
     /// Says that the current iteration, given by each loop variable's value, has done what others wait for.
     #[inline(always)]
-    pub fn doacross_post(&self, index: impl Fn(usize) -> i64 + Copy) {
-        self.report_doacross(DependenceKind::Source, index);
-        self.post_progress(index);
+    pub fn post(thread: &Thread, index: impl Fn(usize) -> i64 + Copy) {
+        Doacross::report(thread, DependenceKind::Source, index);
+        Doacross::post_progress(thread, index);
     }
 
     /// Does the same if no tool is attached.
     #[inline(always)]
-    pub fn doacross_post_fast(&self, index: impl Fn(usize) -> i64) -> Option<()> {
-        (!mode::is_traced()).then(|| self.post_progress(index))
+    pub fn post_fast(thread: &Thread, index: impl Fn(usize) -> i64) -> Option<()> {
+        (!mode::is_traced()).then(|| Doacross::post_progress(thread, index))
     }
 
     #[inline(always)]
-    fn post_progress(&self, index: impl Fn(usize) -> i64) {
-        let doacross = &self.member().workshare.doacross;
-        let nest = doacross.nest();
+    fn post_progress(thread: &Thread, index: impl Fn(usize) -> i64) {
+        let doacross = &thread.member().workshare.doacross;
+        let nest = doacross.nest.get();
         if let Some(progress) = &nest.progress
             && let Some((row, place)) = nest.locate(index)
         {
             doacross.note(row, place + 1);
-            progress.done(self.member().num).store(row * nest.row_len + place + 1, Release);
-            self.signal_progress(row);
+            progress.done(thread.member().num).store(row * nest.row_len + place + 1, Release);
+            Doacross::signal_progress(thread, row);
         }
     }
 
     #[inline(always)]
-    fn report_doacross(&self, kind: DependenceKind, index: impl Fn(usize) -> i64) {
-        if tool::wants(Events::DEPENDENCES)
-            && let Some(vector) = self.doacross_vector(kind, index)
+    fn report(thread: &Thread, kind: DependenceKind, index: impl Fn(usize) -> i64) {
+        if events::wants(Events::DEPENDENCES)
+            && let Some(vector) = Doacross::vector(thread, kind, index)
         {
-            emit!(Dependences(&self.task().data, &vector));
+            emit!(Dependences(&thread.task().data, &vector));
         }
     }
 
     /// None if the iteration lies outside the loops.
     #[inline(never)]
-    fn doacross_vector(&self, kind: DependenceKind, index: impl Fn(usize) -> i64) -> Option<SmallVec<[Dependence; 4]>> {
-        let dimensions = self.member().workshare.doacross.nest().dimensions.iter().enumerate();
+    fn vector(
+        thread: &Thread,
+        kind: DependenceKind,
+        index: impl Fn(usize) -> i64,
+    ) -> Option<SmallVec<[Dependence; 4]>> {
+        let dimensions = thread.member().workshare.doacross.nest.get().dimensions.iter().enumerate();
         dimensions.map(|(depth, each)| Some(Dependence { variable: each.iteration(index(depth))?, kind })).collect()
     }
 
     /// This member has left the nest.
     #[inline]
-    pub fn end_doacross(&self) {
-        let workshare = &self.member().workshare;
+    pub fn end(thread: &Thread) {
+        let workshare = &thread.member().workshare;
         if workshare.holds_memory.get() {
-            workshare.doacross.end();
+            workshare.doacross.clear();
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Loops whose chunks go out in ascending order, one at a time: guided, monotonic dynamic, and all of gcc's.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -55,11 +57,11 @@ impl InOrder {
     }
 }
 
-impl Thread {
+impl InOrder {
     /// Reserves the loop's part of a counter or of the cursor. `source` is the latter, and the result is the choice.
     #[inline]
-    pub(super) fn begin_in_order(&self, source: ChunkSource, chunks: u64, may_use_counter: bool) -> ChunkSource {
-        let (member, team) = (self.member(), self.team());
+    pub(super) fn begin(thread: &Thread, source: ChunkSource, chunks: u64, may_use_counter: bool) -> ChunkSource {
+        let (member, team) = (thread.member(), thread.team());
         let (state, counters) = (&member.workshare.dispatch.in_order, &member.counters);
         let room = chunks.saturating_add(team.size().into());
         let next_base = counters.counter_base.get().saturating_add(room);
@@ -80,12 +82,12 @@ impl Thread {
     }
 
     /// `drawn` is a number that the shortcut has drawn, and could not use.
-    pub(super) fn claim_from_counter(&self, drawn: Option<u64>) -> Option<Range<u64>> {
-        let dispatch = &self.member().workshare.dispatch;
+    pub(super) fn claim_from_counter(thread: &Thread, drawn: Option<u64>) -> Option<Range<u64>> {
+        let dispatch = &thread.member().workshare.dispatch;
         let (state, counter) = (&dispatch.in_order, dispatch.in_order.counter.get()?);
         let (base, is_first) = (state.base.get(), !state.has_claimed.get());
         let index = drawn.or_else(|| {
-            self.stand_back(|| counter.position(base))?;
+            InOrder::stand_back(thread, || counter.position(base))?;
             Some(if is_first { counter.draw_first(base) } else { counter.draw(base) })
         });
         let chunk = index.and_then(|index| dispatch.chunks_in(index..index + 1));
@@ -93,13 +95,13 @@ impl Thread {
             dispatch.allow(Shortcut::Counter);
         } else {
             dispatch.source.set(ChunkSource::Nowhere);
-            index.inspect(|&index| self.note_end_of_loop(index));
+            index.inspect(|&index| InOrder::note_end_of_loop(thread, index));
         }
         chunk
     }
 
-    pub(super) fn claim_from_cursor(&self, source: ChunkSource) -> Option<Range<u64>> {
-        let (member, team) = (self.member(), self.team());
+    pub(super) fn claim_from_cursor(thread: &Thread, source: ChunkSource) -> Option<Range<u64>> {
+        let (member, team) = (thread.member(), thread.team());
         let (dispatch, seen) = (&member.workshare.dispatch, &member.counters.cursor_seen);
         let (state, cursor, threads) = (&dispatch.in_order, &team.sync_line.cursor, u64::from(team.size()));
         let (base, total) = (state.base.get(), state.total.get());
@@ -109,7 +111,7 @@ impl Thread {
         }
         // Guided chunks differ in size, so only a whole loop shows their pace.
         if !state.has_claimed.get() || (state.claims_left.get() == 0 && source == ChunkSource::Cursor) {
-            self.stand_back(|| {
+            InOrder::stand_back(thread, || {
                 seen.set(base.wrapping_add(cursor.position(base)));
                 known()
             })?;
@@ -119,21 +121,21 @@ impl Thread {
         let claimed = cursor.claim(base, total, known(), size);
         seen.set(base.wrapping_add(claimed.as_ref().map_or_else(|&position| position, |units| units.end)));
         if known() >= total {
-            self.note_end_of_loop(total);
+            InOrder::note_end_of_loop(thread, total);
         }
         dispatch.chunks_in(claimed.ok()?)
     }
 
-    fn may_stand_back(&self) -> bool {
-        self.member().num > 0 && !self.member().workshare.dispatch.is_watched.get()
+    fn may_stand_back(thread: &Thread) -> bool {
+        thread.member().num > 0 && !thread.member().workshare.dispatch.is_watched.get()
     }
 
     /// Leaves the loop to the others for as long as that speeds it up. Returns `None` if they finish it.
     #[inline]
-    fn stand_back(&self, position: impl Fn() -> u64) -> Option<()> {
-        let state = &self.member().workshare.dispatch.in_order;
+    fn stand_back(thread: &Thread, position: impl Fn() -> u64) -> Option<()> {
+        let state = &thread.member().workshare.dispatch.in_order;
         let is_first = !state.has_claimed.replace(true);
-        if !self.may_stand_back() {
+        if !InOrder::may_stand_back(thread) {
             state.claims_left.set(u32::MAX);
             return Some(());
         }
@@ -160,9 +162,9 @@ impl Thread {
 
     /// This member has taken part to the end. The pace decides whether it tries standing back from the next loop.
     #[inline]
-    fn note_end_of_loop(&self, position: u64) {
-        let state = &self.member().workshare.dispatch.in_order;
-        if self.may_stand_back() && state.claims_left.get() <= StandBack::default().claims() {
+    fn note_end_of_loop(thread: &Thread, position: u64) {
+        let state = &thread.member().workshare.dispatch.in_order;
+        if InOrder::may_stand_back(thread) && state.claims_left.get() <= StandBack::default().claims() {
             let mut policy = state.stand_back.get();
             policy.look(state.claims_in(position.max(state.total.get())), false, clock::now());
             state.stand_back.set(policy);
@@ -170,11 +172,11 @@ impl Thread {
     }
 
     /// Takes what is left of the loop from the team's cursor, so that the next construct starts where it should.
-    pub(super) fn exhaust_cursor(&self) {
-        let state = &self.member().workshare.dispatch.in_order;
+    pub(super) fn exhaust_cursor(thread: &Thread) {
+        let state = &thread.member().workshare.dispatch.in_order;
         let (base, total) = (state.base.get(), state.total.get());
-        if base.wrapping_add(total) == self.member().counters.cursor_base.get() {
-            let _ = self.team().sync_line.cursor.claim(base, total, 0, |left| left);
+        if base.wrapping_add(total) == thread.member().counters.cursor_base.get() {
+            let _ = thread.team().sync_line.cursor.claim(base, total, 0, |left| left);
         }
     }
 }

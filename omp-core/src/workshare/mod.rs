@@ -6,28 +6,29 @@ mod in_order;
 mod ordered;
 pub mod partition;
 mod shared;
-mod single;
+pub(crate) mod single;
 mod steal;
 
 use std::any::Any;
 use std::cell::Cell;
 use std::sync::Arc;
 
-pub use dispatch::{Loop, LoopSchedule};
-pub use doacross::Dimension;
+pub use dispatch::{Dispatch, Loop, LoopSchedule};
+pub use doacross::{Dimension, Doacross};
 pub(crate) use in_order::COUNTERS;
 use omp_ompt::{Endpoint, WorkKind};
+pub use ordered::Ordered;
 pub(crate) use ordered::OrderedTurns;
-pub(crate) use shared::SharedStates;
+pub use shared::SharedStates;
 
 use crate::mode;
 use crate::site::Site;
-use crate::thread::Thread;
+use crate::thread::{Thread, report};
 
 /// A member's state in its current worksharing construct.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Workshare {
+pub struct Workshare {
     dispatch: dispatch::Dispatch,
     ordered: ordered::Ordered,
     doacross: doacross::Doacross,
@@ -53,7 +54,7 @@ pub(crate) struct OpenWork {
 impl Workshare {
     /// The region ends.
     #[inline(always)]
-    pub fn clear(&self) {
+    pub(crate) fn clear(&self) {
         if self.holds_memory.get() {
             self.free_memory();
         }
@@ -61,92 +62,92 @@ impl Workshare {
 
     #[cold]
     fn free_memory(&self) {
-        self.doacross.end();
+        self.doacross.clear();
         self.kept.take();
         self.holds_memory.set(false);
     }
 }
 
-impl Thread {
+impl Workshare {
     /// Tells a tool that a worksharing construct begins, with `count` iterations or sections.
     #[inline(always)]
-    pub fn begin_work(&self, kind: WorkKind, count: u64, site: Site) {
+    pub fn begin(thread: &Thread, kind: WorkKind, count: u64, site: Site) {
         if mode::is_traced() {
-            self.open_work(kind, count, site);
+            Workshare::report_begin(thread, kind, count, site);
         }
     }
 
     #[inline(never)]
-    fn open_work(&self, kind: WorkKind, count: u64, site: Site) {
-        let (_entered, member) = (self.enter(site), self.member());
-        self.close_work(None);
+    fn report_begin(thread: &Thread, kind: WorkKind, count: u64, site: Site) {
+        let (_entered, member) = (report::enter(thread, site), thread.member());
+        Workshare::report_end(thread, None);
         member.workshare.open.set(Some(OpenWork {
             kind,
             count,
-            site: self.lasting(site),
+            site: report::lasting_site(thread, site),
             phase: member.phase(),
             has_end: false,
         }));
-        self.report_work(kind, Endpoint::Begin, count, site);
+        report::work(thread, kind, Endpoint::Begin, count, site);
     }
 
     /// Tells a tool that this member's part of the construct has ended, unless it knows.
     #[inline(always)]
-    pub fn end_work(&self, site: Site) {
+    pub fn end(thread: &Thread, site: Site) {
         if mode::is_traced() {
-            self.close_work(Some(site));
+            Workshare::report_end(thread, Some(site));
         }
     }
 
     /// Ends a construct whose end the compiler does not mark, as gcc's `single`, or that was cancelled.
     #[inline(always)]
-    pub(crate) fn close_open_work(&self) {
+    pub(crate) fn close(thread: &Thread) {
         if mode::is_traced() {
-            self.close_work(None);
+            Workshare::report_end(thread, None);
         }
     }
 
     /// Says that the open construct has barriers inside it, and a call that ends it. gcc's loops and `sections` do.
     #[inline(always)]
-    pub fn keep_work_open(&self) {
+    pub fn keep_open(thread: &Thread) {
         if mode::is_traced() {
-            self.member().workshare.open.update(|work| work.map(|work| OpenWork { has_end: true, ..work }));
+            thread.member().workshare.open.update(|work| work.map(|work| OpenWork { has_end: true, ..work }));
         }
     }
 
     /// A barrier ends any construct but those.
-    pub(crate) fn close_work_at_barrier(&self) {
-        if self.member().workshare.open.get().is_some_and(|work| !work.has_end || self.team().is_cancelled()) {
-            self.close_work(None);
+    pub(crate) fn close_at_barrier(thread: &Thread) {
+        if thread.member().workshare.open.get().is_some_and(|work| !work.has_end || thread.team().is_cancelled()) {
+            Workshare::report_end(thread, None);
         }
     }
 
-    /// The same, when the program's call at `site` starts the next worksharing construct with something else.
-    pub fn close_open_work_at(&self, site: Site) {
-        let _entered = self.enter(site);
-        self.close_open_work();
+    /// Ends the open construct, when the program's call at `site` starts the next worksharing construct with something else.
+    pub fn close_at(thread: &Thread, site: Site) {
+        let _entered = report::enter(thread, site);
+        Workshare::close(thread);
     }
 
     /// A taskgroup begins. What is open must not end inside it, so the caller keeps that for
-    /// [`Self::resume_work`].
+    /// [`Workshare::resume`].
     #[inline(always)]
-    pub(crate) fn suspend_work(&self) -> Option<OpenWork> {
-        (mode::is_traced() && !self.task().is_explicit()).then(|| self.member().workshare.open.take())?
+    pub(crate) fn suspend(thread: &Thread) -> Option<OpenWork> {
+        (mode::is_traced() && !thread.task().is_explicit()).then(|| thread.member().workshare.open.take())?
     }
 
     /// The taskgroup has ended. So has the construct around it, if there was a barrier meanwhile.
     #[inline(never)]
-    pub(crate) fn resume_work(&self, outer: OpenWork) {
-        self.member().workshare.open.set(Some(outer));
-        if outer.phase != self.member().phase() {
-            self.close_work(None);
+    pub(crate) fn resume(thread: &Thread, outer: OpenWork) {
+        thread.member().workshare.open.set(Some(outer));
+        if outer.phase != thread.member().phase() {
+            Workshare::report_end(thread, None);
         }
     }
 
     #[inline(never)]
-    fn close_work(&self, end: Option<Site>) {
-        if let Some(OpenWork { kind, count, site, .. }) = self.member().workshare.open.take() {
-            self.report_work(kind, Endpoint::End, count, end.unwrap_or(site));
+    fn report_end(thread: &Thread, end: Option<Site>) {
+        if let Some(OpenWork { kind, count, site, .. }) = thread.member().workshare.open.take() {
+            report::work(thread, kind, Endpoint::End, count, end.unwrap_or(site));
         }
     }
 }

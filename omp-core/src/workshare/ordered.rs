@@ -3,7 +3,9 @@
 //! The team counts the iterations, over all ordered loops of the region, that have had their turn. A member whose
 //! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (Release). In a
 //! large team each count has one of several words, so that the waiters do not all poll one line. There most of them
-//! sleep, so a fence follows the store. In a small team that would add a third to each turn, and sleepers nap instead.
+//! sleep, so a fence follows the store. In a small team that would add a third to each turn, and sleeps have a timeout instead.
+
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -17,8 +19,8 @@ use crate::site::Site;
 use crate::sync::cursor::FIRST_UNIT;
 use crate::sync::shape::FLAT;
 use crate::sync::wait_table::bucket_of;
-use crate::thread::Thread;
-use crate::thread::wait::WaitSpec;
+use crate::thread::wait::{self, WaitSpec};
+use crate::thread::{Thread, report};
 
 const WORDS: usize = 64;
 
@@ -54,8 +56,9 @@ impl OrderedTurns {
     }
 }
 
+/// A member's turns in an ordered loop.
 #[derive(Default)]
-pub(super) struct Ordered {
+pub struct Ordered {
     /// The count at the start of the current loop, if that has to keep an order among threads.
     base: Cell<Option<u64>>,
     /// The counts at the start and the end of the current chunk.
@@ -64,11 +67,11 @@ pub(super) struct Ordered {
     blocks_left: Cell<u64>,
 }
 
-impl Thread {
+impl Ordered {
     /// Returns whether the loop has to keep an order among threads.
     #[inline]
-    pub(super) fn begin_ordered_loop(&self, has_clause: bool, trips: u64) -> bool {
-        let member = self.member();
+    pub(super) fn begin_loop(thread: &Thread, has_clause: bool, trips: u64) -> bool {
+        let member = thread.member();
         let (ordered, base) = (&member.workshare.ordered, &member.counters.ordered_base);
         let is_ordered = has_clause && member.team.size() > 1;
         ordered.base.set(is_ordered.then(|| base.replace(base.get().wrapping_add(trips))));
@@ -77,8 +80,8 @@ impl Thread {
     }
 
     #[inline]
-    pub(super) fn begin_ordered_chunk(&self, iterations: Range<u64>) {
-        let ordered = &self.member().workshare.ordered;
+    pub(super) fn begin_chunk(thread: &Thread, iterations: Range<u64>) {
+        let ordered = &thread.member().workshare.ordered;
         if let Some(base) = ordered.base.get() {
             ordered.chunk.set((base.wrapping_add(iterations.start), base.wrapping_add(iterations.end)));
             ordered.blocks_left.set(iterations.end - iterations.start);
@@ -87,27 +90,27 @@ impl Thread {
 
     /// Passes the turn on, if some iteration of the chunk had no `ordered` block.
     #[inline]
-    pub(super) fn end_ordered_chunk(&'static self) {
-        let ordered = &self.member().workshare.ordered;
+    pub(super) fn end_chunk(thread: &'static Thread) {
+        let ordered = &thread.member().workshare.ordered;
         if ordered.blocks_left.get() > 0 {
-            self.wait_for_turn();
+            Ordered::wait_for_turn(thread);
             ordered.blocks_left.set(0);
-            self.pass_turn();
+            Ordered::pass_turn(thread);
         }
     }
 
     #[inline]
-    fn wait_for_turn(&'static self) {
-        let (team, (start, _)) = (self.team(), self.member().workshare.ordered.chunk.get());
+    fn wait_for_turn(thread: &'static Thread) {
+        let (team, (start, _)) = (thread.team(), thread.member().workshare.ordered.chunk.get());
         let wait_for = if team.size() <= FLAT { WaitSpec::for_signal } else { WaitSpec::for_turn };
-        let wait = wait_for(ThreadState::WaitOrdered, self.ordered_id().0 as usize, start);
+        let wait = wait_for(ThreadState::WaitOrdered, Ordered::wait_id(thread).0 as usize, start);
         let word = team.ordered.word(start, team.size());
-        self.wait(wait, || word.load(Acquire) == start || team.is_cancelled());
+        wait::until(thread, wait, || word.load(Acquire) == start || team.is_cancelled());
     }
 
     #[inline]
-    fn pass_turn(&self) {
-        let (team, (_, end)) = (self.team(), self.member().workshare.ordered.chunk.get());
+    fn pass_turn(thread: &Thread) {
+        let (team, (_, end)) = (thread.team(), thread.member().workshare.ordered.chunk.get());
         team.ordered.word(end, team.size()).store(end, Release);
         if team.size() > FLAT {
             fence(SeqCst);
@@ -115,28 +118,32 @@ impl Thread {
         team.signal(end);
     }
 
-    fn ordered_id(&self) -> WaitId {
-        WaitId::of(&self.team().ordered)
+    fn wait_id(thread: &Thread) -> WaitId {
+        WaitId::of(&thread.team().ordered)
     }
 
     /// Waits until all earlier iterations have left their `ordered` block.
     #[inline]
-    pub fn begin_ordered(&'static self, site: Site) {
-        let _entered = self.enter(site);
-        emit_at!(self, site, MutexAcquire(MutexKind::Ordered, SyncHint::empty(), MutexImpl::Spin, self.ordered_id()));
-        if self.member().workshare.ordered.blocks_left.get() > 0 {
-            self.wait_for_turn();
+    pub fn begin(thread: &'static Thread, site: Site) {
+        let _entered = report::enter(thread, site);
+        emit_at!(
+            thread,
+            site,
+            MutexAcquire(MutexKind::Ordered, SyncHint::empty(), MutexImpl::Spin, Ordered::wait_id(thread))
+        );
+        if thread.member().workshare.ordered.blocks_left.get() > 0 {
+            Ordered::wait_for_turn(thread);
         }
-        emit_at!(self, site, MutexAcquired(MutexKind::Ordered, self.ordered_id()));
+        emit_at!(thread, site, MutexAcquired(MutexKind::Ordered, Ordered::wait_id(thread)));
     }
 
     /// Leaves the `ordered` block.
     #[inline]
-    pub fn end_ordered(&self, site: Site) {
-        let blocks_left = &self.member().workshare.ordered.blocks_left;
+    pub fn end(thread: &Thread, site: Site) {
+        let blocks_left = &thread.member().workshare.ordered.blocks_left;
         if blocks_left.replace(blocks_left.get().saturating_sub(1)) == 1 {
-            self.pass_turn();
+            Ordered::pass_turn(thread);
         }
-        emit_at!(self, site, MutexReleased(MutexKind::Ordered, self.ordered_id()));
+        emit_at!(thread, site, MutexReleased(MutexKind::Ordered, Ordered::wait_id(thread)));
     }
 }

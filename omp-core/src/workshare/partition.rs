@@ -1,5 +1,7 @@
 //! The arithmetic of loops. Iterations are numbered from zero, so none of it depends on the loop variable's type.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 /// The iterations of a loop that covers `distance` beyond its first value, in steps of size `step`.

@@ -1,8 +1,12 @@
 //! Memory that all members share for one construct. The first to arrive makes it, and the last to let go frees it.
 
+#![forbid(unsafe_code)]
+
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::thread::Thread;
 
@@ -16,31 +20,27 @@ struct SharedState {
 
 /// In the order in which members meet them.
 #[derive(Default)]
-pub(crate) struct SharedStates(Mutex<VecDeque<SharedState>>);
+pub struct SharedStates(Mutex<VecDeque<SharedState>>);
 
 impl SharedStates {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<SharedState>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn clear(&self) {
-        self.lock().clear();
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
     }
 }
 
-impl Thread {
+impl SharedStates {
     /// The value that the first member to reach this point has made. Every member must reach it.
     ///
     /// # Panics
     /// If that member has made a value of another type.
-    pub fn shared_state<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
-        let (member, team) = (self.member(), self.team());
+    pub fn get_or_make<T: Any + Send + Sync>(thread: &Thread, make: impl FnOnce() -> T) -> Arc<T> {
+        let (member, team) = (thread.member(), thread.team());
         if team.size() == 1 {
             return Arc::new(make());
         }
         let count = &member.counters.shared_states;
         let key = (member.region(), count.replace(count.get() + 1));
-        let mut entries = team.shared_states.lock();
+        let mut entries = team.shared_states.0.lock();
         let index = entries.partition_point(|entry| entry.key < key);
         if index == entries.len() {
             entries.push_back(SharedState { key, value: Arc::new(make()), absent: team.size() });
@@ -53,8 +53,8 @@ impl Thread {
     }
 
     /// Keeps `value` alive until the next call, or the end of the region.
-    pub fn keep(&self, value: Arc<dyn Any + Send + Sync>) {
-        let workshare = &self.member().workshare;
+    pub fn keep(thread: &Thread, value: Arc<dyn Any + Send + Sync>) {
+        let workshare = &thread.member().workshare;
         workshare.kept.set(Some(value));
         workshare.holds_memory.set(true);
     }

@@ -1,52 +1,54 @@
 //! `single`, `copyprivate` and `masked`.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::Ordering::Relaxed;
 
 use omp_ompt::{Endpoint, SyncKind, WorkKind};
 
+use super::Workshare;
 use crate::site::Site;
+use crate::team::barrier;
 use crate::thread::Thread;
 
-impl Thread {
-    /// Returns whether this member is the first to arrive. It then runs the block, and may call [`Self::end_work`].
-    #[inline]
-    pub fn begin_single(&self, site: Site) -> bool {
-        let (base, team) = (&self.member().counters.cursor_base, self.team());
-        let is_first = team.size() == 1 || {
-            let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.sync_line.cursor);
-            cursor.claim(base, 1, cursor.position(base), |_| 1).is_ok()
-        };
-        self.begin_work(if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
-        if !is_first {
-            self.end_work(site);
-        }
-        is_first
+/// Returns whether this member is the first to arrive. It then runs the block, and may call `Workshare::end`.
+#[inline]
+pub fn begin(thread: &Thread, site: Site) -> bool {
+    let (base, team) = (&thread.member().counters.cursor_base, thread.team());
+    let is_first = team.size() == 1 || {
+        let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.sync_line.cursor);
+        cursor.claim(base, 1, cursor.position(base), |_| 1).is_ok()
+    };
+    Workshare::begin(thread, if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
+    if !is_first {
+        Workshare::end(thread, site);
     }
+    is_first
+}
 
-    /// Passes one member's word to all, through a barrier; `None` if the region is cancelled. Another barrier must
-    /// come before the next broadcast.
-    #[inline]
-    pub fn broadcast(&'static self, word: Option<usize>, site: Site) -> Option<usize> {
-        let slot = &self.team().sync_line.broadcast;
-        if let Some(word) = word {
-            slot.store(word, Relaxed);
-        }
-        self.barrier(SyncKind::BarrierImplementation, site).then(|| word.unwrap_or_else(|| slot.load(Relaxed)))
+/// Passes one member's word to all, through a barrier; `None` if the region is cancelled. Another barrier must
+/// come before the next broadcast.
+#[inline]
+pub fn broadcast(thread: &'static Thread, word: Option<usize>, site: Site) -> Option<usize> {
+    let slot = &thread.team().sync_line.broadcast;
+    if let Some(word) = word {
+        slot.store(word, Relaxed);
     }
+    barrier::wait(thread, SyncKind::BarrierImplementation, site).then(|| word.unwrap_or_else(|| slot.load(Relaxed)))
+}
 
-    /// Returns whether this is thread `filter`, which then runs the block and calls [`Self::end_masked`].
-    #[inline]
-    pub fn begin_masked(&self, filter: u32, site: Site) -> bool {
-        let is_chosen = self.member().num == filter;
-        if is_chosen {
-            emit_at!(self, site, Masked(Endpoint::Begin, &self.team().data, &self.task().data));
-        }
-        is_chosen
+/// Returns whether this is thread `filter`, which then runs the block and calls [`end_masked`].
+#[inline]
+pub fn begin_masked(thread: &Thread, filter: u32, site: Site) -> bool {
+    let is_chosen = thread.member().num == filter;
+    if is_chosen {
+        emit_at!(thread, site, Masked(Endpoint::Begin, &thread.team().data, &thread.task().data));
     }
+    is_chosen
+}
 
-    /// Ends the block of a `masked` construct.
-    #[inline]
-    pub fn end_masked(&self, site: Site) {
-        emit_at!(self, site, Masked(Endpoint::End, &self.team().data, &self.task().data));
-    }
+/// Ends the block of a `masked` construct.
+#[inline]
+pub fn end_masked(thread: &Thread, site: Site) {
+    emit_at!(thread, site, Masked(Endpoint::End, &thread.team().data, &thread.task().data));
 }

@@ -1,5 +1,7 @@
 //! Loops whose chunks may go out in any order. [`crate::sync::loop_ranges`] has the protocol.
 
+#![forbid(unsafe_code)]
+
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -26,9 +28,9 @@ pub(super) struct Stealing {
     pub has_batch: Cell<bool>,
 }
 
-impl Thread {
-    pub(super) fn begin_stealing(&self) {
-        let (member, threads) = (self.member(), u64::from(self.team().size()));
+impl Stealing {
+    pub(super) fn begin(thread: &Thread) {
+        let (member, threads) = (thread.member(), u64::from(thread.team().size()));
         let dispatch = &member.workshare.dispatch;
         let (state, chunks) = (&dispatch.stealing, dispatch.chunks.get());
         member.counters.stealing_loops.update(|loops| loops + 1);
@@ -40,8 +42,10 @@ impl Thread {
     }
 
     #[inline]
-    fn loop_ranges(&self) -> LoopRanges<'static, impl Fn(u32) -> &'static ChunkRange, impl Fn(u32) -> Range<u64>> {
-        let (member, team) = (self.member(), self.team());
+    fn loop_ranges(
+        thread: &Thread,
+    ) -> LoopRanges<'static, impl Fn(u32) -> &'static ChunkRange, impl Fn(u32) -> Range<u64>> {
+        let (member, team) = (thread.member(), thread.team());
         let dispatch = &member.workshare.dispatch;
         let (threads, stride, shared_out) = (team.size(), dispatch.stride.get(), dispatch.chunks.get() - 1);
         let share = move |num| {
@@ -61,8 +65,8 @@ impl Thread {
     }
 
     /// `missed` is the chunk that it has reached for in vain, if it had a batch.
-    pub(super) fn claim_or_steal(&self, mut missed: Option<u64>) -> Option<Range<u64>> {
-        let (member, team, ranges) = (self.member(), self.team(), self.loop_ranges());
+    pub(super) fn claim_or_steal(thread: &Thread, mut missed: Option<u64>) -> Option<Range<u64>> {
+        let (member, team, ranges) = (thread.member(), thread.team(), Stealing::loop_ranges(thread));
         let dispatch = &member.workshare.dispatch;
         let state = &dispatch.stealing;
         loop {

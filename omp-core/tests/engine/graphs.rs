@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use omp_core::ompt::DependenceKind::{self, *};
 use omp_core::ompt::{Dependence, TaskFlags};
-use omp_core::raw::{TaskPtr, Thread};
+use omp_core::raw::{NewTask, TaskSpec, Thread, single, spawn};
 use omp_core::site::Site;
 use proptest::prelude::*;
 
@@ -57,24 +57,24 @@ impl Memory {
 }
 
 /// A task that calls `body`, which must outlive it.
-fn task_for<F: FnOnce()>(thread: &'static Thread, flags: TaskFlags, body: F) -> TaskPtr {
-    // SAFETY: the payload is the closure written below.
-    let task = thread.new_task(flags, size_of::<F>(), |_, task, _| unsafe { task.payload().cast::<F>().read()() });
-    // SAFETY: the payload has the room and the alignment.
-    unsafe { task.payload().cast::<F>().write(body) };
-    task
+fn task_for<F: FnOnce()>(thread: &'static Thread, flags: TaskFlags, body: F) -> NewTask {
+    // SAFETY: what the body borrows is `Sync`, and outlives the region.
+    unsafe { NewTask::with_closure(thread, TaskSpec { clauses: flags, ..TaskSpec::PLAIN }, |_, _, _| body()) }
 }
 
 fn submit(thread: &'static Thread, memory: &Memory, number: u64, step: &Step) {
     let flags = if step.is_undeferred { TaskFlags::UNDEFERRED } else { TaskFlags::empty() };
     let task = task_for(thread, flags, move || memory.run(number, step));
     let dependence = |&(index, kind): &(usize, _)| Dependence { variable: 8 + 8 * index as u64, kind };
+    let event = task.share();
     if step.is_detached {
-        thread.detach(task);
+        task.detach(thread);
     }
-    thread.submit(task, &step.accesses.iter().map(dependence).collect::<Vec<_>>(), Site::default());
+    spawn::submit(thread, task, &step.accesses.iter().map(dependence).collect::<Vec<_>>(), Site::default());
     if step.is_detached {
-        thread.submit(task_for(thread, TaskFlags::empty(), move || task.fulfill()), &[], Site::default());
+        // SAFETY: the task is detached, and this is its one fulfilment.
+        let fulfill = move || unsafe { event.fulfill() };
+        spawn::submit(thread, task_for(thread, TaskFlags::empty(), fulfill), &[], Site::default());
     }
 }
 
@@ -96,7 +96,7 @@ proptest! {
         let (serial, memory) = (Memory::default(), Memory::default());
         (1..).zip(&steps).for_each(|(number, step)| serial.run(number, step));
         parallel(threads, |thread| {
-            if thread.begin_single(Site::default()) {
+            if single::begin(thread, Site::default()) {
                 (1..).zip(&steps).for_each(|(number, step)| submit(thread, &memory, number, step));
             }
         });

@@ -3,7 +3,7 @@
 mod graphs;
 mod schedules;
 
-use omp_core::raw::{Job, ParallelClauses, Thread};
+use omp_core::raw::{Thread, WorkerClosure, current_thread};
 use omp_core::site::Site;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -13,13 +13,8 @@ fn seeded(cases: u32) -> Config {
 
 /// Runs `body`, which must not panic, on each member of a team.
 fn parallel<F: Fn(&'static Thread) + Sync>(num_threads: u32, body: F) {
-    unsafe fn run<F: Fn(&'static Thread)>(thread: &'static Thread, words: &[usize]) {
-        // SAFETY: `parallel` keeps the body until the region ends.
-        unsafe { (*(words[0] as *const F))(thread) }
-    }
-    let job = Job { run: run::<F>, words: &[&raw const body as usize] };
-    // SAFETY: any thread may call the body.
-    unsafe {
-        Thread::current().parallel(ParallelClauses { num_threads, ..ParallelClauses::default() }, job, Site::default())
-    }
+    // SAFETY: the tests use the engine as a compiler would.
+    let thread = unsafe { current_thread() };
+    let workers = |thread, _: &()| body(thread);
+    WorkerClosure::new(&(), &workers).run_region(thread, num_threads, None, Site::default(), || body(thread));
 }

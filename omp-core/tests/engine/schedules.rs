@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use omp_core::icv::ScheduleKind::{self, *};
-use omp_core::raw::{Loop, LoopSchedule};
+use omp_core::raw::{Dispatch, Loop, LoopSchedule};
 use omp_core::site::Site;
 use proptest::prelude::*;
 
@@ -55,8 +55,8 @@ proptest! {
         let taken = Mutex::new(vec![Vec::new(); loops.len()]);
         parallel(threads, |thread| {
             for (nth, &spec) in loops.iter().enumerate() {
-                thread.begin_loop(spec, Site::default());
-                let chunks: Vec<_> = std::iter::from_fn(|| thread.next_chunk(Site::default())).collect();
+                Dispatch::begin(thread, spec, Site::default());
+                let chunks: Vec<_> = std::iter::from_fn(|| Dispatch::next_chunk(thread, Site::default())).collect();
                 taken.lock().unwrap()[nth].push(chunks);
             }
         });

@@ -5,11 +5,11 @@
 
 use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until, threads};
 use crate::shim::atomic::{AtomicBool, Ordering::*};
-use crate::sync::barrier::{BarrierNode, BarrierWait, FlatWait, Sleepers, Tree, finish, fork, join, pass, pass_flat};
 use crate::sync::mailbox::{CAPACITY, Mailbox};
 use crate::sync::parker::Parker;
 use crate::sync::queues::TeamQueues;
 use crate::sync::shape::{FLAT, Shape};
+use crate::sync::tree::{BarrierNode, BarrierWait, FlatWait, Sleepers, Tree, finish, fork, join, pass, pass_flat};
 
 const TREE: u32 = FLAT + 1;
 
@@ -203,7 +203,7 @@ fn tree() -> Team {
 
 const EXTRAS: [&[u32]; 3] = [&[1, 2], &[], &[4, 5, 6, 7]];
 
-/// The second round takes the gate's count past its limit.
+/// The second round takes the counter's count past its limit.
 #[test]
 fn a_gate_serves_one_round_after_another() {
     let run = |thread, team: &'static Team| (0..2).for_each(|round| assert!(team.meet(thread, round, &[])));

@@ -6,7 +6,7 @@ use crate::shim::atomic::{Ordering::SeqCst, fence};
 use crate::shim::{UnsafeCell, World};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
-use crate::sync::wait::{Waiter, wait};
+use crate::sync::wait::{TaskRunner, wait_with_tasks};
 use crate::team::{Allowed, Team};
 
 const DEFAULT_PREEMPTIONS: usize = 2;
@@ -88,7 +88,7 @@ pub fn assert_all(values: &[Plain], expected: usize) {
 /// A thread that runs no tasks, and never spins.
 struct Sleeper(&'static Parker);
 
-impl Waiter for Sleeper {
+impl TaskRunner for Sleeper {
     fn parker(&self) -> &'static Parker {
         self.0
     }
@@ -115,7 +115,7 @@ impl Waiter for Sleeper {
 }
 
 pub fn sleep_until(parker: &'static Parker, done: impl Fn() -> bool) {
-    wait::<&Team, Allowed>(&mut Sleeper(parker), None, done);
+    wait_with_tasks::<&Team, Allowed>(&mut Sleeper(parker), None, done);
 }
 
 pub fn fence_and_wake(parker: &Parker) {

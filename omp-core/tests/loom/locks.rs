@@ -52,7 +52,7 @@ impl Guarded {
         if !self.lock.try_lock(holder) {
             let pause = |is_ready: &dyn Fn() -> bool| {
                 parker.sleep_unless(timeout, is_ready);
-                // One that naps also leaves the queue each time, as for an errand.
+                // One with a timeout also leaves the queue each time, as for an idle hook.
                 timeout.is_none()
             };
             while !self.queue.acquire(&self.lock, holder, parker, pause) {}

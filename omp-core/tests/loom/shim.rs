@@ -174,7 +174,7 @@ pub mod futex {
         BUCKETS.with_borrow_mut(HashMap::clear);
     }
 
-    /// `Duration::MAX` never passes, and any other timeout passes at once.
+    /// `Duration::MAX` never passes, and any other timeout passes immediately.
     pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
         if timeout.is_some_and(|timeout| timeout < Duration::MAX) {
             return loom::thread::yield_now();

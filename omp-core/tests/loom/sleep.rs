@@ -86,7 +86,8 @@ fn a_member_in_taskwait_reaches_a_descendant_that_is_pushed_after_a_pop() {
         }
         me.push(0);
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[0])) }, Some(0));
+        let search = unsafe { crate::sync::steal::Search::new(me.handle, Allowed::Only(&[0]), false) };
+        assert_eq!(search.take_own(), Some(0));
         me.push(1);
         me.block();
     };
@@ -224,7 +225,7 @@ fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_free_member() {
         }
         (0..2).for_each(|task| _ = me.push(task));
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[])) }, None);
+        assert_eq!(unsafe { crate::sync::steal::Search::new(me.handle, Allowed::Only(&[]), false) }.take_own(), None);
         me.block();
     };
     threads(2).lagging().in_worlds(&[World::SLOW_FENCE]).explore(|| Team::new(2, 2), run, Team::assert_each_ran_once);
@@ -240,7 +241,7 @@ fn a_task_that_its_owner_looks_at_and_leaves_reaches_a_member_in_taskwait() {
         }
         (0..2).for_each(|task| _ = me.push(task));
         // SAFETY: this thread is the owner.
-        assert_eq!(unsafe { me.handle.take_own(Allowed::Only(&[])) }, None);
+        assert_eq!(unsafe { crate::sync::steal::Search::new(me.handle, Allowed::Only(&[]), false) }.take_own(), None);
         me.block();
     };
     let make = || Team::new(2, 2).with_ancestor(1, &[0, 1]);

@@ -9,7 +9,7 @@ use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
 use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
 use crate::sync::steal::{Search, TaskFilter};
-use crate::sync::wait::{Waiter, sleep_until_tasks, wait};
+use crate::sync::wait::{TaskRunner, sleep_until_tasks, wait_with_tasks};
 
 pub const PHASE: u64 = 7;
 
@@ -217,7 +217,7 @@ impl Thread {
         self.wait(allowed, false);
     }
 
-    /// The same, as a worker that has left the region of its seat's phase.
+    /// The same, as a worker that has left the region of its handle's phase.
     pub fn idle(self) {
         self.wait(Allowed::Any, true);
     }
@@ -234,11 +234,11 @@ impl Thread {
         }
         // SAFETY: as in `push`.
         let search = unsafe { Search::new(self.handle, allowed, has_left) };
-        wait(&mut self, Some(search.counted_if(is_woken)), || team.is_done());
+        wait_with_tasks(&mut self, Some(search.counted_if(is_woken)), || team.is_done());
     }
 }
 
-impl Waiter for Thread {
+impl TaskRunner for Thread {
     fn parker(&self) -> &'static Parker {
         &self.handle.team.parkers[self.index]
     }

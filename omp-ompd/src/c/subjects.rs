@@ -114,7 +114,7 @@ impl Subject for At<Task> {
         if now.stamp.is_none() || target.get(self, layout.task.stamp)? & ENDED == 0 || target.has_retired(self)? {
             return Ok(false);
         }
-        let thread = target.get(target.get(self, layout.task.member)?, layout.member.occupant)?;
+        let thread = target.get(target.get(self, layout.task.member)?, layout.member.thread)?;
         Ok(target.get(thread, layout.thread.task)? != self)
     }
 }

@@ -50,7 +50,7 @@ functions! {
     fn ompd_get_thread_in_parallel(parallel: Handle, num: c_int, thread: Out<Handle>) {
         follow(parallel, thread, |target, region: Region| {
             let member = target.member(region.team, required(num.try_into().ok())?)?;
-            target.get(member, target.layout.member.occupant)?.non_null().ok_or(Error::Unavailable)
+            target.get(member, target.layout.member.thread)?.non_null().ok_or(Error::Unavailable)
         })
     }
 

@@ -89,7 +89,7 @@ impl<M: Memory> Target<M> {
     /// Whether the region has not ended.
     pub fn is_running(&self, region: Region) -> Result<bool> {
         let primary = self.member(region.team, 0)?;
-        let thread = self.get(primary, self.layout.member.occupant)?;
+        let thread = self.get(primary, self.layout.member.thread)?;
         if self.region_of(primary)? != region || !self.is_alive(thread)? {
             return Ok(false);
         }

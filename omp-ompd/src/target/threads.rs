@@ -9,7 +9,8 @@ use crate::{Error, Result};
 impl<M: Memory> Target<M> {
     /// Every thread that has used OpenMP and has not ended, the newest first.
     pub fn threads(&self) -> impl Iterator<Item = Result<At<Thread>>> {
-        let first = self.get(self.process, self.layout.process.threads);
+        let list = self.get(self.process, self.layout.process.threads);
+        let first = list.and_then(|list| self.get(list, self.layout.thread_list.first));
         chain(first, |thread| self.get(thread, self.layout.thread.next))
             .filter_map(|thread| thread.and_then(|thread| Ok(self.is_alive(thread)?.then_some(thread))).transpose())
     }
@@ -59,7 +60,7 @@ impl<M: Memory> Target<M> {
         let member = self.get(thread, self.layout.thread.member)?;
         let is_current = self.wait(thread)? != Some(ThreadState::Idle)
             || (member != self.get(thread, self.layout.thread.home)?
-                && self.get(member, self.layout.member.occupant)? == thread
+                && self.get(member, self.layout.member.thread)? == thread
                 && self.has_started(member)?
                 && self.is_running(self.region_of(member)?)?);
         Ok(is_current.then_some(member))

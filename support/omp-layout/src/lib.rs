@@ -84,10 +84,14 @@ const fn hash(mut sum: u32, mut text: &[u8]) -> u32 {
 records! {
     /// What a debugger starts from.
     process: Process {
-        /// The first of all thread records.
-        threads: At<Thread>,
+        threads: At<ThreadList>,
         /// Null until the runtime has started.
         globals: At<Globals>,
+    }
+
+    /// All thread records, each linked to the next.
+    thread_list: ThreadList {
+        first: At<Thread>,
     }
 
     /// A pointer and a number of elements.
@@ -131,9 +135,9 @@ records! {
         /// How many threads have given the record up.
         generation: u64,
         task: At<Task>,
-        /// Its place in its innermost team. An idle worker may still have its last.
+        /// Its member in its innermost team. An idle worker may still have its last.
         member: At<Member>,
-        /// Its place in the team of one that it is in outside any region.
+        /// Its member in the team of one that it is in outside any region.
         home: At<Member>,
         /// An `ompt_state_t`. Any other value means that the thread does not wait.
         wait_state: u64,
@@ -146,7 +150,7 @@ records! {
     member: Member {
         team: At<Team>,
         num: u64,
-        occupant: At<Thread>,
+        thread: At<Thread>,
         /// The number of the latest region that it has entered.
         region: u64,
         /// That, plus the number of barriers that it has passed there.

@@ -8,7 +8,6 @@ mod update;
 
 use std::ffi::{c_int, c_void};
 
-use crate::abi::thread;
 use complex::Complex;
 use omp_core::message::fatal;
 use update::{Change, add, locked, update};
@@ -199,10 +198,10 @@ large!(10 16 20 32);
 
 entry! {
     fn __kmpc_atomic_start(site;) {
-        thread().atomic_lock(site);
+        crate::abi::begin_atomic(site);
     }
 
     fn __kmpc_atomic_end(site;) {
-        thread().atomic_unlock(site);
+        crate::abi::end_atomic(site);
     }
 }

@@ -11,7 +11,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use std::{ptr, slice};
 
-use crate::abi::thread;
 use omp_core::site::Site;
 
 /// A variable's values before and after an update.
@@ -95,8 +94,8 @@ unsafe fn update_locked<T: Copy>(site: Site, target: *mut T, compute: &dyn Fn(T)
 
 /// Runs `access` under the lock that all atomics without an instruction share.
 pub fn locked<R>(site: Site, access: impl FnOnce() -> R) -> R {
-    thread().atomic_lock(site);
+    crate::abi::begin_atomic(site);
     let result = access();
-    thread().atomic_unlock(site);
+    crate::abi::end_atomic(site);
     result
 }

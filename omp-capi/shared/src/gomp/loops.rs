@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 
 use omp_core::icv::ScheduleKind;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Dimension, Loop, LoopSchedule, Thread};
+use omp_core::raw::{Dimension, Dispatch, Doacross, Loop, LoopSchedule, SharedStates, Thread, Workshare, barrier};
 use omp_core::site::Site;
 
 use super::reduce::Reductions;
@@ -69,26 +69,26 @@ fn unsigned_loop(counts_up: bool, start: u64, end: u64, step: u64, schedule: Loo
 unsafe fn doacross_loop(depth: u32, counts: *const u64, schedule: LoopSchedule) -> Loop {
     // SAFETY: the caller's promise.
     let counts = unsafe { list(counts, depth) };
-    thread().begin_doacross(counts.iter().map(|&trips| Dimension { start: 0, step: 1, trips }));
+    Doacross::begin(thread(), counts.iter().map(|&trips| Dimension { start: 0, step: 1, trips }));
     Loop { start: 0, step: 1, trips: counts[0], schedule, ordered: false }
 }
 
 #[inline(always)]
 fn store(thread: &Thread, iterations: Range<u64>, from: &mut u64, to: &mut u64) -> bool {
-    (*from, *to) = (thread.loop_value(iterations.start), thread.loop_value(iterations.end));
+    (*from, *to) = (Dispatch::value(thread, iterations.start), Dispatch::value(thread, iterations.end));
     true
 }
 
 #[inline(always)]
 fn find_chunk(thread: &'static Thread, from: &mut u64, to: &mut u64, site: Site) -> bool {
-    thread.next_chunk(site).is_some_and(|iterations| store(thread, iterations, from, to))
+    Dispatch::next_chunk(thread, site).is_some_and(|iterations| store(thread, iterations, from, to))
 }
 
 #[inline(never)]
 fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
     let thread = thread();
-    thread.begin_loop(spec, site);
-    thread.keep_work_open();
+    Dispatch::begin(thread, spec, site);
+    Workshare::keep_open(thread);
     find_chunk(thread, from, to, site)
 }
 
@@ -96,33 +96,35 @@ fn start(spec: Loop, from: &mut u64, to: &mut u64, site: Site) -> bool {
 /// `memory` holds the number of bytes at first.
 fn share(reductions: Option<Reductions>, memory: Option<&mut usize>, site: Site) {
     let thread = thread();
-    thread.close_open_work_at(site);
+    Workshare::close_at(thread, site);
     if let Some(reductions) = reductions {
         reductions.begin_workshare(thread, site);
     }
     if let Some(memory) = memory {
-        let words = thread.shared_state(|| (0..memory.div_ceil(8)).map(|_| AtomicU64::new(0)).collect::<Box<[_]>>());
+        let words = SharedStates::get_or_make(thread, || {
+            (0..memory.div_ceil(8)).map(|_| AtomicU64::new(0)).collect::<Box<[_]>>()
+        });
         *memory = words.as_ptr() as usize;
-        thread.keep(words);
+        SharedStates::keep(thread, words);
     }
 }
 
 fn start_sections(count: u32, site: Site) -> u32 {
     let thread = thread();
-    thread.begin_sections(count.into(), site);
-    thread.keep_work_open();
+    Dispatch::begin_sections(thread, count.into(), site);
+    Workshare::keep_open(thread);
     next_section(site)
 }
 
 fn next_section(site: Site) -> u32 {
-    thread().next_chunk(site).map_or(0, |sections| sections.end as u32)
+    Dispatch::next_chunk(thread(), site).map_or(0, |sections| sections.end as u32)
 }
 
 #[inline(always)]
 fn end_nowait(site: Site) -> &'static Thread {
     let thread = thread();
-    thread.end_work(site);
-    thread.end_doacross();
+    Workshare::end(thread, site);
+    Doacross::end(thread);
     thread
 }
 
@@ -141,7 +143,7 @@ macro_rules! starts {
 
         fn [GOMP_loop_ $name _next] | [GOMP_loop_ull_ $name _next](site; from: &mut u64, to: &mut u64) -> bool {
             fast_path!(
-                thread => thread.next_chunk_fast().map(|iterations| store(thread, iterations, from, to));
+                thread => Dispatch::next_chunk_fast(thread).map(|iterations| store(thread, iterations, from, to));
                 otherwise find_chunk(thread, from, to, site)
             )
         }
@@ -215,7 +217,7 @@ entry! {
     fn GOMP_doacross_post | GOMP_doacross_ull_post(iteration: *const i64) {
         // SAFETY: the vector has an index for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        fast_path!(thread => thread.doacross_post_fast(index); otherwise thread.doacross_post(index))
+        fast_path!(thread => Doacross::post_fast(thread, index); otherwise Doacross::post(thread, index))
     }
 
     fn GOMP_doacross_wait | GOMP_doacross_ull_wait(site, variadic; a: i64, b: i64, c: i64, d: i64, e: i64, f: i64) {
@@ -226,7 +228,7 @@ entry! {
             // SAFETY: the compiler passes an index for each loop.
             _ => unsafe { *stack_arguments(site).add(depth - 6) as i64 },
         };
-        fast_path!(thread => thread.doacross_wait_fast(index).then_some(()); otherwise thread.doacross_wait(index))
+        fast_path!(thread => Doacross::wait_fast(thread, index).then_some(()); otherwise Doacross::wait(thread, index))
     }
 
     fn GOMP_sections_start(site; count: u32) -> u32 {
@@ -252,6 +254,6 @@ entry! {
 
     /// Returns whether the region is cancelled.
     fn GOMP_loop_end | GOMP_loop_end_cancel | GOMP_sections_end | GOMP_sections_end_cancel(site;) -> bool {
-        !end_nowait(site).barrier(SyncKind::BarrierImplicitWorkshare, site)
+        !barrier::wait(end_nowait(site), SyncKind::BarrierImplicitWorkshare, site)
     }
 }

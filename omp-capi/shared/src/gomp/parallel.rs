@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use omp_core::icv::ScheduleKind;
 use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Job, Loop, LoopSchedule, ParallelClauses, Thread};
+use omp_core::raw::{
+    Dispatch, Job, Loop, LoopSchedule, ParallelClauses, Taskgroup, Thread, Workshare, call, parallel, report,
+};
 use omp_core::site::Site;
 
 use super::loops::{Kind, signed_loop};
@@ -20,14 +22,14 @@ impl Body {
     #[inline(always)]
     fn call(self, thread: &Thread) {
         // SAFETY: the compiler passed the two together.
-        unsafe { thread.call_body(self.0, [self.1], &[]) }
+        unsafe { call::with_pointers(thread, self.0, [self.1], &[]) }
     }
 }
 
 /// Every region starts with this.
 #[inline(always)]
 fn clauses(num_threads: u32, flags: u32) -> ParallelClauses {
-    Thread::note_gcc_region();
+    omp_core::raw::tool::note_gcc_region();
     ParallelClauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
 }
 
@@ -53,20 +55,20 @@ impl Combined {
             }
         }
         .map(|word| word as usize);
-        [body.0, body.1, thread().lasting(site).return_address, trips, kind, chunk, start, step]
+        [body.0, body.1, report::lasting_site(thread(), site).return_address, trips, kind, chunk, start, step]
     }
 
     fn begin(thread: &'static Thread, words: &[usize]) {
         let site = Site { return_address: words[2], ..Site::default() };
         let [trips, code, chunk, start, step] = [3, 4, 5, 6, 7].map(|index| words[index] as u64);
         match ScheduleKind::from_raw(code as u32) {
-            None => thread.begin_sections(trips, site),
+            None => Dispatch::begin_sections(thread, trips, site),
             Some(kind) => {
                 let schedule = LoopSchedule { kind, chunk, monotonic: true };
-                thread.begin_loop(Loop { start, step, trips, schedule, ordered: false }, site);
+                Dispatch::begin(thread, Loop { start, step, trips, schedule, ordered: false }, site);
             }
         }
-        thread.keep_work_open();
+        Workshare::keep_open(thread);
     }
 
     fn run(thread: &'static Thread, words: &[usize]) {
@@ -76,7 +78,7 @@ impl Combined {
 
     fn parallel(self, body: Body, clauses: ParallelClauses, site: Site) {
         // SAFETY: every member can run the body.
-        unsafe { thread().parallel(clauses, Job { run: Self::run, words: &self.encode(body, site) }, site) }
+        unsafe { parallel::run(thread(), clauses, Job { run: Self::run, words: &self.encode(body, site) }, site) }
     }
 
     fn start(self, body: Body, num_threads: u32, site: Site) {
@@ -89,15 +91,15 @@ impl Combined {
 fn start(job: Job, num_threads: u32, site: Site, prepare: fn(&'static Thread, &[usize])) {
     let thread = thread();
     // SAFETY: every member can run the body until the program ends the region.
-    unsafe { thread.fork(clauses(num_threads, 0), job, ParallelFlags::INVOKER_PROGRAM, site) };
+    unsafe { parallel::fork(thread, clauses(num_threads, 0), job, ParallelFlags::INVOKER_PROGRAM, site) };
     prepare(thread, job.words);
-    thread.program_calls_body(site);
+    parallel::program_calls_body(thread, site);
 }
 
 entry! {
     fn GOMP_parallel(site; function: usize, data: usize, num_threads: u32, flags: u32) {
         // SAFETY: every member can run the body.
-        unsafe { thread().parallel(clauses(num_threads, flags), Job { run: run_body, words: &[function, data] }, site) }
+        unsafe { parallel::run(thread(), clauses(num_threads, flags), Job { run: run_body, words: &[function, data] }, site) }
     }
 
     fn GOMP_parallel_start(site; function: usize, data: usize, num_threads: u32) {
@@ -105,14 +107,14 @@ entry! {
     }
 
     fn GOMP_parallel_end() {
-        thread().join();
+        parallel::join(thread());
     }
 
     /// The data starts with the address of the reductions' description. Returns the team's size.
     fn GOMP_parallel_reductions(site; function: usize, data: *const Reductions, num_threads: u32, flags: u32) -> u32 {
         unsafe fn run(thread: &'static Thread, words: &[usize]) {
             let site = Site { return_address: words[3], ..Site::default() };
-            thread.begin_taskgroup(site);
+            Taskgroup::begin(thread, site);
             // SAFETY: the words are those below, and only the primary thread uses the cell.
             unsafe {
                 (*(words[1] as *const Reductions)).register_for_region(thread);
@@ -121,12 +123,12 @@ entry! {
                 }
             }
             run_body(thread, words);
-            thread.end_taskgroup(site);
+            Taskgroup::end(thread, site);
         }
         let size = Cell::new(0u32);
-        let words = [function, data as usize, &raw const size as usize, thread().lasting(site).return_address];
+        let words = [function, data as usize, &raw const size as usize, report::lasting_site(thread(), site).return_address];
         // SAFETY: every member can run the body.
-        unsafe { thread().parallel(clauses(num_threads, flags), Job { run, words: &words }, site) };
+        unsafe { parallel::run(thread(), clauses(num_threads, flags), Job { run, words: &words }, site) };
         size.get()
     }
 

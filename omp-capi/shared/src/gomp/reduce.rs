@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omp_core::message::fatal;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Copies, CopyLayout, ReductionItem, Thread};
+use omp_core::raw::{Copies, ReductionItem, SharedStates, Taskgroup, Thread, barrier};
 use omp_core::site::Site;
 
 use crate::abi::{list, thread};
@@ -43,7 +43,7 @@ impl Reductions {
         // SAFETY: the description is valid, and its items fit its blocks.
         unsafe {
             let Description { block_size, blocks: align, .. } = *self.0.as_ptr();
-            let Ok(block) = CopyLayout::from_size_align(block_size, align) else {
+            let Ok(block) = std::alloc::Layout::from_size_align(block_size, align) else {
                 fatal("a task reduction is too large.")
             };
             Copies::new(items, block, thread.team().size())
@@ -63,20 +63,23 @@ impl Reductions {
 
     /// For a taskgroup that has just begun.
     pub fn register(self, thread: &Thread) {
-        thread.register_reduction(self.publish(self.allocate(thread)));
+        Copies::register(thread, self.publish(self.allocate(thread)));
     }
 
     /// For each member of a region, all with the same description.
     pub fn register_for_region(self, thread: &Thread) {
-        thread.register_reduction(Arc::clone(&thread.shared_state(|| self.publish(self.allocate(thread)))));
+        Copies::register(
+            thread,
+            Arc::clone(&SharedStates::get_or_make(thread, || self.publish(self.allocate(thread)))),
+        );
     }
 
     /// For each member of a worksharing construct, each with its own description.
     pub fn begin_workshare(self, thread: &Thread, site: Site) {
-        let shared = thread.shared_state(|| self.allocate(thread));
+        let shared = SharedStates::get_or_make(thread, || self.allocate(thread));
         let copies = self.publish(shared.with_originals(self.items().iter().map(|item| item[0])));
-        thread.begin_reduction_group(site);
-        thread.register_reduction(copies.clone());
+        Taskgroup::begin_for_reduction(thread, site);
+        Copies::register(thread, copies.clone());
         // The program uses the blocks only within the taskgroup, and never unregisters this description.
         self.unregister();
     }
@@ -98,9 +101,9 @@ entry! {
 
     fn GOMP_workshare_task_reduction_unregister(site; is_cancelled: bool) {
         let thread = thread();
-        thread.end_taskgroup(site);
+        Taskgroup::end(thread, site);
         if !is_cancelled {
-            thread.barrier(SyncKind::BarrierImplicitWorkshare, site);
+            barrier::wait(thread, SyncKind::BarrierImplicitWorkshare, site);
         }
     }
 
@@ -110,7 +113,7 @@ entry! {
         for index in 0..count {
             // SAFETY: the array has `count + originals` elements.
             unsafe {
-                let (copy, original) = thread.reduction_copy(*addresses.add(index));
+                let (copy, original) = Copies::find_own(thread, *addresses.add(index));
                 *addresses.add(index) = copy as usize;
                 if index < originals {
                     *addresses.add(count + index) = original;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use omp_abi::gcc::{Arrays, Image, Kind};
 use omp_core::message::fatal;
+use omp_core::raw::taskwait;
 use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
 
@@ -53,8 +54,8 @@ unsafe fn keep_order(flags: u32, depend: *const usize, site: Site) {
     unsafe {
         with_dependences(depend, |dependences| match dependences {
             [] => {}
-            _ if flags & NOWAIT != 0 => thread().submit_empty(dependences, site),
-            _ => thread().taskwait_for(dependences, site),
+            _ if flags & NOWAIT != 0 => taskwait::for_dependences_nowait(thread(), dependences, site),
+            _ => taskwait::for_dependences(thread(), dependences, site),
         });
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use omp_abi::gcc::{Arrays, Construct, Devices, Kind, Region, kind};
 use omp_core::message::fatal;
-use omp_core::raw::Thread;
+use omp_core::raw::{Thread, call, initial, report};
 use omp_core::settings::{self, TargetOffload};
 use omp_core::site::Site;
 use smallvec::SmallVec;
@@ -59,7 +59,7 @@ impl TargetTask {
             (list(arrays.addresses, arrays.count), list(arrays.sizes, arrays.count), list(arrays.kinds, arrays.count))
         };
         let is_deferrable = nowait && !(device.is_some() && maps_a_temporary(originals, sizes, kinds));
-        let site = if is_deferrable { thread().lasting(site) } else { site };
+        let site = if is_deferrable { report::lasting_site(thread(), site) } else { site };
         let (addresses, sizes, kinds) = (originals.into(), sizes.into(), kinds.into());
         let region = Region::default();
         let mut task =
@@ -113,10 +113,10 @@ impl TargetTask {
                 fatal("OMP_TARGET_OFFLOAD=mandatory, but gcc has built no GPU code for a target region.");
             }
         }
-        thread.run_initial_task(|| {
-            thread.limit_threads(self.region.thread_limit);
+        initial::run_task(thread, || {
+            initial::limit_threads(thread, self.region.thread_limit);
             // SAFETY: the function takes the array of addresses.
-            unsafe { thread.call_body(self.region.function, [self.addresses.as_mut_ptr() as usize], &[]) }
+            unsafe { call::with_pointers(thread, self.region.function, [self.addresses.as_mut_ptr() as usize], &[]) }
         });
     }
 

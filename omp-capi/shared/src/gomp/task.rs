@@ -1,7 +1,11 @@
 //! Explicit tasks. A task's payload is its copy of the compiler's block of data.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Action, PAYLOAD_ALIGN, Semantics, TaskPtr, Thread};
+use omp_core::raw::call::{self, BlockFunction};
+use omp_core::raw::{
+    Action, NewTask, PAYLOAD_ALIGN, RunningTask, Semantics, Start, TaskRef, TaskSpec, Taskgroup, Thread, spawn,
+    taskwait, taskyield,
+};
 use omp_core::site::Site;
 
 use super::depend::with_dependences;
@@ -34,7 +38,7 @@ pub(super) fn clauses(flags: u32, is_deferred: bool) -> TaskFlags {
 /// All that the compiler says about a task's code and data.
 #[derive(Clone, Copy)]
 pub(super) struct Outline {
-    pub function: usize,
+    pub function: BlockFunction,
     pub construct: Option<Construct>,
     pub size: usize,
     pub align: usize,
@@ -48,25 +52,17 @@ impl Outline {
     /// # Safety
     /// `data` is the block that the compiler passed with this outline, or a copy.
     #[inline(always)]
-    pub unsafe fn instantiate(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
-        // SAFETY: the caller's promise.
-        let (task, copy) = unsafe { self.instantiate_unbound(thread, data) };
-        thread.bind(task);
-        (task, copy)
-    }
-
-    /// # Safety
-    /// As for [`Self::instantiate`].
-    #[inline(always)]
-    pub unsafe fn instantiate_unbound(&self, thread: &'static Thread, data: *const u8) -> (TaskPtr, *mut u8) {
-        let task = thread.new_unbound_task(self.clauses, self.size + self.align.saturating_sub(PAYLOAD_ALIGN), run);
-        task.set_semantics(Semantics::Libgomp);
-        task.code.set(self.function);
-        task.tag.set(self.align.max(1).trailing_zeros() as u8 | if self.construct.is_some() { CONSTRUCTED } else { 0 });
+    pub unsafe fn instantiate(&self, thread: &'static Thread, data: *const u8) -> (NewTask, *mut u8) {
+        let len = self.size + self.align.saturating_sub(PAYLOAD_ALIGN);
+        // SAFETY: what `run` needs is filled in below.
+        let task = unsafe { NewTask::allocate(thread, spec(self.clauses), len, run) };
+        task.code().set(self.function as usize);
+        task.tag()
+            .set(self.align.max(1).trailing_zeros() as u8 | if self.construct.is_some() { CONSTRUCTED } else { 0 });
         if self.priority > 0 {
             task.set_priority(self.priority as u32);
         }
-        let copy = data_of(task);
+        let copy = data_in(task.payload(), task.tag().get());
         // SAFETY: the payload has room for an aligned block.
         unsafe {
             match self.construct {
@@ -79,15 +75,23 @@ impl Outline {
 }
 
 #[inline(always)]
-fn data_of(task: TaskPtr) -> *mut u8 {
-    let mask = (1usize << (task.tag.get() & !CONSTRUCTED)) - 1;
-    task.payload().map_addr(|address| (address + mask) & !mask)
+fn spec(clauses: TaskFlags) -> TaskSpec {
+    TaskSpec { clauses, semantics: Semantics::Libgomp }
 }
 
-unsafe fn run(thread: &'static Thread, task: TaskPtr, action: Action) {
-    if action == Action::Run || task.tag.get() & CONSTRUCTED != 0 {
-        // SAFETY: the function takes this block.
-        unsafe { thread.call_body(task.code.get(), [data_of(task) as usize], &[]) }
+#[inline(always)]
+fn data_in(payload: *mut u8, tag: u8) -> *mut u8 {
+    let mask = (1usize << (tag & !CONSTRUCTED)) - 1;
+    payload.map_addr(|address| (address + mask) & !mask)
+}
+
+unsafe fn run(thread: &'static Thread, task: RunningTask, action: Action) {
+    if action == Action::Run || task.tag().get() & CONSTRUCTED != 0 {
+        // SAFETY: the task's code is the function that takes this block.
+        unsafe {
+            let function = std::mem::transmute::<usize, BlockFunction>(task.code().get());
+            call::with_block(thread, function, data_in(task.payload(), task.tag().get()).cast());
+        }
     }
 }
 
@@ -99,35 +103,30 @@ unsafe fn submit(
     outline: &Outline,
     data: *mut u8,
     depend: *const usize,
-    event: Option<&mut TaskPtr>,
+    event: Option<&mut TaskRef>,
     site: Site,
 ) {
     // SAFETY: the caller's promise. A detached task's block starts with its copy of the event.
     unsafe {
-        let (task, copy) = outline.instantiate_unbound(thread, data);
-        if depend.is_null() && event.is_none() && thread.needs_no_record(task, Semantics::Libgomp) {
-            thread.run_unrecorded(|| call_untraced(outline.function, copy));
-            return thread.abandon(task);
-        }
-        thread.bind(task);
+        let (task, copy) = outline.instantiate(thread, data);
         if let Some(event) = event {
-            thread.detach(task);
-            *event = task;
+            task.detach(thread);
+            *event = task.share();
             if !data.is_null() {
-                copy.cast::<TaskPtr>().write(task);
+                copy.cast::<TaskRef>().write(task.share());
             }
         }
-        with_dependences(depend, |dependences| thread.submit(task, dependences, site));
+        with_dependences(depend, |dependences| spawn::submit(thread, task, dependences, site));
     }
 }
 
-/// The same for a task with no clause that takes an argument. Its own come in registers, which saves a third of its cost.
+/// [`submit`] for a task with no clause that takes an argument. Its own come in registers, which saves a third of its cost.
 ///
 /// # Safety
 /// As above.
 #[inline(never)]
 unsafe fn submit_plain(
-    function: usize,
+    function: BlockFunction,
     data: *mut u8,
     size: usize,
     align: usize,
@@ -137,29 +136,26 @@ unsafe fn submit_plain(
 ) {
     let (thread, outline) = (thread(), Outline { function, construct: None, size, align, clauses, priority: 0 });
     // SAFETY: the caller's promise.
-    thread.submit(unsafe { outline.instantiate(thread, data) }.0, &[], Site { return_address, cfa, location: None });
-}
-
-/// # Safety
-/// `function` is a task's, and takes this block.
-#[inline(always)]
-pub(super) unsafe fn call_untraced(function: usize, data: *mut u8) {
-    // SAFETY: the caller's promise.
-    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*mut u8)>(function)(data) }
+    spawn::submit(
+        thread,
+        unsafe { outline.instantiate(thread, data) }.0,
+        &[],
+        Site { return_address, cfa, location: None },
+    );
 }
 
 entry! {
     /// Each of the last three arguments came with its flag, so an older compiler may not have passed it.
-    fn GOMP_task(site; function: usize, data: *mut u8, construct: Option<Construct>, size: usize, align: usize,
-            is_deferred: bool, flags: u32, depend: *const usize, priority: i32, event: *mut TaskPtr) {
+    fn GOMP_task(site; function: BlockFunction, data: *mut u8, construct: Option<Construct>, size: usize, align: usize,
+            is_deferred: bool, flags: u32, depend: *const usize, priority: i32, event: *mut TaskRef) {
         let is_plain = flags & (DEPEND | PRIORITY | DETACH) == 0 && construct.is_none();
         // SAFETY: the function takes this block, which the creator has made for this task alone.
-        let body = || unsafe { call_untraced(function, data) };
+        let body = || unsafe { function(data.cast()) };
         fast_path!(
-            thread => is_plain.then(|| match thread.can_run_unrecorded(!is_deferred, flags & FINAL != 0, Semantics::Libgomp) {
-                true => thread.run_unrecorded(body),
+            thread => is_plain.then(|| match spawn::choose(thread, spec(clauses(flags, is_deferred))) {
+                Start::Unrecorded => spawn::run_unrecorded(thread, body),
                 // SAFETY: these are the compiler's arguments.
-                false => unsafe { submit_plain(function, data, size, align, clauses(flags, is_deferred), site.return_address, site.cfa) },
+                _ => unsafe { submit_plain(function, data, size, align, clauses(flags, is_deferred), site.return_address, site.cfa) },
             });
             otherwise {
                 let priority = if flags & PRIORITY != 0 { priority } else { 0 };
@@ -172,28 +168,28 @@ entry! {
     }
 
     fn GOMP_taskwait(site;) {
-        fast_path!(thread => thread.taskwait_fast().then_some(()); otherwise thread.taskwait(site))
+        fast_path!(thread => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site))
     }
 
     fn GOMP_taskwait_depend(site; depend: *const usize) {
         // SAFETY: the array is the compiler's.
-        unsafe { with_dependences(depend, |dependences| thread().taskwait_for(dependences, site)) }
+        unsafe { with_dependences(depend, |dependences| taskwait::for_dependences(thread(), dependences, site)) }
     }
 
     fn GOMP_taskwait_depend_nowait(site; depend: *const usize) {
         // SAFETY: the array is the compiler's.
-        unsafe { with_dependences(depend, |dependences| thread().submit_empty(dependences, site)) }
+        unsafe { with_dependences(depend, |dependences| taskwait::for_dependences_nowait(thread(), dependences, site)) }
     }
 
     fn GOMP_taskyield(_site;) {
-        thread().yield_cpu_if_crowded();
+        taskyield::cpu_if_crowded(thread());
     }
 
     fn GOMP_taskgroup_start(site;) {
-        thread().begin_taskgroup(site);
+        Taskgroup::begin(thread(), site);
     }
 
     fn GOMP_taskgroup_end(site;) {
-        thread().end_taskgroup(site);
+        Taskgroup::end(thread(), site);
     }
 }

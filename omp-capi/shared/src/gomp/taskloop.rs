@@ -4,12 +4,13 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{TaskPtr, Taskloop, TaskloopBody, TaskloopSize, Thread};
+use omp_core::raw::call::BlockFunction;
+use omp_core::raw::{NewTask, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, spawn};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
 use super::reduce::Reductions;
-use super::task::{Construct, Outline, call_untraced, clauses};
+use super::task::{Construct, Outline, clauses};
 use crate::abi::{Index, list, thread, trips};
 
 // `GOMP_TASK_FLAG_*`.
@@ -50,7 +51,7 @@ impl Pattern {
 
 impl TaskloopBody for Pattern {
     #[inline(always)]
-    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> NewTask {
         // SAFETY: the block is the compiler's, and starts with the bounds.
         unsafe {
             let (task, copy) = self.outline.instantiate(thread, self.data());
@@ -63,16 +64,18 @@ impl TaskloopBody for Pattern {
     #[inline(always)]
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
         if self.outline.clauses.contains(TaskFlags::FINAL) {
-            return tasks.for_each(|(iterations, _)| thread.run_unqueued(self.instantiate(thread, iterations, false)));
+            return tasks.for_each(|(iterations, _)| {
+                spawn::run_immediately(thread, self.instantiate(thread, iterations, false))
+            });
         }
         // SAFETY: the block is the compiler's, starts with the bounds, and is what the function takes.
         unsafe {
-            let (lender, copy) = self.outline.instantiate_unbound(thread, self.data());
+            let (lender, copy) = self.outline.instantiate(thread, self.data());
             for (iterations, _) in tasks {
                 copy.cast::<[u64; 2]>().write(self.bounds(iterations));
-                thread.run_unrecorded(|| call_untraced(self.outline.function, copy));
+                spawn::run_unrecorded(thread, || (self.outline.function)(copy.cast()));
             }
-            thread.abandon(lender);
+            lender.discard(thread);
         }
     }
 }
@@ -99,7 +102,7 @@ unsafe fn taskloop<T: Index>(
     // `construct` copies from the original variables, which may have changed by the time a lazy task is made.
     let can_be_lazy = flags & IF != 0 && outline.construct.is_none() && outline.priority <= 0;
     if flags & NOGROUP == 0 {
-        thread.begin_taskgroup(site);
+        Taskgroup::begin(thread, site);
         if flags & REDUCTION != 0 {
             // SAFETY: the flag says that the address is there.
             unsafe { data.cast::<u64>().add(2).cast::<Reductions>().read() }.register(thread);
@@ -110,15 +113,15 @@ unsafe fn taskloop<T: Index>(
     let block = if can_be_lazy && flags & NOGROUP != 0 { copy() } else { Block::Borrowed(data as usize) };
     let trips = trips(range.start, range.end, false, flags & UP != 0, step);
     let pattern = Pattern { outline, block, first: range.start.widen(), step };
-    thread.taskloop(Taskloop { trips, task_size, can_be_lazy }, pattern, site);
+    Taskloop::spawn(thread, Taskloop { trips, task_size, can_be_lazy }, pattern, site);
     if flags & NOGROUP == 0 {
-        thread.end_taskgroup(site);
+        Taskgroup::end(thread, site);
     }
 }
 
 macro_rules! taskloops {
     ($($name:ident $index:ty, |$flags:ident, $step:ident| $counts_up:expr;)+) => {$(entry! {
-        fn $name(site; function: usize, data: *mut u8, construct: Option<Construct>, size: usize, align: usize, $flags: u32,
+        fn $name(site; function: BlockFunction, data: *mut u8, construct: Option<Construct>, size: usize, align: usize, $flags: u32,
                 amount: u64, priority: i32, first: $index, end: $index, $step: $index) {
             let outline = Outline { function, construct, size, align, clauses: clauses($flags, $flags & IF != 0), priority };
             let flags = if $counts_up { $flags | UP } else { $flags & !UP };

@@ -1,6 +1,6 @@
 //! `teams`. As on libgomp they run one after another, so programs may index by thread number without a race.
 
-use omp_core::raw::{Job, NUM_TEAMS, TeamsClauses};
+use omp_core::raw::{Job, League, NUM_TEAMS, TeamsClauses, initial, parallel};
 
 use super::parallel::run_body;
 use crate::abi::thread;
@@ -14,23 +14,23 @@ entry! {
         let count = if count == 0 && NUM_TEAMS.get() == 0 { DEFAULT_TEAMS } else { count };
         let clauses = TeamsClauses { fewest: count, most: count, thread_limit, in_turn: true };
         // SAFETY: every team can run the body.
-        unsafe { thread().teams(clauses, Job { run: run_body, words: &[function, data] }, site) }
+        unsafe { League::run(thread(), clauses, Job { run: run_body, words: &[function, data] }, site) }
     }
 
     /// Inside a target region, the program runs the body for as long as this returns true.
     fn GOMP_teams4(site; fewest: u32, most: u32, thread_limit: u32, is_first: bool) -> bool {
         if is_first {
-            thread().begin_teams_in_turn(TeamsClauses { fewest, most, thread_limit, in_turn: true }, site);
+            League::begin_in_turn(thread(), TeamsClauses { fewest, most, thread_limit, in_turn: true }, site);
         }
-        let has_team = is_first || thread().next_team_in_turn();
+        let has_team = is_first || League::next_in_turn(thread());
         if has_team {
-            thread().program_calls_body(site);
+            parallel::program_calls_body(thread(), site);
         }
         has_team
     }
 
     /// Before gcc 12 the body ran once, as the only team.
     fn GOMP_teams(_count: u32, thread_limit: u32) {
-        thread().limit_threads(thread_limit);
+        initial::limit_threads(thread(), thread_limit);
     }
 }

@@ -1,6 +1,7 @@
 //! Task dependences.
 
 use omp_core::ompt::{Dependence, DependenceKind};
+use omp_core::raw::{spawn, taskwait};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
@@ -63,14 +64,14 @@ impl Lists {
     }
 
     pub fn wait(self, site: Site) {
-        self.with(|dependences| thread().taskwait_for(dependences, site));
+        self.with(|dependences| taskwait::for_dependences(thread(), dependences, site));
     }
 }
 
 entry! {
     fn __kmpc_omp_task_with_deps(site; _loc: Loc, _id: i32, task: KmpTask, count: i32, infos: *const Info,
             more_count: i32, more: *const Info) -> i32 {
-        Lists([(count, infos), (more_count, more)]).with(|list| thread().submit(task.prepared(), list, site));
+        Lists([(count, infos), (more_count, more)]).with(|list| spawn::submit(thread(), task.prepared(), list, site));
         0
     }
 
@@ -83,7 +84,7 @@ entry! {
         let (thread, lists) = (thread(), Lists([(count, infos), (more_count, more)]));
         match nowait {
             0 => lists.wait(site),
-            _ => lists.with(|list| thread.submit_empty(list, site)),
+            _ => lists.with(|list| taskwait::for_dependences_nowait(thread, list, site)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Job, ParallelClauses, Thread, ThreadCounts};
+use omp_core::raw::{Job, ParallelClauses, Thread, ThreadCounts, call, parallel};
 use omp_core::site::Site;
 use smallvec::SmallVec;
 
@@ -17,7 +17,7 @@ use crate::routine::c_text;
 unsafe fn run_microtask(thread: &'static Thread, words: &[usize]) {
     let (mut id, mut num) = (thread.id(), thread.member().num);
     // SAFETY: a microtask takes pointers to its thread's two numbers, and then what was passed with it.
-    unsafe { thread.call_body(words[0], [&raw mut id as usize, &raw mut num as usize], &words[1..]) }
+    unsafe { call::with_pointers(thread, words[0], [&raw mut id as usize, &raw mut num as usize], &words[1..]) }
 }
 
 /// Gives `start` the job for a variadic call whose first three arguments came in registers.
@@ -55,7 +55,7 @@ unsafe fn push_counts(counts: &[i32], strict: Option<(i32, *const c_char)>) {
     let inner = inner.iter().map(|&count| count.max(1) as u32).collect();
     // SAFETY: the caller's promise.
     let strict = strict.map(|(level, message)| ((*first).max(0) as u32, severity(level), unsafe { c_text(message) }));
-    thread().push_thread_counts(ThreadCounts { inner, strict });
+    ThreadCounts { inner, strict }.push();
 }
 
 entry! {
@@ -91,29 +91,29 @@ entry! {
     fn __kmpc_fork_call(site, variadic; _loc: Loc, count: i32, microtask: usize, a: usize, b: usize, c: usize) {
         let thread = thread();
         // SAFETY: the compiler passes `count` arguments for a microtask that every member can run.
-        unsafe { with_job(site, microtask, count, [a, b, c], |job| thread.parallel(thread.next_clauses.take(), job, site)) }
+        unsafe { with_job(site, microtask, count, [a, b, c], |job| parallel::run(thread, thread.next_clauses.take(), job, site)) }
     }
 
     fn __kmpc_fork_call_if(site; _loc: Loc, _count: i32, microtask: usize, condition: i32, argument: usize) {
         let thread = thread();
         let pushed = thread.next_clauses.take();
         if condition == 0 {
-            thread.waive_strict_size();
+            ThreadCounts::waive_strict_size();
         }
         let clauses = if condition == 0 { ParallelClauses { num_threads: 1, ..pushed } } else { pushed };
         // SAFETY: the microtask takes this one argument, or none.
-        unsafe { thread.parallel(clauses, Job { run: run_microtask, words: &[microtask, argument] }, site) }
+        unsafe { parallel::run(thread, clauses, Job { run: run_microtask, words: &[microtask, argument] }, site) }
     }
 
     fn __kmpc_serialized_parallel(site; _loc: Loc, _id: i32) {
         let thread = thread();
         thread.next_clauses.take();
-        thread.waive_strict_size();
-        thread.fork_serial(1, ParallelFlags::INVOKER_PROGRAM, site);
-        thread.program_calls_body(site);
+        ThreadCounts::waive_strict_size();
+        parallel::fork_serial(thread, 1, ParallelFlags::INVOKER_PROGRAM, site);
+        parallel::program_calls_body(thread, site);
     }
 
     fn __kmpc_end_serialized_parallel(_loc: Loc, _id: i32) {
-        thread().join();
+        parallel::join(thread());
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use omp_core::ompt::{SyncKind, WorkKind};
+use omp_core::raw::{Dispatch, Workshare, barrier, single};
 
 use super::Loc;
 use crate::abi::thread;
@@ -31,26 +32,26 @@ entry! {
     /// The primary thread runs a block between the two halves of a barrier.
     fn __kmpc_barrier_master(site; _loc: Loc, _id: i32) -> i32 {
         let thread = thread();
-        thread.barrier(SyncKind::BarrierImplementation, site);
+        barrier::wait(thread, SyncKind::BarrierImplementation, site);
         let is_primary = thread.member().num == 0;
         if !is_primary {
-            thread.barrier(SyncKind::BarrierImplementation, site);
+            barrier::wait(thread, SyncKind::BarrierImplementation, site);
         }
         is_primary.into()
     }
 
     fn __kmpc_end_barrier_master(site; _loc: Loc, _id: i32) {
-        thread().barrier(SyncKind::BarrierImplementation, site);
+        barrier::wait(thread(), SyncKind::BarrierImplementation, site);
     }
 
     fn __kmpc_barrier_master_nowait(site; loc: Loc, _id: i32) -> i32 {
-        thread().barrier(loc.barrier_kind(), site);
+        barrier::wait(thread(), loc.barrier_kind(), site);
         (thread().member().num == 0).into()
     }
 
     /// Passes on the one address that is not null. The program copies from it, and then calls a barrier.
     fn __kmpc_copyprivate_light(site; _loc: Loc, _id: i32, data: usize) -> usize {
-        thread().broadcast((data != 0).then_some(data), site).unwrap_or(0)
+        single::broadcast(thread(), (data != 0).then_some(data), site).unwrap_or(0)
     }
 
     /// Returns whether the team is active.
@@ -62,17 +63,17 @@ entry! {
     /// Returns `count` when none is left.
     fn __kmpc_next_section(site; _loc: Loc, _id: i32, count: u32) -> u32 {
         if STARTS_SECTIONS.take() {
-            thread().begin_sections(count.into(), site);
+            Dispatch::begin_sections(thread(), count.into(), site);
         }
-        thread().next_chunk(site).map_or(count, |sections| sections.start as u32)
+        Dispatch::next_chunk(thread(), site).map_or(count, |sections| sections.start as u32)
     }
 
     fn __kmpc_scope(site; _loc: Loc, _id: i32) {
-        thread().begin_work(WorkKind::Scope, 1, site);
+        Workshare::begin(thread(), WorkKind::Scope, 1, site);
     }
 
     fn __kmpc_end_scope | __kmpc_end_sections(site; _loc: Loc, _id: i32) {
-        thread().end_work(site);
+        Workshare::end(thread(), site);
     }
 
     fn __kmpc_get_taskid() -> u64 {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use omp_core::icv::ScheduleKind;
-use omp_core::raw::{Loop, LoopSchedule, Thread};
+use omp_core::raw::{Dispatch, Doacross, Loop, LoopSchedule, Thread, Workshare};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -70,7 +70,7 @@ fn decode_schedule(thread: &Thread, code: u32, chunk: i64, trips: u64) -> (LoopS
 pub(super) fn dispatch_init<T: Index>(schedule: u32, lower: T, upper: T, step: i64, chunk: i64, site: Site) {
     let (thread, trips) = (thread(), trips(lower, upper, step));
     let (schedule, ordered) = decode_schedule(thread, schedule, chunk, trips);
-    thread.begin_loop(Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
+    Dispatch::begin(thread, Loop { start: lower.widen(), step: step as u64, trips, schedule, ordered }, site);
 }
 
 /// Where a dispatched chunk goes.
@@ -84,8 +84,8 @@ struct ChunkBounds<'a, T> {
 impl<T: Index> ChunkBounds<'_, T> {
     #[inline(always)]
     fn set(self, thread: &Thread, iterations: Range<u64>) -> i32 {
-        let (step, trips) = thread.loop_step_and_trips();
-        let (lower, upper) = (thread.loop_value(iterations.start), thread.loop_value(iterations.end - 1));
+        let (step, trips) = Dispatch::step_and_trips(thread);
+        let (lower, upper) = (Dispatch::value(thread, iterations.start), Dispatch::value(thread, iterations.end - 1));
         (*self.lower, *self.upper) = (T::narrow(lower), T::narrow(upper));
         if let Some(flag) = self.is_last {
             *flag = (iterations.end == trips).into();
@@ -108,11 +108,11 @@ macro_rules! loop_entries {
                 upper: &mut $index, step: Option<&mut $index>) -> i32 {
             let bounds = ChunkBounds { is_last, lower, upper, step };
             if let Some(thread) = thread_fast()
-                && let Some(iterations) = thread.next_chunk_fast()
+                && let Some(iterations) = Dispatch::next_chunk_fast(thread)
             {
                 return bounds.set(thread, iterations);
             }
-            apart(move |thread| thread.next_chunk(site).map_or(0, |iterations| bounds.set(thread, iterations)))
+            apart(move |thread| Dispatch::next_chunk(thread, site).map_or(0, |iterations| bounds.set(thread, iterations)))
         }
 
         /// Ends an iteration of an ordered loop. The engine passes the turn on by chunks, so there is nothing to do.
@@ -137,13 +137,13 @@ struct Dimension {
 
 entry! {
     fn __kmpc_for_static_fini | __kmpc_dispatch_deinit(site; _loc: Loc, _id: i32) {
-        fast_path!(thread => thread.static_loop_fast().then_some(()); otherwise thread.end_work(site))
+        fast_path!(thread => Dispatch::begin_static_fast(thread).then_some(()); otherwise Workshare::end(thread, site))
     }
 
     fn __kmpc_doacross_init(loc: Loc, _id: i32, depth: i32, dimensions: *const Dimension) {
         // SAFETY: the compiler passes `depth` of them.
         let dimensions = unsafe { list(dimensions, depth) };
-        thread().begin_doacross(dimensions.iter().map(|&Dimension { lower, upper, step }| {
+        Doacross::begin(thread(), dimensions.iter().map(|&Dimension { lower, upper, step }| {
             // clang numbers iterations from zero, and gives their number where others give the last one.
             let includes_upper = !(loc.is_from_llvm() && (lower, step) == (0, 1));
             omp_core::raw::Dimension { start: lower, step, trips: abi::trips(lower, upper, includes_upper, step > 0, step as u64) }
@@ -153,16 +153,16 @@ entry! {
     fn __kmpc_doacross_wait(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        fast_path!(thread => thread.doacross_wait_fast(index).then_some(()); otherwise thread.doacross_wait(index))
+        fast_path!(thread => Doacross::wait_fast(thread, index).then_some(()); otherwise Doacross::wait(thread, index))
     }
 
     fn __kmpc_doacross_post(_loc: Loc, _id: i32, iteration: *const i64) {
         // SAFETY: the vector has a value for each loop.
         let index = move |depth| unsafe { *iteration.add(depth) };
-        fast_path!(thread => thread.doacross_post_fast(index); otherwise thread.doacross_post(index))
+        fast_path!(thread => Doacross::post_fast(thread, index); otherwise Doacross::post(thread, index))
     }
 
     fn __kmpc_doacross_fini(_loc: Loc, _id: i32) {
-        thread().end_doacross();
+        Doacross::end(thread());
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use omp_core::message::fatal;
 use omp_core::ompt::SyncKind;
-use omp_core::raw::{Combine, Copies, CopyLayout, Operations, ReductionItem};
+use omp_core::raw::reduction::{self, Combine};
+use omp_core::raw::{Copies, Operations, ReductionItem, Taskgroup, barrier};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -46,7 +47,9 @@ unsafe fn register<'a>(inputs: impl Iterator<Item = (usize, usize, &'a InputRest
     let thread = thread();
     let padded = |input: &InputRest| input.size.max(1).next_multiple_of(COPY_ALIGN);
     let bytes = inputs.clone().map(|(.., input)| padded(input)).sum();
-    let Ok(block) = CopyLayout::from_size_align(bytes, COPY_ALIGN) else { fatal("a task reduction is too large.") };
+    let Ok(block) = std::alloc::Layout::from_size_align(bytes, COPY_ALIGN) else {
+        fatal("a task reduction is too large.")
+    };
     let items = inputs.scan(0, |end, (shared, original, input @ &InputRest { initialize, destroy, combine, .. })| {
         let model = if original == 0 { shared } else { original };
         let offset = std::mem::replace(end, *end + padded(input));
@@ -59,7 +62,7 @@ unsafe fn register<'a>(inputs: impl Iterator<Item = (usize, usize, &'a InputRest
     // SAFETY: each copy has its variable's size, and the functions are the compiler's for that variable.
     let copies = Arc::new(unsafe { Copies::new(items, block, thread.team().size()) });
     let handle = Arc::as_ptr(&copies);
-    thread.register_reduction(copies);
+    Copies::register(thread, copies);
     handle
 }
 
@@ -77,7 +80,7 @@ unsafe fn register_old(count: i32, inputs: *const OldInput) -> *const Copies {
 #[inline(always)]
 fn end_blocking(loc: Loc, site: Site) {
     if !loc.has_own_barrier() {
-        thread().barrier(SyncKind::BarrierImplementation, site);
+        barrier::wait(thread(), SyncKind::BarrierImplementation, site);
     }
 }
 
@@ -85,16 +88,16 @@ entry! {
     /// Returns 1 if the caller is to add its part to the shared variables, and then end the reduction.
     fn __kmpc_reduce_nowait(site; _loc: Loc, _id: i32, _count: i32, _size: usize, part: *mut c_void, combine: Combine) -> i32 {
         // SAFETY: `combine` is the compiler's for such parts.
-        unsafe { thread().begin_reduction(part, combine, site) }.into()
+        unsafe { reduction::begin(thread(), part, combine, site) }.into()
     }
 
     fn __kmpc_end_reduce_nowait(site; _loc: Loc) {
-        thread().end_reduction(site);
+        reduction::end(thread(), site);
     }
 
     fn __kmpc_reduce(site; loc: Loc, _id: i32, _count: i32, _size: usize, part: *mut c_void, combine: Combine) -> i32 {
         // SAFETY: `combine` is the compiler's for such parts.
-        let adds_part = unsafe { thread().begin_reduction(part, combine, site) };
+        let adds_part = unsafe { reduction::begin(thread(), part, combine, site) };
         if !adds_part {
             end_blocking(loc, site);
         }
@@ -102,7 +105,7 @@ entry! {
     }
 
     fn __kmpc_end_reduce(site; loc: Loc) {
-        thread().end_reduction(site);
+        reduction::end(thread(), site);
         end_blocking(loc, site);
     }
 
@@ -118,22 +121,22 @@ entry! {
 
     /// Each member's tasks reduce into that member's private variable, which the ordinary reduction then takes up.
     fn __kmpc_taskred_modifier_init(site; _loc: Loc, _id: i32, _is_workshare: i32, count: i32, inputs: *const Input) -> *const Copies {
-        thread().begin_taskgroup(site);
+        Taskgroup::begin(thread(), site);
         // SAFETY: the inputs are the compiler's.
         unsafe { register_new(count, inputs) }
     }
 
     fn __kmpc_task_reduction_modifier_init(site; _loc: Loc, _id: i32, _is_workshare: i32, count: i32, inputs: *const OldInput) -> *const Copies {
-        thread().begin_taskgroup(site);
+        Taskgroup::begin(thread(), site);
         // SAFETY: the inputs are the compiler's.
         unsafe { register_old(count, inputs) }
     }
 
     fn __kmpc_task_reduction_modifier_fini(site; _loc: Loc, _id: i32, _is_workshare: i32) {
-        thread().end_taskgroup(site);
+        Taskgroup::end(thread(), site);
     }
 
     fn __kmpc_task_reduction_get_th_data(_id: i32, _group: *const Copies, variable: usize) -> *mut c_void {
-        thread().reduction_copy(variable).0
+        Copies::find_own(thread(), variable).0
     }
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omp_core::icv::ScheduleKind;
 use omp_core::ompt::WorkKind;
-use omp_core::raw::{Thread, partition};
+use omp_core::raw::{Dispatch, Doacross, League, Thread, partition};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -109,7 +109,7 @@ pub(super) fn static_init<T: Index>(
     site: Site,
 ) {
     let schedule = schedule & !(MONOTONIC | NONMONOTONIC);
-    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && thread.static_loop_fast();
+    let is_usual = |thread: &&Thread| (schedule, step) == (STATIC, 1) && Dispatch::begin_static_fast(thread);
     if let Some(thread) = thread_fast().filter(is_usual) {
         let trips = bounds.trips(loc, 1);
         return bounds.set(StaticPart::block(trips, thread.team().size(), thread.member().num), trips, 1);
@@ -121,7 +121,7 @@ pub(super) fn static_init<T: Index>(
                 if !HAS_DISTRIBUTED.load(Relaxed) {
                     HAS_DISTRIBUTED.store(true, Relaxed);
                 }
-                (WorkKind::Distribute, thread.rank().num, thread.rank().of)
+                (WorkKind::Distribute, League::rank(thread).num, League::rank(thread).of)
             }
             _ => (loc.static_work_kind(), thread.member().num, thread.team().size()),
         };
@@ -130,9 +130,9 @@ pub(super) fn static_init<T: Index>(
             0 => StaticPart::block(trips, members, num),
             _ => StaticPart::chunks(trips, members.into(), num.into(), chunk),
         };
-        thread.size_doacross(trips, ScheduleKind::Static, chunk);
-        thread.begin_static_loop(kind, trips, site);
-        thread.report_static_chunks(kind, trips, part.own.clone(), part.stride, site);
+        Doacross::size(thread, trips, ScheduleKind::Static, chunk);
+        Dispatch::begin_static(thread, kind, trips, site);
+        Dispatch::report_static_chunks(thread, kind, trips, part.own.clone(), part.stride, site);
         bounds.set(part, trips, step);
     })
 }

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 
 use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
-use omp_core::raw::{Cancellable, Combine, Lock};
+use omp_core::raw::reduction::Combine;
+use omp_core::raw::{Cancellable, Lock, Ordered, Workshare, barrier, cancel, single};
 
 use super::Loc;
 use crate::abi::thread;
@@ -11,81 +12,81 @@ use crate::abi::thread;
 /// The construct that a `kmp_cancel_kind_t` names, if cancellation is on.
 pub fn cancellable(kind: i32) -> Option<Cancellable> {
     let kinds = [Cancellable::Parallel, Cancellable::Loop, Cancellable::Sections, Cancellable::Taskgroup];
-    kinds.get((kind - 1) as usize).copied().filter(|_| thread().can_cancel())
+    kinds.get((kind - 1) as usize).copied().filter(|_| cancel::is_enabled(thread()))
 }
 
 entry! {
     fn __kmpc_barrier(site; loc: Loc, _id: i32) {
-        thread().barrier(loc.barrier_kind(), site);
+        barrier::wait(thread(), loc.barrier_kind(), site);
     }
 
     fn __kmpc_flush(site; _loc: Loc) {
-        thread().flush(site);
+        omp_core::raw::flush(thread(), site);
     }
 
     fn __kmpc_single(site; _loc: Loc, _id: i32) -> i32 {
-        thread().begin_single(site).into()
+        single::begin(thread(), site).into()
     }
 
     fn __kmpc_end_single(site; _loc: Loc, _id: i32) {
-        thread().end_work(site);
+        Workshare::end(thread(), site);
     }
 
     fn __kmpc_copyprivate(site; _loc: Loc, _id: i32, _size: usize, data: *mut c_void, copy: Combine, ran_block: i32) {
         let thread = thread();
-        let source = thread.broadcast((ran_block != 0).then_some(data as usize), site);
+        let source = single::broadcast(thread, (ran_block != 0).then_some(data as usize), site);
         if let Some(source) = source.filter(|_| ran_block == 0) {
             // SAFETY: the source lasts until the barrier below, and `copy` takes two such lists.
             unsafe { copy(data, source as *mut c_void) };
         }
-        thread.barrier(SyncKind::BarrierImplementation, site);
+        barrier::wait(thread, SyncKind::BarrierImplementation, site);
     }
 
     fn __kmpc_master(site; _loc: Loc, _id: i32) -> i32 {
-        thread().begin_masked(0, site).into()
+        single::begin_masked(thread(), 0, site).into()
     }
 
     fn __kmpc_masked(site; _loc: Loc, _id: i32, filter: u32) -> i32 {
-        thread().begin_masked(filter, site).into()
+        single::begin_masked(thread(), filter, site).into()
     }
 
     fn __kmpc_end_master | __kmpc_end_masked(site; _loc: Loc, _id: i32) {
-        thread().end_masked(site);
+        single::end_masked(thread(), site);
     }
 
     fn __kmpc_ordered(site; _loc: Loc, _id: i32) {
-        thread().begin_ordered(site);
+        Ordered::begin(thread(), site);
     }
 
     fn __kmpc_end_ordered(site; _loc: Loc, _id: i32) {
-        thread().end_ordered(site);
+        Ordered::end(thread(), site);
     }
 
     /// The name is 32 zeroed bytes, of which the lock takes the first.
     fn __kmpc_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        fast_path!(thread => thread.lock_fast(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn __kmpc_critical_with_hint(site; _loc: Loc, _id: i32, name: &Lock, hint: u32) {
-        fast_path!(thread => thread.lock_fast(name); otherwise thread.lock(name, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
+        fast_path!(thread => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
     }
 
     fn __kmpc_end_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        fast_path!(thread => thread.unlock_fast(name); otherwise thread.unlock(name, MutexKind::Critical, site))
+        fast_path!(thread => name.unset_fast(thread); otherwise name.unset(thread, MutexKind::Critical, site))
     }
 
     fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
-        cancellable(kind).map(|construct| thread().cancel(construct, site)).is_some().into()
+        cancellable(kind).map(|construct| cancel::activate(thread(), construct, site)).is_some().into()
     }
 
     fn __kmpc_cancellationpoint(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
         fast_path!(
-            thread => (!thread.can_cancel()).then_some(0);
-            otherwise cancellable(kind).is_some_and(|construct| thread.is_cancelled(construct, site)).into()
+            thread => (!cancel::is_enabled(thread)).then_some(0);
+            otherwise cancellable(kind).is_some_and(|construct| cancel::point(thread, construct, site)).into()
         )
     }
 
     fn __kmpc_cancel_barrier(site; loc: Loc, _id: i32) -> i32 {
-        (!thread().barrier(loc.barrier_kind(), site)).into()
+        (!barrier::wait(thread(), loc.barrier_kind(), site)).into()
     }
 }

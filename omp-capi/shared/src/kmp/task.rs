@@ -1,7 +1,11 @@
 //! Explicit tasks. A task's payload is the compiler's `kmp_task_t` with its private variables, then its shared ones.
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{Action, Semantics, TaskPtr, Thread};
+use omp_core::raw::call::{self, TaskRoutine};
+use omp_core::raw::{
+    Action, LocalTask, NewTask, RunningTask, Start, TaskRef, TaskSpec, Taskgroup, Thread, spawn, taskwait, taskyield,
+    undeferred,
+};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -21,97 +25,84 @@ pub(super) const DETACHABLE: u8 = 0x40;
 #[repr(C)]
 pub(super) struct Header {
     pub shareds: *mut u8,
-    routine: usize,
+    routine: TaskRoutine,
     /// Where an untied task goes on. It is inverted while the task asks to go on.
     part: i32,
-    destructors: usize,
+    destructors: TaskRoutine,
     priority: i32,
 }
 
-type Routine = unsafe extern "C" fn(u32, KmpTask);
-
-/// A task as the compiler knows it.
+/// A task as the compiler knows it. Its code passes one only on the thread that is creating or running it.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct KmpTask(pub *mut Header);
 
 impl KmpTask {
     #[inline(always)]
-    pub fn of(task: TaskPtr) -> Self {
-        Self(task.payload().cast())
+    pub fn of(task: NewTask) -> Self {
+        Self(task.into_payload().cast())
     }
 
     #[inline(always)]
-    pub fn record(self) -> TaskPtr {
+    pub fn share(self) -> TaskRef {
         // SAFETY: the compiler passes what `__kmpc_omp_task_alloc` returned, for a task that is alive.
-        unsafe { TaskPtr::from_payload(self.0.cast()) }
+        unsafe { TaskRef::from_payload(self.0.cast()) }
+    }
+
+    #[inline(always)]
+    pub fn record(&self) -> &LocalTask {
+        // SAFETY: this thread is creating or running it.
+        unsafe { self.share().as_local() }
+    }
+
+    /// The handle of a task that has not been submitted. The compiler submits each once.
+    #[inline(always)]
+    pub fn unsubmitted(self) -> NewTask {
+        // SAFETY: `of` has given the handle up.
+        unsafe { NewTask::from_payload(self.0.cast()) }
     }
 
     /// Whether it needs nothing but a call of its routine.
     #[inline(always)]
     fn is_plain(self) -> bool {
-        self.record().tag.get() & !(FINAL | MERGEABLE) == TIED
-    }
-
-    /// Whether it can run at once and unbound.
-    #[inline(always)]
-    fn has_shortcut(self, thread: &Thread) -> bool {
-        thread.can_run_unrecorded(false, self.record().tag.get() & FINAL != 0, Semantics::Libomp)
+        self.record().tag().get() & !(FINAL | MERGEABLE) == TIED
     }
 
     pub fn has_destructors_or_priority(self) -> bool {
-        self.record().tag.get() & (HAS_DESTRUCTORS | HAS_PRIORITY) != 0
+        self.record().tag().get() & (HAS_DESTRUCTORS | HAS_PRIORITY) != 0
     }
 
-    /// The record, bound to the current task, and with the priority that the compiler has stored since it was made.
+    /// The task, with what the compiler has stored in its header since it was made.
     #[inline(always)]
-    pub fn prepared(self) -> TaskPtr {
-        let task = self.record();
-        thread().bind(task);
-        // SAFETY: only this thread uses the header now.
-        let routine = unsafe { &mut (*self.0).routine };
-        if *routine == 0 {
-            // Intel's compilers make `taskwait nowait` a task with no routine.
-            extern "C" fn nothing(_: u32, _: KmpTask) {}
-            *routine = nothing as Routine as usize;
+    pub fn prepared(self) -> NewTask {
+        let (task, flags) = (self.unsubmitted(), self.record().tag().get());
+        if flags & PROXY != 0 {
+            task.detach(thread());
         }
-        if task.tag.get() & PROXY != 0 {
-            thread().detach(task);
+        if flags & HAS_PRIORITY != 0 {
+            // SAFETY: the flag says that the field is there.
+            task.set_priority(unsafe { (*self.0).priority }.max(0) as u32);
         }
-        self.note_priority();
         task
     }
 
     #[inline(always)]
-    fn note_priority(self) {
-        if self.record().tag.get() & HAS_PRIORITY != 0 {
-            // SAFETY: the flag says that the field is there.
-            self.record().set_priority(unsafe { (*self.0).priority }.max(0) as u32);
-        }
-    }
-
-    #[inline(always)]
     fn call(self, thread: &Thread) {
-        // SAFETY: the routine takes a thread's id and its task.
-        unsafe { thread.call_body((*self.0).routine, [thread.id() as usize, self.0 as usize], &[]) }
+        // SAFETY: the routine takes its task.
+        unsafe { call::task_routine(thread, (*self.0).routine, self.0.cast()) }
     }
 
+    /// Runs it with no record, and frees it.
     #[inline(always)]
-    fn call_untraced(self, thread: &Thread) {
-        // SAFETY: as above.
-        unsafe { std::mem::transmute::<usize, Routine>((*self.0).routine)(thread.id(), self) }
-    }
-
-    /// Runs it at once and unbound, and frees it.
-    #[inline(always)]
-    pub fn run_unrecorded(self, thread: &Thread) {
-        thread.run_unrecorded(|| {
-            self.call_untraced(thread);
+    pub fn run_unrecorded(self, thread: &'static Thread) {
+        spawn::run_unrecorded(thread, || {
+            // SAFETY: the routine takes its task.
+            unsafe { ((*self.0).routine)(thread.id(), self.0.cast()) };
             if !self.is_plain() {
                 self.finish(thread);
             }
         });
-        thread.free_unbound(self.record());
+        self.unsubmitted().discard(thread);
     }
 
     /// Runs the further parts of an untied task, and destroys its private variables; unless it yields between two parts.
@@ -119,9 +110,9 @@ impl KmpTask {
     fn finish(self, thread: &Thread) {
         // SAFETY: only this thread uses the header now.
         unsafe {
-            while self.record().tag.get() & TIED == 0 && (*self.0).part < 0 {
+            while self.record().tag().get() & TIED == 0 && (*self.0).part < 0 {
                 (*self.0).part = !(*self.0).part;
-                if thread.try_to_yield(self.record()) {
+                if taskyield::untied_task(thread, self.record()) {
                     return;
                 }
                 self.call(thread);
@@ -132,15 +123,15 @@ impl KmpTask {
 
     #[inline]
     pub fn destroy(self, thread: &Thread) {
-        if self.record().tag.get() & HAS_DESTRUCTORS != 0 {
+        if self.record().tag().get() & HAS_DESTRUCTORS != 0 {
             // SAFETY: the flag says that the field is there; it is a function like the routine.
-            unsafe { std::mem::transmute::<usize, Routine>((*self.0).destructors)(thread.id(), self) }
+            unsafe { ((*self.0).destructors)(thread.id(), self.0.cast()) };
         }
     }
 }
 
-pub(super) unsafe fn run(thread: &'static Thread, task: TaskPtr, action: Action) {
-    let task = KmpTask::of(task);
+pub(super) unsafe fn run(thread: &'static Thread, task: RunningTask, action: Action) {
+    let task = KmpTask(task.payload().cast());
     if action == Action::Run {
         task.call(thread);
     }
@@ -155,12 +146,17 @@ struct Request {
     flags: u8,
     shareds_at: usize,
     shareds_size: usize,
-    routine: usize,
+    routine: TaskRoutine,
 }
 
 impl Request {
     #[inline(always)]
-    fn new(flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> Self {
+    fn new(flags: u8, task_size: usize, shareds_size: usize, routine: Option<TaskRoutine>) -> Self {
+        // Intel's compilers make `taskwait nowait` a task with no routine.
+        extern "C" fn nothing(_: u32, _: *mut std::ffi::c_void) -> i32 {
+            0
+        }
+        let routine = routine.unwrap_or(nothing);
         Self { flags, shareds_at: task_size.next_multiple_of(align_of::<usize>()), shareds_size, routine }
     }
 
@@ -179,12 +175,12 @@ impl Request {
     }
 
     #[inline(always)]
-    fn fill(self, record: TaskPtr) -> KmpTask {
-        record.tag.set(self.flags);
+    fn fill(self, record: NewTask) -> KmpTask {
+        record.tag().set(self.flags);
         let task = KmpTask::of(record);
         // SAFETY: the payload starts with these three fields, and has room for the shared variables.
         unsafe {
-            (*task.0).shareds = record.payload().add(self.shareds_at);
+            (*task.0).shareds = task.0.cast::<u8>().add(self.shareds_at);
             (*task.0).routine = self.routine;
             (*task.0).part = 0;
         }
@@ -192,42 +188,47 @@ impl Request {
     }
 }
 
-/// Returns a task that is not yet bound: see [`KmpTask::prepared`].
+/// Returns a task for the compiler to fill in: see [`KmpTask::prepared`].
 #[inline(always)]
-pub(super) fn allocate(kind: TaskFlags, flags: u8, task_size: usize, shareds_size: usize, routine: usize) -> KmpTask {
+pub(super) fn allocate(
+    kind: TaskFlags,
+    flags: u8,
+    task_size: usize,
+    shareds_size: usize,
+    routine: Option<TaskRoutine>,
+) -> KmpTask {
     let request = Request::new(flags, task_size, shareds_size, routine);
-    let (clauses, len) = (kind | request.clauses(), request.payload_len());
-    fast_path!(
-        thread => thread.unbound_task_fast(clauses, len, run).map(|record| request.fill(record));
-        otherwise request.fill(thread.new_unbound_task(clauses, len, run))
-    )
+    let (spec, len) = (TaskSpec { clauses: kind | request.clauses(), ..TaskSpec::PLAIN }, request.payload_len());
+    // SAFETY: `fill` writes the header that `run` reads.
+    unsafe {
+        fast_path!(
+            thread => NewTask::allocate_fast(thread, spec, len, run).map(|record| request.fill(record));
+            otherwise request.fill(NewTask::allocate(thread, spec, len, run))
+        )
+    }
 }
 
 #[inline(always)]
 fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
     // SAFETY: the task is new, or is running on this thread.
     let part = unsafe { &mut (*task.0).part };
-    if task.record().tag.get() & TIED == 0 && *part != 0 {
+    if task.record().tag().get() & TIED == 0 && *part != 0 {
         // An untied task submits itself at each scheduling point, and then returns.
         *part = !*part;
         return;
     }
-    task.note_priority();
-    if task.record().tag.get() & (PROXY | DETACHABLE) == 0 && thread.needs_no_record(task.record(), Semantics::Libomp) {
-        task.run_unrecorded(thread);
-    } else {
-        thread.submit(task.prepared(), &[], site);
-    }
+    spawn::submit(thread, task.prepared(), &[], site);
 }
 
 entry! {
-    fn __kmpc_omp_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize, routine: usize) -> KmpTask {
+    fn __kmpc_omp_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize, routine: Option<TaskRoutine>) -> KmpTask {
         allocate(TaskFlags::empty(), flags as u8, task_size, shareds_size, routine)
     }
 
     fn __kmpc_omp_task | __kmpc_omp_task_parts(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
+        let spec = || TaskSpec { clauses: task.record().flags(), ..TaskSpec::PLAIN };
         fast_path!(
-            thread => (task.is_plain() && task.has_shortcut(thread)).then(|| task.run_unrecorded(thread));
+            thread => (task.is_plain() && spawn::choose(thread, spec()) == Start::Unrecorded).then(|| task.run_unrecorded(thread));
             otherwise submit(thread, task, site)
         );
         0
@@ -235,36 +236,37 @@ entry! {
 
     fn __kmpc_omp_task_begin_if0(site; _loc: Loc, _id: i32, task: KmpTask) {
         fast_path!(
-            thread => thread.try_begin_unrecorded(task.record());
-            otherwise {
-                thread.bind(task.record());
-                thread.begin_undeferred(task.record(), site);
-            }
+            thread => undeferred::begin_fast(thread, &task.unsubmitted());
+            otherwise undeferred::begin(thread, task.unsubmitted(), site)
         )
     }
 
     fn __kmpc_omp_task_complete_if0(_loc: Loc, _id: i32, task: KmpTask) {
+        // SAFETY: the compiler ends the task that it has last begun.
+        let end = move |thread| unsafe { undeferred::end(thread, task.share()) };
         fast_path!(
-            thread => task.is_plain().then(|| thread.end_undeferred(task.record()));
+            thread => task.is_plain().then(|| end(thread));
             otherwise {
                 task.finish(thread);
-                thread.end_undeferred(task.record());
+                end(thread);
             }
         )
     }
 
-    fn __kmpc_task_allow_completion_event(_loc: Loc, _id: i32, task: KmpTask) -> TaskPtr {
-        task.record().tag.update(|flags| flags | DETACHABLE);
-        thread().detach(task.record());
-        task.record()
+    fn __kmpc_task_allow_completion_event(_loc: Loc, _id: i32, task: KmpTask) -> TaskRef {
+        task.record().tag().update(|flags| flags | DETACHABLE);
+        task.unsubmitted().detach(thread());
+        task.share()
     }
 
     fn __kmpc_proxy_task_completed(_id: i32, task: KmpTask) {
-        task.record().fulfill();
+        // SAFETY: a proxy task is detached, and its device says this once.
+        unsafe { task.share().fulfill() }
     }
 
     fn __kmpc_proxy_task_completed_ooo(task: KmpTask) {
-        task.record().fulfill();
+        // SAFETY: as above.
+        unsafe { task.share().fulfill() }
     }
 
     /// `affinity` is a hint, which this runtime does not take.
@@ -273,20 +275,20 @@ entry! {
     }
 
     fn __kmpc_omp_taskwait(site; _loc: Loc, _id: i32) -> i32 {
-        fast_path!(thread => thread.taskwait_fast().then_some(()); otherwise thread.taskwait(site));
+        fast_path!(thread => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site));
         0
     }
 
     fn __kmpc_omp_taskyield(site; _loc: Loc, _id: i32, _part: i32) -> i32 {
-        thread().taskyield(site);
+        taskyield::to_task(thread(), site);
         0
     }
 
     fn __kmpc_taskgroup(site; _loc: Loc, _id: i32) {
-        thread().begin_taskgroup(site);
+        Taskgroup::begin(thread(), site);
     }
 
     fn __kmpc_end_taskgroup(site; _loc: Loc, _id: i32) {
-        thread().end_taskgroup(site);
+        Taskgroup::end(thread(), site);
     }
 }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{TaskPtr, Taskloop, TaskloopBody, TaskloopSize, Thread, partition};
+use omp_core::raw::{
+    NewTask, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, partition, spawn,
+};
 use omp_core::site::Site;
 
 use super::Loc;
@@ -14,7 +16,10 @@ use crate::abi::{copy_bytes, thread};
 type Duplicate = unsafe extern "C" fn(KmpTask, KmpTask, i32);
 
 struct Pattern {
-    task: TaskPtr,
+    /// It is never submitted, and nobody changes it until it is dropped.
+    task: TaskRef,
+    len: usize,
+    tag: u8,
     clauses: TaskFlags,
     /// Where in the payload the inclusive bounds lie.
     offsets: [usize; 2],
@@ -26,27 +31,27 @@ struct Pattern {
 impl Pattern {
     #[inline(always)]
     fn copy(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> KmpTask {
-        let task = thread.new_unbound_task(self.clauses, self.task.payload_len(), run);
-        task.tag.set(self.task.tag.get());
-        let (copy, pattern) = (KmpTask::of(task), KmpTask::of(self.task));
         // SAFETY: the two payloads have one size and layout, and `duplicate` is the compiler's for it.
         unsafe {
-            copy_bytes(self.task.payload(), task.payload(), self.task.payload_len());
-            (*copy.0).shareds = task.payload().offset((*pattern.0).shareds.offset_from(self.task.payload()));
+            let task = NewTask::allocate(thread, TaskSpec { clauses: self.clauses, ..TaskSpec::PLAIN }, self.len, run);
+            task.tag().set(self.tag);
+            let (payload, copy, pattern) = (task.payload(), KmpTask::of(task), KmpTask(self.task.payload().cast()));
+            copy_bytes(self.task.payload(), payload, self.len);
+            (*copy.0).shareds = payload.offset((*pattern.0).shareds.offset_from(self.task.payload()));
             for (offset, iteration) in self.offsets.into_iter().zip([iterations.start, iterations.end - 1]) {
                 let value = self.first.wrapping_add(iteration.wrapping_mul(self.step));
-                task.payload().add(offset).cast::<u64>().write(value);
+                payload.add(offset).cast::<u64>().write(value);
             }
             if let Some(duplicate) = self.duplicate {
                 duplicate(copy, pattern, is_last.into());
             }
+            copy
         }
-        copy
     }
 }
 
 impl TaskloopBody for Pattern {
-    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> TaskPtr {
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> NewTask {
         self.copy(thread, iterations, is_last).prepared()
     }
 
@@ -54,7 +59,7 @@ impl TaskloopBody for Pattern {
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
         for task in tasks.map(|(iterations, is_last)| self.copy(thread, iterations, is_last)) {
             if self.clauses.contains(TaskFlags::FINAL) {
-                thread.run_unqueued(task.prepared());
+                spawn::run_immediately(thread, task.prepared());
             } else {
                 task.run_unrecorded(thread);
             }
@@ -64,8 +69,9 @@ impl TaskloopBody for Pattern {
 
 impl Drop for Pattern {
     fn drop(&mut self) {
-        KmpTask::of(self.task).destroy(thread());
-        thread().abandon(self.task);
+        let task = KmpTask(self.task.payload().cast());
+        task.destroy(thread());
+        task.unsubmitted().discard(thread());
     }
 }
 
@@ -103,12 +109,13 @@ fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, task_size, dupli
     // `duplicate` copies from the original variables, which may have changed by the time a lazy task is made.
     let can_be_lazy = is_deferred && duplicate.is_none() && !task.has_destructors_or_priority();
     if is_grouped {
-        thread.begin_taskgroup(site);
+        Taskgroup::begin(thread, site);
     }
-    let pattern = Pattern { task: task.record(), clauses, offsets, first, step: step as u64, duplicate };
-    thread.taskloop(Taskloop { trips, task_size, can_be_lazy }, pattern, site);
+    let (len, tag) = (task.record().payload_len().get() as usize, task.record().tag().get());
+    let pattern = Pattern { task: task.share(), len, tag, clauses, offsets, first, step: step as u64, duplicate };
+    Taskloop::spawn(thread, Taskloop { trips, task_size, can_be_lazy }, pattern, site);
     if is_grouped {
-        thread.end_taskgroup(site);
+        Taskgroup::end(thread, site);
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::TeamsClauses;
+use omp_core::raw::{League, TeamsClauses, call::TaskRoutine, initial};
 use omp_core::settings;
 
 use super::Loc;
@@ -33,21 +33,21 @@ entry! {
 
     fn __kmpc_fork_teams(site, variadic; _loc: Loc, count: i32, microtask: usize, a: usize, b: usize, c: usize) {
         // SAFETY: the compiler passes `count` arguments for a microtask that every team can run.
-        unsafe { with_job(site, microtask, count, [a, b, c], |job| thread().teams(PUSHED.take(), job, site)) }
+        unsafe { with_job(site, microtask, count, [a, b, c], |job| League::run(thread(), PUSHED.take(), job, site)) }
     }
 
     /// The `thread_limit` clause of a target construct, for the task that the compiler has wrapped its region in.
     fn __kmpc_set_thread_limit(_loc: Loc, _id: i32, limit: i32) {
-        thread().limit_threads(limit.max(0) as u32);
+        initial::limit_threads(thread(), limit.max(0) as u32);
     }
 
     fn __kmpc_omp_target_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize,
-            routine: usize, _device: i64) -> KmpTask {
+            routine: Option<TaskRoutine>, _device: i64) -> KmpTask {
         if !crate::offload::has_gpus() {
             return allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine);
         }
         let task = allocate(TaskFlags::TARGET, flags as u8 | DETACHABLE, task_size, shareds_size, routine);
-        task.record().allow_late_detach();
+        task.unsubmitted().allow_late_detach();
         task
     }
 

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use omp_core::memory::{Allocator, Request};
-use omp_core::offload::has_llvms_library;
+use omp_core::raw::offload::has_llvms_library;
 
 use super::{has_gpus, num_devices};
 use crate::abi::thread;

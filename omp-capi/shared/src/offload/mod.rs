@@ -8,7 +8,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
 use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
-use omp_core::raw::{Action, PAYLOAD_ALIGN, TaskPtr, Thread};
+use omp_core::raw::{Action, NewTask, TaskSpec, Thread, spawn};
 use omp_core::site::Site;
 
 use crate::abi::thread;
@@ -55,7 +55,7 @@ fn adopt(address: *const c_void) -> bool {
             omp_abi::relay::relay_to(|name| find(name, &AtomicPtr::default()).map_or(null_mut(), NonNull::as_ptr));
             // A tool may ask from a signal handler, where the loader cannot be called.
             find(c"omp_get_num_devices", &NUM_DEVICES);
-            omp_core::offload::count_devices_with(|| known_devices() as usize);
+            omp_core::raw::offload::count_devices_with(|| known_devices() as usize);
         }
         is_offload_library
     }
@@ -63,8 +63,8 @@ fn adopt(address: *const c_void) -> bool {
 
 /// Notes a call that LLVM's library makes as it starts, and that ours does not. `address` lies in the caller.
 pub fn meet_llvms_library(address: *const c_void) {
-    if !omp_core::offload::has_llvms_library() && adopt(address) {
-        omp_core::offload::expect_llvms_library();
+    if !omp_core::raw::offload::has_llvms_library() && adopt(address) {
+        omp_core::raw::offload::expect_llvms_library();
     }
 }
 
@@ -113,7 +113,7 @@ pub fn num_devices() -> c_int {
     known_devices()
 }
 
-/// The same without loading an offload library, so that a signal handler may ask.
+/// Like [`num_devices`], without loading an offload library, so that a signal handler may ask.
 fn known_devices() -> c_int {
     ask!(&NUM_DEVICES, omp_get_num_devices() -> c_int).unwrap_or(0)
 }
@@ -126,20 +126,18 @@ pub fn is_host(device: c_int) -> bool {
 
 /// Runs `body` as a target task, once its dependences are met.
 pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dependences: &[Dependence], site: Site) {
-    unsafe fn run<F: FnOnce(&'static Thread)>(thread: &'static Thread, task: TaskPtr, action: Action) {
-        // SAFETY: the payload holds the body, and a task runs or is discarded once.
-        let body = unsafe { task.payload().cast::<F>().read() };
+    let (thread, timing) = (thread(), if nowait { TaskFlags::empty() } else { TaskFlags::UNDEFERRED });
+    let run = move |thread, _, action| {
         if action == Action::Run {
             body(thread);
         }
-    }
-    let (thread, timing) = (thread(), if nowait { TaskFlags::empty() } else { TaskFlags::UNDEFERRED });
-    let task = thread.new_task(TaskFlags::TARGET | timing, size_of::<F>(), run::<F>);
-    const { assert!(align_of::<F>() <= PAYLOAD_ALIGN) };
-    // SAFETY: the payload has the body's size and alignment.
-    unsafe { task.payload().cast::<F>().write(body) };
+    };
+    // SAFETY: the body owns its copies of what the program passed, which any thread may use.
+    let task = unsafe {
+        NewTask::with_closure(thread, TaskSpec { clauses: TaskFlags::TARGET | timing, ..TaskSpec::PLAIN }, run)
+    };
     if nowait && has_gpus() {
         task.allow_late_detach();
     }
-    thread.submit(task, dependences, site);
+    spawn::submit(thread, task, dependences, site);
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use omp_abi::entry::Caller;
 use omp_abi::offload::{Deferred, DeviceSettings, Entered, Launch, VERSION};
 use omp_core::ompt::runtime::{StartResult, TargetActivity};
-use omp_core::raw::TaskPtr;
+use omp_core::raw::{TaskRef, call, offload, spawn};
 use omp_core::settings::{self, TargetOffload};
-use omp_core::{affinity, message, offload};
+use omp_core::{affinity, message};
 
 use super::{HAS_GPUS, adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
@@ -52,6 +52,8 @@ entry! {
 }
 
 unsafe extern "C" fn connect(library: Option<&'static StartResult>) {
+    // This starts the runtime, and with it any tool.
+    thread();
     // SAFETY: only an offload library calls this.
     library.inspect(|library| unsafe { offload::connect(library) });
 }
@@ -83,7 +85,7 @@ extern "C" fn default_device() -> i32 {
 }
 
 extern "C" fn current_device() -> i32 {
-    thread().device().map_or(-1, u32::cast_signed)
+    offload::device(thread()).map_or(-1, u32::cast_signed)
 }
 
 extern "C" fn unique_id() -> u64 {
@@ -93,8 +95,8 @@ extern "C" fn unique_id() -> u64 {
 unsafe extern "C" fn launch(launch: &Launch) -> u32 {
     let thread = thread();
     // SAFETY: the library passes a kernel with its arguments.
-    let kernel = || unsafe { thread.call_body(launch.kernel, [], list(launch.arguments, launch.count)) };
-    thread.run_kernel(launch.device.cast_unsigned(), launch.thread_limit, kernel)
+    let kernel = || unsafe { call::with_pointers(thread, launch.kernel, [], list(launch.arguments, launch.count)) };
+    offload::run_kernel(thread, launch.device.cast_unsigned(), launch.thread_limit, kernel)
 }
 
 unsafe extern "C" fn defer(caller: Caller, body: Deferred, data: *mut c_void, objects: *const usize, count: i32) {
@@ -125,12 +127,12 @@ extern "C" fn announce_gpus() {
 
 extern "C" fn detach() -> *mut c_void {
     // SAFETY: a task is a pointer that is not null.
-    unsafe { std::mem::transmute::<Option<TaskPtr>, *mut c_void>(thread().detach_current_task()) }
+    unsafe { std::mem::transmute::<Option<TaskRef>, *mut c_void>(spawn::detach_current_task(thread())) }
 }
 
 unsafe extern "C" fn fulfill(event: *mut c_void) {
     // SAFETY: the library passes what `detach` gave it, once.
-    unsafe { std::mem::transmute::<*mut c_void, TaskPtr>(event) }.fulfill();
+    unsafe { std::mem::transmute::<*mut c_void, TaskRef>(event).fulfill() }
 }
 
 extern "C" fn unbind() {
@@ -144,5 +146,7 @@ unsafe extern "C" fn wait_for(caller: Caller, items: *const c_void, count: i32) 
 unsafe extern "C" fn enter(caller: Caller, activity: Option<&TargetActivity>, body: Entered, data: *mut c_void) {
     let caller = gcc::FORWARDED_CALL.take().unwrap_or(caller);
     // SAFETY: the body takes its own data.
-    thread().offload(activity, site(caller), |codeptr| unsafe { body(data, codeptr.address.unwrap_or(0)) });
+    offload::run_construct(thread(), activity, site(caller), |codeptr| unsafe {
+        body(data, codeptr.address.unwrap_or(0))
+    });
 }

@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::io::Write;
 
 use omp_core::machine::CpuSet;
+use omp_core::raw::placement;
 use omp_core::{affinity, settings};
 
 use crate::abi::thread;
@@ -30,7 +31,7 @@ routines! {
     }
 
     fn omp_get_place_num() -> c_int {
-        thread().place().map_or(-1, |place| place as c_int)
+        placement::current(thread()).map_or(-1, |place| place as c_int)
     }
 
     fn omp_get_place_num_procs + _8_(place: c_int) -> c_int {
@@ -70,7 +71,7 @@ entry! {
 
 /// Goes through the C library, so that the line keeps its order with the program's own.
 fn display(format: &str) {
-    let line = CString::new(thread().describe_affinity(format).replace('\0', "")).unwrap_or_default();
+    let line = CString::new(placement::describe(thread(), format).replace('\0', "")).unwrap_or_default();
     // SAFETY: it is a C string.
     unsafe { libc::puts(line.as_ptr()) };
 }
@@ -130,6 +131,6 @@ text_routines! {
         display(&fortran_text(format, len));
     capture_affinity (buffer: *mut u8, size: usize, format: *const c_char)
         (buffer: *mut u8, format: *const u8, size: usize, len: usize) -> usize =
-        to_c(&thread().describe_affinity(&c_text(format)), buffer, size),
-        to_fortran(&thread().describe_affinity(&fortran_text(format, len)), buffer, size);
+        to_c(&placement::describe(thread(), &c_text(format)), buffer, size),
+        to_fortran(&placement::describe(thread(), &fortran_text(format, len)), buffer, size);
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omp_core::raw::{NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT};
+use omp_core::raw::{League, NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT, offload};
 
 use crate::abi::thread;
 use crate::offload::{is_host, num_devices};
@@ -24,7 +24,7 @@ fn pause(kind: u32) -> c_int {
         STOP_TOOL => Pause::StopTool,
         _ => return -1,
     };
-    if thread().pause(kind) { 0 } else { -1 }
+    if omp_core::raw::pause(thread(), kind) { 0 } else { -1 }
 }
 
 routines! {
@@ -37,11 +37,11 @@ routines! {
     }
 
     fn omp_get_device_num() -> c_int {
-        thread().device().map_or_else(num_devices, u32::cast_signed)
+        offload::device(thread()).map_or_else(num_devices, u32::cast_signed)
     }
 
     fn omp_is_initial_device() -> c_int {
-        thread().device().is_none().into()
+        offload::device(thread()).is_none().into()
     }
 
     fn omp_get_default_device() -> c_int {
@@ -54,11 +54,11 @@ routines! {
     }
 
     fn omp_get_team_num() -> u32 {
-        thread().rank().num
+        League::rank(thread()).num
     }
 
     fn omp_get_num_teams() -> u32 {
-        thread().rank().of
+        League::rank(thread()).of
     }
 
     fn omp_get_max_teams() -> u32 {

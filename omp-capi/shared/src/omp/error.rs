@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 
 use omp_core::ompt::Severity;
+use omp_core::raw::error;
 use omp_core::site::Site;
 
 use crate::abi::thread;
@@ -15,13 +16,13 @@ unsafe fn from_gcc(severity: Severity, message: *const u8, len: usize, site: Sit
     let is_from_c = len == usize::MAX || message.is_null();
     // SAFETY: the caller's promise.
     let message = unsafe { if is_from_c { c_text(message.cast()) } else { fortran_text(message, len) } };
-    thread().error_directive(severity, &message, None, site);
+    error::directive(thread(), severity, &message, None, site);
 }
 
 entry! {
     fn __kmpc_error(site; loc: Loc, level: i32, message: *const c_char) {
         // SAFETY: the compiler passes null or a C string.
-        thread().error_directive(severity(level), &unsafe { c_text(message) }, loc.position().as_deref(), site);
+        error::directive(thread(), severity(level), &unsafe { c_text(message) }, loc.position().as_deref(), site);
     }
 
     fn GOMP_warning(site; message: *const u8, len: usize) {

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::time::Duration;
 
 use omp_core::machine::CpuSet;
-use omp_core::raw::amend_settings;
+use omp_core::raw::{amend_settings, cancel, placement, pool};
 use omp_core::{affinity, settings};
 
 use crate::abi::thread;
@@ -109,11 +109,11 @@ routines! {
     fn kmp_set_disp_num_buffers | kmpc_set_disp_num_buffers(_count: c_int) {}
 
     fn kmp_get_num_known_threads | __kmpc_global_num_threads() -> u32 {
-        thread().known_threads()
+        pool::known_threads()
     }
 
     fn kmp_get_cancellation_status(site; kind: c_int) -> c_int {
-        cancellable(kind).is_some_and(|construct| thread().is_cancelled(construct, site)).into()
+        cancellable(kind).is_some_and(|construct| cancel::point(thread(), construct, site)).into()
     }
 }
 
@@ -130,7 +130,7 @@ entry! {
 
     /// Frees the calling thread, so that a child process may use all of the program's CPUs.
     fn kmp_set_thread_affinity_mask_initial() -> c_int {
-        thread().leave_place(affinity::allowed_cpus()).map_or(-1, |()| 0)
+        placement::leave_place(thread(), affinity::allowed_cpus()).map_or(-1, |()| 0)
     }
 }
 
@@ -168,7 +168,7 @@ routines! {
     }
 
     fn kmp_set_affinity(mask: &Mask) -> c_int {
-        mask.as_ref().and_then(|mask| thread().leave_place(mask).ok()).map_or(-1, |()| 0)
+        mask.as_ref().and_then(|mask| placement::leave_place(thread(), mask).ok()).map_or(-1, |()| 0)
     }
 
     fn kmp_get_affinity_mask_proc | kmpc_get_affinity_mask_proc(cpu: c_int, mask: &mut Mask) -> c_int {

@@ -13,12 +13,12 @@ omp_abi::represents!(within Lock as omp_lock_t, MaybeUninit<Lock> as omp_lock_t)
 omp_abi::represents!(within NestLock as omp_nest_lock_t, MaybeUninit<NestLock> as omp_nest_lock_t);
 
 fn init(lock: &mut MaybeUninit<Lock>, hint: u32, site: Site) {
-    thread().report_new_lock(lock.write(Lock::new()), MutexKind::Lock, SyncHint::from_bits_retain(hint), site);
+    lock.write(Lock::new()).report_init(thread(), MutexKind::Lock, SyncHint::from_bits_retain(hint), site);
 }
 
 fn init_nested(lock: &mut MaybeUninit<NestLock>, hint: u32, site: Site) {
     let lock = lock.write(NestLock::default()).as_lock();
-    thread().report_new_lock(lock, MutexKind::NestLock, SyncHint::from_bits_retain(hint), site);
+    lock.report_init(thread(), MutexKind::NestLock, SyncHint::from_bits_retain(hint), site);
 }
 
 /// Intel's compilers call each under another name, with two more arguments in front.
@@ -43,19 +43,19 @@ lock_routines! {
     }
 
     fn destroy_lock(site; lock: &Lock) {
-        thread().report_lock_end(lock, MutexKind::Lock, site);
+        lock.report_destroy(thread(), MutexKind::Lock, site);
     }
 
     fn set_lock(site; lock: &Lock) {
-        fast_path!(thread => thread.lock_fast(lock); otherwise thread.lock(lock, MutexKind::Lock, SyncHint::empty(), site))
+        fast_path!(thread => lock.set_fast(thread); otherwise lock.set(thread, MutexKind::Lock, SyncHint::empty(), site))
     }
 
     fn unset_lock(site; lock: &Lock) {
-        fast_path!(thread => thread.unlock_fast(lock); otherwise thread.unlock(lock, MutexKind::Lock, site))
+        fast_path!(thread => lock.unset_fast(thread); otherwise lock.unset(thread, MutexKind::Lock, site))
     }
 
     fn test_lock(site; lock: &Lock) -> c_int {
-        thread().try_lock(lock, MutexKind::TestLock, site).into()
+        lock.test(thread(), MutexKind::TestLock, site).into()
     }
 
     fn init_nest_lock(site; lock: &mut MaybeUninit<NestLock>) {
@@ -67,18 +67,18 @@ lock_routines! {
     }
 
     fn destroy_nest_lock(site; lock: &NestLock) {
-        thread().report_lock_end(lock.as_lock(), MutexKind::NestLock, site);
+        lock.as_lock().report_destroy(thread(), MutexKind::NestLock, site);
     }
 
     fn set_nest_lock(site; lock: &NestLock) {
-        fast_path!(thread => thread.lock_nested_fast(lock); otherwise _ = thread.lock_nested(lock, true, site))
+        fast_path!(thread => lock.set_fast(thread); otherwise _ = lock.set(thread, true, site))
     }
 
     fn unset_nest_lock(site; lock: &NestLock) {
-        fast_path!(thread => thread.unlock_nested_fast(lock); otherwise thread.unlock_nested(lock, site))
+        fast_path!(thread => lock.unset_fast(thread); otherwise lock.unset(thread, site))
     }
 
     fn test_nest_lock(site; lock: &NestLock) -> u32 {
-        thread().lock_nested(lock, false, site)
+        lock.set(thread(), false, site)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use omp_core::raw::TaskPtr;
+use omp_core::raw::TaskRef;
 use omp_core::settings;
 
 use crate::abi::thread;
@@ -21,11 +21,12 @@ routines! {
     }
 }
 
-omp_abi::represents!(Option<TaskPtr> as omp_event_handle_t);
+omp_abi::represents!(Option<TaskRef> as omp_event_handle_t);
 
 entry! {
     /// Fortran passes the event by value too.
-    fn omp_fulfill_event | omp_fulfill_event_(event: Option<TaskPtr>) {
-        event.into_iter().for_each(TaskPtr::fulfill);
+    fn omp_fulfill_event | omp_fulfill_event_(event: Option<TaskRef>) {
+        // SAFETY: the program fulfils each event once.
+        event.inspect(|event| unsafe { event.fulfill() });
     }
 }

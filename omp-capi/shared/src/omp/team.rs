@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use omp_core::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ScheduleKind};
-use omp_core::raw::Member;
+use omp_core::raw::SharedMember;
 use omp_core::{affinity, settings};
 
 use crate::abi::thread;
@@ -11,7 +11,7 @@ use crate::abi::thread;
 /// `omp_sched_monotonic`.
 const MONOTONIC: u32 = 1 << 31;
 
-fn ancestor(level: c_int) -> Option<&'static Member> {
+fn ancestor(level: c_int) -> Option<&'static SharedMember> {
     thread().member().ancestor(level.try_into().ok()?)
 }
 
@@ -113,7 +113,7 @@ routines! {
 fn schedule() -> (u32, u32) {
     let icvs = thread().icvs();
     // What `schedule(runtime)` then means to gcc's code, which may set it again later.
-    if icvs.chosen_chunk().is_none() && omp_core::raw::Thread::has_gcc_code() {
+    if icvs.chosen_chunk().is_none() && omp_core::raw::tool::has_gcc_code() {
         return (ScheduleKind::Dynamic as u32, 1);
     }
     let is_chunked = icvs.schedule_kind != ScheduleKind::Static;

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use omp_core::ompt::ControlCommand;
-use omp_core::raw::Thread;
+use omp_core::raw::tool;
 use omp_core::site::Site;
 
 use crate::abi::thread;
@@ -14,13 +14,13 @@ use crate::abi::thread;
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        Thread::expect_compiled_code(crate::gomp::callers::are_loaded);
+        omp_core::raw::tool::expect_compiled_code(crate::gomp::callers::are_loaded);
     }
     on_load
 };
 
 fn control(command: c_int, modifier: c_int, arg: usize, site: Site) -> c_int {
-    thread().control_tool(ControlCommand(command as u64), modifier as u64, arg, site).0
+    tool::control(thread(), ControlCommand(command as u64), modifier as u64, arg, site).0
 }
 
 entry! {

@@ -44,7 +44,7 @@ impl<S: Open> Source for S {}
 /// The workings of a [`Source`].
 ///
 /// # Safety
-/// Items of different indices may be in use at once: on different threads if `Self: Send`, or if `open` has claimed them.
+/// Items of different indices may be in use concurrently: on different threads if `Self: Send`, or if `open` has claimed them.
 pub unsafe trait Open: Sized + for<'x> Lend<'x> {
     type View: Copy;
 

@@ -199,7 +199,7 @@ impl<D: Deps> Lease<D> {
         });
         assert!(is_free, "a `Dep` was named by two parents at once, and only sibling tasks can depend on each other");
         assert!(!has_conflict(&list), "a task names one `Dep` twice, which is allowed only if both are `input`");
-        assert!(scope.thread.can_depend_from(scope.origin), "`depend` was called on the `Scope` of an outer task");
+        assert!(scope.origin.allows_dependences(scope.thread), "`depend` was called on the `Scope` of an outer task");
         deps.each(&mut |leases, _| {
             leases.parent.set(parent);
             leases.granted.update(|granted| granted + 1);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Scope;
-use crate::task::TaskPtr;
+use crate::raw::TaskRef;
 
 /// What a detached task waits for. It can be sent anywhere, and dropping it fulfils it too.
 ///
@@ -20,11 +20,12 @@ pub struct Event(EventSlot);
 
 /// The duty to fulfil a task's event, which dropping it does.
 #[derive(Debug)]
-pub(super) struct Unfulfilled(pub TaskPtr);
+pub(super) struct Unfulfilled(pub TaskRef);
 
 impl Drop for Unfulfilled {
     fn drop(&mut self) {
-        self.0.fulfill();
+        // SAFETY: a detached task makes one of these, as it starts.
+        unsafe { self.0.fulfill() };
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
+use omp_ompt::CancelFlags;
+
 use super::OpenEvents;
 use crate::api::Task;
 use crate::api::body::{self, FirstPanic, PanicPayload, catch};
@@ -9,13 +11,14 @@ use crate::api::context::Epoch;
 use crate::api::loops::leave_if_failed;
 use crate::api::nesting::NestingLevel;
 use crate::api::team::Region;
+use crate::raw::{Cancellable, GroupRef, Taskgroup, Thread, cancel};
 use crate::site::Site;
-use crate::thread::Thread;
 
 /// It lies on its owner's stack, in lines that are seldom written.
 #[repr(align(128))]
 pub struct TaskgroupState {
-    cancelled: AtomicBool,
+    /// The engine's group, which has the flag that cancels it.
+    taskgroup: GroupRef,
     /// The lock of the open events orders it.
     panicked: AtomicBool,
     epoch: Epoch,
@@ -26,13 +29,12 @@ impl TaskgroupState {
     /// Runs `create`, waits for the tasks that it has created and their descendants, and resumes the first panic.
     #[inline(always)]
     pub fn run<R>(cx: &Task, site: Site, create: impl FnOnce(&Self) -> R) -> R {
-        let (cancelled, panicked) = (AtomicBool::new(false), AtomicBool::new(false));
-        let mut group = Self { cancelled, panicked, epoch: cx.epoch, panic: FirstPanic::default() };
         let level = NestingLevel::enter();
-        cx.thread.begin_taskgroup(site);
-        let result = catch(|| create(&group)).map_err(|payload| group.fail(payload));
+        let (taskgroup, panicked) = (Taskgroup::begin(cx.thread, site), AtomicBool::new(false));
+        let mut group = Self { taskgroup, panicked, epoch: cx.epoch, panic: FirstPanic::default() };
+        let result = catch(|| create(&group)).map_err(|payload| group.fail(cx.thread, payload));
         level.check();
-        cx.thread.end_taskgroup(site);
+        Taskgroup::end(cx.thread, site);
         drop(level);
         group.panic.resume();
         // A failed team skips its tasks, and the caller must not take them for done.
@@ -48,13 +50,13 @@ impl TaskgroupState {
                 body(Task::new(thread, self.epoch));
             }
         };
-        body::call(thread, run).unwrap_or_else(|payload| self.fail(payload));
+        body::call(thread, run).unwrap_or_else(|payload| self.fail(thread, payload));
     }
 
     #[cold]
-    fn fail(&self, payload: PanicPayload) {
+    fn fail(&self, thread: &Thread, payload: PanicPayload) {
         self.panic.keep(payload);
-        self.cancel();
+        self.cancel(thread, Site::default());
         self.panicked.store(true, Relaxed);
         self.open_events().abandon(self);
     }
@@ -68,12 +70,13 @@ impl TaskgroupState {
         &unsafe { Region::with_id(self.epoch.region) }.open_events
     }
 
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Release);
+    pub fn cancel(&self, thread: &Thread, site: Site) {
+        cancel::report(thread, Cancellable::Taskgroup, CancelFlags::ACTIVATED, site);
+        self.taskgroup.cancel();
     }
 
     #[inline(always)]
     pub fn is_cancelled(&self, thread: &Thread) -> bool {
-        self.cancelled.load(Acquire) || thread.team().is_cancelled()
+        self.taskgroup.is_cancelled() || thread.team().is_cancelled()
     }
 }

@@ -9,14 +9,11 @@ use std::panic::resume_unwind;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::*, fence};
 
-use omp_ompt::TaskFlags;
-
 use crate::api::Task;
 use crate::api::body::{self, PanicPayload, catch, here};
 use crate::api::nesting::{NestingLevel, check_thread};
+use crate::raw::{Half, NewTask, Semantics, TaskSpec, Taskgroup, Thread, spawn, taskwait};
 use crate::site::Site;
-use crate::task::{Half, Semantics};
-use crate::thread::Thread;
 
 #[repr(C)]
 struct Second<F, R> {
@@ -60,30 +57,28 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
         // SAFETY: the caller of `join` leaves it and the context alone until `done`, and `join` demands `Send`.
         unsafe {
             let caller = (*second).half.parent.cast::<Task>().as_ref();
-            let (owner, epoch, body) = (caller.thread, caller.epoch, (*second).take_body());
+            let (owner, epoch, body) = (&**caller.thread, caller.epoch, (*second).take_body());
             (*(*second).result.get()).write(body::call(thread, || body(&Task::new(thread, epoch))));
             (*second).done.store(true, Release);
             fence(SeqCst);
-            owner.bell.parker.wake();
+            owner.wake();
         }
     }
 
-    /// Gets the result, after [`pop_half`](crate::team::Member::pop_half) has failed or was not tried.
+    /// Gets the result, after [`Half::recall_fast`] has failed or was not tried.
     #[cold]
     #[inline(never)]
     fn finish(&self, cx: &Task) -> Result<R, PanicPayload> {
         let (thread, is_done) = (cx.thread, || self.done.load(Acquire));
         check_thread(thread);
-        // SAFETY: a context stays on its member's thread. Whoever takes the half from the queue takes its body.
-        unsafe {
-            if cx.member().recall_half(self.as_half()) {
-                let body = self.take_body();
-                return catch(|| body(cx));
-            }
+        if Half::recall(self.as_half(), cx.member()) {
+            // SAFETY: whoever takes the half from the queue takes its body.
+            let body = unsafe { self.take_body() };
+            return catch(|| body(cx));
         }
-        thread.help_until(is_done);
+        taskwait::help_until(thread, is_done);
         if !is_done() {
-            body::abort("this process was forked inside a `join`, and needs a result from another thread.");
+            crate::message::abort("this process was forked inside a `join`, and needs a result from another thread.");
         }
         // SAFETY: `done` says that it is there.
         unsafe { (*self.result.get()).assume_init_read() }
@@ -113,20 +108,19 @@ impl Task {
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if !self.has_plain_joins | (self.member().counters.locks_held.get() > 0) {
+        if !self.has_plain_joins | (self.member().holds_lock()) {
             return self.join_with_care(a, b, here());
         }
         let (member, second) = (self.member(), Second::new(self, b));
-        // SAFETY: a context stays on its member's thread. Nothing unwinds before the half is done or taken back.
-        let slot = unsafe { member.push_half(second.as_half()) };
+        // SAFETY: nothing unwinds before the half is done or taken back.
+        let slot = unsafe { Half::push(second.as_half(), member) };
         let first = match catch(|| a(self)) {
             Ok(first) => first,
             Err(payload) => resume_with(payload, second.finish(self)),
         };
         check_thread(self.thread);
-        // SAFETY: as above. Whoever takes the half from the queue takes its body.
-        if unsafe { member.pop_half(second.as_half(), slot) } {
-            // SAFETY: as above.
+        if Half::recall_fast(second.as_half(), member, slot) {
+            // SAFETY: whoever takes the half from the queue takes its body.
             return (first, unsafe { second.take_body() }(self));
         }
         match second.finish(self) {
@@ -141,22 +135,19 @@ impl Task {
     #[inline(never)]
     fn join_with_care<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {
         // Waiting would run other tasks, which might want the lock.
-        if self.member().counters.locks_held.get() > 0 {
+        if self.member().holds_lock() {
             return both(catch(|| a(self)), catch(|| b(self)));
         }
         let (thread, second, level) = (self.thread, Second::new(self, b), NestingLevel::enter());
-        thread.begin_taskgroup(site);
-        let task = thread.new_task(TaskFlags::empty(), size_of::<NonNull<Half>>(), |thread, task, _| {
-            // SAFETY: the payload is the pointer written below, and the taskgroup waits for the task.
-            unsafe { Second::<F, B>::run(task.payload().cast::<NonNull<Half>>().read(), thread) }
-        });
-        // SAFETY: the payload has room for the pointer. Nothing below unwinds before the task is done with it.
-        unsafe { task.payload().cast::<NonNull<Half>>().write(second.as_half()) };
-        task.set_semantics(Semantics::Rust);
-        thread.submit(task, &[], site);
+        Taskgroup::begin(thread, site);
+        let (half, spec) = (second.as_half(), TaskSpec { semantics: Semantics::Rust, ..TaskSpec::PLAIN });
+        // SAFETY: the taskgroup waits for the task, and nothing below unwinds before that.
+        let task =
+            unsafe { NewTask::with_closure(thread, spec, move |thread, _, _| Second::<F, B>::run(half, thread)) };
+        spawn::submit(thread, task, &[], site);
         let first = catch(|| a(self));
         level.check();
-        thread.end_taskgroup(site);
+        Taskgroup::end(thread, site);
         drop(level);
         both(first, second.finish(self))
     }

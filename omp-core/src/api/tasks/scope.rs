@@ -8,8 +8,7 @@ use super::group::TaskgroupState;
 use super::{Deps, Event, TaskBuilder};
 use crate::api::Task;
 use crate::api::body::here;
-use crate::task::Origin;
-use crate::team::Cancellable;
+use crate::raw::{Origin, taskwait, taskyield};
 
 /// The context of a task in a [`taskgroup`](Task::taskgroup). The group's tasks may borrow what lives for `'s`.
 ///
@@ -58,7 +57,7 @@ impl<'s> Scope<'s> {
     /// The context of the current task, which is in `group`. It is only ever lent to a body of that group.
     #[inline(always)]
     pub(super) fn new(task: Task, group: &TaskgroupState) -> Self {
-        Self { origin: task.thread.origin(), task, group: group.into(), is_invariant: PhantomData }
+        Self { origin: Origin::current(task.thread), task, group: group.into(), is_invariant: PhantomData }
     }
 
     #[inline(always)]
@@ -113,16 +112,16 @@ impl<'s> Scope<'s> {
     #[track_caller]
     pub fn taskwait(&self) {
         assert!(self.thread.task() == self.origin.task, "`taskwait` was called on the `Scope` of an outer task");
-        self.thread.taskwait(here());
+        taskwait::wait(self.thread, here());
     }
 
-    /// Runs one of this task's waiting descendants, if one is at hand.
+    /// Runs one of this task's waiting descendants, if it finds one.
     #[inline(always)]
     #[track_caller]
     pub fn taskyield(&self) {
         // A descendant might want a `Critical` that this task is in.
-        if self.thread.member().counters.locks_held.get() == 0 {
-            self.thread.taskyield(here());
+        if !self.thread.member().holds_lock() {
+            taskyield::to_task(self.thread, here());
         }
     }
 
@@ -130,10 +129,7 @@ impl<'s> Scope<'s> {
     #[inline(always)]
     #[track_caller]
     pub fn cancel(&self) {
-        self.group().cancel();
-        if self.thread.is_at(self.origin) {
-            self.thread.cancel(Cancellable::Taskgroup, here());
-        }
+        self.group().cancel(self.thread, here());
     }
 
     /// Whether the group has been cancelled, or its team has failed. A long task can ask, and return early.

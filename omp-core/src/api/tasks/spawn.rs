@@ -1,4 +1,4 @@
-//! Creating a task in a taskgroup. Its payload is its closure, and a pointer to the group.
+//! Creating a task in a taskgroup. Its payload is its closure, with a reference to the group.
 
 use omp_ompt::{Dependence, TaskFlags};
 
@@ -8,9 +8,8 @@ use super::group::TaskgroupState;
 use super::{Deps, Event, Scope};
 use crate::api::Item;
 use crate::api::body::here;
+use crate::raw::{NewTask, RunningTask, Semantics, Start, TaskSpec, Thread, spawn};
 use crate::site::Site;
-use crate::task::{Action, Semantics, TaskPtr};
-use crate::thread::Thread;
 
 /// A task's clauses, from [`Scope::depend`], [`Scope::priority`], [`Scope::when`] or [`Scope::final_when`].
 #[must_use = "no task is created until `task` or `detached` is called on it"]
@@ -113,66 +112,58 @@ impl<'s, D: Deps + 's> TaskBuilder<'_, 's, D> {
 trait Extra {
     const DETACHES: bool;
 
-    fn of(task: TaskPtr) -> Self;
+    fn of(task: RunningTask) -> Self;
 }
 
 impl Extra for () {
     const DETACHES: bool = false;
 
     #[inline(always)]
-    fn of(_: TaskPtr) {}
+    fn of(_: RunningTask) {}
 }
 
 impl Extra for Unfulfilled {
     const DETACHES: bool = true;
 
-    fn of(task: TaskPtr) -> Self {
-        Self(task)
+    fn of(task: RunningTask) -> Self {
+        Self(task.share())
     }
-}
-
-struct Payload<F> {
-    group: *const TaskgroupState,
-    body: F,
 }
 
 impl<'s> TaskClauses<'_, 's> {
     #[inline(always)]
     fn spawn<E: Extra, F: FnOnce(&Scope<'s>, E) + Send + 's>(self, dependences: &[Dependence], site: Site, body: F) {
         let Self { scope, flags, priority } = self;
-        let thread = scope.thread;
+        let (thread, group, spec) =
+            (scope.thread, scope.group(), TaskSpec { clauses: flags, semantics: Semantics::Rust });
         let is_plain = dependences.is_empty() && priority == 0 && !E::DETACHES;
-        let has_shortcut = || thread.has_shortcut(flags.contains(TaskFlags::UNDEFERRED), Semantics::Rust);
-        if is_plain && has_shortcut() && thread.is_at(scope.origin) {
-            let task = thread.new_task(flags, 0, |_, _, _| ());
-            return thread.run_at_once(task, || run(thread, task, scope.group(), body));
+        if is_plain && spawn::choose(thread, spec) == Start::Unrecorded && scope.origin.is_current(thread) {
+            // Its context needs a record, but its closure can stay where it is.
+            return spawn::run_recorded(thread, spec, |task| run(thread, task, group, body));
         }
-        thread.submit_from(scope.origin, dependences, site, || {
-            let task = thread.new_task(flags, size_of::<Payload<F>>(), run_payload::<E, F>);
-            // SAFETY: the payload has the room. The group waits for the task, and `'s` outlasts the group.
-            unsafe { task.payload().cast::<Payload<F>>().write_unaligned(Payload { group: scope.group(), body }) };
-            task.set_semantics(Semantics::Rust);
+        scope.origin.submit(thread, scope.member(), dependences, site, || {
+            // SAFETY: the body is `Send`, the group waits for the task, and `'s` outlasts the group.
+            let task =
+                unsafe { NewTask::with_closure(thread, spec, move |thread, task, _| run(thread, task, group, body)) };
             if priority > 0 {
                 task.insist_on_priority(priority);
             }
             if E::DETACHES {
-                thread.detach(task);
+                task.detach(thread);
             }
             task
         });
     }
 }
 
-/// The group itself finds out whether the task has been cancelled.
-unsafe fn run_payload<'s, E: Extra, F: FnOnce(&Scope<'s>, E)>(thread: &'static Thread, task: TaskPtr, _: Action) {
-    // SAFETY: `spawn` wrote it, and a task runs once.
-    let Payload { group, body } = unsafe { task.payload().cast::<Payload<F>>().read_unaligned() };
-    // SAFETY: the group waits for the task.
-    run(thread, task, unsafe { &*group }, body);
-}
-
+/// The group drops the body of a task that has been cancelled.
 #[inline(always)]
-fn run<'s, E: Extra>(thread: &'static Thread, task: TaskPtr, group: &TaskgroupState, body: impl FnOnce(&Scope<'s>, E)) {
+fn run<'s, E: Extra>(
+    thread: &'static Thread,
+    task: RunningTask,
+    group: &TaskgroupState,
+    body: impl FnOnce(&Scope<'s>, E),
+) {
     let extra = E::of(task);
     group.run_task(thread, move |cx| body(&Scope::new(cx, group), extra));
 }

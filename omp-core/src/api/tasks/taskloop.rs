@@ -2,15 +2,12 @@
 
 use std::ops::Range;
 
-use omp_ompt::TaskFlags;
-
 use super::group::TaskgroupState;
 use crate::api::body::here;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
-use crate::task::{Action, TaskPtr, Taskloop, TaskloopBody, TaskloopSize};
-use crate::thread::Thread;
+use crate::raw::{NewTask, TaskSpec, Taskloop, TaskloopBody, TaskloopSize, Thread};
 
 impl Task {
     /// Runs `body` on each item of `source`, in tasks of `grainsize` to twice as many items, and waits for them. With a
@@ -40,7 +37,7 @@ impl Task {
         let task_size = TaskloopSize::Grainsize(grainsize as u64);
         TaskgroupState::run(self, site, |group| {
             let taskloop = Taskloop { trips: items.len() as u64, task_size, can_be_lazy: true };
-            self.thread.taskloop(taskloop, TaskloopClosure { group, run: &run }, site);
+            Taskloop::spawn(self.thread, taskloop, TaskloopClosure { group, run: &run }, site);
         });
     }
 }
@@ -52,18 +49,10 @@ struct TaskloopClosure<'a, F> {
 }
 
 impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for TaskloopClosure<'_, F> {
-    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> TaskPtr {
-        let task = thread.new_task(TaskFlags::empty(), size_of::<(Self, Range<u64>)>(), Self::run_payload);
-        // SAFETY: the payload has the room and the alignment.
-        unsafe { task.payload().cast::<(Self, Range<u64>)>().write((Self { ..*self }, iterations)) };
-        task
-    }
-}
-
-impl<F: Fn(&Task, Range<u64>)> TaskloopClosure<'_, F> {
-    unsafe fn run_payload(thread: &'static Thread, task: TaskPtr, _: Action) {
-        // SAFETY: `instantiate` wrote it.
-        let (Self { group, run }, iterations) = unsafe { task.payload().cast::<(Self, Range<u64>)>().read() };
-        group.run_task(thread, |cx| run(&cx, iterations));
+    fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> NewTask {
+        let Self { group, run } = *self;
+        let body = move |thread, _, _| group.run_task(thread, |cx| run(&cx, iterations));
+        // SAFETY: the group waits for the task, and both references are `Sync`.
+        unsafe { NewTask::with_closure(thread, TaskSpec::PLAIN, body) }
     }
 }

@@ -9,8 +9,8 @@ use super::region::{Region, RegionClauses};
 use crate::api::body::{current_thread, here};
 use crate::api::{Buffers, Item, ProcBind, Schedule, Task, WaitPolicy};
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS};
+use crate::raw::Thread;
 use crate::site::Site;
-use crate::thread::Thread;
 
 /// Starts to describe a region. One of [`TeamBuilder`]'s regions or loops then runs it.
 ///
@@ -225,7 +225,7 @@ impl<B: Buffers> TeamBuilder<B> {
         });
     }
 
-    /// The same, and returns the first `Err`.
+    /// Like [`Self::parallel`], and returns the first `Err`.
     #[inline(always)]
     #[track_caller]
     pub fn try_parallel<E: Send>(

@@ -12,7 +12,7 @@ use crate::api::op::Reduce;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
-use crate::thread::Thread;
+use crate::raw::Thread;
 
 impl TeamBuilder {
     /// Runs `body` on each item of `source`: OpenMP's `parallel for`.
@@ -29,7 +29,8 @@ impl TeamBuilder {
         self.for_pieces(source, move |cx, pieces| pieces.run(cx, &body));
     }
 
-    /// The same, until `body` returns an `Err`. Later iterations may then be skipped, but all earlier ones run. So the
+    /// Like [`Self::for_each`], until `body` returns an `Err`. Later iterations may then be skipped, but all earlier
+    /// ones run. So the
     /// error is that of the earliest iteration that fails, as in a serial loop.
     ///
     /// ```
@@ -73,7 +74,8 @@ impl TeamBuilder {
         self.reduce_pieces(source, op, move |cx, pieces| pieces.fold_parts(op, loops::combine_each(cx, op, &body)))
     }
 
-    /// The same, but `body` updates its member's result in place. That suits a large one, such as a histogram.
+    /// Like [`Self::reduce`], but `body` updates its member's result in place. That suits a large one, such as a
+    /// histogram.
     #[inline(always)]
     #[track_caller]
     pub fn fold<S: Source + Send, T: Send>(
@@ -123,7 +125,7 @@ impl TeamBuilder {
         self.collect_members(body, |thread, region, own| unsafe { region.gather(thread, own) }).combine(&op)
     }
 
-    /// The same, with an operator that all members may use.
+    /// Like [`Self::parallel_reduce`], with an operator that all members may use.
     #[inline(always)]
     #[track_caller]
     pub(in crate::api) fn reduce_members<T: Send>(

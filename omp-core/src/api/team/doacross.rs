@@ -4,7 +4,7 @@
 //! are lexicographically earlier, so the waits form no cycle.
 //!
 //! Progress belongs to the team, so a member in another loop could post for this one. No iteration starts, therefore,
-//! until the grid's ledger shows that every member has entered this very write, with its plan and shape.
+//! until the grid's borrow state shows that every member has entered this very write, with its plan and shape.
 
 use std::ptr::NonNull;
 
@@ -16,7 +16,7 @@ use crate::api::loops::{Style, Turns, leave_if_failed};
 use crate::api::nesting::check_region;
 use crate::api::shared::Division;
 use crate::api::{Shared, Task};
-use crate::workshare::Dimension;
+use crate::raw::{Dimension, Doacross};
 
 impl Member<'_> {
     /// Runs `body` on each element of a grid of `shape`, once the elements at the offsets `sinks` are done. It is given
@@ -70,14 +70,14 @@ impl<W: Ending> Worksharing<'_, '_, W> {
             let first = grid.write(&mut cx.opener(Division::Loop(plan)), &shape).cast();
             // With no element, the other dimensions may still be vast.
             let rows = if grid.is_empty() { 0 } else { shape[0] };
-            shape.into_iter().for_each(|len| cx.note(len as u64));
+            shape.into_iter().for_each(|len| cx.hash_word(len as u64));
             cx.note_loop(rows, plan, site);
             if grid.writers() != cx.num_threads() {
                 cx.disagree("this `doacross`");
                 release();
             }
-            thread.begin_doacross(shape.map(|len| Dimension { start: 0, step: 1, trips: len as u64 }));
-            let end = OnDrop(|| thread.end_doacross());
+            Doacross::begin(thread, shape.map(|len| Dimension { start: 0, step: 1, trips: len as u64 }));
+            let end = OnDrop(|| Doacross::end(thread));
             let wavefront = Wavefront { first, shape, sinks };
             for row in Turns::begin(thread, rows, plan, site).flatten() {
                 // SAFETY: all members run this loop over this grid, so the row is this member's alone.
@@ -115,14 +115,14 @@ impl<T, const N: usize, const K: usize> Wavefront<T, N, K> {
         at[0] = row;
         loop {
             let sinks = self.sinks.map(|offsets| self.neighbour(at, offsets));
-            sinks.iter().flatten().for_each(|sink| cx.thread.doacross_wait(|depth| sink[depth] as i64));
+            sinks.iter().flatten().for_each(|sink| Doacross::wait(cx.thread, |depth| sink[depth] as i64));
             leave_if_failed(cx.thread);
             // SAFETY: each sink's iteration has finished, and nobody reads this element until it is posted.
             let (cell, sinks) =
                 unsafe { (self.element(at).as_mut(), sinks.map(|sink| Some(self.element(sink?).as_ref()))) };
             body(cx, at, cell, sinks);
             check_region(cx.thread, cx.member());
-            cx.thread.doacross_post(|depth| at[depth] as i64);
+            Doacross::post(cx.thread, |depth| at[depth] as i64);
             let Some(depth) = (1..N).rfind(|&depth| at[depth] + 1 < self.shape[depth]) else { return };
             at[depth] += 1;
             at[depth + 1..].fill(0);

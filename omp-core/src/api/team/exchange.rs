@@ -1,35 +1,28 @@
 //! Giving every member a result that is made of all members' parts, with one barrier.
 //!
-//! - A small team passes the barrier first, so it waits only once. A small part that needs no drop goes into one of its
-//!   member's two notes, and every member reads all notes. Rounds use the notes in turn, so one is written again only
-//!   after a further barrier, which its readers have all reached. Other parts go into a shared table, where the first
-//!   member to come combines them.
-//! - A large team combines its parts up its tree, and then passes the barrier. The root puts the result in its note if
-//!   it fits. If not, and in a scan, each member is left with a [`Link`] to its parent's, which it then follows.
+//! The parts are combined up the team's tree, and the team then passes the barrier. The root puts the result in its
+//! [`ResultSlot`] if it fits. If not, and in a scan, each member is left with a [`Link`] to its parent's, and follows that.
+//!
+//! A small team with small parts has a shortcut that waits only once: each member puts its part in its own slot, passes
+//! the barrier, and reads all slots.
 
 use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 
 use omp_ompt::SyncKind;
-use parking_lot::Mutex;
 
 use super::Member;
 use super::member::Phase;
 use super::tree::{DIFFERENT_TYPES, Part, Purpose, is_small};
 use crate::api::body::release;
 use crate::api::op::Reduce;
+use crate::raw::ResultSlot;
 use crate::site::Site;
-use crate::team::ResultSlot;
 
 /// What can be given to all members.
 pub trait Common: Clone + Send + Sync + 'static {}
 
 impl<T: Clone + Send + Sync + 'static> Common for T {}
-
-struct Table<P, T> {
-    parts: Box<[Mutex<Option<P>>]>,
-    result: OnceLock<T>,
-}
 
 /// What a member has learnt from its parent, or the root from the whole team. Only a member and its children count
 /// references to its link, so no counter is shared by all.
@@ -79,17 +72,15 @@ impl Member<'_> {
         merge: impl Fn(&mut dyn Iterator<Item = P>) -> P,
         finish: impl Fn(P) -> T,
     ) -> T {
-        self.note_type::<(P, T)>();
+        self.hash_type::<(P, T)>();
         if self.num_threads() == 1 {
             self.rendezvous(phase.barrier_kind(), phase, site);
             return finish(merge(&mut std::iter::once(part)));
         }
-        if !is_small(self.thread) {
-            self.exchange_in_tree(part, phase, site, &|left, right| merge(&mut [left, right].into_iter()), &finish)
-        } else if ResultSlot::fits::<P>() {
+        if is_small(self.thread) && ResultSlot::fits::<P>() {
             finish(merge(&mut self.swap_slots(part, phase, site)))
         } else {
-            self.exchange_in_table(part, phase, site, |all| finish(merge(all)))
+            self.exchange_in_tree(part, phase, site, &|left, right| merge(&mut [left, right].into_iter()), &finish)
         }
     }
 
@@ -97,61 +88,27 @@ impl Member<'_> {
     #[track_caller]
     pub(super) fn scan_parts<T: Common>(&mut self, first: T, part: T, op: &impl Reduce<T>, site: Site) -> (T, T) {
         let (num, phase) = (self.thread_num(), Phase::GoesOn);
-        self.note_type::<T>();
-        if !is_small(self.thread) {
-            self.scan_in_tree(first, part, &|left, right| op.combine(left, right), site)
-        } else if ResultSlot::fits::<T>() {
+        self.hash_type::<T>();
+        if is_small(self.thread) && ResultSlot::fits::<T>() {
             let (mut parts, combine) = (self.swap_slots(part, phase, site), |sum, part| op.combine(sum, part));
             let before = parts.by_ref().take(num).fold(first, combine);
             (before.clone(), parts.fold(before, combine))
         } else {
-            let bases: Arc<[T]> = self.exchange_in_table(part, phase, site, |parts| {
-                let mut bases = vec![first];
-                parts.for_each(|part| bases.push(op.combine(bases[bases.len() - 1].clone(), part)));
-                bases.into()
-            });
-            (bases[num].clone(), bases[bases.len() - 1].clone())
+            self.scan_in_tree(first, part, &|left, right| op.combine(left, right), site)
         }
-    }
-
-    #[inline(always)]
-    fn turn(&self) -> usize {
-        (self.rounds % 2) as usize
     }
 
     /// Meets the others, and returns all members' parts.
     #[inline(always)]
     #[track_caller]
     fn swap_slots<P: Common>(&mut self, part: P, phase: Phase, site: Site) -> impl Iterator<Item = P> {
-        let (member, turn) = (self.member(), self.turn());
-        // SAFETY: the note is this member's, and all who read it last have since passed a barrier.
-        unsafe { member.result_slots[turn].put(part) };
+        let (member, round) = (self.member(), self.rounds);
+        // SAFETY: the slot is this member's, and all who read it last have since passed a barrier. None of the slots is
+        // written again until this member reaches the next barrier, which it cannot while it is borrowed.
+        unsafe { ResultSlot::of(member, round).put(part) };
         self.rendezvous(phase.barrier_kind(), phase, site);
-        // SAFETY: each was written before this barrier, and is not written again until this member reaches the next,
-        // which it cannot while it is borrowed.
-        let result_slots =
-            member.team.members().iter().map(move |member| unsafe { member.result_slots[turn].get::<P>() });
-        result_slots.map(|part| part.expect(DIFFERENT_TYPES).clone())
-    }
-
-    #[inline]
-    #[track_caller]
-    fn exchange_in_table<P: Common, T: Common>(
-        &mut self,
-        part: P,
-        phase: Phase,
-        site: Site,
-        finish: impl FnOnce(&mut dyn Iterator<Item = P>) -> T,
-    ) -> T {
-        let size = self.num_threads();
-        let table = self
-            .thread
-            .shared_state(|| Table { parts: (0..size).map(|_| Mutex::new(None)).collect(), result: OnceLock::new() });
-        *table.parts[self.thread_num()].lock() = Some(part);
-        self.rendezvous(phase.barrier_kind(), phase, site);
-        // A part is missing only if another member has panicked in `finish`.
-        let mut parts = table.parts.iter().map(|part| part.lock().take().unwrap_or_else(|| release()));
-        table.result.get_or_init(|| finish(&mut parts)).clone()
+        let slots = member.team.members().iter().map(move |member| ResultSlot::of(member, round));
+        slots.map(|slot| slot.get::<P>().expect(DIFFERENT_TYPES).clone())
     }
 
     #[inline(never)]
@@ -169,14 +126,13 @@ impl Member<'_> {
             let (absorb, finish) = (|left, right| (merge(left, right), None), |all| Some(finish(all)));
             return self.link_in_tree(part, phase, site, absorb, finish, read);
         }
-        let note = &self.member().team.member(0).result_slots[self.turn()];
+        let slot = ResultSlot::of(self.member().team.members()[0], self.rounds);
         if let Ok(all) = self.climb(part, phase, site, &mut |left, right| (merge(left, right), ())) {
-            // SAFETY: this is the root, whose note it is, and all who read that last have since passed a barrier.
-            unsafe { note.put(finish(all)) };
+            // SAFETY: this is the root, whose slot it is, and all who read that last have since passed a barrier.
+            unsafe { slot.put(finish(all)) };
         }
         self.end_climb(phase, site);
-        // SAFETY: it was written before this barrier, and is not written again until this member reaches the next.
-        unsafe { note.get::<T>() }.expect(DIFFERENT_TYPES).clone()
+        slot.get::<T>().expect(DIFFERENT_TYPES).clone()
     }
 
     #[inline(never)]

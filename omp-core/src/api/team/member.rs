@@ -1,9 +1,11 @@
 //! A member's context, and the check that all members meet the same constructs.
 //!
-//! Each member folds the kind, position and parameters of every construct into a trail, and the team compares trails
+//! Each member folds the kind, position and parameters of every construct into a hash, and the team compares hashes
 //! at each barrier and at the region's end. That turns a mismatch into a panic. Memory safety does not rest on the
-//! trail, which is only a hash: buffers have their ledgers, which also count who enters a `doacross`, and results their
+//! hash: buffers have their borrow states, which also count who enters a `doacross`, and results their
 //! types.
+
+#![forbid(unsafe_code)]
 
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
@@ -11,6 +13,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use omp_ompt::SyncKind;
+use rustc_hash::FxHasher;
 
 use super::region::Region;
 use crate::api::Task;
@@ -18,8 +21,8 @@ use crate::api::body::{OnDrop, here, release};
 use crate::api::context::Epoch;
 use crate::api::nesting::{check_region, out_of_order};
 use crate::api::shared::{Construct, Division, Opener};
+use crate::raw::{Origin, barrier, single};
 use crate::site::Site;
-use crate::task::Origin;
 
 /// The context of one member of a team: the argument of a [`parallel`](crate::parallel()) body.
 ///
@@ -32,7 +35,7 @@ pub struct Member<'t> {
     pub(super) task: Task,
     pub(super) region: &'t Region,
     origin: Origin,
-    trail: Trail,
+    hash: FxHasher,
     /// What it compared at the last rendezvous.
     token: u32,
     /// How many rendezvous it has passed.
@@ -41,26 +44,6 @@ pub struct Member<'t> {
     /// How many more iterations, sections and singles this phase may have.
     room: u64,
     is_invariant: PhantomData<fn(&'t ()) -> &'t ()>,
-}
-
-#[derive(Default)]
-struct Trail(u64);
-
-impl Hasher for Trail {
-    #[inline(always)]
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    #[inline(always)]
-    fn write_u64(&mut self, word: u64) {
-        self.0 = (self.0.rotate_left(29) ^ word).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    }
-
-    #[inline(always)]
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -114,14 +97,14 @@ impl Member<'_> {
         self.masked_on(0, body)
     }
 
-    /// The same on the member with this thread number, if there is one: OpenMP's `filter`.
+    /// Like [`Self::masked`], on the member with this thread number, if there is one: OpenMP's `filter`.
     #[inline(always)]
     #[track_caller]
     pub fn masked_on<R>(&mut self, thread_num: usize, body: impl FnOnce(&Task) -> R) -> Option<R> {
         let (thread, site) = (self.thread, here());
         self.guarded(|cx| {
-            thread.begin_masked(u32::try_from(thread_num).ok()?, site).then(|| {
-                let _end = OnDrop(|| thread.end_masked(site));
+            single::begin_masked(thread, u32::try_from(thread_num).ok()?, site).then(|| {
+                let _end = OnDrop(|| single::end_masked(thread, site));
                 body(cx)
             })
         })
@@ -132,13 +115,13 @@ impl<'t> Member<'t> {
     /// One member's part of a region.
     #[inline(always)]
     pub(super) fn run(task: Task, region: &'t Region, body: impl FnOnce(&mut Member)) {
-        let origin = task.thread.origin();
-        let (trail, is_invariant) = (Trail::default(), PhantomData);
+        let origin = Origin::current(task.thread);
+        let (hash, is_invariant) = (FxHasher::with_seed(1), PhantomData);
         let mut member =
-            Self { task, region, origin, trail, token: 0, rounds: 0, constructs: 0, room: u64::MAX, is_invariant };
+            Self { task, region, origin, hash, token: 0, rounds: 0, constructs: 0, room: u64::MAX, is_invariant };
         body(&mut member);
         member.check_innermost();
-        member.note(Kind::End as u64);
+        member.hash_word(Kind::End as u64);
         if !member.agrees(Phase::Ends) {
             member.disagree("the end of the region");
         }
@@ -152,7 +135,7 @@ impl<'t> Member<'t> {
         let position = site
             .location
             .map_or(0, |at| u64::from(at.line()) << 32 ^ u64::from(at.column()) << 16 ^ (at.file().len() as u64) << 4);
-        self.note(position ^ kind as u64);
+        self.hash_word(position ^ kind as u64);
         self.constructs += 1;
         self.guarded(body)
     }
@@ -162,7 +145,7 @@ impl<'t> Member<'t> {
     #[track_caller]
     fn guarded<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
         let (thread, region) = (self.thread, self.region);
-        if !thread.is_at(self.origin) {
+        if !self.origin.is_current(thread) {
             region.mark_failed();
             panic!("a team construct was called on the `Member` of an outer region or task");
         }
@@ -180,36 +163,36 @@ impl<'t> Member<'t> {
         result
     }
 
-    /// Adds a parameter of the current construct to the trail.
+    /// Adds a parameter of the current construct to the hash.
     #[inline(always)]
-    pub(super) fn note(&mut self, word: u64) {
-        self.trail.write_u64(word);
+    pub(super) fn hash_word(&mut self, word: u64) {
+        self.hash.write_u64(word);
     }
 
     /// Adds the construct's length. The team's cursor must not wrap round to a loop that a slower member is still in,
     /// or it would deal that loop's chunks again.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn note_length(&mut self, len: usize) {
-        self.note(len as u64);
+    pub(super) fn hash_length(&mut self, len: usize) {
+        self.hash_word(len as u64);
         self.room = self.room.checked_sub(len as u64).expect("a team has 2^64 iterations or more between two barriers");
     }
 
     #[inline(always)]
-    pub(super) fn note_type<T: 'static>(&mut self) {
-        TypeId::of::<T>().hash(&mut self.trail);
+    pub(super) fn hash_type<T: 'static>(&mut self) {
+        TypeId::of::<T>().hash(&mut self.hash);
     }
 
     #[inline(always)]
     pub(super) fn opener(&self, division: Division) -> Opener {
-        let position = self.member().counters.position();
+        let position = self.member().position();
         Opener::within(self.epoch, Construct { nth: self.constructs, division, position })
     }
 
     /// Aborts if the program's code has left a construct open, which the team's would be mistaken for.
     #[inline(always)]
     pub(super) fn check_innermost(&self) {
-        if !self.thread.is_at(self.origin) {
+        if !self.origin.is_current(self.thread) {
             out_of_order();
         }
     }
@@ -217,8 +200,8 @@ impl<'t> Member<'t> {
     /// The token's two low bits are no hash. So members that pass a rendezvous together are sure to be in one phase.
     #[inline(always)]
     fn agrees(&mut self, phase: Phase) -> bool {
-        let token = ((self.trail.finish() >> 34) << 2 | (self.rounds % 2) << 1 | phase as u64) as u32;
-        self.thread.agree(token, std::mem::replace(&mut self.token, token))
+        let token = ((self.hash.finish() % (1 << 30)) << 2 | (self.rounds % 2) << 1 | phase as u64) as u32;
+        barrier::agree(self.thread, token, std::mem::replace(&mut self.token, token))
     }
 
     /// Waits for all members, having checked that they have come the same way.
@@ -243,7 +226,7 @@ impl<'t> Member<'t> {
     /// The second half.
     #[inline(always)]
     pub(super) fn pass_barrier(&mut self, kind: SyncKind, phase: Phase, site: Site) {
-        if !self.thread.barrier(kind, site) {
+        if !barrier::wait(self.thread, kind, site) {
             self.task.epoch.phase = Epoch::LOST;
             release();
         }

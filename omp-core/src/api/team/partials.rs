@@ -10,7 +10,7 @@ use super::region::Region;
 use super::tree::{Part, Purpose, is_small};
 use crate::api::loops::{self, Parts};
 use crate::api::op::Reduce;
-use crate::thread::Thread;
+use crate::raw::Thread;
 
 pub(super) struct Partials<T>(CachePadded<Mutex<Parts<T>>>);
 
@@ -49,7 +49,7 @@ impl Region {
         unsafe { self.climb(thread, own.into_vec(), &append) }.map(Parts::from_vec)
     }
 
-    /// The same for a member's one part, which is combined with others on the way.
+    /// Like [`Self::gather`], for a member's one part, which is combined with others on the way.
     ///
     /// # Safety
     /// As for [`Self::gather`].

@@ -3,11 +3,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-use omp_ompt::ParallelFlags;
-
 use super::stop::LoopStop;
 use crate::api::Task;
-use crate::api::body::{self, FirstPanic, OnDrop, without_unwinding};
+use crate::api::body::{self, FirstPanic, OnDrop};
 use crate::api::context::Epoch;
 use crate::api::loops::LoopClauses;
 use crate::api::nesting::NestingLevel;
@@ -15,10 +13,9 @@ use crate::api::rayon::RayonPrimary;
 use crate::api::tasks::OpenEvents;
 use crate::icv::ProcBind;
 use crate::mode;
+use crate::raw::{Cancellable, Thread, WorkerClosure, cancel, placement, single};
 use crate::settings::WaitPolicy;
 use crate::site::Site;
-use crate::team::{Cancellable, Job, ParallelClauses};
-use crate::thread::Thread;
 
 /// What the program has asked of a region.
 #[derive(Clone, Debug, Default)]
@@ -44,9 +41,6 @@ pub struct Region {
     site: Site,
     pub open_events: OpenEvents,
 }
-
-const POLICIES: [Option<WaitPolicy>; 4] =
-    [None, Some(WaitPolicy::Adaptive), Some(WaitPolicy::Active), Some(WaitPolicy::Passive)];
 
 impl Region {
     #[inline(always)]
@@ -83,74 +77,43 @@ impl Region {
     /// Runs `body` on every member. It should own what it captures, since each reference costs a worker a cache miss.
     #[inline(always)]
     pub fn run<F: Fn(Task, &Self) + Sync>(&self, thread: &'static Thread, body: F) {
-        unsafe fn serve<F: Fn(Task, &Region)>(thread: &'static Thread, words: &[usize]) {
-            obey_policy(thread, words);
-            // SAFETY: the words are those below, and `launch` returns only once every worker has finished.
-            let (region, body) = unsafe { (&*(words[1] as *const Region), &*(words[2] as *const F)) };
-            region.take_part(thread, |cx| body(cx, region));
-        }
-        let words = [self.policy_word(), self.id(), &raw const body as usize];
-        // SAFETY: `serve` takes these words, and the body is `Sync`.
-        unsafe {
-            self.launch(thread, Job { run: serve::<F>, words: &words }, || self.take_part(thread, |cx| body(cx, self)))
-        };
+        let serve = move |thread, region: &Self| _ = region.take_part(thread, |cx| body(cx, region));
+        self.launch(thread, &WorkerClosure::new(self, &serve), &mut || serve(thread, self));
     }
 
     /// Runs `body` on the primary thread. The others only run tasks, as they do between regions.
     #[inline(always)]
     pub fn run_masked<R>(&self, thread: &'static Thread, body: impl FnOnce(&Task) -> R) -> Option<R> {
         let masked = |cx: Task| {
-            thread.begin_masked(0, self.inner_site());
-            let _end = OnDrop(|| thread.end_masked(self.inner_site()));
+            single::begin_masked(thread, 0, self.inner_site());
+            let _end = OnDrop(|| single::end_masked(thread, self.inner_site()));
             body(&cx)
         };
-        let job = Job { run: obey_policy, words: &[self.policy_word()] };
-        // SAFETY: the job only reads its word.
-        unsafe { self.launch(thread, job, || self.take_part(thread, masked)) }
+        let (mut masked, mut result) = (Some(masked), None);
+        self.launch(thread, &WorkerClosure::NONE, &mut || {
+            result = masked.take().and_then(|it| self.take_part(thread, it))
+        });
+        result
     }
 
-    #[inline(always)]
-    fn policy_word(&self) -> usize {
-        POLICIES.iter().position(|&policy| policy == self.clauses.wait_policy).unwrap_or(0)
-    }
-
-    /// # Safety
-    /// As for [`Thread::parallel`]. `primary` does not unwind.
-    #[inline(always)]
-    unsafe fn launch<R>(&self, thread: &'static Thread, job: Job, primary: impl FnOnce() -> R) -> R {
-        let (mut primary, mut result) = (Some(primary), None);
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_erased(thread, job, &mut || result = primary.take().map(|primary| primary())) };
-        result.expect("the primary thread has done its part")
-    }
-
-    unsafe fn launch_erased(&self, thread: &'static Thread, job: Job, primary: &mut dyn FnMut()) {
+    fn launch(&self, thread: &'static Thread, workers: &WorkerClosure, primary: &mut dyn FnMut()) {
         let clauses = &self.clauses;
         let mut num_threads = if clauses.is_serial { 1 } else { clauses.num_threads };
-        let outer_policy = thread.spin_policy.impose(clauses.wait_policy);
-        let rayon_primary = RayonPrimary::arrive(thread, &mut num_threads);
+        let _rayon_primary = RayonPrimary::arrive(thread, &mut num_threads);
         let mut region = || {
-            let level = NestingLevel::enter();
-            // SAFETY: the caller's promise, and `join` follows.
-            unsafe {
-                thread.fork(
-                    ParallelClauses { num_threads, ..ParallelClauses::default() },
-                    job,
-                    ParallelFlags::INVOKER_RUNTIME,
-                    self.site,
-                )
-            };
-            primary();
-            level.check();
-            // A failed team may hold results that no member has collected.
-            without_unwinding(|| thread.join());
+            let outer = NestingLevel::enter();
+            let mut joining = None;
+            workers.run_region(thread, num_threads, clauses.wait_policy, self.site, || {
+                primary();
+                outer.check();
+                // A failed team may hold results that no member has collected, and the join drops them.
+                joining = Some(NestingLevel::enter());
+            });
         };
         match (clauses.proc_bind, &clauses.places, clauses.max_active_levels) {
             (None, None, None) => region(),
             _ => self.with_settings(thread, &mut region),
         }
-        drop(rayon_primary);
-        thread.spin_policy.impose(outer_policy);
     }
 
     /// Changes the settings of the encountering task for as long as `region` runs.
@@ -162,7 +125,7 @@ impl Region {
             icvs.proc_bind = clauses.proc_bind.or(implied).unwrap_or(icvs.proc_bind);
             icvs.max_active_levels = clauses.max_active_levels.unwrap_or(icvs.max_active_levels);
         });
-        thread.within_places(clauses.places.clone(), region);
+        placement::within_places(thread, clauses.places.clone(), region);
         thread.update_icvs(|icvs| *icvs = outer);
     }
 
@@ -186,7 +149,7 @@ impl Region {
     pub fn fail(&self, thread: &Thread) {
         self.mark_failed();
         if !thread.team().is_cancelled() {
-            thread.cancel(Cancellable::Parallel, self.inner_site());
+            cancel::activate(thread, Cancellable::Parallel, self.inner_site());
         }
         self.open_events.abandon(thread.team());
     }
@@ -207,16 +170,10 @@ impl Region {
         Err(error.expect("a team construct has panicked and so failed its team, though the panic was caught"))
     }
 
-    /// The same, where no member can leave with an error.
+    /// Like [`Self::conclude`], where no member can leave with an error.
     #[inline(always)]
     #[track_caller]
     pub fn finish(&self) {
         let Ok(()) = self.conclude::<std::convert::Infallible>(None);
     }
-}
-
-/// A worker keeps the policy until its next region, so that it also holds while the worker is idle.
-#[inline(always)]
-fn obey_policy(thread: &'static Thread, words: &[usize]) {
-    thread.spin_policy.impose(POLICIES[words[0]]);
 }

@@ -12,6 +12,7 @@ use crate::api::op::Reduce;
 use crate::api::shared::{Division, Opener};
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
+use crate::raw::Workshare;
 use crate::site::Site;
 
 const LARGEST_TILE: usize = 8192;
@@ -38,7 +39,7 @@ impl TeamBuilder {
         self.scan(source, Scan { is_inclusive: true, op, input, output });
     }
 
-    /// The same, with the combination of the inputs before its own: `scan exclusive`.
+    /// Like [`Self::inclusive_scan`], with the combination of the inputs before its own: `scan exclusive`.
     #[inline(always)]
     #[track_caller]
     pub fn exclusive_scan<S: Source + Send, T: Clone + Send + Sync + 'static>(
@@ -116,8 +117,8 @@ impl<O, I, P> Scan<O, I, P> {
     {
         cx.construct(Kind::Scan, site, |cx| {
             let items = Items::open(source, &mut cx.opener(Division::Scan));
-            cx.note(items.len() as u64);
-            // SAFETY: mutable items are this member's own, or a buffer's whose ledger has found only this scan.
+            cx.hash_word(items.len() as u64);
+            // SAFETY: mutable items are this member's own, or a buffer's whose borrow state has found only this scan.
             unsafe { self.run(cx, &items, site) };
             cx.end::<Wait>(site);
         });
@@ -139,8 +140,8 @@ impl<O, I, P> Scan<O, I, P> {
             // SAFETY: no other member has this tile.
             let piece = || unsafe { items.piece(start..start.saturating_add(tile)) };
             let work = || {
-                thread.begin_work(WorkKind::LoopStatic, (items.len() - round).min(tile * size) as u64, site);
-                OnDrop(|| thread.end_work(site))
+                Workshare::begin(thread, WorkKind::LoopStatic, (items.len() - round).min(tile * size) as u64, site);
+                OnDrop(|| Workshare::end(thread, site))
             };
 
             let end = work();

@@ -5,6 +5,8 @@
 //!
 //! Such a loop ends in a barrier, so a phase has at most one, and a failure of an earlier phase needs no reset.
 
+#![forbid(unsafe_code)]
+
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*, fence};
 
 use parking_lot::Mutex;

@@ -9,9 +9,9 @@ use std::panic::resume_unwind;
 use super::region::Region;
 use crate::api::body::catch;
 use crate::api::nesting::check_region;
+use crate::raw::shape::FLAT;
+use crate::raw::{Thread, reduction, report};
 use crate::site::Site;
-use crate::sync::shape::FLAT;
-use crate::thread::Thread;
 
 pub(super) const DIFFERENT_TYPES: &str =
     "the members of a team have reached different constructs, with different result types";
@@ -90,9 +90,9 @@ impl Region {
         site: Site,
         take: &mut dyn FnMut(*mut Purpose),
     ) {
-        let (_entered, member, mut panic) = (thread.enter(site), thread.member(), None);
+        let (_entered, member, mut panic) = (report::enter(thread, site), thread.member(), None);
         // The engine must not unwind, or the child would wait for ever.
-        thread.combine_in_tree(own, |child| {
+        reduction::combine_in_tree(thread, own, |child| {
             let outcome = catch(|| {
                 // SAFETY: every offer starts with its purpose, and the child leaves its own alone during this call.
                 assert!(unsafe { *child == *own }, "{DIFFERENT_TYPES}");

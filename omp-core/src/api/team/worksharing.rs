@@ -14,6 +14,7 @@ use crate::api::op::Reduce;
 use crate::api::shared::Division;
 use crate::api::source::Items;
 use crate::api::{Item, Schedule, Shared, Source, Task};
+use crate::raw::{Workshare, single};
 use crate::site::Site;
 
 /// The clauses of a member's next worksharing construct, from [`Member::schedule`], [`Member::reproducible`] or
@@ -78,7 +79,8 @@ impl<'t> Member<'t> {
         self.worksharing::<Wait>().for_each(source, body);
     }
 
-    /// The same, until `body` returns an `Err` on any member. Later iterations may then be skipped, but all earlier
+    /// Like [`Self::for_each`], until `body` returns an `Err` on any member. Later iterations may then be skipped,
+    /// but all earlier
     /// ones run. Every member gets the error of the earliest iteration that fails, and the team goes on.
     #[inline(always)]
     #[track_caller]
@@ -102,7 +104,7 @@ impl<'t> Member<'t> {
         self.worksharing().reduce(source, op, body)
     }
 
-    /// The same, but `body` updates this member's result in place.
+    /// Like [`Self::reduce`], but `body` updates this member's result in place.
     #[inline(always)]
     #[track_caller]
     pub fn fold<S: Source, T: Clone + Send + Sync + 'static>(
@@ -134,7 +136,8 @@ impl<'t> Member<'t> {
         self.single_for_all(here(), |cx| body(cx))
     }
 
-    /// The same, and lends `body` the whole of a shared buffer. That is the buffer's one write in this phase.
+    /// Like [`Self::single`], and lends `body` the whole of a shared buffer. That is the buffer's one write in this
+    /// phase.
     #[inline(always)]
     #[track_caller]
     pub fn single_mut<B: ?Sized, T: Clone + Send + Sync + 'static>(
@@ -173,9 +176,9 @@ impl<'t> Member<'t> {
 
     #[inline(always)]
     fn run_if_first<T>(&mut self, site: Site, body: impl FnOnce(&Self) -> T) -> Option<T> {
-        self.note_length(1);
-        self.thread.begin_single(site).then(|| {
-            let _end = OnDrop(|| self.thread.end_work(site));
+        self.hash_length(1);
+        single::begin(self.thread, site).then(|| {
+            let _end = OnDrop(|| Workshare::end(self.thread, site));
             body(self)
         })
     }
@@ -183,7 +186,7 @@ impl<'t> Member<'t> {
     #[inline(always)]
     fn write_alone<B: ?Sized, T>(&self, shared: &Shared<B>, body: impl FnOnce(&Task, &mut B) -> T) -> T {
         let mut buffer = shared.write(&mut self.opener(Division::Single(self.thread_num())), &[]);
-        // SAFETY: the ledger gives it all to this member, and the reference ends with the call.
+        // SAFETY: the borrow state gives it all to this member, and the reference ends with the call.
         body(self, unsafe { buffer.as_mut() })
     }
 
@@ -200,7 +203,7 @@ impl<'t> Member<'t> {
         plan.schedule.monotonic |= S::WRITES_SHARED;
         let items = Items::open(source, &mut self.opener(Division::Loop(plan)));
         self.note_loop(items.len(), plan, site);
-        // SAFETY: mutable items are this member's own, or a buffer's whose ledger has compared the plans.
+        // SAFETY: mutable items are this member's own, or a buffer's whose borrow state has compared the plans.
         run(self, unsafe { Pieces::begin(self.thread, &items, plan, site) })
     }
 
@@ -208,9 +211,9 @@ impl<'t> Member<'t> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn note_loop(&mut self, len: usize, plan: LoopPlan, site: Site) {
-        self.note_length(len);
+        self.hash_length(len);
         let spread_chunk = plan.schedule.chunk.wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        self.note(spread_chunk ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));
+        self.hash_word(spread_chunk ^ plan.schedule.kind as u64 ^ (plan.block as u64).rotate_left(32));
         if plan.style.waits_for_iterations() {
             self.rendezvous(SyncKind::BarrierImplementation, Phase::GoesOn, site);
         }
@@ -270,7 +273,7 @@ impl<W: Ending> Worksharing<'_, '_, W> {
     pub fn sections(self, sections: &[&dyn Fn(&Task)]) {
         let site = here();
         self.member.construct(Kind::Sections, site, |cx| {
-            cx.note_length(sections.len());
+            cx.hash_length(sections.len());
             Turns::begin_sections(cx.thread, sections.len(), site).flatten().for_each(|index| sections[index](cx));
             cx.end::<W>(site);
         });
@@ -286,7 +289,7 @@ impl Worksharing<'_, '_, NoWait> {
         self.member.construct(Kind::Single, site, |cx| cx.run_if_first(site, |cx| body(cx)))
     }
 
-    /// The same, and lends `body` the whole of a shared buffer.
+    /// Like [`Self::single`], and lends `body` the whole of a shared buffer.
     #[inline(always)]
     #[track_caller]
     pub fn single_mut<B: ?Sized, T>(self, shared: &Shared<B>, body: impl FnOnce(&Task, &mut B) -> T) -> Option<T> {
@@ -322,7 +325,7 @@ impl<'a, 't> Worksharing<'a, 't> {
         self.member.construct(Kind::TryLoop, site, |cx| {
             let (region, phase) = (cx.region, cx.epoch.phase);
             let failure = cx.share_out(source, plan, site, |cx, pieces| region.try_loop(cx, pieces, body));
-            cx.note_type::<E>();
+            cx.hash_type::<E>();
             cx.end::<Wait>(site);
             // If this loop has stopped, a later one cannot before all have come to the exchange.
             if !region.loop_stop.has_failed(phase) {

@@ -1,16 +1,18 @@
 //! Finds the workers that a team lacks: idle ones that are scheduled as its primary thread is, and then new ones.
 
+#![forbid(unsafe_code)]
+
 use std::io;
 
 use super::{POOL, WorkerPool, return_workers_record, take_workers_record};
 use crate::machine::Scheduling;
-use crate::thread::Thread;
 use crate::thread::stack::{StackPlan, StackRequest};
-use crate::thread::worker::Order;
+use crate::thread::worker::{self, Order};
+use crate::thread::{SharedThread, Thread};
 use crate::{settings, sys};
 
 /// Up to `count` workers for the calling thread, and if they are fewer, why.
-pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static Thread>, io::Result<()>) {
+pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static SharedThread>, io::Result<()>) {
     let (was_known, scheduling) = (primary.inheritance.is_known(), primary.scheduling());
     let mut workers = POOL.with(|pool| pool.take_alike(scheduling, count));
     if workers.len() == count {
@@ -42,8 +44,8 @@ pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&
 
 impl WorkerPool {
     /// Takes up to `count` idle workers, from nested teams that are not in use if there are too few others.
-    fn take_alike(&mut self, scheduling: Scheduling, count: usize) -> Vec<&'static Thread> {
-        let is_alike = |worker: &Thread| worker.scheduling() == scheduling;
+    fn take_alike(&mut self, scheduling: Scheduling, count: usize) -> Vec<&'static SharedThread> {
+        let is_alike = |worker: &SharedThread| worker.scheduling() == scheduling;
         let mut found = self.idle_workers.iter().filter(|worker| is_alike(worker)).count();
         for team in &self.nested_teams {
             if found >= count {
@@ -60,7 +62,7 @@ impl WorkerPool {
         }
         // The last to have come back, in their old order.
         let mut passed = 0;
-        let is_taken = |worker: &mut &Thread| {
+        let is_taken = |worker: &mut &SharedThread| {
             passed += usize::from(is_alike(worker));
             is_alike(worker) && passed + count > found
         };
@@ -76,7 +78,7 @@ fn retire_idle_workers(kept: usize) {
         for worker in surplus {
             if let Some(handle) = pool.remove_worker(worker) {
                 handle.detach();
-                worker.order(Order::Exit);
+                worker::order(worker, Order::Exit);
                 pool.ending_workers.push(worker);
             }
         }
@@ -84,7 +86,7 @@ fn retire_idle_workers(kept: usize) {
 }
 
 /// Stops at the first thread that cannot be created.
-fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut Vec<&Thread>) -> io::Result<()> {
+fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut Vec<&SharedThread>) -> io::Result<()> {
     let request = StackRequest::new(settings::get(), count, is_nested);
     let plan = POOL.with(|pool| pool.stacks.reserve(&request, sys::memory::room()));
     for left in (1..=plan.count).rev() {
@@ -96,7 +98,7 @@ fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut 
     Ok(())
 }
 
-fn spawn_worker(creator: &Thread, plan: &StackPlan) -> io::Result<&'static Thread> {
+fn spawn_worker(creator: &Thread, plan: &StackPlan) -> io::Result<&'static SharedThread> {
     let worker = take_workers_record();
     creator.pass_scheduling_to(worker);
     let mut spawned: io::Result<_> = Err(io::ErrorKind::OutOfMemory.into());

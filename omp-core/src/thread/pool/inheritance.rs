@@ -4,74 +4,76 @@
 //! worker serves only threads that are scheduled as it is. What the system has said of that is kept, since some
 //! programs take workers from the pool for every region.
 
-use std::cell::Cell;
+#![forbid(unsafe_code)]
 
 use crate::affinity::Binding;
-use crate::machine::{self, Scheduling};
-use crate::settings;
-use crate::thread::Thread;
+use crate::machine::Scheduling;
+use crate::sync::spin_lock::SpinLock;
+use crate::thread::{SharedThread, Thread};
+use crate::{settings, sys};
 
-/// A thread uses its own. That of an idle worker is used under the pool's lock.
+/// Only the thread itself and holders of the pool's lock take this one, so none but a lost thread's is held at a `fork`.
 #[derive(Default)]
-pub(crate) struct Inheritance {
+pub(crate) struct Inheritance(SpinLock<Inherited>);
+
+#[derive(Clone, Copy, Default)]
+struct Inherited {
     /// As last seen, with the mask that the thread has when the runtime does not bind it.
-    scheduling: Cell<Option<Scheduling>>,
+    scheduling: Option<Scheduling>,
     /// Whether to ask the system again before relying on that.
-    is_in_doubt: Cell<bool>,
+    is_in_doubt: bool,
     /// A worker's number in the system.
-    native_id: Cell<u64>,
+    native_id: u64,
     /// Its creator's, at the time.
-    binding: Cell<Binding>,
+    binding: Binding,
 }
 
 impl Inheritance {
     /// For a new worker, on its own thread.
     pub(super) fn take_up(&self) {
-        self.native_id.set(machine::native_thread_id().unwrap_or(0));
-        self.binding.get().inherit();
+        let native_id = sys::thread::native_id().unwrap_or(0);
+        self.0.with(|it| it.native_id = native_id);
+        self.0.with(|it| it.binding).inherit();
     }
 
     /// For a record that goes to another thread.
     pub(super) fn forget_scheduling(&self) {
-        self.scheduling.set(None);
-        self.is_in_doubt.set(false);
+        self.0.with(|it| (it.scheduling, it.is_in_doubt) = (None, false));
     }
 
     pub(super) fn doubt_scheduling(&self) {
-        self.is_in_doubt.set(true);
+        self.0.with(|it| it.is_in_doubt = true);
     }
 
     pub(super) fn is_known(&self) -> bool {
-        self.scheduling.get().is_some() && !self.is_in_doubt.get()
+        self.0.with(|it| it.scheduling.is_some() && !it.is_in_doubt)
     }
 }
 
-impl Thread {
-    /// Of the calling thread, or of an idle worker. It asks the system only what it does not know.
+impl SharedThread {
+    /// That of the calling thread, or of an idle worker. It asks the system only what it does not know.
     pub(super) fn scheduling(&self) -> Scheduling {
-        let inheritance = &self.inheritance;
-        let last = inheritance.scheduling.get();
-        if let Some(known) = last.filter(|_| inheritance.is_known()) {
+        let Inherited { scheduling: last, is_in_doubt, native_id, .. } = self.inheritance.0.with(|it| *it);
+        if let Some(known) = last.filter(|_| !is_in_doubt) {
             return known;
         }
         // A worker that has forked has another number in the child.
-        let is_caller = Self::known().is_some_and(|caller| std::ptr::eq(caller, self));
-        let mut now = Scheduling::of_thread(if is_caller { 0 } else { inheritance.native_id.get() });
+        let is_caller = Thread::known().is_some_and(|caller| caller.is(self));
+        let mut now = Scheduling::of_thread(if is_caller { 0 } else { native_id });
         if settings::get().binds() {
             // Every region sets its workers' masks.
             now.mask = 0;
         } else if let Some(last) = last.filter(|_| self.place.get().is_some()) {
             now.mask = last.mask;
         }
-        inheritance.scheduling.set(Some(now));
-        inheritance.is_in_doubt.set(false);
+        self.inheritance.0.with(|it| (it.scheduling, it.is_in_doubt) = (Some(now), false));
         now
     }
 
     /// Fills in the record of a worker that this thread, the caller, is about to create.
-    pub(super) fn pass_scheduling_to(&self, worker: &Thread) {
-        worker.inheritance.scheduling.set(Some(self.scheduling()));
-        worker.inheritance.binding.set(Binding::current());
+    pub(super) fn pass_scheduling_to(&self, worker: &Self) {
+        let (scheduling, binding) = (self.scheduling(), Binding::current());
+        worker.inheritance.0.with(|it| (it.scheduling, it.binding) = (Some(scheduling), binding));
         worker.place.set(self.place.get());
     }
 }

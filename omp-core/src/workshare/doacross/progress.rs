@@ -11,6 +11,8 @@
 //!
 //! So a row before the reader's own is finished unless some member's `end` and `done` lie on either side of it.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::*, fence};
 

@@ -7,8 +7,9 @@ use omp_ompt::runtime::{self, Event, OffloadHost, Receiver, StartResult, TargetA
 use omp_ompt::{CodePtr, Data, Events, Runtime, TaskFlags};
 
 use crate::site::Site;
-use crate::thread::Thread;
-use crate::tool;
+use crate::team::initial;
+use crate::thread::{Thread, report};
+use crate::{events, tool};
 
 static COUNT_DEVICES: OnceLock<fn() -> usize> = OnceLock::new();
 /// The finalizer of the library that has connected.
@@ -45,12 +46,11 @@ pub(crate) fn num_devices() -> usize {
     COUNT_DEVICES.get().map_or(0, |count| count())
 }
 
-/// `ompt_libomp_connect`. It starts the runtime, and with it any tool.
+/// `ompt_libomp_connect`. The runtime has started, and with it any tool.
 ///
 /// # Safety
 /// `library` is an offload library's.
 pub unsafe fn connect(library: &'static StartResult) {
-    tool::this_thread();
     if tool::is_attached() {
         // SAFETY: the caller's promise.
         let finalize = unsafe { runtime::accept_offload_library::<Relay>(library) };
@@ -72,8 +72,13 @@ struct Relay;
 
 impl Receiver for Relay {
     fn deliver<E: Event>(event: impl FnOnce() -> Option<E>) {
-        if let Some(event) = tool::wants(E::BIT).then(event).flatten() {
-            tool::deliver_from_device(&event);
+        let Some(event) = events::wants(E::BIT).then(event).flatten() else { return };
+        let thread = report::this_thread();
+        // A trace also gets through while the tool's code is running, since that may be what asked for it.
+        if E::BIT == Events::DEVICE_TRACE && thread.inside_tool.get() {
+            events::call(&event, || report::task_key(thread));
+        } else {
+            report::deliver(&event);
         }
     }
 }
@@ -81,12 +86,12 @@ impl Receiver for Relay {
 // SAFETY: each word is in the record of the current task, of its parent, or of the thread.
 unsafe impl OffloadHost for Relay {
     extern "C" fn encountering_task() -> *const Data {
-        let task = tool::this_thread().task();
+        let task = report::this_thread().task().share();
         &task.parent.get().filter(|_| task.flags().contains(TaskFlags::TARGET)).unwrap_or(task).data
     }
 
     extern "C" fn target_task() -> *const Data {
-        let thread = tool::this_thread();
+        let thread = report::this_thread();
         if thread.task().flags().contains(TaskFlags::TARGET) {
             return &thread.task().data;
         }
@@ -95,37 +100,35 @@ unsafe impl OffloadHost for Relay {
     }
 }
 
-impl Thread {
-    /// Runs `kernel` as the initial task of a region on a CPU device, and gives the number of teams that it had.
-    pub fn run_kernel(&'static self, device: u32, thread_limit: u32, kernel: impl FnOnce()) -> u32 {
-        let mut member = self.member();
-        self.run_initial_task(|| {
-            member = self.member();
-            member.device.set(Some(device));
-            member.last_league_size.set(1);
-            self.limit_threads(thread_limit);
-            kernel();
-        });
-        member.device.set(None);
-        member.last_league_size.get()
-    }
+/// Runs `kernel` as the initial task of a region on a CPU device, and gives the number of teams that it had.
+pub fn run_kernel(thread: &'static Thread, device: u32, thread_limit: u32, kernel: impl FnOnce()) -> u32 {
+    let mut member = thread.member();
+    initial::run_task(thread, || {
+        member = thread.member();
+        member.team.set_device(Some(device));
+        member.last_league_size.set(1);
+        initial::limit_threads(thread, thread_limit);
+        kernel();
+    });
+    member.team.set_device(None);
+    member.last_league_size.get()
+}
 
-    /// The device that the current task runs on; none for the host.
-    pub fn device(&self) -> Option<u32> {
-        self.member().enclosing().find_map(|member| member.device.get())
-    }
+/// The device that the current task runs on; none for the host.
+pub fn device(thread: &Thread) -> Option<u32> {
+    thread.member().enclosing().find_map(|member| member.team.device())
+}
 
-    /// Runs a target construct or a device routine under a tool. `body` is given the place to report.
-    pub fn offload(&self, activity: Option<&TargetActivity>, site: Site, body: impl FnOnce(CodePtr)) {
-        let _entered = (site.cfa != 0).then(|| self.enter(site));
-        let outer = self.tool_state.target.replace(activity.map(std::ptr::NonNull::from));
-        body(self.codeptr(site));
-        self.tool_state.target.set(outer);
-    }
+/// Runs a target construct or a device routine under a tool. `body` is given the place to report.
+pub fn run_construct(thread: &Thread, activity: Option<&TargetActivity>, site: Site, body: impl FnOnce(CodePtr)) {
+    let _entered = (site.cfa != 0).then(|| report::enter(thread, site));
+    let outer = thread.tool_state.target.replace(activity.map(std::ptr::NonNull::from));
+    body(report::codeptr(thread, site));
+    thread.tool_state.target.set(outer);
+}
 
-    /// The target construct that this thread is carrying out.
-    pub(crate) fn target_activity(&self) -> Option<&TargetActivity> {
-        // SAFETY: it is set only while `offload` borrows it, which outlasts the callback or handler that asks.
-        self.tool_state.target.get().map(|activity| unsafe { activity.as_ref() })
-    }
+/// The target construct that this thread is carrying out.
+pub(crate) fn target_activity(thread: &Thread) -> Option<&TargetActivity> {
+    // SAFETY: it is set only while `offload` borrows it, which outlasts the callback or handler that asks.
+    thread.tool_state.target.get().map(|activity| unsafe { activity.as_ref() })
 }

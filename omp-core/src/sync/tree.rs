@@ -7,6 +7,8 @@
 //! 3. Each member that has passed fences, and loads `apart`. If that has reached the phase, it wakes its children in the
 //!    tree, and the last arrival also wakes the primary thread.
 
+#![forbid(unsafe_code)]
+
 use super::arrivals::ArrivalCounter;
 use super::mailbox::Mailbox;
 use super::shape::Shape;
@@ -18,7 +20,7 @@ use crate::shim::atomic::{AtomicU32, AtomicU64, Ordering::*, fence};
 #[repr(C)]
 pub struct BarrierNode {
     pub arrivals: ArrivalCounter,
-    /// Above the leaves: the member that came up from each child. The gate's RMWs publish them.
+    /// Above the leaves: the member that came up from each child. The counter's RMWs publish them.
     waiters: [AtomicU32; 4],
 }
 

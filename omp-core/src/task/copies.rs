@@ -34,9 +34,6 @@ pub struct ReductionItem {
     pub operations: Option<Operations>,
 }
 
-/// The size and alignment of one thread's block of copies.
-pub type CopyLayout = Layout;
-
 /// The blocks of all threads, side by side and zeroed. Clones share the memory.
 #[derive(Clone)]
 pub struct Copies {
@@ -69,7 +66,7 @@ impl Copies {
     ///
     /// # Safety
     /// Each item's copy fits `block`, and its operations can be called on it until the taskgroup ends.
-    pub unsafe fn new(items: impl IntoIterator<Item = ReductionItem>, block: CopyLayout, threads: u32) -> Self {
+    pub unsafe fn new(items: impl IntoIterator<Item = ReductionItem>, block: Layout, threads: u32) -> Self {
         let (items, threads): (SmallVec<_>, _) = (items.into_iter().collect(), threads as usize);
         let bytes = (block.size() + items.len()).saturating_mul(threads).max(1);
         let allocate = |layout| {
@@ -82,7 +79,7 @@ impl Copies {
         Self { items, blocks: Arc::new(CopyBlocks { start, stride: block.size(), threads, layout }) }
     }
 
-    /// The same blocks, for a member that knows the variables by other addresses.
+    /// These blocks again, for a member that knows the variables by other addresses.
     pub fn with_originals(&self, originals: impl IntoIterator<Item = usize>) -> Self {
         let items =
             self.items.iter().zip(originals).map(|(&item, original)| ReductionItem { original, ..item }).collect();
@@ -133,23 +130,24 @@ impl Copies {
     }
 }
 
-impl Thread {
+impl Copies {
     /// Gives the innermost taskgroup, which has no task yet, its reduction variables.
-    pub fn register_reduction(&self, copies: Arc<Copies>) {
-        if let Some(group) = self.task().groups().next() {
+    pub fn register(thread: &Thread, copies: Arc<Copies>) {
+        if let Some(group) = thread.task().groups().next() {
             group.copies.get_or_init(|| copies);
         }
     }
 
     /// Given the address of a reduction variable or of a copy, returns this thread's copy and the variable.
     #[inline]
-    pub fn reduction_copy(&self, address: usize) -> (*mut c_void, usize) {
-        let task = self.task();
-        let mut registered = task.groups().filter_map(|group| group.copies.get());
-        let Some((copies, (index, inner))) = registered.find_map(|copies| Some((copies, copies.find(address)?))) else {
+    pub fn find_own(thread: &Thread, address: usize) -> (*mut c_void, usize) {
+        let task = thread.task();
+        let found = task.groups().find_map(|group| Some((group, group.copies.get()?.find(address)?)));
+        let Some((copies, &(index, inner))) = found.as_ref().and_then(|(group, at)| Some((group.copies.get()?, at)))
+        else {
             message::fatal(format_args!("no enclosing taskgroup reduces the in_reduction variable at {address:#x}."));
         };
-        let (item, (copy, is_initialized)) = (&copies.items[index], copies.copy(self.member().num as usize, index));
+        let (item, (copy, is_initialized)) = (&copies.items[index], copies.copy(thread.member().num as usize, index));
         // SAFETY: the promise made to `Copies::new`; and only this thread uses its copy.
         unsafe {
             if let Some(operations) = item.operations.as_ref().filter(|_| !*is_initialized) {

@@ -1,14 +1,16 @@
 //! The parts of `num_threads` that few programs use: sizes for inner levels, and the `strict` modifier.
 
+#![forbid(unsafe_code)]
+
 use std::cell::RefCell;
-use std::sync::{Mutex, PoisonError};
 
 use omp_ompt::Severity;
 
-use super::Team;
+use super::{Team, error};
 use crate::icv::MAX_THREADS;
 use crate::mode;
 use crate::site::Site;
+use crate::sync::spin_lock::SpinLock;
 use crate::thread::Thread;
 
 /// What a `num_threads` clause says besides the size of its own team.
@@ -26,24 +28,18 @@ thread_local! {
 
 /// The sizes that a clause has left for the regions inside a team's; `None` if `OMP_NUM_THREADS` still rules.
 #[derive(Default)]
-pub(super) struct InnerSizes(Mutex<Option<Vec<u32>>>);
+pub(super) struct InnerSizes(SpinLock<Option<Vec<u32>>>);
 
-impl InnerSizes {
-    fn with<R>(&self, access: impl FnOnce(&mut Option<Vec<u32>>) -> R) -> R {
-        access(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-impl Thread {
+impl ThreadCounts {
     /// Applies to the next region that this thread starts.
-    pub fn push_thread_counts(&self, counts: ThreadCounts) {
+    pub fn push(self) {
         mode::set(mode::THREAD_COUNTS, true);
-        NEXT.set(counts);
+        NEXT.set(self);
     }
 
     /// A false `if` clause asks for one thread, whatever `num_threads` insists on.
     #[inline]
-    pub fn waive_strict_size(&self) {
+    pub fn waive_strict_size() {
         if mode::any(mode::THREAD_COUNTS) {
             NEXT.with_borrow_mut(|counts| counts.strict = None);
         }
@@ -60,11 +56,12 @@ impl Team {
             && self.size() < requested
         {
             let cause = format!("num_threads(strict: {requested}) got a team of {}. {message}", self.size());
-            outer.thread().raise(severity, &message, cause.trim_end(), Site::default());
+            error::raise(Thread::known()?, severity, &message, cause.trim_end(), Site::default());
         }
-        let mut sizes = if inner.is_empty() { outer.team.inner_sizes.with(|sizes| sizes.clone()) } else { Some(inner) };
+        let mut sizes =
+            if inner.is_empty() { outer.team.inner_sizes.0.with(|sizes| sizes.clone()) } else { Some(inner) };
         let next = sizes.as_mut().map(|sizes| if sizes.is_empty() { inherited } else { sizes.remove(0) });
-        self.inner_sizes.with(|own| *own = sizes);
+        self.inner_sizes.0.with(|own| *own = sizes);
         next.map(|size| size.clamp(1, MAX_THREADS))
     }
 }
