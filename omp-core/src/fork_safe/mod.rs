@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 pub(crate) use published::Published;
 
+use crate::sync::spin_lock::relax_while;
 use crate::sync::word_lock::WordLock;
 
 /// Guards every [`ForkSafe`], and is held across a `fork`.
@@ -41,7 +42,7 @@ impl<T> ForkSafe<T> {
 
 /// Keeps all threads out of every [`ForkSafe`]. It runs before a `fork`.
 pub(crate) extern "C" fn lock() {
-    (0..).take_while(|_| LOCK.holder() != 0 || !LOCK.try_lock(1)).for_each(crate::shim::relax);
+    relax_while(|| LOCK.holder() != 0 || !LOCK.try_lock(1));
 }
 
 /// Ends [`lock`]. It runs in the parent after a `fork`.

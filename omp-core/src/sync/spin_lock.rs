@@ -5,6 +5,16 @@
 use crate::shim::atomic::{AtomicBool, Ordering::*};
 use crate::shim::{UnsafeCell, relax};
 
+/// Waits for another thread to finish a step of a few instructions.
+#[inline]
+pub fn relax_while(mut is_busy: impl FnMut() -> bool) {
+    let mut attempt = 0u32;
+    while is_busy() {
+        relax(attempt);
+        attempt = attempt.saturating_add(1);
+    }
+}
+
 #[derive(Default)]
 pub struct SpinLock<T> {
     locked: AtomicBool,
@@ -41,10 +51,8 @@ impl<T> SpinLock<T> {
 
     #[cold]
     fn contend(&self) {
-        let mut attempt = 0u32;
-        while self.locked.load(Relaxed) || self.locked.compare_exchange(false, true, Acquire, Relaxed).is_err() {
-            relax(attempt);
-            attempt = attempt.saturating_add(1);
-        }
+        relax_while(|| {
+            self.locked.load(Relaxed) || self.locked.compare_exchange(false, true, Acquire, Relaxed).is_err()
+        });
     }
 }

@@ -137,7 +137,7 @@ fn work_off_tiny_flood(thread: &'static Thread, unfinished: usize) {
     let member = thread.member();
     if member.counters.follows_libgomp.get()
         && unfinished > PER_THREAD * thread.team().size() as usize
-        && spawn::may_run_child(thread)
+        && spawn::may_run_child(thread, !mode::any(mode::UNTHROTTLED))
     {
         run::own_tasks_while(thread, || member.queues.has_tiny_tasks());
     }

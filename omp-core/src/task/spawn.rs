@@ -51,6 +51,7 @@ impl StartFactors {
     #[inline(always)]
     fn start(self, thread: &Thread) -> Start {
         let (member, team) = (thread.member(), thread.team());
+        let is_usual = !mode::any(mode::TRACED | mode::CANCELLATION | mode::UNTHROTTLED);
         let is_flooded = || match self.has_priority {
             false => member.queues.has_pressure(if self.is_bulky { Pressure::Deep } else { Pressure::Flooded }),
             true => member.queues.lane_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
@@ -60,15 +61,14 @@ impl StartFactors {
             || team.kind != TeamKind::Active && (!self.marks.contains(Marks::DEFERS_ALONE) || team.level == 0);
         let is_included = || thread.is_in_final() && !thread.acts_for_outer_task.get();
         if !(self.clauses.contains(TaskFlags::UNDEFERRED)
-            || ((is_flooded() || is_alone()) && may_run_child(thread))
+            || ((is_flooded() || is_alone()) && may_run_child(thread, is_usual || !mode::any(mode::UNTHROTTLED)))
             || is_included())
         {
             return Start::Queued;
         }
         // Only a record can say that a task is the first final one.
         let needs_record = (self.clauses.contains(TaskFlags::FINAL) && !thread.is_in_final())
-            || (mode::any(mode::TRACED | mode::CANCELLATION)
-                && (mode::is_traced() || thread.recorded_task().is_cancelled()));
+            || (!is_usual && (mode::is_traced() || thread.recorded_task().is_cancelled()));
         if needs_record { Start::Immediate } else { Start::Unrecorded }
     }
 }
@@ -76,9 +76,8 @@ impl StartFactors {
 /// Whether running a deferrable child keeps the program's meaning. It might want a lock that this thread holds, or be
 /// one more link of an endless chain.
 #[inline(always)]
-pub(super) fn may_run_child(thread: &Thread) -> bool {
-    ((!thread.member().holds_lock() && !mode::any(mode::UNTHROTTLED)) || thread.team().level == 0)
-        && thread.chain.get().has_room()
+pub(super) fn may_run_child(thread: &Thread, is_throttled: bool) -> bool {
+    ((!thread.member().holds_lock() && is_throttled) || thread.team().level == 0) && thread.chain.get().has_room()
 }
 
 /// How a task with no priority, event or dependence would start. A caller asks so that it need not allocate one.

@@ -15,10 +15,10 @@ use crate::cells::FrozenCell;
 use crate::icv::Icvs;
 use crate::memory::Residence;
 use crate::settings;
-use crate::shim::relax;
 use crate::site::Site;
 use crate::sync::chunk_range::ChunkRange;
 use crate::sync::queues::MemberQueues;
+use crate::sync::spin_lock::relax_while;
 use crate::task::{LocalTask, RunningTask, Sleeper, TaskRef};
 use crate::thread::SharedThread;
 use crate::workshare::Workshare;
@@ -105,7 +105,7 @@ impl SharedMember {
     pub(crate) fn assign_thread(&self, thread: Option<&'static SharedThread>) {
         let thread = thread.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut();
         if self.thread.load(Relaxed) != thread {
-            (0..).take_while(|_| self.queues.is_lent()).for_each(relax);
+            relax_while(|| self.queues.is_lent());
             self.thread.store(thread, Release);
         }
     }

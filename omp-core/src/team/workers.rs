@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use super::{LocalMember, SharedMember, Team, TeamKind, after_fork};
 use crate::icv::{Icvs, MAX_THREADS};
+use crate::sync::spin_lock::relax_while;
 use crate::thread::{SharedThread, Thread, pool};
 use crate::{message, settings};
 
@@ -139,7 +140,7 @@ impl Team {
     }
 
     fn claim(&self) {
-        (0..).take_while(|_| !self.try_claim()).for_each(crate::shim::relax);
+        relax_while(|| !self.try_claim());
     }
 
     pub(crate) fn release_claim(&self) {

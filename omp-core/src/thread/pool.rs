@@ -18,6 +18,7 @@ use super::worker::{self, Order};
 use super::{SharedThread, Thread, exit};
 use crate::fork_safe::ForkSafe;
 use crate::memory::Residence;
+use crate::sync::spin_lock::relax_while;
 use crate::sys;
 use crate::sys::thread::Handle;
 use crate::task::slabs;
@@ -217,7 +218,7 @@ fn order_idle_workers(thread: Option<&Thread>, order: Order) {
     let workers = idle.iter().copied().chain(own);
     workers.clone().for_each(|worker| worker::order(worker, order));
     for worker in workers {
-        (0..).take_while(|_| worker.mailbox.is_busy()).for_each(crate::shim::relax);
+        relax_while(|| worker.mailbox.is_busy());
     }
     POOL.with(|pool| pool.idle_workers.extend(idle));
 }
