@@ -15,6 +15,7 @@ mod fork_safe;
 mod lifecycle;
 mod lock;
 mod mode;
+mod mutex;
 mod nesting;
 mod policy;
 mod shim;
@@ -35,8 +36,11 @@ pub mod machine;
 pub mod memory;
 #[doc(hidden)]
 pub mod message;
+#[cfg(feature = "c-abi")]
 #[doc(hidden)]
 pub mod raw;
+#[cfg(not(feature = "c-abi"))]
+mod raw;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]

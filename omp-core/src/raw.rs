@@ -109,9 +109,8 @@ pub mod tool {
 }
 
 /// What an offload library needs.
+#[cfg(feature = "c-abi")]
 pub mod offload {
-    pub use crate::tool::offload::{
-        connect, count_devices_with, device, expect_llvms_library, has_llvms_library, run_construct, run_kernel,
-        unique_id,
-    };
+    pub use crate::tool::offload::library::{connect, device, run_construct, run_kernel, unique_id};
+    pub use crate::tool::offload::{count_devices_with, expect_llvms_library, has_llvms_library};
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 /// From the bottom up. A module imports only from earlier rows, and from its own.
 const LAYERS: &[&[&str]] = &[
     &["cells"],
+    &["mutex"],
     &["site"],
     &["sys"],
     &["shim"],

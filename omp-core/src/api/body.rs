@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
-use parking_lot::Mutex;
-
 use super::nesting::NestingLevel;
+use crate::mutex::Mutex;
 use crate::raw::{self, Thread};
 use crate::site::Site;
 use crate::{message, mode, sys};

@@ -10,9 +10,11 @@ mod context;
 mod critical;
 mod lend;
 mod loops;
+#[cfg(feature = "macros")]
 mod macros;
 mod nesting;
 pub mod op;
+#[cfg(feature = "rayon")]
 mod rayon;
 mod shared;
 mod source;
@@ -25,7 +27,9 @@ pub use context::Task;
 pub use critical::Critical;
 pub use lend::{Item, Lend};
 pub use loops::Schedule;
+#[cfg(feature = "macros")]
 pub use macros::{parallel, task};
+#[cfg(feature = "rayon")]
 pub use rayon::rayon_pool;
 pub use shared::{Buffers, Shared, SharedChunksMut, SharedIter, SharedIterMut};
 pub use source::{Chunks, ChunksMut, Collapse, Indexed, Integer, Source, chunks, chunks_mut, collapse, indexed};

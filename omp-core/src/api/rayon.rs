@@ -12,11 +12,11 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-use parking_lot::Mutex;
 use rayon_core::{ThreadPoolBuilder, Yield};
 
 use super::nesting::NestingLevel;
 use crate::affinity::{self, Placement};
+use crate::mutex::Mutex;
 use crate::raw::{Thread, pool};
 use crate::settings;
 
@@ -96,19 +96,20 @@ pub struct RayonPrimary {
 }
 
 impl RayonPrimary {
-    /// Returns `None` on any other thread, or if it is to run the region alone. A `num_threads` of zero may become one.
+    /// Gives a value only to one of rayon's workers that may have a team. The number is the size to ask for, which is one
+    /// for any other of its workers.
     #[inline]
-    pub fn arrive(thread: &'static Thread, num_threads: &mut u32) -> Option<Self> {
-        rayon_core::current_thread_index()?;
-        let rayon_primary = match *num_threads {
+    pub fn arrive(thread: &'static Thread, num_threads: u32) -> (Option<Self>, u32) {
+        if rayon_core::current_thread_index().is_none() {
+            return (None, num_threads);
+        }
+        let rayon_primary = match num_threads {
             0 if TEAM_IS_LENT.load(Relaxed) => None,
             1 => None,
             asked => Self::take_team(thread, asked == 0),
         };
-        if rayon_primary.is_none() {
-            *num_threads = 1;
-        }
-        rayon_primary
+        let size = if rayon_primary.is_some() { num_threads } else { 1 };
+        (rayon_primary, size)
     }
 
     fn take_team(thread: &'static Thread, is_default: bool) -> Option<Self> {

@@ -10,25 +10,25 @@ use std::cell::Cell;
 use crate::machine;
 use crate::sys::pages;
 
-/// Where a record lies.
+/// The memory that a record lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Residence {
+pub(crate) enum Backing {
     /// Among other data, so it cannot move.
-    Shared,
+    Heap,
     /// In pages of its own, which have last been sent to this node, if any.
-    Own(Option<usize>),
+    OwnPages(Option<usize>),
 }
 
-impl Residence {
-    /// For a new record of a worker.
+impl Backing {
+    /// The backing for a new record of a worker.
     pub fn for_worker() -> Self {
-        if machine::has_several_nodes() { Self::Own(None) } else { Self::Shared }
+        if machine::has_several_nodes() { Self::OwnPages(None) } else { Self::Heap }
     }
 
     /// Keeps `record` for ever.
     #[inline]
     pub fn leak<T>(self, record: T) -> &'static T {
-        if self == Self::Shared {
+        if self == Self::Heap {
             return Box::leak(Box::new(record));
         }
         let layout = in_whole_pages::<T>();
@@ -45,21 +45,21 @@ impl Residence {
     }
 }
 
-/// They come from the heap, where a leak checker follows the record's pointers.
+/// The layout of a record's own pages. They too come from the heap, where a leak checker follows its pointers.
 fn in_whole_pages<T>() -> Layout {
     let layout = Layout::from_size_align(size_of::<T>().max(1), align_of::<T>().max(pages::page_size()));
     layout.expect("a record is small").pad_to_align()
 }
 
-/// Moves `record`, which was leaked with this `residence`, to the node of the calling thread, which is bound.
+/// Moves `record`, which was leaked with this `backing`, to the node of the calling thread, which is bound.
 #[inline]
-pub(crate) fn move_here<T>(record: &T, residence: &Cell<Residence>) {
-    if let Residence::Own(last) = residence.get() {
+pub(crate) fn move_here<T>(record: &T, backing: &Cell<Backing>) {
+    if let Backing::OwnPages(last) = backing.get() {
         std::hint::cold_path();
         let node = pages::current_node();
         if last != Some(node) {
             pages::migrate(std::ptr::from_ref(record).cast(), in_whole_pages::<T>().size(), node);
-            residence.set(Residence::Own(Some(node)));
+            backing.set(Backing::OwnPages(Some(node)));
         }
     }
 }
@@ -69,15 +69,15 @@ mod tests {
     use super::*;
 
     /// Like the engine's records, these stay within a leak checker's sight.
-    fn record(residence: Residence, fill: u8) -> &'static [u8; 5000] {
+    fn record(backing: Backing, fill: u8) -> &'static [u8; 5000] {
         static ALL: std::sync::Mutex<Vec<&[u8; 5000]>> = std::sync::Mutex::new(Vec::new());
-        ALL.lock().unwrap().push_mut(residence.leak([fill; 5000]))
+        ALL.lock().unwrap().push_mut(backing.leak([fill; 5000]))
     }
 
     #[test]
     fn records_with_their_own_pages_share_none() {
         let page = pages::page_size();
-        let records: Vec<_> = (0..20u8).map(|fill| (record(Residence::Own(None), fill), Box::new(fill))).collect();
+        let records: Vec<_> = (0..20u8).map(|fill| (record(Backing::OwnPages(None), fill), Box::new(fill))).collect();
         for (record, fill) in &records {
             let start = std::ptr::from_ref(*record).addr();
             let own = start..start + 5000usize.next_multiple_of(page);
@@ -88,10 +88,10 @@ mod tests {
 
     #[test]
     fn only_a_record_with_its_own_pages_moves_and_it_keeps_its_contents() {
-        for before in [Residence::Shared, Residence::Own(None)] {
-            let (record, residence) = (record(before, 7), Cell::new(before));
-            move_here(record, &residence);
-            assert_eq!(matches!(residence.get(), Residence::Own(Some(_))), before != Residence::Shared);
+        for before in [Backing::Heap, Backing::OwnPages(None)] {
+            let (record, backing) = (record(before, 7), Cell::new(before));
+            move_here(record, &backing);
+            assert_eq!(matches!(backing.get(), Backing::OwnPages(Some(_))), before != Backing::Heap);
             assert_eq!(*record, [7; 5000]);
         }
     }

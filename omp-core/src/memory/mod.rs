@@ -6,4 +6,4 @@ mod local;
 
 #[cfg(feature = "c-abi")]
 pub use allocator::*;
-pub(crate) use local::{Residence, move_here};
+pub(crate) use local::{Backing, move_here};

@@ -3,13 +3,14 @@
 //! A detached task completes on the second of two steps, the end of its body and its fulfilment. Each is one RMW
 //! (`AcqRel`) on `event`, so exactly one finds the other done, and sees what it wrote.
 
+use std::cell::Cell;
 use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::TaskStatus;
-use parking_lot::ReentrantMutex;
 
 use super::{GroupRef, LocalTask, Marks, NewTask, OwnedTask, SharedTask, TaskRef};
 use crate::mode;
+use crate::mutex::Mutex;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::thread::Thread;
 
@@ -135,9 +136,15 @@ impl SharedTask {
     /// steps in the order that they are taken in, since it frees what it keeps for the task at the second.
     #[inline(never)]
     fn take_step(&self, report: impl FnOnce(bool) -> bool) -> bool {
-        static REPORTING: ReentrantMutex<()> = ReentrantMutex::new(());
-        let _in_order = mode::is_traced().then(|| REPORTING.lock());
-        report(self.event.swap(ONE_STEP, AcqRel) != NEITHER_STEP)
+        static REPORTING: Mutex<()> = Mutex::new(());
+        // A tool may fulfil another event from its callback, on the thread that holds the lock.
+        thread_local!(static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) });
+        let in_order = (mode::is_traced() && !HOLDS_LOCK.replace(true)).then(|| REPORTING.lock());
+        let result = report(self.event.swap(ONE_STEP, AcqRel) != NEITHER_STEP);
+        if in_order.is_some() {
+            HOLDS_LOCK.set(false);
+        }
+        result
     }
 
     /// What it adds to its parent's count until it completes, beside [`ALIVE`].

@@ -13,7 +13,7 @@ use super::{Counters, League, ResultSlot, Team, TeamKind};
 use crate::affinity::Placement;
 use crate::cells::FrozenCell;
 use crate::icv::Icvs;
-use crate::memory::Residence;
+use crate::memory::Backing;
 use crate::settings;
 use crate::site::Site;
 use crate::sync::chunk_range::ChunkRange;
@@ -66,7 +66,7 @@ pub struct LocalMember {
     /// The number of teams in the last `teams` region that it started.
     pub(crate) last_league_size: Cell<u32>,
     pub(crate) implicit: Cell<MaybeUninit<LocalTask>>,
-    pub(super) residence: Cell<Residence>,
+    pub(super) backing: Cell<Backing>,
 }
 
 impl Deref for LocalMember {
@@ -124,7 +124,7 @@ impl SharedMember {
 impl LocalMember {
     /// `outer` is for a primary member.
     pub(super) fn new(team: &'static Team, num: u32, outer: Option<&'static Self>) -> &'static Self {
-        let residence = if num == 0 { Residence::Shared } else { Residence::for_worker() };
+        let backing = if num == 0 { Backing::Heap } else { Backing::for_worker() };
         let shared = SharedMember {
             team,
             num,
@@ -138,7 +138,7 @@ impl LocalMember {
             offer: CachePadded::default(),
             result_slots: Default::default(),
         };
-        let member = residence.leak(Self {
+        let member = backing.leak(Self {
             shared,
             counters: Counters::new(),
             workshare: Workshare::default(),
@@ -151,7 +151,7 @@ impl LocalMember {
             fork_event: Cell::default(),
             last_league_size: Cell::new(0),
             implicit: Cell::new(MaybeUninit::uninit()),
-            residence: Cell::new(residence),
+            backing: Cell::new(backing),
         });
         std::ptr::from_ref(member).expose_provenance();
         let flags = if team.kind == TeamKind::Initial { TaskFlags::INITIAL } else { TaskFlags::IMPLICIT };

@@ -22,8 +22,8 @@ pub(super) fn take_place(thread: &Thread, member: &LocalMember, setup: &Setup) {
     let old_places = [member.placement.replace(placement).place, thread.place.get()];
     move_to(thread, placement);
     if placement.place.is_some() && old_places != [placement.place; 2] {
-        memory::move_here(thread, &thread.residence);
-        memory::move_here(member, &member.residence);
+        memory::move_here(thread, &thread.backing);
+        memory::move_here(member, &member.backing);
     }
 }
 

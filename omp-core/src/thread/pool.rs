@@ -17,7 +17,7 @@ use super::wait::WaitSpec;
 use super::worker::{self, Order};
 use super::{SharedThread, Thread, exit};
 use crate::fork_safe::ForkSafe;
-use crate::memory::Residence;
+use crate::memory::Backing;
 use crate::sync::spin_lock::relax_while;
 use crate::sys;
 use crate::sys::thread::Handle;
@@ -62,7 +62,7 @@ pub(crate) fn forget_threads() -> u32 {
 
 /// A record for an initial thread that is new to the runtime.
 pub(crate) fn take_record() -> &'static Thread {
-    reuse_or_make(POOL.with(|pool| pool.spare_initial.pop()), || Residence::Shared)
+    reuse_or_make(POOL.with(|pool| pool.spare_initial.pop()), || Backing::Heap)
 }
 
 fn take_workers_record() -> &'static SharedThread {
@@ -70,13 +70,13 @@ fn take_workers_record() -> &'static SharedThread {
         pool.collect_ended_workers();
         pool.spare_workers.pop()
     });
-    reuse_or_make(spare, Residence::for_worker)
+    reuse_or_make(spare, Backing::for_worker)
 }
 
-fn reuse_or_make(spare: Option<&'static SharedThread>, residence: fn() -> Residence) -> &'static Thread {
+fn reuse_or_make(spare: Option<&'static SharedThread>, backing: fn() -> Backing) -> &'static Thread {
     // SAFETY: a spare record's thread has ended, and the pool's lock has given it to this thread alone.
     let spare = spare.map(|spare| unsafe { spare.take_over() });
-    let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), residence()));
+    let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), backing()));
     thread.data.set(0);
     thread.place.set(None);
     thread.inheritance.forget_scheduling();

@@ -15,7 +15,7 @@ use super::registry::Identity;
 use super::tool_state::{InsideTool, ToolState};
 use super::wait::Waiting;
 use crate::icv::Icvs;
-use crate::memory::Residence;
+use crate::memory::Backing;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
 use crate::sys;
@@ -61,7 +61,7 @@ pub struct Thread {
     pub next_clauses: Cell<ParallelClauses>,
     /// Its member in the team of one that it is in outside any region.
     pub(crate) home: &'static LocalMember,
-    pub(crate) residence: Cell<Residence>,
+    pub(crate) backing: Cell<Backing>,
 }
 
 /// The place that a thread is bound to, if any. Relaxed: others read it only while the thread is idle in the pool.
@@ -112,9 +112,9 @@ impl Deref for Thread {
 }
 
 impl Thread {
-    pub(super) fn new(id: u32, residence: Residence) -> &'static Self {
+    pub(super) fn new(id: u32, backing: Backing) -> &'static Self {
         let home = Team::initial();
-        let thread = residence.leak(Self {
+        let thread = backing.leak(Self {
             shared: SharedThread { id, ..SharedThread::default() },
             task: Cell::new(home.implicit_task()),
             chain: Cell::default(),
@@ -127,7 +127,7 @@ impl Thread {
             tool_state: ToolState::default(),
             next_clauses: Cell::default(),
             home,
-            residence: Cell::new(residence),
+            backing: Cell::new(backing),
         });
         std::ptr::from_ref(thread).expose_provenance();
         home.assign_thread(Some(thread));

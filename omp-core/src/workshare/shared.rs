@@ -6,8 +6,7 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
+use crate::mutex::Mutex;
 use crate::thread::Thread;
 
 struct SharedState {

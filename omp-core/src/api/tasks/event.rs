@@ -6,9 +6,8 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::Scope;
+use crate::mutex::Mutex;
 use crate::raw::TaskRef;
 
 /// What a detached task waits for. It can be sent anywhere, and dropping it fulfils it too.

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use parking_lot::Mutex;
-
 use super::Member;
 use super::region::{Region, RegionClauses};
 use crate::api::body::{current_thread, here};
 use crate::api::{Buffers, Item, ProcBind, Schedule, Task, WaitPolicy};
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS};
+use crate::mutex::Mutex;
 use crate::raw::Thread;
 use crate::site::Site;
 

@@ -1,7 +1,5 @@
 //! Regions that are one loop. The members run the runtime's own code on one source, so they cannot disagree.
 
-use parking_lot::Mutex;
-
 use super::builder::start;
 use super::partials::Partials;
 use super::region::Region;
@@ -12,6 +10,7 @@ use crate::api::op::Reduce;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
+use crate::mutex::Mutex;
 use crate::raw::Thread;
 
 impl TeamBuilder {

@@ -3,13 +3,13 @@
 //! A small team's members each leave their own. A large team passes them up its tree, and only the root leaves any.
 
 use crossbeam_utils::CachePadded;
-use parking_lot::Mutex;
 use smallvec::smallvec;
 
 use super::region::Region;
 use super::tree::{Part, Purpose, is_small};
 use crate::api::loops::{self, Parts};
 use crate::api::op::Reduce;
+use crate::mutex::Mutex;
 use crate::raw::Thread;
 
 pub(super) struct Partials<T>(CachePadded<Mutex<Parts<T>>>);

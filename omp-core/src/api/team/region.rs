@@ -9,7 +9,6 @@ use crate::api::body::{self, FirstPanic, OnDrop};
 use crate::api::context::Epoch;
 use crate::api::loops::LoopClauses;
 use crate::api::nesting::NestingLevel;
-use crate::api::rayon::RayonPrimary;
 use crate::api::tasks::OpenEvents;
 use crate::icv::ProcBind;
 use crate::mode;
@@ -98,8 +97,9 @@ impl Region {
 
     fn launch(&self, thread: &'static Thread, workers: &WorkerClosure, primary: &mut dyn FnMut()) {
         let clauses = &self.clauses;
-        let mut num_threads = if clauses.is_serial { 1 } else { clauses.num_threads };
-        let _rayon_primary = RayonPrimary::arrive(thread, &mut num_threads);
+        let num_threads = if clauses.is_serial { 1 } else { clauses.num_threads };
+        #[cfg(feature = "rayon")]
+        let (_rayon_primary, num_threads) = crate::api::rayon::RayonPrimary::arrive(thread, num_threads);
         let mut region = || {
             let outer = NestingLevel::enter();
             let mut joining = None;

@@ -9,7 +9,7 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*, fence};
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 
 #[derive(Default)]
 pub struct LoopStop {
