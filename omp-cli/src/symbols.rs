@@ -163,7 +163,7 @@ impl Module {
         let calls = self.inlined_calls(address);
         let own = calls.iter().find(|call| !is_inlined_from_runtime(call));
         let source = own.or(calls.last()).cloned().unwrap_or_default();
-        let named = symbol.map(|(_, name)| addr2line::demangle_auto(name.into(), None).into_owned());
+        let named = symbol.map(|(_, name)| demangle(name));
         Some(Place {
             function: source.function.or(named),
             offset: address - symbol.map_or(0, |(range, _)| range.start),
@@ -195,7 +195,7 @@ impl Module {
         };
         let calls = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
             let (file, line) = frame.location.and_then(|at| at.file.zip(at.line))?;
-            let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+            let function = frame.function.and_then(|name| Some(demangle(&name.raw_name().ok()?)));
             Some(Place { function, line: Some((file.into(), line)), ..Place::default() })
         });
         calls.collect()
@@ -240,4 +240,14 @@ fn separate_debug_file(path: &Path, file: &object::File) -> Option<PathBuf> {
     let link = file.gnu_debuglink().ok().flatten().map(|(name, _)| OsStr::from_bytes(name));
     let by_link = link.into_iter().flat_map(|name| folders.iter().map(move |folder: &PathBuf| folder.join(name)));
     by_id.into_iter().chain(by_link).find(|candidate| candidate != path && candidate.is_file())
+}
+
+/// A symbol's name as its source has it. A C name such as `l` or `f` would also read as the mangled name of a type.
+pub fn demangle(name: &str) -> String {
+    if name.starts_with('_') { addr2line::demangle_auto(name.into(), None).into_owned() } else { name.to_owned() }
+}
+
+#[test]
+fn only_mangled_names_are_demangled() {
+    assert_eq!(["l", "f", "_ZN4bank4lockE"].map(demangle), ["l", "f", "bank::lock"]);
 }

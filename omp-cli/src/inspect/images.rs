@@ -117,7 +117,7 @@ impl Images {
             for symbol in file.symbols().chain(file.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Data) {
                 let start = symbol.address().wrapping_add(image.bias);
                 for &address in addresses.range(start..start.saturating_add(symbol.size())) {
-                    let name = addr2line::demangle_auto(symbol.name().unwrap_or_default().into(), None);
+                    let name = crate::symbols::demangle(symbol.name().unwrap_or_default());
                     let offset = if address == start { String::new() } else { format!("+{}", address - start) };
                     names.insert(address, format!("{name}{offset}"));
                 }

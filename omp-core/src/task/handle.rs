@@ -4,11 +4,10 @@
 //! |---|---|---|
 //! | [`TaskRef`] | Any thread, any number of times | The shared fields |
 //! | [`RunningTask`] | The thread that runs the task. It is not `Send` | The owner's cells too |
-//! | [`OwnedTask`] | One thread. It moves, and is not `Copy` | Those cells, and the right to queue, start or free the task |
+//! | [`OwnedTask`] | One thread. It is not `Copy`, and changes threads only through a queue, a node or a count | Those cells, and the right to queue, start or free the task |
 //!
 //! None has a lifetime. The engine keeps one only while the task runs, is queued, or has a live descendant or event.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::NonNull;
@@ -159,14 +158,14 @@ impl RunningTask {
 
 /// The one handle through which an explicit task is queued, started or freed.
 #[must_use]
-pub(super) struct OwnedTask(TaskRef, PhantomData<Cell<()>>);
+pub(super) struct OwnedTask(TaskRef, PhantomData<*const ()>);
 
 impl Deref for OwnedTask {
     type Target = LocalTask;
 
     #[inline(always)]
     fn deref(&self) -> &LocalTask {
-        // SAFETY: there is one such handle, and it is not `Sync`.
+        // SAFETY: there is one such handle, and it cannot leave its thread.
         unsafe { self.0.as_local() }
     }
 }

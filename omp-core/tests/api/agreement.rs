@@ -55,6 +55,21 @@ fn a_mismatch_with_no_barrier_after_it_is_found_at_the_end() {
     assert_mismatch(|cx, odd| _ = odd.then(|| cx.nowait().single(|_| ())));
 }
 
+/// Two opposite Thue-Morse sequences have the same value under any polynomial hash.
+#[test]
+#[allow(clippy::if_same_then_else)]
+fn constructs_differ_in_a_regular_pattern() {
+    assert_mismatch(|cx, odd| {
+        for index in 0..1024u32 {
+            if (index.count_ones() % 2 == 0) == odd {
+                cx.nowait().single(|_| ());
+            } else {
+                cx.nowait().single(|_| ());
+            }
+        }
+    });
+}
+
 #[test]
 fn results_differ_in_type() {
     fn single<T: Default + Clone + Send + Sync + 'static>(cx: &mut Member) {

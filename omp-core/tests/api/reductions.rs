@@ -92,3 +92,16 @@ fn tasks_add_to_a_reducer_from_any_depth() {
         assert_eq!(levels.finish(), [1, 2, 4, 8, 16, 32, 64, 128]);
     }
 }
+
+#[test]
+fn a_small_team_scans_large_values_in_the_order_of_small_ones() {
+    fn scan<const N: usize>(threads: usize) -> Vec<u64> {
+        let mut bits = vec![0; 100_000];
+        let input = |_: &Task, (i, _): (usize, &mut u64)| [1.0 / (i + 1) as f64; N];
+        team()
+            .num_threads(threads)
+            .inclusive_scan(indexed(&mut bits), op::Sum, input, |_, (_, out), sum| *out = sum[0].to_bits());
+        bits
+    }
+    assert!([2, 3, 8].into_iter().all(|threads| scan::<8>(threads) == scan::<1>(threads)));
+}

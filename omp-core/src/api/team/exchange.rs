@@ -41,15 +41,13 @@ impl<V> Link<V> {
         self.parent().map_or(self, Self::root)
     }
 
-    /// Combines `first` with the values between the root and this link, its own included.
-    fn fold_from_root(&self, first: V, combine: &dyn Fn(V, V) -> V) -> V
+    /// Combines the values between the root and this link, its own included. The root has none.
+    fn fold_from_root(&self, combine: &dyn Fn(V, V) -> V) -> Option<V>
     where
         V: Clone,
     {
-        match self.parent() {
-            Some(parent) => combine(parent.fold_from_root(first, combine), self.value.clone()),
-            None => first,
-        }
+        let earlier = self.parent()?.fold_from_root(combine);
+        Some(earlier.into_iter().fold(self.value.clone(), |own, earlier| combine(earlier, own)))
     }
 }
 
@@ -140,8 +138,9 @@ impl Member<'_> {
     fn scan_in_tree<T: Common>(&mut self, first: T, part: T, combine: &dyn Fn(T, T) -> T, site: Site) -> (T, T) {
         // Each child learns what comes before it within its parent's subtree.
         let absorb = |left: T, right| (combine(left.clone(), right), left);
-        let read =
-            |link: &Link<T>| (link.fold_from_root(first.clone(), combine), combine(first, link.root().value.clone()));
+        // The root starts from `first`, so that a flat team combines strictly from left to right.
+        let part = if self.thread_num() == 0 { combine(first.clone(), part) } else { part };
+        let read = |link: &Link<T>| (link.fold_from_root(combine).unwrap_or(first), link.root().value.clone());
         self.link_in_tree(part, Phase::GoesOn, site, absorb, |total| total, read)
     }
 

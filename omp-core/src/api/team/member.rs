@@ -8,12 +8,12 @@
 #![forbid(unsafe_code)]
 
 use std::any::TypeId;
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use omp_ompt::SyncKind;
-use rustc_hash::FxHasher;
+use rustc_hash::FxBuildHasher;
 
 use super::region::Region;
 use crate::api::Task;
@@ -35,7 +35,7 @@ pub struct Member<'t> {
     pub(super) task: Task,
     pub(super) region: &'t Region,
     origin: Origin,
-    hash: FxHasher,
+    hash: u64,
     /// What it compared at the last rendezvous.
     token: u32,
     /// How many rendezvous it has passed.
@@ -116,7 +116,7 @@ impl<'t> Member<'t> {
     #[inline(always)]
     pub(super) fn run(task: Task, region: &'t Region, body: impl FnOnce(&mut Member)) {
         let origin = Origin::current(task.thread);
-        let (hash, is_invariant) = (FxHasher::with_seed(1), PhantomData);
+        let (hash, is_invariant) = (0, PhantomData);
         let mut member =
             Self { task, region, origin, hash, token: 0, rounds: 0, constructs: 0, room: u64::MAX, is_invariant };
         body(&mut member);
@@ -166,7 +166,8 @@ impl<'t> Member<'t> {
     /// Adds a parameter of the current construct to the hash.
     #[inline(always)]
     pub(super) fn hash_word(&mut self, word: u64) {
-        self.hash.write_u64(word);
+        // One running hasher would be a polynomial, in which some regular patterns cancel.
+        self.hash = FxBuildHasher.hash_one((self.hash, word, 1));
     }
 
     /// Adds the construct's length. The team's cursor must not wrap round to a loop that a slower member is still in,
@@ -180,7 +181,7 @@ impl<'t> Member<'t> {
 
     #[inline(always)]
     pub(super) fn hash_type<T: 'static>(&mut self) {
-        TypeId::of::<T>().hash(&mut self.hash);
+        self.hash_word(FxBuildHasher.hash_one(TypeId::of::<T>()));
     }
 
     #[inline(always)]
@@ -200,7 +201,7 @@ impl<'t> Member<'t> {
     /// The token's two low bits are no hash. So members that pass a rendezvous together are sure to be in one phase.
     #[inline(always)]
     fn agrees(&mut self, phase: Phase) -> bool {
-        let token = ((self.hash.finish() % (1 << 30)) << 2 | (self.rounds % 2) << 1 | phase as u64) as u32;
+        let token = ((self.hash % (1 << 30)) << 2 | (self.rounds % 2) << 1 | phase as u64) as u32;
         barrier::agree(self.thread, token, std::mem::replace(&mut self.token, token))
     }
 
