@@ -163,8 +163,10 @@ impl<'a, R: Fn(u32) -> &'a ChunkRange, S: Fn(u32) -> Range<u64>> LoopRanges<'a, 
                     }
                 }
             }
-            // A cancelled loop leaves its members in the set, which would then hide their chunks of this one.
-            if attempt >= 2 && self.is_large() && self.empty.count(self.threads) == self.threads as usize {
+            // A cancelled loop leaves its members in the set, which would then hide their chunks of this one. A team
+            // that has shrunk since keeps no set, so there any member is such a leftover.
+            let is_stale = |members| members >= if self.is_large() { self.threads as usize } else { 1 };
+            if attempt >= 2 && is_stale(self.empty.count(self.threads)) {
                 self.empty.clear(self.threads);
             }
             match pending {

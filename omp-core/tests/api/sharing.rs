@@ -143,6 +143,20 @@ fn long_iterations_are_shared_under_every_dynamic_schedule() {
     });
 }
 
+#[test]
+fn a_loop_that_was_left_early_hides_no_work_of_a_later_team() {
+    for (before, after) in [(64, 2), (64, 7), (64, 12), (12, 3), (3, 64)] {
+        for first in [3, 400, 998] {
+            let fails_from_first = |_: &Task, i| if i < first { Ok(()) } else { Err(i) };
+            let earlier = team().num_threads(before).schedule(Schedule::Dynamic(1));
+            assert_eq!(earlier.try_for_each(0..1000, fails_from_first), Err(first));
+            let work = Work::new(1000, 0..after);
+            team().num_threads(after).schedule(Schedule::Dynamic(1)).for_each(work.items(), |cx, i| work.run(cx, i));
+            work.check();
+        }
+    }
+}
+
 /// A thread that waits in a `join` runs only descendants. So the long leaves are one subtree, or few enough that each can
 /// keep a thread waiting at every level above it.
 #[test]
