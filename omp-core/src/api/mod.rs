@@ -20,6 +20,7 @@ mod shared;
 mod source;
 mod tasks;
 mod team;
+mod thread_bound;
 mod thread_private;
 mod tool;
 

@@ -10,6 +10,14 @@ fn a_context_to_rayon(cx: &Task) {
     rayon_pool().build().unwrap().install(|| cx.thread_num());
 }
 
+fn the_outer_context_to_join(cx: &Task) {
+    cx.join(|_| (), |_| cx.thread_num());
+}
+
+fn a_scope_to_its_task(cx: &Scope) {
+    cx.task(|_| cx.task(|_| ()));
+}
+
 fn an_rc_to_a_task(cx: &Scope, rc: Rc<u32>) {
     cx.task(|_| drop(rc));
 }

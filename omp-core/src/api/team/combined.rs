@@ -29,8 +29,7 @@ impl TeamBuilder {
     }
 
     /// Like [`Self::for_each`], until `body` returns an `Err`. Later iterations may then be skipped, but all earlier
-    /// ones run. So the
-    /// error is that of the earliest iteration that fails, as in a serial loop.
+    /// ones run. So the error is that of the earliest iteration that fails, as in a serial loop.
     ///
     /// ```
     /// # use omp_core::*;

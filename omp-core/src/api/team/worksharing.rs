@@ -80,8 +80,7 @@ impl<'t> Member<'t> {
     }
 
     /// Like [`Self::for_each`], until `body` returns an `Err` on any member. Later iterations may then be skipped,
-    /// but all earlier
-    /// ones run. Every member gets the error of the earliest iteration that fails, and the team goes on.
+    /// but all earlier ones run. Every member gets the error of the earliest iteration that fails, and the team goes on.
     #[inline(always)]
     #[track_caller]
     pub fn try_for_each<S: Source, E: Clone + Send + Sync + 'static>(
