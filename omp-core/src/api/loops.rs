@@ -6,10 +6,11 @@ use std::panic::resume_unwind;
 use omp_ompt::{CancelFlags, Endpoint};
 use smallvec::SmallVec;
 
+use super::balance::Claims;
 use super::body::{OnDrop, catch, release};
 use super::nesting::check_region;
 use super::op::Reduce;
-use super::source::{Items, Piece};
+use super::source::{Items, Piece, demand_one_item_each};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
@@ -65,6 +66,12 @@ impl LoopClauses {
         self.block > 0
     }
 
+    /// Whether a combined loop shares its iterations with idle threads, and not by one of the engine's schedules.
+    #[inline]
+    pub fn is_balanced(self, style: Style) -> bool {
+        matches!(self.schedule, None | Some(Schedule::Auto)) && !style.waits_for_iterations()
+    }
+
     #[inline]
     pub fn plan(self, thread: &Thread, style: Style) -> LoopPlan {
         // In one block for each member, iterations that wait for earlier ones would run one after another.
@@ -78,14 +85,21 @@ impl LoopClauses {
             Schedule::Auto => of(ScheduleKind::Auto, 0),
             Schedule::Runtime => LoopSchedule::runtime(&thread.icvs(), false),
         };
-        LoopPlan { schedule, style, block: if style == Style::Reduction { self.block } else { 0 } }
+        LoopPlan {
+            schedule,
+            style,
+            block: if matches!(style, Style::Reduction | Style::Fold) { self.block } else { 0 },
+        }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Plain,
+    /// Its result must not depend on which thread runs what.
     Reduction,
+    /// It has a result, of which each thread should start as few as it can.
+    Fold,
     Ordered,
     Doacross,
 }
@@ -205,10 +219,33 @@ pub fn leave_if_failed(thread: &Thread) {
 /// thread, and takes chunks only while its own region is the innermost.
 pub struct Pieces<'a, S: Source> {
     items: &'a Items<S>,
-    turns: Turns,
+    supply: Supply<'a>,
     block: usize,
+    /// Whether its blocks can be combined as they come, since all earlier ones of its share have been.
+    combines_blocks: bool,
     /// The blocks that are left of the current chunk.
     blocks: Range<usize>,
+}
+
+/// Where the iterations come from.
+enum Supply<'a> {
+    Team(Turns),
+    Claims(Claims<'a>),
+}
+
+impl Supply<'_> {
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        match self {
+            Self::Team(turns) => turns.next(),
+            Self::Claims(claims) => claims.next(),
+        }
+    }
+
+    #[inline(always)]
+    fn site(&self) -> Site {
+        if let Self::Team(turns) = self { turns.site } else { Site::default() }
+    }
 }
 
 /// Partial results, each with its rank in the order of combination.
@@ -220,7 +257,18 @@ impl<'a, S: Source> Pieces<'a, S> {
     #[inline(always)]
     pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: LoopPlan, site: Site) -> Self {
         let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
-        Self { items, turns: Turns::begin(thread, trips, plan, site), block: plan.block, blocks: 0..0 }
+        let supply = Supply::Team(Turns::begin(thread, trips, plan, site));
+        Self { items, supply, block: plan.block, combines_blocks: false, blocks: 0..0 }
+    }
+
+    /// The items of these claims, which count in blocks unless `block` is zero.
+    ///
+    /// # Safety
+    /// Nobody else uses those items.
+    #[inline(always)]
+    pub(super) unsafe fn claimed(items: &'a Items<S>, claims: Claims<'a>, block: usize, is_reproducible: bool) -> Self {
+        let combines_blocks = claims.are_first() && !is_reproducible;
+        Self { items, supply: Supply::Claims(claims), block, combines_blocks, blocks: 0..0 }
     }
 
     /// Runs `body` on each item.
@@ -256,7 +304,7 @@ impl<'a, S: Source> Pieces<'a, S> {
         });
         let failure = outcome.break_value()?;
         let stage = if failure.is_some() { CancelFlags::ACTIVATED } else { CancelFlags::DETECTED };
-        cancel::report(cx.thread, Cancellable::Loop, stage, self.turns.site);
+        cancel::report(cx.thread, Cancellable::Loop, stage, self.supply.site());
         failure.inspect(|&(index, _)| stop(index))
     }
 
@@ -268,7 +316,8 @@ impl<'a, S: Source> Pieces<'a, S> {
         mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> R,
         mut in_order: impl FnMut(R),
     ) {
-        let Turns { thread, member, site, .. } = self.turns;
+        const { demand_one_item_each::<S>() };
+        let (thread, member, site) = (cx.thread, cx.member(), self.supply.site());
         self.run(cx, |cx, item| {
             let result = body(cx, item);
             check_region(thread, member);
@@ -290,17 +339,18 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// Folds the pieces into one partial result, or into one for each block.
     #[inline(always)]
     pub fn fold_parts<T>(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
-        let (is_in_blocks, num) = (self.block > 0, self.turns.member.num);
-        let (mut parts, mut so_far) = (Parts::new(), op.identity());
-        for piece in self {
-            let start = piece.start();
-            so_far = step(so_far, piece);
-            if is_in_blocks {
-                parts.push((start, std::mem::replace(&mut so_far, op.identity())));
+        let mut parts = Parts::new();
+        if self.block == 0 {
+            // The parts of a balanced loop are kept in order, so only a team's need a rank.
+            let rank = if let Supply::Team(turns) = &self.supply { turns.member.num as usize } else { 0 };
+            parts.push((rank, self.fold(op.identity(), step)));
+        } else {
+            let combines_blocks = self.combines_blocks;
+            let blocks = self.map(|piece| (piece.start(), step(op.identity(), piece)));
+            match combines_blocks {
+                true => parts.extend(blocks.reduce(|(rank, left), (_, right)| (rank, op.combine(left, right)))),
+                false => parts.extend(blocks),
             }
-        }
-        if !is_in_blocks {
-            parts.push((num as usize, so_far));
         }
         parts
     }
@@ -312,10 +362,10 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
     #[inline(always)]
     fn next(&mut self) -> Option<Piece<'a, S>> {
         let indices = if self.block == 0 {
-            self.turns.next()?
+            self.supply.next()?
         } else {
             while self.blocks.is_empty() {
-                self.blocks = self.turns.next()?;
+                self.blocks = self.supply.next()?;
             }
             let start = self.blocks.next()?.saturating_mul(self.block);
             start..start.saturating_add(self.block)

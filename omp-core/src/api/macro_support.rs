@@ -4,7 +4,7 @@
 
 use std::marker::PhantomData;
 
-use super::loops::{Parts, Pieces};
+use super::loops::{Parts, Pieces, Style};
 use super::op::Reduce;
 use super::{Member, Scope, Source, Task, TaskBuilder, TeamBuilder};
 
@@ -81,7 +81,7 @@ pub fn reduce_pieces<S: Source + Send, T: Send>(
     op: &(impl Reduce<T> + Sync),
     member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
 ) -> T {
-    team.reduce_pieces(source, op, member)
+    team.reduce_pieces(source, Style::Reduction, op, member)
 }
 
 #[inline(always)]

@@ -5,6 +5,7 @@
 #[doc(hidden)]
 #[path = "macro_support.rs"]
 pub mod __private;
+mod balance;
 mod body;
 mod context;
 mod critical;
@@ -33,7 +34,10 @@ pub use macros::{parallel, task};
 #[cfg(feature = "rayon")]
 pub use rayon::rayon_pool;
 pub use shared::{Buffers, Shared, SharedChunksMut, SharedIter, SharedIterMut};
-pub use source::{Chunks, ChunksMut, Collapse, Indexed, Integer, Source, chunks, chunks_mut, collapse, indexed};
+pub use source::{
+    Chunks, ChunksMut, Collapse, Indexed, Integer, Lines, Source, Windows, chunks, chunks_mut, collapse, indexed,
+    lines, windows,
+};
 pub use tasks::{Dep, Deps, Event, Exclusive, Independent, Input, Scope, TaskBuilder};
 pub use team::{Member, NoWait, TeamBuilder, Unshared, Wait, Worksharing, num_places, parallel, parallel_masked, team};
 pub use thread_private::{Reducer, ThreadPrivate};

@@ -16,8 +16,8 @@ use std::num::Wrapping;
 
 /// How partial results combine.
 ///
-/// `combine` must be associative. Under the static schedule, and with `reproducible`, its left operand always holds the
-/// earlier iterations, so only other schedules need it to commute.
+/// `combine` must be associative. Its left operand holds the earlier iterations by default, under `Static`, under `Auto` in a
+/// combined loop, and with `reproducible`. Only other schedules need it to commute.
 pub trait Reduce<T> {
     /// The value that changes nothing when it is combined with another.
     fn identity(&self) -> T;
@@ -91,6 +91,25 @@ operators! {
     /// `||`
     Or, |a, b| a || b, { [bool] => false }
 }
+
+macro_rules! optional {
+    ($($name:ident $method:ident),+) => {$(
+        /// For any ordered type. Such a type has no identity, so the body wraps its value in `Some`.
+        impl<T: Ord> Reduce<Option<T>> for $name {
+            #[inline]
+            fn identity(&self) -> Option<T> {
+                None
+            }
+
+            #[inline]
+            fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
+                left.into_iter().chain(right).$method()
+            }
+        }
+    )+};
+}
+
+optional!(Min min, Max max);
 
 /// The operator that [`custom`] makes.
 #[derive(Clone, Copy, Debug)]

@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod agreement;
+mod balance;
+mod collect;
 mod dependences;
 mod loops;
 mod macros;

@@ -1,6 +1,6 @@
 //! Sources that are made of others.
 
-use super::{Item, Lend, Open, Opener, Source};
+use super::{Item, Lend, Open, Opener, Source, demand_one_item_each};
 use crate::api::lend::for_each_tuple;
 
 /// The source that [`indexed`] makes.
@@ -24,6 +24,7 @@ unsafe impl<S: Open> Open for Indexed<S> {
 
     #[inline(always)]
     fn open(self, opener: &mut Opener) -> (S::View, usize) {
+        const { demand_one_item_each::<S>() };
         self.0.open(opener)
     }
 
@@ -59,6 +60,7 @@ macro_rules! zip {
 
             #[inline(always)]
             fn open(self, opener: &mut Opener) -> (Self::View, usize) {
+                const { $(demand_one_item_each::<$name>();)+ }
                 let parts = ($(self.$index.open(opener),)+);
                 (($(parts.$index.0,)+), common_length([$(parts.$index.1),+]))
             }

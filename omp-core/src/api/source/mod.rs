@@ -4,6 +4,7 @@
 //! loop is sound as long as no two threads are given one index.
 
 mod adapters;
+mod lines;
 mod ranges;
 mod slices;
 
@@ -11,9 +12,10 @@ use std::convert::Infallible;
 use std::ops::{ControlFlow, Range};
 
 pub use adapters::{Indexed, indexed};
+pub use lines::{Lines, lines};
 pub use ranges::{Collapse, Integer, collapse};
 pub(super) use slices::ChunkView;
-pub use slices::{Chunks, ChunksMut, chunks, chunks_mut};
+pub use slices::{Chunks, ChunksMut, Windows, chunks, chunks_mut, windows};
 
 use super::shared::Opener;
 use super::{Item, Lend, Task};
@@ -23,9 +25,11 @@ use super::{Item, Lend, Task};
 /// | Source | Item |
 /// |---|---|
 /// | `a..b` and `a..=b` of any integer type, also with `.step_by(n)` and `.rev()` | The integer |
-/// | `&[T]`, `&Vec<T>`, `&[T; N]`, `slice.iter()` | `&T` |
-/// | `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]`, `slice.iter_mut()` | `&mut T` |
+/// | `&[T]`, `&Vec<T>`, `&[T; N]`, `slice.iter()`; a reference to a `Box`, `Arc` or `Rc` of a slice | `&T` |
+/// | `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]`, `&mut Box<[T]>`, `slice.iter_mut()` | `&mut T` |
 /// | [`chunks`], [`chunks_mut`] | `&[T]`, `&mut [T]` |
+/// | [`windows`] | `&[T]` |
+/// | [`lines`] | `&str` |
 /// | [`collapse`] | An array of indices |
 /// | [`indexed`] | The position, and the item |
 /// | A tuple of up to eight sources of one length | A tuple of their items |
@@ -34,8 +38,10 @@ use super::{Item, Lend, Task};
 /// A mutable item is lent for one call of the body. A loop has at most `usize::MAX` iterations.
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot run over `{Self}`",
-    note = "write an integer range, `&slice`, `&mut slice`, `chunks(..)`, `chunks_mut(..)`, `indexed(..)`, \
-            `collapse(..)`, or a tuple of these to zip them"
+    note = "write an integer range, `&v[..]`, `&mut v[..]`, `collapse(..)` or `lines(text)`",
+    note = "for `v.chunks(n)`, `v.chunks_mut(n)` and `v.windows(n)`, write `chunks(&v, n)`, `chunks_mut(&mut v, n)` and \
+            `windows(&v, n)`",
+    note = "for `a.enumerate()` write `indexed(a)`, and for `a.zip(b)` write `(a, b)`"
 )]
 pub trait Source: Open {}
 
@@ -50,7 +56,10 @@ pub unsafe trait Open: Sized + for<'x> Lend<'x> {
 
     const WRITES_SHARED: bool = false;
 
-    /// Returns the view and the number of items.
+    /// Otherwise an index stands for any number of items, which only [`Self::try_fold`] can give.
+    const HAS_ONE_ITEM_EACH: bool = true;
+
+    /// Returns the view and the number of indices.
     #[track_caller]
     fn open(self, opener: &mut Opener) -> (Self::View, usize);
 
@@ -65,6 +74,34 @@ pub unsafe trait Open: Sized + for<'x> Lend<'x> {
     unsafe fn item<'x>(view: &Self::View, index: usize) -> Item<'x, Self>
     where
         Self: 'x;
+
+    /// The one inner loop of the API. It is a counted loop over a local view, so that it vectorises.
+    ///
+    /// # Safety
+    /// The indices are below the length, and nobody else uses their items meanwhile.
+    #[inline(always)]
+    unsafe fn try_fold<A, B>(
+        mut view: Self::View,
+        Range { mut start, end }: Range<usize>,
+        cx: &Task,
+        mut so_far: A,
+        mut step: impl for<'x> FnMut(A, &'x Task, Item<'x, Self>) -> ControlFlow<B, A>,
+    ) -> ControlFlow<B, A> {
+        while start < end {
+            let stop = start + Self::seek(&mut view, start).min(end - start);
+            for index in start..stop {
+                // SAFETY: the caller's promise, and the item is lent for one call.
+                so_far = step(so_far, cx, unsafe { Self::item(&view, index) })?;
+            }
+            start = stop;
+        }
+        ControlFlow::Continue(so_far)
+    }
+}
+
+/// Stops the build where a loop needs to know each item's position, and the source cannot tell.
+pub const fn demand_one_item_each<S: Open>() {
+    assert!(S::HAS_ONE_ITEM_EACH, "`lines` cannot be indexed, zipped, scanned or ordered: collect the lines first");
 }
 
 /// An open source. It stands for the source's borrows.
@@ -111,24 +148,20 @@ impl<S: Source> Piece<'_, S> {
         self.indices.start
     }
 
-    /// The one inner loop of the API. It is a counted loop over a local view, so that it vectorises.
+    #[inline(always)]
+    pub(super) fn end(&self) -> usize {
+        self.indices.end
+    }
+
     #[inline(always)]
     pub(super) fn try_fold<A, B>(
         self,
         cx: &Task,
-        mut so_far: A,
-        mut step: impl for<'x> FnMut(A, &'x Task, Item<'x, S>) -> ControlFlow<B, A>,
+        so_far: A,
+        step: impl for<'x> FnMut(A, &'x Task, Item<'x, S>) -> ControlFlow<B, A>,
     ) -> ControlFlow<B, A> {
-        let (mut view, Range { mut start, end }) = (self.items.view, self.indices);
-        while start < end {
-            let stop = start + S::seek(&mut view, start).min(end - start);
-            for index in start..stop {
-                // SAFETY: the index exists and is this piece's alone, and the item is lent for one call.
-                so_far = step(so_far, cx, unsafe { S::item(&view, index) })?;
-            }
-            start = stop;
-        }
-        ControlFlow::Continue(so_far)
+        // SAFETY: the indices exist, and are this piece's alone.
+        unsafe { S::try_fold(self.items.view, self.indices, cx, so_far, step) }
     }
 
     #[inline(always)]

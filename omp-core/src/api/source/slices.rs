@@ -1,7 +1,9 @@
-//! Slices, by element and in chunks.
+//! Slices, by element, in chunks and in windows.
 
 use std::ptr::NonNull;
+use std::rc::Rc;
 use std::slice::{Iter, IterMut};
+use std::sync::Arc;
 
 use super::{Lend, Open, Opener};
 
@@ -35,10 +37,15 @@ elements! {
     [] &'a [T], |slice| slice => &'a T, as_ref;
     [] &'a Vec<T>, |vector| vector.as_slice() => &'a T, as_ref;
     [const N: usize] &'a [T; N], |array| array.as_slice() => &'a T, as_ref;
+    [] &'a &'a [T], |slice| *slice => &'a T, as_ref;
+    [] &'a Box<[T]>, |boxed| &**boxed => &'a T, as_ref;
+    [] &'a Arc<[T]>, |counted| &**counted => &'a T, as_ref;
+    [] &'a Rc<[T]>, |counted| &**counted => &'a T, as_ref;
     [] Iter<'a, T>, |elements| elements.as_slice() => &'a T, as_ref;
     [] &'a mut [T], |slice| slice => &'x mut T, as_mut;
     [] &'a mut Vec<T>, |vector| vector.as_mut_slice() => &'x mut T, as_mut;
     [const N: usize] &'a mut [T; N], |array| array.as_mut_slice() => &'x mut T, as_mut;
+    [] &'a mut Box<[T]>, |boxed| &mut **boxed => &'x mut T, as_mut;
     [] IterMut<'a, T>, |elements| elements.into_slice() => &'x mut T, as_mut;
 }
 
@@ -122,4 +129,36 @@ macro_rules! chunked {
 chunked! {
     Chunks => &'a [T], as_ref;
     ChunksMut => &'x mut [T], as_mut;
+}
+
+/// The source that [`windows`] makes.
+#[derive(Debug)]
+pub struct Windows<'a, T>(&'a [T], usize);
+
+/// Each `size` consecutive elements of a slice, as [`slice::windows`] gives them. A loop panics if `size` is zero.
+pub fn windows<T>(slice: &[T], size: usize) -> Windows<'_, T> {
+    Windows(slice, size)
+}
+
+impl<'a, T> Lend<'_> for Windows<'a, T> {
+    type Item = &'a [T];
+}
+
+// SAFETY: the items are shared references, and the source is `Send` just when they are.
+unsafe impl<'a, T> Open for Windows<'a, T> {
+    type View = (&'a [T], usize);
+
+    #[inline(always)]
+    fn open(self, _: &mut Opener) -> (Self::View, usize) {
+        ((self.0, self.1), self.0.windows(self.1).len())
+    }
+
+    #[inline(always)]
+    unsafe fn item<'x>(&(slice, size): &Self::View, index: usize) -> <Self as Lend<'x>>::Item
+    where
+        Self: 'x,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { slice.get_unchecked(index..index + size) }
+    }
 }

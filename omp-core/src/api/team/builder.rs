@@ -43,11 +43,12 @@ pub fn num_places() -> usize {
     crate::affinity::places().len()
 }
 
-/// A region's clauses, from [`team`]. `B` is what it [shares](Self::share).
+/// A region's clauses, from [`team`]. `B` is what it [shares](Self::share). Unless it shares something, it can be
+/// used again.
 ///
 /// Every region and loop returns once all members have finished. If one panics, the others leave at their next team
 /// construct or wait, and the first panic reaches the caller.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 #[must_use = "nothing runs until a region or a loop is called on it"]
 pub struct TeamBuilder<B = Unshared> {
     pub(super) clauses: RegionClauses,
@@ -114,7 +115,7 @@ impl<B> TeamBuilder<B> {
     pub fn places(mut self, places: Range<usize>) -> Self {
         let count = num_places();
         assert!(!places.is_empty() && places.end <= count, "places {places:?} were asked for, and there are {count}");
-        self.clauses.places = Some(places.start as u32..places.end as u32);
+        self.clauses.places = Some((places.start as u32, places.end as u32));
         self
     }
 

@@ -1,6 +1,9 @@
 //! Regions that are one loop. The members run the runtime's own code on one source, so they cannot disagree.
 
+use smallvec::smallvec;
+
 use super::builder::start;
+use super::one_loop::LoopWork;
 use super::partials::Partials;
 use super::region::Region;
 use super::{Member, TeamBuilder};
@@ -52,8 +55,8 @@ impl TeamBuilder {
         earliest.into_inner().map_or(Ok(()), |(_, error)| Err(error))
     }
 
-    /// Combines what `body` returns for each item. Members' results combine in thread order, so with a static schedule
-    /// and one team size a floating-point result repeats bit for bit.
+    /// Combines what `body` returns for each item. By default the results combine in iteration order, in a way that
+    /// only the length and the team's size decide. So at one team size a floating-point result repeats bit for bit.
     ///
     /// ```
     /// # use omp_core::*;
@@ -69,11 +72,13 @@ impl TeamBuilder {
         body: impl for<'x> Fn(&'x Task, Item<'x, S>) -> T + Sync,
     ) -> T {
         let op = &op;
-        self.reduce_pieces(source, op, move |cx, pieces| pieces.fold_parts(op, loops::combine_each(cx, op, &body)))
+        self.reduce_pieces(source, Style::Reduction, op, move |cx, pieces| {
+            pieces.fold_parts(op, loops::combine_each(cx, op, &body))
+        })
     }
 
-    /// Like [`Self::reduce`], but `body` updates its member's result in place. That suits a large one, such as a
-    /// histogram.
+    /// Like [`Self::reduce`], but `body` updates a partial result in place. That suits a large one, such as a
+    /// histogram. There is one for each member and for each range that is stolen, so a floating-point result may vary.
     #[inline(always)]
     #[track_caller]
     pub fn fold<S: Source + Send, T: Send>(
@@ -83,7 +88,9 @@ impl TeamBuilder {
         body: impl for<'x> Fn(&'x Task, &mut T, Item<'x, S>) + Sync,
     ) -> T {
         let op = &op;
-        self.reduce_pieces(source, op, move |cx, pieces| pieces.fold_parts(op, loops::update_with_each(cx, &body)))
+        self.reduce_pieces(source, Style::Fold, op, move |cx, pieces| {
+            pieces.fold_parts(op, loops::update_with_each(cx, &body))
+        })
     }
 
     /// Runs `body` on the items in parallel, and `in_order` on its results one at a time, in the items' order. The
@@ -162,22 +169,34 @@ impl TeamBuilder {
     pub(in crate::api) fn reduce_pieces<S: Source + Send, T: Send>(
         self,
         source: S,
+        style: Style,
         op: &(impl Reduce<T> + Sync),
         member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
     ) -> T {
         let partials = Partials::new();
-        let (all, is_in_blocks) = (&partials, self.clauses.loops.is_in_blocks());
-        self.run_loop(source, Style::Reduction, move |cx, region, pieces| {
-            let (thread, own_member) = (cx.thread, cx.member());
-            let own = member(cx, pieces);
-            check_region(thread, own_member);
+        let (all, loops) = (&partials, self.clauses.loops);
+        let end = move |cx: &Task, region: &Region, mut own: Parts<T>, has_team| {
+            let thread = cx.thread;
+            if loops.is_balanced(style) && !loops.is_in_blocks() {
+                own = smallvec![(cx.thread_num(), loops::combine(op, own.into_iter().map(|(_, part)| part)))];
+            }
+            check_region(thread, cx.member());
             // Blocks combine from left to right after the region, so that the team's size has no say.
             // SAFETY: the region is innermost, and all its members do this.
-            let kept = unsafe { if is_in_blocks { region.gather(thread, own) } else { region.sum(thread, own, op) } };
+            let kept = unsafe {
+                match (has_team, loops.is_in_blocks()) {
+                    (false, _) => Some(own),
+                    (true, true) => region.gather(thread, own),
+                    (true, false) => region.sum(thread, own, op),
+                }
+            };
             if let Some(parts) = kept {
                 loops::report_reduction(thread, region.inner_site(), || all.leave(parts));
             }
-        });
+        };
+        let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, pieces);
+        let items = Items::open(source, &mut Opener::without_team());
+        LoopWork { style, run, merge: loops::append, end }.run_on(items, self.clauses, start());
         partials.combine(op)
     }
 
@@ -191,14 +210,8 @@ impl TeamBuilder {
     #[inline(always)]
     #[track_caller]
     fn run_loop<S: Source + Send>(self, source: S, style: Style, member: impl Fn(&Task, &Region, Pieces<S>) + Sync) {
-        let (thread, site) = start();
-        let (items, plan) = (Items::open(source, &mut Opener::without_team()), self.clauses.loops.plan(thread, style));
-        let region = Region::new(self.clauses, site);
-        region.run(thread, move |cx, region| {
-            // SAFETY: only this region can reach the items, and each of its members runs this.
-            member(&cx, region, unsafe { Pieces::begin(cx.thread, &items, plan, region.inner_site()) });
-        });
-        region.finish();
+        let work = LoopWork { style, run: member, merge: |(), ()| (), end: |_: &Task, _: &Region, (), _| () };
+        work.run_on(Items::open(source, &mut Opener::without_team()), self.clauses, start());
     }
 }
 

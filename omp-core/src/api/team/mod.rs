@@ -1,13 +1,16 @@
 //! Regions, and the constructs that a whole team takes part in.
 
 mod builder;
+mod collect;
 mod combined;
 mod doacross;
 mod exchange;
 mod member;
+mod one_loop;
 mod partials;
 mod region;
 mod scan;
+mod spare;
 mod stop;
 mod tree;
 mod worksharing;

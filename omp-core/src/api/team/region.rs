@@ -1,6 +1,5 @@
 //! Starting a region, and ending it whatever its members do.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use super::stop::LoopStop;
@@ -17,14 +16,15 @@ use crate::settings::WaitPolicy;
 use crate::site::Site;
 
 /// What the program has asked of a region.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct RegionClauses {
     /// Zero for the default.
     pub num_threads: u32,
     pub is_serial: bool,
     pub wait_policy: Option<WaitPolicy>,
     pub proc_bind: Option<ProcBind>,
-    pub places: Option<Range<u32>>,
+    /// The first, and the one after the last.
+    pub places: Option<(u32, u32)>,
     pub max_active_levels: Option<u32>,
     pub loops: LoopClauses,
 }
@@ -125,7 +125,7 @@ impl Region {
             icvs.proc_bind = clauses.proc_bind.or(implied).unwrap_or(icvs.proc_bind);
             icvs.max_active_levels = clauses.max_active_levels.unwrap_or(icvs.max_active_levels);
         });
-        placement::within_places(thread, clauses.places.clone(), region);
+        placement::within_places(thread, clauses.places.map(|(start, end)| start..end), region);
         thread.update_icvs(|icvs| *icvs = outer);
     }
 

@@ -10,7 +10,7 @@ use super::{Member, TeamBuilder, Wait};
 use crate::api::body::{OnDrop, here};
 use crate::api::op::Reduce;
 use crate::api::shared::{Division, Opener};
-use crate::api::source::Items;
+use crate::api::source::{Items, demand_one_item_each};
 use crate::api::{Item, Source, Task};
 use crate::raw::Workshare;
 use crate::site::Site;
@@ -132,6 +132,7 @@ impl<O, I, P> Scan<O, I, P> {
         I: for<'x> FnMut(&'x Task, Item<'x, S>) -> T,
         P: for<'x> FnMut(&'x Task, Item<'x, S>, T),
     {
+        const { demand_one_item_each::<S>() };
         let (thread, size, num, op) = (cx.thread, cx.num_threads(), cx.thread_num(), &self.op);
         let tile = items.len().div_ceil(size).clamp(1, LARGEST_TILE);
         let (mut prefixes, mut earlier_rounds) = (Vec::with_capacity(tile + 1), op.identity());
