@@ -4,18 +4,18 @@
 
 #![forbid(unsafe_code)]
 
-pub use crate::lifecycle::amend::amend_settings;
+pub use crate::lifecycle::amend::{amend_settings, set_default_size};
 pub use crate::lifecycle::pause::{Pause, pause};
 pub use crate::lifecycle::{current_thread, current_thread_fast};
 pub use crate::lock::{ATOMIC_LOCK, Lock, NestLock, UNNAMED_CRITICAL, flush};
 pub use crate::sync::shape;
 pub use crate::task::{
     Action, Copies, GroupRef, Half, LocalTask, NewTask, Operations, Origin, PAYLOAD_ALIGN, ReductionItem, RunningTask,
-    Semantics, SharedTask, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize,
+    Semantics, SharedTask, SitedHalf, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize,
 };
 pub use crate::team::{
     Cancellable, Job, League, LocalMember, NUM_TEAMS, ParallelClauses, Rank, ResultSlot, SharedMember,
-    TEAMS_THREAD_LIMIT, Team, TeamsClauses, ThreadCounts, WorkerClosure,
+    TEAMS_THREAD_LIMIT, Team, TeamsClauses, ThreadCounts, UNASSIGNED_THREAD, WorkerClosure,
 };
 pub use crate::thread::{SharedThread, Thread};
 pub use crate::workshare::{
@@ -26,6 +26,18 @@ pub use crate::workshare::{
 pub mod parallel {
     pub use crate::team::fork::{fork, fork_serial, program_calls_body, run};
     pub use crate::team::join::join;
+}
+
+/// Regions whose workers are free agents.
+pub mod open {
+    pub use crate::team::open::{begin, end, size};
+}
+
+/// Other work for free agents.
+pub mod agents {
+    pub use crate::task::pool::{FOR_POOL, WITH_DESCENDANTS, flag_for};
+    pub use crate::team::guests::{Hosting, PoolWork, admit};
+    pub use crate::thread::agents::detach;
 }
 
 /// Barriers, and the check that all members are at the same one.
@@ -69,7 +81,7 @@ pub mod undeferred {
 /// Waiting for tasks.
 pub mod taskwait {
     pub use crate::task::depend::{submit_empty as for_dependences_nowait, wait as for_dependences};
-    pub use crate::task::taskwait::{help_until, wait, wait_fast};
+    pub use crate::task::taskwait::{for_subtree, help_team_until, help_until, wait, wait_fast};
 }
 
 /// `taskyield`.
@@ -89,6 +101,7 @@ pub mod placement {
 
 /// The workers that no region is using.
 pub mod pool {
+    pub use crate::sys::thread::use_plain_threads;
     pub use crate::thread::pool::{dismiss_idle_workers, known_threads, release_workers};
 }
 

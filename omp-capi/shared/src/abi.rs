@@ -86,3 +86,13 @@ pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
         }
     }
 }
+
+/// Before any constructor of a library that needs these entry points, since that may start a region.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn use_plain_threads() {
+        omp_core::raw::pool::use_plain_threads();
+    }
+    use_plain_threads
+};

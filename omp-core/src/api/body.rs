@@ -3,9 +3,11 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
+use omp_ompt::TaskFlags;
+
 use super::nesting::NestingLevel;
 use crate::mutex::Mutex;
-use crate::raw::{self, Thread};
+use crate::raw::{self, NewTask, Semantics, TaskSpec, Thread, spawn};
 use crate::site::Site;
 use crate::{message, mode, sys};
 
@@ -40,6 +42,34 @@ pub fn call<R>(thread: &Thread, body: impl FnOnce() -> R) -> Result<R, PanicPayl
         let _level = NestingLevel::enter();
         result = body.take().map(catch);
     });
+    result.expect("the body has been called")
+}
+
+/// Like [`call`], for the body of a new, undeferred task. So while it waits, it runs no task that the caller has made.
+#[inline(always)]
+pub fn call_as_child<R>(thread: &'static Thread, site: Site, body: impl FnOnce() -> R) -> Result<R, PanicPayload> {
+    call_as_task(thread, TaskFlags::empty(), site, body)
+}
+
+/// [`call_as_child`], where the task has these flags too.
+#[inline(always)]
+pub fn call_as_task<R>(
+    thread: &'static Thread,
+    flags: TaskFlags,
+    site: Site,
+    body: impl FnOnce() -> R,
+) -> Result<R, PanicPayload> {
+    #[inline(never)]
+    fn run_task(thread: &'static Thread, flags: TaskFlags, site: Site, body: &mut dyn FnMut()) {
+        let spec = TaskSpec { clauses: flags | TaskFlags::UNDEFERRED, semantics: Semantics::Rust };
+        if !mode::is_traced() {
+            return spawn::run_recorded(thread, spec, |_| body());
+        }
+        // SAFETY: an undeferred task runs on this thread, before `submit` returns.
+        spawn::submit(thread, unsafe { NewTask::with_closure(thread, spec, |_, _, _| body()) }, &[], site);
+    }
+    let (mut body, mut result) = (Some(body), None);
+    run_task(thread, flags, site, &mut || result = body.take().map(|body| call(thread, body)));
     result.expect("the body has been called")
 }
 

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use omp_ompt::TaskFlags;
 
 use crate::mode;
-use crate::raw::{LocalMember, RunningTask, Thread, placement};
+use crate::raw::{LocalMember, RunningTask, Thread, agents, placement};
 
 /// The context of a running task: the first argument of every body.
 ///
@@ -64,16 +64,17 @@ impl Task {
         self.member
     }
 
-    /// The number of this thread in its team, from zero.
+    /// The number of this thread in its team, from zero. No two threads that run one construct at one time have the same.
     #[inline]
     pub fn thread_num(&self) -> usize {
         self.member.num as usize
     }
 
-    /// The number of threads in the team.
+    /// The number of threads in the team. Where idle threads come and go, it is a bound on [`Self::thread_num`].
     #[inline]
     pub fn num_threads(&self) -> usize {
-        self.member.team.size() as usize
+        let team = self.member.team;
+        (if self.record.flags().contains(agents::WITH_DESCENDANTS) { team.seats() } else { team.size() }) as usize
     }
 
     /// The number of regions around this task: one, unless they are nested.

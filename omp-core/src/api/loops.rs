@@ -4,12 +4,14 @@ use std::ops::{ControlFlow, Range};
 use std::panic::resume_unwind;
 
 use omp_ompt::{CancelFlags, Endpoint};
-use smallvec::SmallVec;
+use smallvec::smallvec;
 
-use super::balance::Claims;
+use super::balance::{Claims, Grid};
 use super::body::{OnDrop, catch, release};
 use super::nesting::check_region;
 use super::op::Reduce;
+use super::parts::{self, Grouping};
+pub use super::parts::{Parts, append, combine, in_order};
 use super::source::{Items, Piece, demand_one_item_each};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
@@ -66,10 +68,25 @@ impl LoopClauses {
         self.block > 0
     }
 
-    /// Whether a combined loop shares its iterations with idle threads, and not by one of the engine's schedules.
-    #[inline]
-    pub fn is_balanced(self, style: Style) -> bool {
-        matches!(self.schedule, None | Some(Schedule::Auto)) && !style.waits_for_iterations()
+    /// Whether its schedule lets idle threads take iterations as they come. A team that has been asked for keeps to the
+    /// engine's dynamic schedules.
+    #[inline(always)]
+    pub fn can_balance(self, thread: &Thread, style: Style, has_any_threads: bool) -> bool {
+        !style.waits_for_iterations()
+            && (matches!(self.schedule, None | Some(Schedule::Auto))
+                || (has_any_threads && self.plan(thread, style).schedule.kind != ScheduleKind::Static))
+    }
+
+    /// The units of a balanced loop.
+    #[inline(always)]
+    pub fn grid(LoopPlan { schedule, style, block }: LoopPlan, len: usize, threads: usize, was_brief: bool) -> Grid {
+        let chunk = (schedule.chunk as usize).max(1);
+        match (schedule.kind, style) {
+            _ if block > 0 => Grid::exactly(block, len),
+            (ScheduleKind::Dynamic, _) => Grid::exactly(chunk, len),
+            (_, Style::Reduction) => Grid::for_reduction(len, threads),
+            _ => Grid::at_least(chunk, len, threads, was_brief),
+        }
     }
 
     #[inline]
@@ -221,8 +238,7 @@ pub struct Pieces<'a, S: Source> {
     items: &'a Items<S>,
     supply: Supply<'a>,
     block: usize,
-    /// Whether its blocks can be combined as they come, since all earlier ones of its share have been.
-    combines_blocks: bool,
+    grouping: Grouping,
     /// The blocks that are left of the current chunk.
     blocks: Range<usize>,
 }
@@ -242,14 +258,20 @@ impl Supply<'_> {
         }
     }
 
+    /// Its member's number, or the unit that it has come to.
+    #[inline(always)]
+    fn rank(&self) -> usize {
+        match self {
+            Self::Team(turns) => turns.member.num as usize,
+            Self::Claims(claims) => claims.unit,
+        }
+    }
+
     #[inline(always)]
     fn site(&self) -> Site {
         if let Self::Team(turns) = self { turns.site } else { Site::default() }
     }
 }
-
-/// Partial results, each with its rank in the order of combination.
-pub type Parts<T> = SmallVec<[(usize, T); 2]>;
 
 impl<'a, S: Source> Pieces<'a, S> {
     /// # Safety
@@ -258,17 +280,17 @@ impl<'a, S: Source> Pieces<'a, S> {
     pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: LoopPlan, site: Site) -> Self {
         let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
         let supply = Supply::Team(Turns::begin(thread, trips, plan, site));
-        Self { items, supply, block: plan.block, combines_blocks: false, blocks: 0..0 }
+        let grouping = if plan.block == 0 { Grouping::Free } else { Grouping::None };
+        Self { items, supply, block: plan.block, grouping, blocks: 0..0 }
     }
 
-    /// The items of these claims, which count in blocks unless `block` is zero.
+    /// The items of these claims, each of which is one block unless `block` is zero.
     ///
     /// # Safety
     /// Nobody else uses those items.
     #[inline(always)]
-    pub(super) unsafe fn claimed(items: &'a Items<S>, claims: Claims<'a>, block: usize, is_reproducible: bool) -> Self {
-        let combines_blocks = claims.are_first() && !is_reproducible;
-        Self { items, supply: Supply::Claims(claims), block, combines_blocks, blocks: 0..0 }
+    pub(super) unsafe fn claimed(items: &'a Items<S>, claims: Claims<'a>, block: usize, grouping: Grouping) -> Self {
+        Self { items, supply: Supply::Claims(claims), block, grouping, blocks: 0..0 }
     }
 
     /// Runs `body` on each item.
@@ -336,23 +358,19 @@ impl<'a, S: Source> Pieces<'a, S> {
         });
     }
 
-    /// Folds the pieces into one partial result, or into one for each block.
+    /// Folds the pieces into as few partial results as the loop's grouping allows.
     #[inline(always)]
-    pub fn fold_parts<T>(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
-        let mut parts = Parts::new();
-        if self.block == 0 {
-            // The parts of a balanced loop are kept in order, so only a team's need a rank.
-            let rank = if let Supply::Team(turns) = &self.supply { turns.member.num as usize } else { 0 };
-            parts.push((rank, self.fold(op.identity(), step)));
-        } else {
-            let combines_blocks = self.combines_blocks;
-            let blocks = self.map(|piece| (piece.start(), step(op.identity(), piece)));
-            match combines_blocks {
-                true => parts.extend(blocks.reduce(|(rank, left), (_, right)| (rank, op.combine(left, right)))),
-                false => parts.extend(blocks),
-            }
+    pub fn fold_parts<T>(mut self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
+        let grouping = self.grouping;
+        if grouping == Grouping::Free {
+            return smallvec![(self.supply.rank(), self.fold(op.identity(), step))];
         }
-        parts
+        let leaves = std::iter::from_fn(|| {
+            let piece = self.next()?;
+            let rank = if grouping == Grouping::Tree { self.supply.rank() } else { piece.start() };
+            Some((rank, step(op.identity(), piece)))
+        });
+        if grouping == Grouping::Tree { parts::tree_of(op, leaves) } else { leaves.collect() }
     }
 }
 
@@ -361,7 +379,7 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Piece<'a, S>> {
-        let indices = if self.block == 0 {
+        let indices = if self.block == 0 || matches!(self.supply, Supply::Claims(_)) {
             self.supply.next()?
         } else {
             while self.blocks.is_empty() {
@@ -397,32 +415,12 @@ pub fn update_with_each<S: Source, T>(
     }
 }
 
-/// Combines values from left to right.
-#[inline]
-pub fn combine<T>(op: &impl Reduce<T>, values: impl Iterator<Item = T>) -> T {
-    values.reduce(|left, right| op.combine(left, right)).unwrap_or_else(|| op.identity())
-}
-
 /// Tells tools that `work` is this member's part in a reduction.
 #[inline(always)]
 pub fn report_reduction<R>(thread: &Thread, site: Site, work: impl FnOnce() -> R) -> R {
     report::reduction(thread, Endpoint::Begin, site);
     let _end = OnDrop(|| report::reduction(thread, Endpoint::End, site));
     work()
-}
-
-/// Two members' parts, still to be combined.
-#[inline]
-pub fn append<T>(mut left: Parts<T>, mut right: Parts<T>) -> Parts<T> {
-    left.append(&mut right);
-    left
-}
-
-/// The values of `parts`, by rank.
-#[inline]
-pub fn in_order<T>(mut parts: Parts<T>) -> impl Iterator<Item = T> {
-    parts.sort_unstable_by_key(|&(rank, _)| rank);
-    parts.into_iter().map(|(_, value)| value)
 }
 
 /// Of two members' failures, the one that comes earlier in the loop.

@@ -9,12 +9,14 @@ mod balance;
 mod body;
 mod context;
 mod critical;
+mod free;
 mod lend;
 mod loops;
 #[cfg(feature = "macros")]
 mod macros;
 mod nesting;
 pub mod op;
+mod parts;
 #[cfg(feature = "rayon")]
 mod rayon;
 mod shared;
@@ -27,6 +29,7 @@ mod tool;
 
 pub use context::Task;
 pub use critical::Critical;
+pub use free::{default_threads, join, scope, set_default_threads, spawn};
 pub use lend::{Item, Lend};
 pub use loops::Schedule;
 #[cfg(feature = "macros")]

@@ -106,24 +106,30 @@ impl RayonPrimary {
         let rayon_primary = match num_threads {
             0 if TEAM_IS_LENT.load(Relaxed) => None,
             1 => None,
-            asked => Self::take_team(thread, asked == 0),
+            asked => Self::take_team(thread, asked == 0, asked == 0),
         };
         let size = if rayon_primary.is_some() { num_threads } else { 1 };
         (rayon_primary, size)
     }
 
-    fn take_team(thread: &'static Thread, is_default: bool) -> Option<Self> {
+    /// Like [`Self::arrive`] for an open team, whose threads are bounded anyway. It fails for the pool's last free worker.
+    #[inline]
+    pub fn arrive_for_pool(thread: &'static Thread) -> Result<Option<Self>, ()> {
+        rayon_core::current_thread_index().map(|_| Self::take_team(thread, true, false).ok_or(())).transpose()
+    }
+
+    fn take_team(thread: &'static Thread, is_default: bool, has_default_team: bool) -> Option<Self> {
         let (pool, is_outermost) = (PoolId::current(), !IS_PRIMARY.get());
         let mut primaries = PRIMARIES.lock();
         let leaves_a_worker = || pool.free_workers(&primaries) > usize::from(is_outermost);
-        if is_default && (!leaves_a_worker() || TEAM_IS_LENT.swap(true, Relaxed)) {
+        if is_default && (!leaves_a_worker() || (has_default_team && TEAM_IS_LENT.swap(true, Relaxed))) {
             return None;
         }
         primaries.extend(is_outermost.then_some(pool));
         drop(primaries);
         IS_PRIMARY.set(true);
         let outer_hook = thread.set_idle_hook((!is_default).then_some(run_stranded_job));
-        Some(Self { thread, has_default_team: is_default, is_outermost, outer_hook })
+        Some(Self { thread, has_default_team, is_outermost, outer_hook })
     }
 }
 

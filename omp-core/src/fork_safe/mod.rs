@@ -38,6 +38,13 @@ impl<T> ForkSafe<T> {
         unlock();
         result
     }
+
+    /// [`Self::with`] for this value and another, in one step.
+    pub fn with_other<U, R>(&self, other: &ForkSafe<U>, access: impl FnOnce(&mut T, &mut U) -> R) -> R {
+        assert!(!std::ptr::addr_eq(self, other));
+        // SAFETY: this thread holds the lock, which guards both.
+        self.with(|own| access(own, unsafe { &mut *other.0.get() }))
+    }
 }
 
 /// Keeps all threads out of every [`ForkSafe`]. It runs before a `fork`.

@@ -25,6 +25,9 @@ extern "C" fn register_hooks() {
 /// The search for a tool. The child of a `fork` replaces it, since the searching thread may not exist there.
 static TOOL_SEARCH: Published<Once> = Published::new();
 
+/// Whether any thread has called the runtime.
+static STARTED: AtomicBool = AtomicBool::new(false);
+
 /// The calling thread. The first call on each thread makes it an initial thread.
 ///
 /// # Safety
@@ -54,7 +57,6 @@ pub unsafe fn current_thread_fast() -> Option<&'static Thread> {
 #[inline(never)]
 fn adopt_thread() -> &'static Thread {
     // Threads that race here all do the same, so none has to wait for another.
-    static STARTED: AtomicBool = AtomicBool::new(false);
     if !STARTED.load(Acquire) {
         start_runtime();
         STARTED.store(true, Release);

@@ -6,6 +6,7 @@ mod allocator;
 mod live;
 mod places;
 mod report;
+mod reserve;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use allocator::{AllocatorSetting, MemorySpace};
 pub use live::{ACTIVE_SPIN_TIME, choose_spin_time, spin_time};
 pub(crate) use live::{amend, announce_change, chosen_spin_time, on_change};
 pub use report::{Report, SettingOrigin};
+pub use reserve::ThreadsReserve;
 
 use crate::fork_safe::Published;
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
@@ -134,6 +136,8 @@ pub struct Settings {
     pub league_bind: ProcBind,
     /// Whether a task may run immediately because enough others are queued.
     pub throttles_tasks: bool,
+    /// How `thread-limit-var` is divided between teams and free agents.
+    pub threads_reserve: ThreadsReserve,
     /// `display-affinity-var`.
     pub display_affinity: bool,
     /// The initial `affinity-format-var`.
@@ -238,6 +242,7 @@ impl Settings {
             league_threads: 0,
             league_bind: ProcBind::Spread,
             throttles_tasks: true,
+            threads_reserve: ThreadsReserve::default(),
             display_affinity: false,
             affinity_format: DEFAULT_AFFINITY_FORMAT.into(),
             places: PlaceList::default(),

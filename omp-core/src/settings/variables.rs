@@ -2,7 +2,9 @@
 
 use super::Complaint::{self, EmptyPlaces, Invalid, NoCpus};
 use super::syntax::{self, INT_MAX, SCHEDULES, Words, boolean, bound, joined, levels, number, word, word_for};
-use super::{AllocatorSetting, DisplayEnv, Settings, TargetOffload, ToolLog, WaitPolicy, allocator, places};
+use super::{
+    AllocatorSetting, DisplayEnv, Settings, TargetOffload, ThreadsReserve, ToolLog, WaitPolicy, allocator, places,
+};
 use crate::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ProcBind};
 use crate::machine::PlaceList;
 use crate::sys::process::PATH_SEPARATOR;
@@ -116,6 +118,8 @@ pub(super) static VARIABLES: &[Variable] = &[
     alias("KMP_ALL_THREADS", "OMP_THREAD_LIMIT", POSITIVE, set_thread_limit),
     alias("KMP_DEVICE_THREAD_LIMIT", "OMP_THREAD_LIMIT", POSITIVE, set_thread_limit),
     own("OMP_THREAD_LIMIT", POSITIVE, set_thread_limit, |s| s.icvs.thread_limit.to_string()),
+    own("OMP_THREADS_RESERVE", r#"a number of threads, or a list such as "structured(4),free_agent(2)""#,
+        |s, v| put(&mut s.threads_reserve, ThreadsReserve::parse(v)), |s| s.threads_reserve.to_string()),
     own("OMP_NUM_TEAMS", TEAM_COUNT,
         |s, v| put(&mut s.num_teams, number(v, 1..=MAX_THREADS)), |s| s.num_teams.to_string()),
     own("OMP_TEAMS_THREAD_LIMIT", POSITIVE,

@@ -9,6 +9,7 @@ pub mod chunk_range;
 pub mod claim;
 pub mod cursor;
 pub mod deque;
+pub mod door;
 pub mod idle;
 pub mod lane_queue;
 pub mod loop_ranges;

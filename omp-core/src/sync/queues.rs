@@ -18,6 +18,7 @@ use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
 use super::deque::{Deque, Entry, Locked};
+use super::door::Door;
 use super::idle::{Idle, ParkerSlot};
 use super::lane_queue::LaneQueue;
 use super::member_set::MemberSet;
@@ -59,6 +60,9 @@ pub trait QueueTeam: Copy {
 
     /// Whether the task may be moved to a thief's lane.
     fn can_move(self, entry: Entry) -> bool;
+
+    /// Makes the call that its [`Door`] has said is due.
+    fn call_agent(self);
 }
 
 #[derive(Default)]
@@ -71,6 +75,7 @@ pub struct TeamQueues {
     pub(super) demand: CachePadded<TeamDemand>,
     /// Those that sleep together here do so only while the phase has no tasks.
     pub sleepers: CachePadded<Sleepers>,
+    pub door: CachePadded<Door>,
 }
 
 #[derive(Default)]
@@ -209,6 +214,11 @@ impl MemberQueues {
 
     pub fn is_lent(&self) -> bool {
         self.is_lent.load(Acquire)
+    }
+
+    /// For the child of a `fork`.
+    pub fn take_back_from_lost_thread(&self) {
+        self.is_lent.store(false, Relaxed);
     }
 
     /// Returns false if the caller must go on with [`QueueHandle::publish`], before anything else.
@@ -362,7 +372,9 @@ impl<T: QueueTeam> QueueHandle<T> {
             deque.state().flood.note_pop();
             let (searching, sleeping) = (demand.idle.searching(), demand.idle.sleeping(size));
             let room = self.private_room(deque, searching + sleeping, searching + sleeping);
-            let is_watched = (searching > 0 || sleeping == 0) && !self.has_constrained_sleepers();
+            let is_watched = (searching > 0 || sleeping == 0)
+                && !self.has_constrained_sleepers()
+                && !self.team.queues().door.is_due();
             if taken.is_some() && is_watched { room } else { 0 }
         };
         // SAFETY: the caller's promise.
@@ -463,6 +475,9 @@ impl<T: QueueTeam> QueueHandle<T> {
             ancestors.into_iter().for_each(Parker::wake);
         }
         self.wake_searcher(1);
+        if self.team.queues().door.is_due() {
+            self.team.call_agent();
+        }
     }
 
     /// Wakes a free member, unless `enough` are searching.

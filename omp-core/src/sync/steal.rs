@@ -74,6 +74,12 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         Self { is_counted, ..self }
     }
 
+    /// The phase whose tasks it looks for.
+    #[inline]
+    pub fn phase(&self) -> u64 {
+        self.handle.phase
+    }
+
     /// A `thorough` search looks at every queue that has tasks, right now, and to the bottom.
     #[inline]
     pub fn find(&mut self, thorough: bool) -> Option<Entry> {

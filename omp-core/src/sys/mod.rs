@@ -72,8 +72,14 @@ pub fn stack_position() -> usize {
 
 /// What a new thread does. It must not panic.
 pub trait Body: Sync + 'static {
+    /// The end of its name.
+    fn number(&self) -> u32;
+
     fn run(&'static self);
 }
+
+/// The start of each worker's name.
+const WORKER_NAME: &str = "omp-worker-";
 
 /// Starts to fetch this many cache lines. The address need not be valid.
 #[inline(always)]

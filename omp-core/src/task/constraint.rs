@@ -6,7 +6,7 @@
 #![forbid(unsafe_code)]
 
 use super::entry::{Queued, QueuedTask};
-use super::{GroupRef, Marks, RunningTask, TaskRef};
+use super::{GroupRef, Marks, RunningTask, TaskRef, half};
 use crate::sync::deque::Entry;
 use crate::sync::steal::TaskFilter;
 use crate::team::LocalMember;
@@ -47,7 +47,7 @@ impl TaskRef {
 #[derive(Clone, Copy)]
 pub(crate) struct Constraint {
     member: &'static LocalMember,
-    /// None in a barrier.
+    /// None in a barrier, and for a guest.
     ancestor: Option<RunningTask>,
     runs: Runs,
 }
@@ -55,8 +55,21 @@ pub(crate) struct Constraint {
 impl Constraint {
     #[inline(always)]
     pub fn of(thread: &Thread, runs: Runs) -> Option<Self> {
-        let ancestor = (runs != Runs::Any).then(|| thread.task());
+        let ancestor = (!matches!(runs, Runs::Any | Runs::ForPool)).then(|| thread.task());
         (runs != Runs::Nothing).then(|| Self { member: thread.member(), ancestor, runs })
+    }
+
+    #[inline(never)]
+    fn allows_kind(self, queued: Queued) -> bool {
+        match (self.runs, queued) {
+            (Runs::Group, Queued::Task(task)) => self.ancestor.is_some_and(|owner| is_needed_by_group(task, owner)),
+            (Runs::Group, Queued::Half(_)) => false,
+            (Runs::OfHalf, _) => self.ancestor.is_some_and(|waiter| {
+                let child = queued.parent().ancestor_at(waiter.depth.get() + 1);
+                child != waiter.share() && half::is_made_of(child, self.member.counters.awaited_half.get())
+            }),
+            _ => queued.is_for_pool() == (self.runs == Runs::ForPool),
+        }
     }
 
     #[inline(never)]
@@ -84,7 +97,7 @@ fn is_needed_by_group(task: QueuedTask, owner: RunningTask) -> bool {
 impl TaskFilter for Constraint {
     #[inline(always)]
     fn is_free(self) -> bool {
-        self.ancestor.is_none()
+        self.runs == Runs::Any
     }
 
     #[inline(always)]
@@ -102,13 +115,9 @@ impl TaskFilter for Constraint {
         let queued = Queued::of(entry);
         let is_descendant = |ancestor| queued.parent() == ancestor || self.allows_distant(queued, ancestor);
         self.ancestor.map(RunningTask::share).is_none_or(is_descendant)
-            && match queued {
-                Queued::Half(_) => self.runs != Runs::Group,
-                Queued::Task(task) => {
-                    (!task.has(Marks::PINNED) || std::ptr::eq(task.member.get(), &**self.member))
-                        && (self.runs != Runs::Group || self.ancestor.is_some_and(|it| is_needed_by_group(task, it)))
-                }
-            }
+            && !matches!(queued, Queued::Task(task)
+                if task.has(Marks::PINNED) && !std::ptr::eq(task.member.get(), &**self.member))
+            && (self.runs < Runs::Group || self.allows_kind(queued))
     }
 }
 

@@ -50,7 +50,7 @@ impl Queued {
         match self {
             Self::Task(task) => task.creator(),
             // SAFETY: the creator keeps both until the work is done.
-            Self::Half(half) => unsafe { half.as_ref().parent.read() }.share(),
+            Self::Half(half) => unsafe { half.as_ref().parent.read() },
         }
     }
 

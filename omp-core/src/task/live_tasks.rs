@@ -42,6 +42,12 @@ impl LiveTasks {
 }
 
 impl LocalTask {
+    /// For the child of a `fork`, where they will never complete. Their nodes stay allocated.
+    pub(crate) fn forget_children(&self) {
+        std::mem::forget(self.graph().take());
+        self.children.reset();
+    }
+
     /// Whether it has successors, or children in a team that keeps its queue across the `fork`.
     fn may_start_older_tasks(&self) -> bool {
         self.node().get().is_some() || (self.member.get().team.kind != TeamKind::Active && !self.children.is_settled())

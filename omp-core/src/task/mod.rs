@@ -6,7 +6,7 @@
 //! | Step | Files |
 //! |---|---|
 //! | The record, and who may touch it | `record`, `handle`, `slabs`, `returns`, `ids` |
-//! | Creating a task | `new_task`, `spawn`, `origin`, `taskloop`, `half` |
+//! | Creating a task | `new_task`, `spawn`, `origin`, `taskloop`, `half`, `pool` |
 //! | Running it inside its creator | `immediate`, `undeferred` |
 //! | Holding it back | `depend`, `graph`, `exclusion` |
 //! | Queueing and running it | `queue`, `entry`, `constraint`, `run`, `taskyield` |
@@ -28,6 +28,7 @@ mod libgomp;
 mod live_tasks;
 mod new_task;
 mod origin;
+pub(crate) mod pool;
 mod queue;
 mod record;
 mod returns;
@@ -43,13 +44,14 @@ pub(crate) use complete::PendingCompletions;
 pub(crate) use constraint::Constraint;
 pub use copies::{Copies, Operations, ReductionItem};
 pub use group::{GroupRef, Taskgroup};
-pub use half::Half;
+pub use half::{Half, SitedHalf};
 use handle::OwnedTask;
 pub use handle::{RunningTask, TaskRef};
 pub(crate) use immediate::Chain;
 pub(crate) use live_tasks::LiveTasks;
 pub use new_task::{NewTask, TaskSpec};
 pub use origin::Origin;
+pub(crate) use pool::is_target;
 pub(crate) use queue::Sleeper;
 pub(crate) use record::TaskLink;
 pub use record::{Action, LocalTask, PAYLOAD_ALIGN, Semantics, SharedTask};

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use omp_ompt::TaskFlags;
 
-use super::{Action, LocalTask, OwnedTask, RunningTask, Semantics, TaskBody, TaskRef, TaskState, slabs};
+use super::{Action, LocalTask, OwnedTask, RunningTask, Semantics, TaskBody, TaskRef, TaskState, pool, slabs};
 use crate::settings;
 use crate::thread::Thread;
 
@@ -136,8 +136,11 @@ impl NewTask {
         task.set_member(thread.member());
         task.group().set(parent.group().get());
         task.icvs().set(parent.icvs().get());
-        if parent.flags().contains(TaskFlags::FINAL) {
-            task.set_flags(task.flags() | TaskFlags::FINAL | TaskFlags::UNDEFERRED);
+        if parent.flags().intersects(TaskFlags::FINAL.union(pool::WITH_DESCENDANTS)) {
+            if parent.flags().contains(TaskFlags::FINAL) {
+                task.set_flags(task.flags() | TaskFlags::FINAL | TaskFlags::UNDEFERRED);
+            }
+            task.inherit_pool_flags(&parent);
         }
         task
     }

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
 
 use super::entry::Queued;
-use super::{OwnedTask, RunningTask, SharedTask, TaskRef};
+use super::{OwnedTask, RunningTask, SharedTask, TaskRef, pool};
 use crate::policy::flood::DEEP;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{self, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
@@ -41,7 +41,7 @@ impl queues::QueueTeam for &'static Team {
 
     #[inline(always)]
     fn size(self) -> u32 {
-        self.members().len() as u32
+        self.members_and_guests().len() as u32
     }
 
     #[inline(always)]
@@ -62,7 +62,7 @@ impl queues::QueueTeam for &'static Team {
             let ancestors = std::iter::successors(Some(parent), |task| task.is_explicit().then(|| task.creator()));
             return ancestors.filter_map(|task| wake_if_in(task.member.get(), task)).collect();
         }
-        let sleepers = self.members().iter().filter(|member| !member.sleeper.task.load(Acquire).is_null());
+        let sleepers = self.members_and_guests().iter().filter(|member| !member.sleeper.task.load(Acquire).is_null());
         sleepers
             .filter_map(|member| wake_if_in(member, parent.ancestor_at(member.sleeper.depth.load(Relaxed))))
             .collect()
@@ -72,17 +72,25 @@ impl queues::QueueTeam for &'static Team {
     fn can_move(self, entry: Entry) -> bool {
         matches!(Queued::of(entry), Queued::Task(_))
     }
+
+    fn call_agent(self) {
+        Team::call_agent(self);
+    }
 }
 
 /// Queues a counted task that is ready to run. This thread is a member of its team.
 #[inline(always)]
 pub(super) fn push(thread: &Thread, task: OwnedTask) {
     let (member, priority, depth) = (thread.member(), task.priority().get(), task.depth.get());
+    let is_for_pool = task.flags().contains(pool::FOR_POOL);
     let entry = task.into_entry();
     match priority {
         0 if depth >= LONG_CHAIN && holds_back(thread, entry) => {}
         0 => member.push(entry),
         _ => member.queue_handle().push_to_lane(Lane::Urgent, priority, entry),
+    }
+    if is_for_pool {
+        member.team.call_agent_for_task();
     }
 }
 
@@ -91,7 +99,11 @@ pub(super) fn push_from_outside(task: OwnedTask) {
     // The task keeps its team in its phase, which its creator has announced.
     let (member, priority) = (task.member.get(), task.priority().get());
     let handle = QueueHandle { team: member.team, num: member.num, phase: member.team.queues.phase() };
+    let is_for_pool = task.flags().contains(pool::FOR_POOL);
     handle.push_to_lane(if priority > 0 { Lane::Urgent } else { Lane::Batch }, priority, task.into_entry());
+    if is_for_pool {
+        member.team.call_agent_for_task();
+    }
 }
 
 /// A chain sheds its finished ancestors only when a link starts after all that was queued beside it. Nothing says

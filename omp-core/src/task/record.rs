@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering::Relaxed};
 use omp_ompt::{Data, FrameCell, TaskFlags};
 
 use super::graph::{Graph, TaskNode};
-use super::{GroupRef, RunningTask, TaskRef, complete, ids};
+use super::{GroupRef, RunningTask, TaskRef, complete, half, ids, pool};
 use crate::cells::{FrozenCell, OwnerCell};
 use crate::icv::Icvs;
 use crate::settings;
@@ -245,8 +245,9 @@ impl SharedTask {
     pub(crate) fn flags_for_tools(&self) -> TaskFlags {
         let is_alone = self.member.get().team.size() == 1
             && !self.has(Marks::DEFERS_ALONE)
-            && !self.flags().contains(TaskFlags::INITIAL);
-        if is_alone { self.flags() | TaskFlags::UNDEFERRED } else { self.flags() }
+            && !self.flags().intersects(TaskFlags::INITIAL | pool::FOR_POOL);
+        let flags = self.flags() - pool::BOTH - half::HALF;
+        if is_alone { flags | TaskFlags::UNDEFERRED } else { flags }
     }
 }
 

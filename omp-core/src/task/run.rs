@@ -16,7 +16,11 @@ const SHUFFLED_TASKS: u32 = 16;
 
 /// Runs one descendant of the current task, if this thread has queued any.
 pub(super) fn a_descendant(thread: &'static Thread) -> bool {
-    let entry = Constraint::of(thread, Runs::Descendants).and_then(|constraint| thread.member().take_own(constraint));
+    own_task(thread, Runs::Descendants)
+}
+
+fn own_task(thread: &'static Thread, runs: Runs) -> bool {
+    let entry = Constraint::of(thread, runs).and_then(|constraint| thread.member().take_own(constraint));
     if_any(thread, entry, TaskStatus::Switch)
 }
 
@@ -106,9 +110,10 @@ pub(super) fn body(thread: &'static Thread, task: RunningTask) {
     unsafe { task.body().get()(thread, task, spawn::action_for(thread, &task)) }
 }
 
-/// No barrier will come for tasks queued outside any region, so the outermost task runs them as it ends.
+/// No barrier will come for tasks queued outside any region, so the outermost task runs them as it ends. It leaves
+/// those that free agents will run.
 pub(super) fn drain_if_outside_regions(thread: &'static Thread) {
     if thread.team().level == 0 && !thread.task().is_explicit() {
-        while !thread.task().children.is_settled() && a_descendant(thread) {}
+        while !thread.task().children.is_settled() && own_task(thread, Runs::NotForPool) {}
     }
 }

@@ -8,7 +8,7 @@
 
 use omp_ompt::{CancelFlags, CodePtr, Dependence, TaskCreate, TaskFlags};
 
-use super::{Action, LocalTask, Marks, NewTask, OwnedTask, TaskSpec, depend, immediate, queue, run};
+use super::{Action, LocalTask, Marks, NewTask, OwnedTask, TaskSpec, depend, immediate, pool, queue, run};
 use crate::mode;
 use crate::policy::flood::{DEEP, PER_THREAD, Pressure};
 use crate::site::Site;
@@ -57,8 +57,11 @@ impl StartFactors {
             true => member.queues.lane_len(Lane::Urgent) >= MANY.max(PER_THREAD * team.size() as usize),
         };
         // Outside any region no barrier would come to run a queued task.
-        let is_alone =
-            || team.kind != TeamKind::Active && (!self.marks.contains(Marks::DEFERS_ALONE) || team.level == 0);
+        let is_alone = || {
+            team.kind != TeamKind::Active
+                && (!self.marks.contains(Marks::DEFERS_ALONE) || team.level == 0)
+                && !self.clauses.contains(pool::FOR_POOL)
+        };
         let is_included = || thread.is_in_final() && !thread.acts_for_outer_task.get();
         if !(self.clauses.contains(TaskFlags::UNDEFERRED)
             || ((is_flooded() || is_alone()) && may_run_child(thread, is_usual || !mode::any(mode::UNTHROTTLED)))

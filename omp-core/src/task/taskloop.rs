@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use omp_ompt::{Chunk, Endpoint, Events, TaskFlags, WorkItem, WorkKind};
 
-use super::{Action, NewTask, RunningTask, TaskBody, TaskSpec, immediate, queue, spawn};
+use super::{Action, NewTask, RunningTask, TaskBody, TaskSpec, immediate, pool, queue, spawn};
 use crate::policy::batch::BatchSize;
 use crate::policy::flood::Pressure;
 use crate::shim::relax;
@@ -169,7 +169,7 @@ impl Taskloop {
     /// Creates a loop's tasks. Any taskgroup around them is the caller's concern.
     pub fn spawn<B: TaskloopBody>(thread: &'static Thread, taskloop: Taskloop, body: B, site: Site) {
         let _entered = report::enter(thread, site);
-        let threads = thread.team().size();
+        let threads = thread.team().seats();
         let plan = TaskloopPlan::new(taskloop.trips, taskloop.task_size, threads);
         report::work(thread, WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain =
@@ -231,6 +231,7 @@ impl Taskloop {
         task.group().set(current.group().get());
         task.icvs().set(current.icvs().get());
         task.set_marks(current.marks());
+        task.set_flags(current.flags() & pool::BOTH);
         task.creator().children.add_shared(ALIVE + task.weight_until_complete());
         task.counting_group().inspect(|group| group.children.add_shared(ALIVE));
         queue::push(thread, task);

@@ -4,10 +4,10 @@
 
 use omp_ompt::{SyncKind, ThreadState};
 
-use super::{Constraint, complete, libgomp, run};
+use super::{Constraint, RunningTask, complete, libgomp, run};
 use crate::mode;
 use crate::site::Site;
-use crate::thread::wait::{self, Runs, WaitSpec};
+use crate::thread::wait::{self, Polling, Runs, WaitSpec};
 use crate::thread::{Thread, report};
 
 const TASKWAIT: WaitSpec = WaitSpec { runs: Runs::Awaited, ..WaitSpec::plain(ThreadState::WaitTaskwait) };
@@ -37,6 +37,29 @@ pub fn wait(thread: &'static Thread, site: Site) {
 #[inline(always)]
 pub fn help_until(thread: &'static Thread, done: impl Fn() -> bool) {
     for_descendants(thread, WaitSpec::for_children(ThreadState::WaitTaskwait), done);
+}
+
+/// Runs any task of the team until `done`. The caller is the outermost construct of its region, and whoever brings that
+/// about wakes this thread.
+#[inline(always)]
+pub fn help_team_until(thread: &'static Thread, done: impl Fn() -> bool) {
+    // A search would close the deques of threads that are about to finish.
+    if !wait::spin_briefly(thread, Polling::Eager, None, &done) {
+        let wait = WaitSpec::in_barrier(ThreadState::WaitBarrierImplementation);
+        wait::in_phase(thread, wait, thread.member().phase(), done);
+    }
+}
+
+/// Waits for all descendants of the current task, and tells no tool.
+#[inline(always)]
+pub fn for_subtree(thread: &'static Thread) {
+    #[cold]
+    fn wait(thread: &'static Thread, task: RunningTask) {
+        for_descendants(thread, WaitSpec { runs: Runs::Descendants, ..TASKWAIT }, || task.children.is_settled());
+    }
+    if !thread.task().children.is_settled() {
+        wait(thread, thread.task());
+    }
 }
 
 /// Most such waits only have the thread's own newest tasks to run.

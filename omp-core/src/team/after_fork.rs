@@ -77,7 +77,12 @@ impl Team {
     unsafe fn recover_from_fork(&'static self) {
         self.busy_workers.store(0, Relaxed);
         self.own.reserved.store(0, Relaxed);
+        self.forget_guests();
         if self.kind != TeamKind::Active {
+            if self.seats() > 1 {
+                // SAFETY: the caller's promise.
+                unsafe { self.abandon_pool_tasks() };
+            }
             return;
         }
         mode::set(mode::FORKED_IN_REGION, true);
@@ -90,8 +95,21 @@ impl Team {
         }
     }
 
+    /// In a team of one, whose thread has given tasks to free agents. They are left to the parent process.
+    ///
+    /// # Safety
+    /// The process has no other thread.
+    unsafe fn abandon_pool_tasks(&'static self) {
+        self.members_and_guests()[1..].iter().for_each(|seat| seat.forget_thread());
+        // SAFETY: the caller's promise.
+        unsafe {
+            TeamQueues::abandon(self);
+            self.member(0).take_over().implicit().forget_children();
+        }
+    }
+
     pub(crate) fn has_lost_members(&self) -> bool {
-        self.members().iter().filter_map(|member| member.thread()).any(|thread| is_lost_in_fork(thread.id()))
+        self.members_and_guests().iter().filter_map(|member| member.thread()).any(|thread| is_lost_in_fork(thread.id()))
     }
 }
 

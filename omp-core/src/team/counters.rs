@@ -29,6 +29,8 @@ pub(crate) struct Counters {
     pub stealing_loops: Cell<u64>,
     /// The constructs that have had memory for the whole team.
     pub shared_states: Cell<u64>,
+    /// The address of the half that its innermost free `join` waits for.
+    pub awaited_half: Cell<usize>,
     /// The turns that a team of two has taken in reductions.
     pub reduction_turns: Cell<u32>,
     /// The locks that it has set and not unset.
@@ -57,7 +59,7 @@ impl Counters {
     }
 
     #[inline(always)]
-    pub(super) fn start_region(&self, region: u64) {
+    pub(crate) fn start_region(&self, region: u64) {
         [&self.region, &self.phase].into_iter().for_each(|number| number.set(region));
         [&self.cursor_base, &self.cursor_seen, &self.ordered_base].into_iter().for_each(|base| base.set(FIRST_UNIT));
         [&self.counter_base, &self.shared_states].into_iter().for_each(|count| count.set(0));

@@ -149,7 +149,7 @@ fn enter_team(thread: &'static Thread, member: &'static LocalMember, region: u64
 }
 
 #[inline(always)]
-fn begin_implicit_task(thread: &'static Thread, member: &'static LocalMember) {
+pub(super) fn begin_implicit_task(thread: &'static Thread, member: &'static LocalMember) {
     let task = member.implicit_task();
     let is_watched = mode::any(mode::TRACED | mode::DISPLAY_AFFINITY);
     if is_watched {
@@ -182,7 +182,7 @@ fn report_implicit_task(thread: &'static Thread) {
 }
 
 #[inline(never)]
-fn report_fork(
+pub(super) fn report_fork(
     thread: &'static Thread,
     primary: &'static LocalMember,
     requested: u32,

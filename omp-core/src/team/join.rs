@@ -18,11 +18,17 @@ use crate::workshare::Workshare;
 
 const JOIN: WaitSpec = WaitSpec::in_barrier(ThreadState::WaitBarrierImplicitParallel);
 
+#[inline(always)]
+pub(super) fn wait_for_descendants(thread: &'static Thread) {
+    let task = thread.task();
+    wait::until(thread, JOIN, || task.children.is_settled());
+}
+
 /// Waits for the descendants of the implicit task, and frees what its constructs have left.
 #[inline(always)]
 pub(crate) fn settle_implicit_task(thread: &'static Thread) {
     let task = thread.task();
-    wait::until(thread, JOIN, || task.children.is_settled());
+    wait_for_descendants(thread);
     thread.member().close_deque();
     task.drop_graph();
     thread.member().workshare.clear();
@@ -39,7 +45,7 @@ pub(super) fn end_implicit_task(thread: &'static Thread, traced: bool) {
 
 /// Under a tool a region ends in a full barrier, so that each worker reports its end now and not at the next fork.
 #[inline(never)]
-fn close_traced_region(thread: &'static Thread) {
+pub(super) fn close_traced_region(thread: &'static Thread) {
     let (member, task) = (thread.member(), thread.task());
     let site = if member.num == 0 { member.fork_event.get().0 } else { Site::default() };
     task.frame.clear_exit();
@@ -57,7 +63,9 @@ fn close_traced_region(thread: &'static Thread) {
 
 #[inline(always)]
 pub(super) fn closing_barrier(thread: &'static Thread, kind: SyncKind, site: Site) {
-    report::sync_region(thread, kind, site, || barrier::meet_at_end(thread, kind));
+    let meet =
+        || if thread.team().is_open() { wait_for_descendants(thread) } else { barrier::meet_at_end(thread, kind) };
+    report::sync_region(thread, kind, site, meet);
 }
 
 #[inline(always)]
@@ -99,7 +107,7 @@ fn join_active(thread: &'static Thread) {
 }
 
 #[inline(never)]
-fn report_join(thread: &'static Thread, primary: &'static LocalMember) {
+pub(super) fn report_join(thread: &'static Thread, primary: &'static LocalMember) {
     if thread.inside_tool.get() {
         return;
     }

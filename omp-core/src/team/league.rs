@@ -239,6 +239,6 @@ impl LocalMember {
 impl SharedMember {
     /// Its thread number, or in a carrier the number of the team that it is running.
     pub(crate) fn num_for_tools(&self) -> usize {
-        (if self.team.league().is_some() { self.league_team.load(Relaxed) } else { self.num }) as usize
+        if self.team.league().is_some() { self.league_team.load(Relaxed) as usize } else { self.thread_num() as usize }
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
 
 use crossbeam_utils::CachePadded;
 use omp_ompt::{ParallelFlags, TaskFlags};
@@ -16,12 +16,17 @@ use crate::icv::Icvs;
 use crate::memory::Backing;
 use crate::settings;
 use crate::site::Site;
+use crate::sync::children::Children;
 use crate::sync::chunk_range::ChunkRange;
+use crate::sync::door::Seat;
 use crate::sync::queues::MemberQueues;
 use crate::sync::spin_lock::relax_while;
-use crate::task::{LocalTask, RunningTask, Sleeper, TaskRef};
+use crate::task::{LocalTask, RunningTask, SharedTask, Sleeper, TaskRef};
 use crate::thread::SharedThread;
 use crate::workshare::Workshare;
+
+/// The thread number of a free agent that runs a task of a team that it is not in: `omp_unassigned_thread`.
+pub const UNASSIGNED_THREAD: i32 = -2;
 
 /// A thread number in a team, as any thread may know it.
 #[repr(C)]
@@ -30,6 +35,8 @@ pub struct SharedMember {
     pub team: &'static Team,
     /// The thread number.
     pub num: u32,
+    /// See [`Self::thread_num`]. Relaxed: its own thread writes it.
+    thread_num: AtomicI32,
     /// In a league's carrier, the number of the team that it is running. Relaxed: it is only for tools.
     pub(super) league_team: AtomicU32,
     pub(crate) thread: AtomicPtr<SharedThread>,
@@ -43,6 +50,7 @@ pub struct SharedMember {
     /// Its part of a reduction, until its parent has combined it.
     pub(super) offer: CachePadded<AtomicUsize>,
     pub(super) result_slots: [ResultSlot; 2],
+    pub(crate) seat: CachePadded<Seat>,
 }
 
 /// A member as its own thread sees it, with its implicit task and its share of the team's work. It is not `Sync`, so a
@@ -60,6 +68,7 @@ pub struct LocalMember {
     pub(super) serial_team: Cell<Option<&'static LocalMember>>,
     pub(super) spare_serial_team: Cell<Option<&'static LocalMember>>,
     pub(super) active_team: Cell<Option<&'static LocalMember>>,
+    pub(super) open_team: Cell<Option<&'static LocalMember>>,
     pub(super) initial_team: Cell<Option<&'static LocalMember>>,
     /// For a primary member under a tool: how its region began, for the events at the end.
     pub(super) fork_event: Cell<(Site, ParallelFlags)>,
@@ -89,6 +98,31 @@ impl SharedMember {
         unsafe { &*std::ptr::with_exposed_provenance(std::ptr::from_ref(self).addr()) }
     }
 
+    /// What `omp_get_thread_num` returns: its number, or [`UNASSIGNED_THREAD`].
+    #[inline(always)]
+    pub fn thread_num(&self) -> i32 {
+        self.thread_num.load(Relaxed)
+    }
+
+    /// Whether a free agent has it, to run a task whose `threadset` is `omp_pool`.
+    pub fn is_free_agent(&self) -> bool {
+        self.thread_num() == UNASSIGNED_THREAD
+    }
+
+    #[inline]
+    pub(crate) fn set_thread_num(&self, num: i32) {
+        if self.thread_num() != num {
+            self.thread_num.store(num, Relaxed);
+        }
+    }
+
+    /// The count of its implicit task's children.
+    pub(super) fn implicit_children(&self) -> &'static Children {
+        let record = std::ptr::with_exposed_provenance::<LocalMember>(std::ptr::from_ref(self).addr());
+        // SAFETY: `LocalMember::new` has exposed the record and set the task, and any thread may use that count.
+        unsafe { &(*(&raw const (*record).implicit).cast::<SharedTask>()).children }
+    }
+
     /// Its thread. A member of a running team has one.
     #[inline]
     pub(crate) fn thread(&self) -> Option<&'static SharedThread> {
@@ -110,6 +144,12 @@ impl SharedMember {
         }
     }
 
+    /// For the child of a `fork`.
+    pub(super) fn forget_thread(&self) {
+        self.queues.take_back_from_lost_thread();
+        self.thread.store(std::ptr::null_mut(), Relaxed);
+    }
+
     /// This member, the one that started its team, and so on outwards.
     pub fn enclosing(&'static self) -> impl Iterator<Item = &'static Self> + Clone {
         std::iter::successors(Some(self), |member| member.team.parent)
@@ -128,6 +168,7 @@ impl LocalMember {
         let shared = SharedMember {
             team,
             num,
+            thread_num: AtomicI32::new(num as i32),
             league_team: AtomicU32::new(num),
             thread: AtomicPtr::default(),
             league: FrozenCell::new(None),
@@ -137,6 +178,7 @@ impl LocalMember {
             node: CachePadded::default(),
             offer: CachePadded::default(),
             result_slots: Default::default(),
+            seat: CachePadded::default(),
         };
         let member = backing.leak(Self {
             shared,
@@ -147,6 +189,7 @@ impl LocalMember {
             serial_team: Cell::new(None),
             spare_serial_team: Cell::new(None),
             active_team: Cell::new(None),
+            open_team: Cell::new(None),
             initial_team: Cell::new(None),
             fork_event: Cell::default(),
             last_league_size: Cell::new(0),
@@ -244,6 +287,7 @@ impl LocalMember {
         self.serial_team.set(None);
         self.spare_serial_team.set(None);
         self.active_team.set(None);
+        self.open_team.set(None);
         self.initial_team.set(None);
     }
 }

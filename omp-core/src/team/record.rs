@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize
 use crossbeam_utils::CachePadded;
 use omp_ompt::Data;
 
+use super::guests::Guests;
 use super::setup::SetupCell;
 use super::{LocalMember, Rank, SharedMember, barrier, thread_counts};
 use crate::cells::FrozenCell;
@@ -50,6 +51,10 @@ pub struct Team {
 
     // Written only when they change, so that they stay in every member's cache.
     pub(crate) size: AtomicU32,
+    /// One more than the number of its last seat for a guest; zero if it has none.
+    pub(super) seats_end: AtomicU32,
+    /// See [`super::open`]. It is set before any other thread knows of the team.
+    pub(super) is_open: AtomicBool,
     pub(crate) member_list: AtomicPtr<MemberList>,
     pub(super) setup: SetupCell,
     /// Only an initial team has a position in a league.
@@ -77,6 +82,7 @@ pub struct Team {
     /// In a league's carrier: how many teams have started to reduce, or have ended.
     pub(super) arrived_teams: AtomicU32,
     pub(super) inner_sizes: thread_counts::InnerSizes,
+    pub(super) guests: Guests,
     pub(crate) data: Data,
 }
 
@@ -132,6 +138,8 @@ impl Team {
             is_nested: parent.is_some_and(|member| member.team.parent.is_some()),
             has_few_cpus: settings.usable_cpus <= FLAT,
             size: AtomicU32::new(1),
+            seats_end: AtomicU32::new(0),
+            is_open: AtomicBool::new(false),
             rank: FrozenCell::new(Rank::ALONE),
             device: AtomicU32::new(0),
             member_list: AtomicPtr::default(),
@@ -151,6 +159,7 @@ impl Team {
             reduction_lock: WordLock::default(),
             arrived_teams: AtomicU32::new(0),
             inner_sizes: thread_counts::InnerSizes::default(),
+            guests: Guests::default(),
             data: Data::new(),
         }));
         let primary = LocalMember::new(team, 0, outer);
@@ -162,7 +171,18 @@ impl Team {
         Self::create(TeamKind::Initial, None)
     }
 
-    pub(super) fn set_member_list(&self, members: Box<[&'static SharedMember]>) {
+    /// Gives it at least this many members. Only one thread at a time may.
+    pub(super) fn grow_member_list(&'static self, needed: u32) {
+        let member_list = self.member_list();
+        if member_list.len() < needed as usize {
+            // Old lists stay readable. Growing by a quarter at least keeps their sum in proportion.
+            let added = (member_list.len() as u32..needed.max(member_list.len() as u32 * 5 / 4))
+                .map(|num| &LocalMember::new(self, num, None).shared);
+            self.set_member_list(member_list.iter().copied().chain(added).collect());
+        }
+    }
+
+    fn set_member_list(&self, members: Box<[&'static SharedMember]>) {
         self.member_list
             .store(Box::leak(Box::new(MemberList(members, self.member_list.load(Relaxed).into()))), Release);
     }
@@ -191,8 +211,27 @@ impl Team {
         &member_list[..member_list.len().min(self.size() as usize)]
     }
 
+    /// A bound on the numbers of its members and its guests.
+    #[inline]
+    pub fn seats(&self) -> u32 {
+        self.size().max(self.seats_end.load(Acquire))
+    }
+
+    /// The members whose queues may hold its tasks: like [`Self::members`], with the seats of its guests.
+    #[inline]
+    pub(crate) fn members_and_guests(&self) -> &'static [&'static SharedMember] {
+        let (seats, member_list) = (self.seats(), self.member_list());
+        &member_list[..member_list.len().min(seats as usize)]
+    }
+
+    /// Whether all its members but the primary thread are free agents, which come and go.
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
+    }
+
     pub(crate) fn parkers(&self) -> impl Iterator<Item = &'static Parker> {
-        self.members().iter().filter_map(|member| Some(&*member.thread()?.parker))
+        self.members_and_guests().iter().filter_map(|member| Some(&*member.thread()?.parker))
     }
 
     /// The CPU device whose kernel is its initial task.

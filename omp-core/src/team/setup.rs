@@ -27,6 +27,8 @@ pub(super) struct Setup {
 #[derive(Default)]
 pub(super) struct SetupCell {
     setup: FrozenCell<Option<Setup>>,
+    /// Counts the changes of `setup`.
+    version: FrozenCell<u32>,
     /// The words of a job that is too long for a mailbox.
     long_job: FrozenCell<Vec<usize>>,
 }
@@ -37,6 +39,12 @@ impl Team {
     pub(super) fn setup(&self) -> &Setup {
         // SAFETY: the caller is in a region of this team, so `set_up` has written it and will not until that has ended.
         unsafe { self.setup.setup.get_ref().as_ref().unwrap_unchecked() }
+    }
+
+    /// Differs between two regions if their setups do.
+    #[inline(always)]
+    pub(super) fn setup_version(&self) -> u32 {
+        self.setup.version.get()
     }
 
     /// For the thread that is about to start a region of this team.
@@ -75,6 +83,8 @@ impl Team {
         let old = unsafe { self.setup.setup.get_mut() };
         if *old != setup {
             *old = setup;
+            // SAFETY: as above.
+            unsafe { self.setup.version.set(self.setup.version.get().wrapping_add(1)) };
         }
     }
 

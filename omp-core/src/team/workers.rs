@@ -56,20 +56,21 @@ impl LocalMember {
 
 impl Team {
     #[inline(always)]
-    fn worker_count(&self) -> u32 {
+    pub(crate) fn worker_count(&self) -> u32 {
         self.own.workers.load(Relaxed)
     }
 
     /// Applies `dyn-var` and the thread limit, and finds workers.
     #[inline(never)]
     fn negotiate(&'static self, thread: &Thread, wanted: u32, icvs: &Icvs) -> u32 {
-        let mut size = wanted.min(MAX_THREADS);
+        let limit = settings::get().threads_reserve.structured_limit(icvs.thread_limit);
+        let mut size = wanted.min(MAX_THREADS).min(limit);
         if icvs.dynamic {
             let outer = self.parent.into_iter().flat_map(SharedMember::enclosing);
             size = size.min(outer.fold(settings::get().usable_cpus, |cpus, member| cpus / member.team.size()).max(1));
         }
         if icvs.thread_limit < UNLIMITED {
-            let granted = |busy: u32| (size - 1).min(icvs.thread_limit.saturating_sub(busy + 1));
+            let granted = |busy: u32| (size - 1).min(limit.saturating_sub(busy + 1));
             let busy = self.contention_group().busy_workers.update(Relaxed, Relaxed, |busy| busy + granted(busy));
             self.own.reserved.store(granted(busy), Relaxed);
             size = granted(busy) + 1;
@@ -82,18 +83,13 @@ impl Team {
 
     #[cold]
     fn add_workers(&'static self, primary: &Thread, size: u32) {
+        self.remove_seats();
         let (acquired, outcome) = pool::acquire(primary, (size - 1 - self.worker_count()) as usize, self.is_nested);
         if size > settings::get().usable_cpus {
             primary.spin_policy.crowding.expect();
         }
         // Only for those that it has got, since memory may be what it has run out of.
-        let (member_list, needed) = (self.member_list(), 1 + self.worker_count() + acquired.len() as u32);
-        if member_list.len() < needed as usize {
-            // Old lists stay readable. Growing by a quarter at least keeps their sum in proportion.
-            let added = (member_list.len() as u32..needed.max(member_list.len() as u32 * 5 / 4))
-                .map(|num| &LocalMember::new(self, num, None).shared);
-            self.set_member_list(member_list.iter().copied().chain(added).collect());
-        }
+        self.grow_member_list(1 + self.worker_count() + acquired.len() as u32);
         for worker in acquired {
             self.own.workers.store(self.worker_count() + 1, Relaxed);
             let member = self.member(self.worker_count());

@@ -4,6 +4,8 @@
 #[macro_use]
 pub(crate) mod report;
 
+mod agent;
+pub(crate) mod agents;
 mod backoff;
 pub(crate) mod call;
 pub(crate) mod contend;

@@ -5,9 +5,11 @@
 
 mod acquire;
 mod inheritance;
+mod rest;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::time::Duration;
 use std::{mem, ptr};
 
 use omp_ompt::ThreadState;
@@ -15,7 +17,7 @@ use omp_ompt::ThreadState;
 use super::stack::Stacks;
 use super::wait::WaitSpec;
 use super::worker::{self, Order};
-use super::{SharedThread, Thread, exit};
+use super::{SharedThread, Thread, agents, exit};
 use crate::fork_safe::ForkSafe;
 use crate::memory::Backing;
 use crate::sync::spin_lock::relax_while;
@@ -24,8 +26,13 @@ use crate::sys::thread::Handle;
 use crate::task::slabs;
 use crate::team::{SharedMember, Team};
 
-pub(crate) use acquire::acquire;
+pub(crate) use acquire::{acquire, acquire_agent};
 pub(crate) use inheritance::Inheritance;
+pub(super) use rest::rest;
+
+/// How long the last step of a free agent's task may take, after that task is seen to have completed.
+const AGENTS_LAST_STEP: Duration = Duration::from_millis(10);
+
 struct WorkerPool {
     idle_workers: Vec<&'static SharedThread>,
     /// The records of workers that have ended.
@@ -46,9 +53,17 @@ struct WorkerPool {
 
 static POOL: ForkSafe<WorkerPool> = ForkSafe::new(WorkerPool::EMPTY);
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+/// How many of this process's ancestors have had the runtime. It is written in a new child, while that has one thread.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+pub(super) fn forks() -> u32 {
+    FORKS.load(Relaxed)
+}
 
 /// For the child of a `fork`. Returns the lowest id that a new thread can have.
 pub(crate) fn forget_threads() -> u32 {
+    FORKS.fetch_add(1, Relaxed);
+    agents::forget();
     let records = NEXT_ID.load(Relaxed);
     let lost_in_fork = records - u32::from(Thread::known().is_some());
     POOL.with(|pool| {
@@ -89,16 +104,36 @@ fn reuse_or_make(spare: Option<&'static SharedThread>, backing: fn() -> Backing)
 /// Takes back the record of an initial thread that is ending, and the workers of its teams.
 pub(crate) fn return_record(thread: &'static Thread) {
     slabs::free_all(thread);
+    take_back_workers(thread);
+    POOL.with(|pool| pool.spare_initial.push(thread));
+}
+
+/// Takes the workers of all teams of a thread that is outside any region, and that will start none soon.
+pub(super) fn take_back_workers(thread: &'static Thread) {
+    let kept = rest::default_size();
     POOL.with(|pool| {
         let known = pool.idle_workers.len();
         pool.take_workers_of(thread);
         // The record's next thread would otherwise find them there, whatever its own mask and priority.
         let is_home = |member: &SharedMember| ptr::eq(member, &**thread.home);
         pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_home)));
-        // Its regions may have pinned or demoted them.
-        pool.idle_workers[known..].iter().for_each(|worker| worker.inheritance.doubt_scheduling());
-        pool.spare_initial.push(thread);
+        for worker in &pool.idle_workers[known..] {
+            // Its regions may have pinned or demoted them.
+            worker.inheritance.doubt_scheduling();
+            if pool.handles.len() > kept {
+                worker::order(worker, Order::Rest);
+            }
+        }
     });
+}
+
+/// Makes a free agent an idle worker if `is_released`, which is given `calls` under the same lock.
+pub(super) fn return_agent_if<T>(
+    agent: &'static Thread,
+    calls: &ForkSafe<T>,
+    is_released: impl FnOnce(&mut T) -> bool,
+) -> bool {
+    POOL.with_other(calls, |pool, calls| is_released(calls).then(|| pool.idle_workers.push(agent)).is_some())
 }
 
 fn return_workers_record(worker: &'static SharedThread) {
@@ -161,6 +196,10 @@ impl WorkerPool {
 }
 
 impl sys::Body for SharedThread {
+    fn number(&self) -> u32 {
+        self.id
+    }
+
     fn run(&'static self) {
         // SAFETY: the record's last user was this thread's creator, who has kept only this half.
         let thread = unsafe { self.take_over() };
@@ -176,6 +215,7 @@ impl sys::Body for SharedThread {
 
 /// Lets go of every worker that no team is using.
 fn dismiss() {
+    agents::recall(AGENTS_LAST_STEP);
     let dismissed: Vec<_> = POOL.with(|pool| {
         let idle = pool.take_idle().into_iter();
         idle.filter_map(|worker| Some((worker, pool.remove_worker(worker)?))).collect()
@@ -213,6 +253,7 @@ pub(crate) fn put_workers_to_sleep(thread: &Thread) {
 
 /// Returns once each has taken the order.
 fn order_idle_workers(thread: Option<&Thread>, order: Order) {
+    agents::recall(AGENTS_LAST_STEP);
     let idle = POOL.with(WorkerPool::take_idle);
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);

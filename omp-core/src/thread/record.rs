@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::*, compiler_fence};
 
 use crossbeam_utils::CachePadded;
 use omp_ompt::{Data, TaskFlags};
@@ -37,6 +37,8 @@ pub struct SharedThread {
     pub(crate) data: Data,
     pub(crate) inheritance: Inheritance,
     pub(crate) identity: Identity,
+    /// Whether it is a free agent that is only looking for work. It guards no data.
+    pub(super) is_idle_agent: CachePadded<AtomicBool>,
 }
 
 /// The calling thread: a worker, or a thread of the program's own that has used OpenMP. It is not `Sync`, so a

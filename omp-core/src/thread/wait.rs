@@ -26,7 +26,7 @@ const IDLE_HOOK_INTERVAL: Duration = Duration::from_millis(1);
 
 /// How often a brief wait looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Polling {
+pub(crate) enum Polling {
     /// It pauses, which leaves the line with a thread that has several writes to make.
     Gentle,
     /// It does not: on recent processors one pause lasts as long as a line takes to cross.
@@ -56,7 +56,7 @@ fn poll_then_wait(thread: &'static Thread, polling: Polling, wait: WaitSpec, don
 /// Most waits are over so soon that what it takes to leave the full routine would add a good part to them.
 /// `phase` is that whose tasks the thread would run.
 #[inline(always)]
-pub(super) fn spin_briefly(thread: &Thread, polling: Polling, phase: Option<u64>, done: impl Fn() -> bool) -> bool {
+pub(crate) fn spin_briefly(thread: &Thread, polling: Polling, phase: Option<u64>, done: impl Fn() -> bool) -> bool {
     let mut spins = if polling == Polling::Eager { EAGER_SPINS } else { BRIEF_SPINS };
     while !done() {
         let has_tasks = phase.is_some_and(|phase| thread.team().queues.has_tasks(phase));

@@ -19,7 +19,7 @@ pub(crate) struct WaitSpec {
 }
 
 /// Which tasks it runs meanwhile.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Runs {
     /// It is not at a task scheduling point.
     Nothing,
@@ -29,10 +29,17 @@ pub(crate) enum Runs {
     Awaited,
     /// Descendants, but of gcc's only children.
     Children,
-    /// Those in its innermost taskgroup, and the children that they may depend on.
-    Group,
     /// It is in a barrier, or the like.
     Any,
+    // From here on they depend on more than a task's ancestors.
+    /// Those in its innermost taskgroup, and the children that they may depend on.
+    Group,
+    /// Those of the half that it waits for.
+    OfHalf,
+    /// Those that a free agent may run, whoever's they are.
+    ForPool,
+    /// The descendants that no free agent may run.
+    NotForPool,
 }
 
 /// Who ends its sleep.

@@ -4,9 +4,11 @@ use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::{ThreadKind, ThreadState};
 
+use super::agents::Agents;
 use super::wait::{self, Polling, WaitSpec};
-use super::{SharedThread, Thread, registry};
+use super::{SharedThread, Thread, agent, pool, registry};
 use crate::sync::mailbox::CAPACITY;
+use crate::sync::spin_lock::relax_while;
 use crate::sys::FloatMode;
 use crate::team::{Job, fork};
 
@@ -17,12 +19,22 @@ const IDLE: WaitSpec = WaitSpec::in_barrier(ThreadState::Idle);
 pub(super) enum Order {
     /// Sleep until the next post, whatever the wait policy.
     Sleep,
+    /// The same, but end after a while if it is one of too many.
+    Rest,
+    /// Be one of the [`Agents`] whose address follows.
+    Serve,
     Exit,
     ReportEnd,
 }
 
 pub(super) fn order(thread: &SharedThread, order: Order) {
-    thread.mailbox.post(0, order as usize, &[]);
+    order_with(thread, order, &[]);
+}
+
+pub(super) fn order_with(thread: &SharedThread, order: Order, words: &[usize]) {
+    // Nobody waits for an idle worker to take an order to rest.
+    relax_while(|| thread.mailbox.is_busy());
+    thread.mailbox.post(0, order as usize, words);
     fence(SeqCst);
     thread.parker.wake();
 }
@@ -48,9 +60,13 @@ pub(super) fn run(thread: &'static Thread) {
         if function <= Order::ReportEnd as usize {
             std::hint::cold_path();
             go_home(thread);
-            if function == Order::Sleep as usize {
+            if function <= Order::Serve as usize {
                 thread.mailbox.finish(0);
-                sleep_until_posted(thread);
+                match words {
+                    &[agents] => agent::run(thread, Agents::at(agents)),
+                    _ if function == Order::Rest as usize => pool::rest(thread),
+                    _ => sleep_until_posted(thread),
+                }
                 continue;
             }
             emit!(ThreadEnd(&thread.data));
@@ -70,7 +86,7 @@ pub(super) fn run(thread: &'static Thread) {
 }
 
 #[cold]
-fn sleep_until_posted(thread: &Thread) {
+pub(super) fn sleep_until_posted(thread: &Thread) {
     while !thread.mailbox.is_busy() {
         thread.parker.sleep_unless(None, || thread.mailbox.is_busy());
     }

@@ -32,13 +32,14 @@ impl Tool {
     }
 }
 
-/// The error of [`set_tool`]: the runtime has started, or has a tool already.
+/// The error of [`set_tool`] and [`set_default_threads`](crate::set_default_threads): the runtime has started, or this
+/// has been set already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TooLate;
 
 impl std::fmt::Display for TooLate {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a tool must be set once, before the first OpenMP construct")
+        formatter.write_str("this must be set once, before the first OpenMP construct")
     }
 }
 

@@ -8,6 +8,7 @@ mod dependences;
 mod loops;
 mod macros;
 mod panics;
+mod pool;
 mod random_panics;
 mod reductions;
 mod regions;

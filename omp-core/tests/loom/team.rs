@@ -128,6 +128,10 @@ impl Team {
 }
 
 impl queues::QueueTeam for &'static Team {
+    fn call_agent(self) {
+        self.queues().door.call();
+    }
+
     fn queues(self) -> &'static TeamQueues {
         &self.queues
     }

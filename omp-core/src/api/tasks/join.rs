@@ -68,7 +68,7 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
     /// Gets the result, after [`Half::recall_fast`] has failed or was not tried.
     #[cold]
     #[inline(never)]
-    fn finish(&self, cx: &Task) -> Result<R, PanicPayload> {
+    fn finish(&self, cx: &Task, is_apart: bool) -> Result<R, PanicPayload> {
         let (thread, is_done) = (cx.thread, || self.done.load(Acquire));
         check_thread(thread);
         if Half::recall(self.as_half(), cx.member()) {
@@ -76,7 +76,11 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
             let body = unsafe { self.take_body() };
             return catch(|| body(cx));
         }
-        taskwait::help_until(thread, is_done);
+        if is_apart {
+            Half::help_until(self.as_half(), thread, is_done)
+        } else {
+            taskwait::help_until(thread, is_done)
+        }
         if !is_done() {
             crate::message::abort("this process was forked inside a `join`, and needs a result from another thread.");
         }
@@ -111,19 +115,56 @@ impl Task {
         if !self.has_plain_joins | (self.member().holds_lock()) {
             return self.join_with_care(a, b, here());
         }
+        self.join_plainly::<false, _, _>(a, b)
+    }
+
+    /// [`Self::join`] for a caller that may be a library's, and hold any lock. It waits only with the tasks of `b`.
+    #[inline(always)]
+    #[track_caller]
+    pub(in crate::api) fn join_apart<A: Send, B: Send>(
+        &self,
+        a: impl FnOnce(&Task) -> A + Send,
+        b: impl FnOnce(&Task) -> B + Send,
+    ) -> (A, B) {
+        if !self.has_plain_joins | (self.member().holds_lock()) {
+            return self.join_with_care(a, b, here());
+        }
+        self.join_plainly::<true, _, _>(a, b)
+    }
+
+    /// [`Self::join`] as the only construct of its task.
+    #[inline(always)]
+    pub(in crate::api) fn join_at<A: Send, B: Send>(
+        &self,
+        site: Site,
+        a: impl FnOnce(&Task) -> A + Send,
+        b: impl FnOnce(&Task) -> B + Send,
+    ) -> (A, B) {
+        if !self.has_plain_joins | (self.member().holds_lock()) {
+            return self.join_with_care(a, b, site);
+        }
+        self.join_plainly::<false, _, _>(a, b)
+    }
+
+    #[inline(always)]
+    fn join_plainly<const IS_APART: bool, A: Send, B: Send>(
+        &self,
+        a: impl FnOnce(&Task) -> A + Send,
+        b: impl FnOnce(&Task) -> B + Send,
+    ) -> (A, B) {
         let (member, second) = (self.member(), Second::new(self, b));
         // SAFETY: nothing unwinds before the half is done or taken back.
         let slot = unsafe { Half::push(second.as_half(), member) };
         let first = match catch(|| a(self)) {
             Ok(first) => first,
-            Err(payload) => resume_with(payload, second.finish(self)),
+            Err(payload) => resume_with(payload, second.finish(self, IS_APART)),
         };
         check_thread(self.thread);
         if Half::recall_fast(second.as_half(), member, slot) {
             // SAFETY: whoever takes the half from the queue takes its body.
             return (first, unsafe { second.take_body() }(self));
         }
-        match second.finish(self) {
+        match second.finish(self, IS_APART) {
             Ok(second) => (first, second),
             Err(payload) => resume_with(payload, first),
         }
@@ -149,7 +190,7 @@ impl Task {
         level.check();
         Taskgroup::end(thread, site);
         drop(level);
-        both(first, second.finish(self))
+        both(first, second.finish(self, false))
     }
 }
 

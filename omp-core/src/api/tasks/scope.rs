@@ -9,6 +9,7 @@ use super::{Deps, Event, TaskBuilder};
 use crate::api::Task;
 use crate::api::body::here;
 use crate::raw::{Origin, taskwait, taskyield};
+use crate::site::Site;
 
 /// The context of a task in a [`taskgroup`](Task::taskgroup). The group's tasks may borrow what lives for `'s`.
 ///
@@ -38,7 +39,12 @@ impl Task {
     #[inline(always)]
     #[track_caller]
     pub fn taskgroup<'s, R>(&self, body: impl FnOnce(&Scope<'s>) -> R) -> R {
-        TaskgroupState::run(self, here(), |group| {
+        self.taskgroup_at(here(), body)
+    }
+
+    #[inline(always)]
+    pub(in crate::api) fn taskgroup_at<'s, R>(&self, site: Site, body: impl FnOnce(&Scope<'s>) -> R) -> R {
+        TaskgroupState::run(self, site, |group| {
             body(&Scope::new(Task::with_serial(self.thread, self.epoch, self.serial), group))
         })
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Member;
+use super::helpers::Helpers;
 use super::region::{Region, RegionClauses};
 use crate::api::body::{current_thread, here};
 use crate::api::{Buffers, Item, ProcBind, Schedule, Task, WaitPolicy};
@@ -208,6 +209,9 @@ impl TeamBuilder {
     pub fn parallel_masked<R>(self, body: impl FnOnce(&Task) -> R) -> R {
         let (thread, site) = start();
         let region = Region::new(self.clauses, site);
+        if let Some(helpers) = Helpers::find(thread, &self.clauses) {
+            return region.run_with(thread, &helpers, body);
+        }
         let result = region.run_masked(thread, body);
         region.finish();
         result.expect("a region that has not failed has a result")

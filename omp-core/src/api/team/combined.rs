@@ -1,7 +1,5 @@
 //! Regions that are one loop. The members run the runtime's own code on one source, so they cannot disagree.
 
-use smallvec::smallvec;
-
 use super::builder::start;
 use super::one_loop::LoopWork;
 use super::partials::Partials;
@@ -10,6 +8,7 @@ use super::{Member, TeamBuilder};
 use crate::api::loops::{self, Parts, Pieces, Style};
 use crate::api::nesting::check_region;
 use crate::api::op::Reduce;
+use crate::api::parts::Grouping;
 use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
@@ -127,7 +126,8 @@ impl TeamBuilder {
     pub fn parallel_reduce<T: Send>(self, op: impl Reduce<T>, body: impl Fn(&mut Member) -> T + Sync) -> T {
         // The operator need not be `Sync`, so no other thread may use it.
         // SAFETY: as `collect_members` says.
-        self.collect_members(body, |thread, region, own| unsafe { region.gather(thread, own) }).combine(&op)
+        self.collect_members(body, |thread, region, own| unsafe { region.gather(thread, own, &loops::append) })
+            .combine(&op, Grouping::None)
     }
 
     /// Like [`Self::parallel_reduce`], with an operator that all members may use.
@@ -138,8 +138,10 @@ impl TeamBuilder {
         op: impl Reduce<T> + Sync,
         body: impl Fn(&mut Member) -> T + Sync,
     ) -> T {
+        let merge = |left, right| Grouping::Free.merge(&op, left, right);
         // SAFETY: as `collect_members` says.
-        self.collect_members(body, |thread, region, own| unsafe { region.sum(thread, own, &op) }).combine(&op)
+        self.collect_members(body, |thread, region, own| unsafe { region.gather(thread, own, &merge) })
+            .combine(&op, Grouping::Free)
     }
 
     /// Runs `body` on every member. Each then calls `pass_on` once, with the region innermost, and leaves what it returns.
@@ -173,31 +175,21 @@ impl TeamBuilder {
         op: &(impl Reduce<T> + Sync),
         member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
     ) -> T {
-        let partials = Partials::new();
-        let (all, loops) = (&partials, self.clauses.loops);
-        let end = move |cx: &Task, region: &Region, mut own: Parts<T>, has_team| {
+        let (partials, caller) = (Partials::new(), start());
+        let (all, grouping) = (&partials, self.clauses.grouping(caller.0, style));
+        let merge = move |left, right| grouping.merge(op, left, right);
+        let end = move |cx: &Task, region: &Region, own: Parts<T>, has_team| {
             let thread = cx.thread;
-            if loops.is_balanced(style) && !loops.is_in_blocks() {
-                own = smallvec![(cx.thread_num(), loops::combine(op, own.into_iter().map(|(_, part)| part)))];
-            }
             check_region(thread, cx.member());
-            // Blocks combine from left to right after the region, so that the team's size has no say.
             // SAFETY: the region is innermost, and all its members do this.
-            let kept = unsafe {
-                match (has_team, loops.is_in_blocks()) {
-                    (false, _) => Some(own),
-                    (true, true) => region.gather(thread, own),
-                    (true, false) => region.sum(thread, own, op),
-                }
-            };
-            if let Some(parts) = kept {
+            if let Some(parts) = if has_team { unsafe { region.gather(thread, own, &merge) } } else { Some(own) } {
                 loops::report_reduction(thread, region.inner_site(), || all.leave(parts));
             }
         };
         let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, pieces);
         let items = Items::open(source, &mut Opener::without_team());
-        LoopWork { style, run, merge: loops::append, end }.run_on(items, self.clauses, start());
-        partials.combine(op)
+        LoopWork { style, run, merge, end }.run_on(items, self.clauses, caller);
+        partials.combine(op, grouping)
     }
 
     /// Gives `member` each member's pieces.

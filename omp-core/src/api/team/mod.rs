@@ -5,6 +5,7 @@ mod collect;
 mod combined;
 mod doacross;
 mod exchange;
+mod helpers;
 mod member;
 mod one_loop;
 mod partials;
@@ -16,6 +17,7 @@ mod tree;
 mod worksharing;
 
 pub use builder::{TeamBuilder, Unshared, num_places, parallel, parallel_masked, team};
+pub(super) use helpers::{default_size, has_all_helpers};
 pub use member::Member;
 pub(super) use region::Region;
 pub use worksharing::{NoWait, Wait, Worksharing};

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
+use super::helpers::default_size;
 use super::stop::LoopStop;
 use crate::api::Task;
 use crate::api::body::{self, FirstPanic, OnDrop};
 use crate::api::context::Epoch;
-use crate::api::loops::LoopClauses;
+use crate::api::loops::{LoopClauses, Style};
 use crate::api::nesting::NestingLevel;
+use crate::api::parts::Grouping;
 use crate::api::tasks::OpenEvents;
 use crate::icv::ProcBind;
 use crate::mode;
@@ -29,6 +31,32 @@ pub struct RegionClauses {
     pub loops: LoopClauses,
 }
 
+impl RegionClauses {
+    /// Whether they ask nothing of its threads, so that any may run it.
+    #[inline(always)]
+    pub fn are_default(&self) -> bool {
+        (self.num_threads, self.is_serial, self.wait_policy) == (0, false, None)
+            && (self.proc_bind, self.places, self.max_active_levels) == (None, None, None)
+    }
+
+    /// Whether a combined loop is shared with idle threads, and not by one of the engine's schedules.
+    #[inline(always)]
+    pub fn is_balanced(&self, thread: &Thread, style: Style) -> bool {
+        let size =
+            if self.num_threads == 0 { default_size(thread).max(thread.team().size()) } else { self.num_threads };
+        !self.is_serial && size > 1 && self.loops.can_balance(thread, style, self.are_default())
+    }
+
+    #[inline(always)]
+    pub fn grouping(&self, thread: &Thread, style: Style) -> Grouping {
+        match style {
+            _ if self.loops.is_in_blocks() => Grouping::None,
+            Style::Reduction if self.is_balanced(thread, style) => Grouping::Tree,
+            _ => Grouping::Free,
+        }
+    }
+}
+
 /// What a region's members share. It lies on the primary thread's stack, in lines that are seldom written.
 #[repr(align(128))]
 pub struct Region {
@@ -37,7 +65,7 @@ pub struct Region {
     pub(super) loop_stop: LoopStop,
     panic: FirstPanic,
     pub clauses: RegionClauses,
-    site: Site,
+    pub(super) site: Site,
     pub open_events: OpenEvents,
 }
 

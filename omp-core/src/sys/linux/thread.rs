@@ -1,16 +1,18 @@
 //! Starting threads, and noticing their end.
 //!
 //! A thread from `std` takes the dynamic loader's lock as it starts. That would deadlock a region in the constructor
-//! of a library that is being opened, so workers are plain POSIX threads.
+//! of a library that is being opened, so a C program's workers are plain POSIX threads. A Rust program's come from `std`,
+//! which then knows their names.
 
 use std::ffi::c_void;
-use std::io;
+use std::io::{self, Write};
 use std::mem::MaybeUninit;
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::overflow::{self, SignalStack};
-use crate::sys::Body;
+use crate::sys::{Body, WORKER_NAME};
 
 pub struct Handle(libc::pthread_t);
 
@@ -30,20 +32,45 @@ impl Handle {
     }
 }
 
+/// It is set at load time, if at all.
+static ARE_PLAIN: AtomicBool = AtomicBool::new(false);
+
+/// For a program that has the C entry points.
+pub fn use_plain_threads() {
+    ARE_PLAIN.store(true, Relaxed);
+}
+
 /// Runs `body` on a new thread that has `stack_size` bytes of stack to use.
-///
-/// The new thread neither allocates nor frees: either would make glibc reserve an arena of 64 MiB for it.
 pub fn spawn<T: Body>(stack_size: usize, body: &'static T) -> io::Result<Handle> {
+    overflow::set_handler();
+    if ARE_PLAIN.load(Relaxed) {
+        return spawn_plain(stack_size, body);
+    }
+    let builder = std::thread::Builder::new().name(format!("{WORKER_NAME}{}", body.number()));
+    let thread = builder.stack_size(stack_size.saturating_add(stack_overhead())).spawn(|| run(body))?;
+    Ok(Handle(thread.into_pthread_t() as libc::pthread_t))
+}
+
+fn run(body: &'static impl Body) {
+    let signal_stack = SignalStack::new();
+    body.run();
+    if let Some(stack) = signal_stack {
+        stack.release();
+    }
+}
+
+/// The new thread neither allocates nor frees: either would make glibc reserve an arena of 64 MiB for it.
+fn spawn_plain<T: Body>(stack_size: usize, body: &'static T) -> io::Result<Handle> {
     extern "C" fn start<T: Body>(body: *mut c_void) -> *mut c_void {
-        let signal_stack = SignalStack::new();
         // SAFETY: it is the reference that `spawn` was given.
-        unsafe { &*body.cast::<T>() }.run();
-        if let Some(stack) = signal_stack {
-            stack.release();
-        }
+        let body = unsafe { &*body.cast::<T>() };
+        let mut name = [0u8; 16];
+        _ = write!(&mut name[..15], "{WORKER_NAME}{}", body.number());
+        // SAFETY: the name ends in a zero.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        run(body);
         std::ptr::null_mut()
     }
-    overflow::set_handler();
     let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: the attributes are initialised first, and the body lives for ever.
     unsafe {

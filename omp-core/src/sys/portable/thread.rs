@@ -13,6 +13,9 @@ impl Handle {
     pub fn detach(self) {}
 }
 
+/// There is only one kind.
+pub fn use_plain_threads() {}
+
 /// `std` adds what the system needs, and does not say how much.
 pub fn stack_overhead() -> usize {
     0
@@ -20,7 +23,8 @@ pub fn stack_overhead() -> usize {
 
 /// Runs `body` on a new thread with `stack_size` bytes of stack.
 pub fn spawn(stack_size: usize, body: &'static impl crate::sys::Body) -> io::Result<Handle> {
-    std::thread::Builder::new().stack_size(stack_size).spawn(move || body.run()).map(Handle)
+    let name = format!("{}{}", crate::sys::WORKER_NAME, body.number());
+    std::thread::Builder::new().name(name).stack_size(stack_size).spawn(move || body.run()).map(Handle)
 }
 
 /// Calls `hook` when this thread ends, unless its thread-local destructors are already running.

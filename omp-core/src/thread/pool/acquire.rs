@@ -3,16 +3,40 @@
 #![forbid(unsafe_code)]
 
 use std::io;
+use std::time::Duration;
 
 use super::{POOL, WorkerPool, return_workers_record, take_workers_record};
 use crate::machine::Scheduling;
+use crate::sync::spin_lock::relax_while;
+use crate::sys::Priority;
 use crate::thread::stack::{StackPlan, StackRequest};
-use crate::thread::worker::{self, Order};
-use crate::thread::{SharedThread, Thread};
+use crate::thread::{SharedThread, Thread, agents};
 use crate::{settings, sys};
 
 /// Up to `count` workers for the calling thread, and if they are fewer, why.
 pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static SharedThread>, io::Result<()>) {
+    // They would spin beside the team's own workers.
+    agents::recall(Duration::ZERO);
+    let (workers, outcome) = find(primary, count, is_nested);
+    // One may have yet to take an order to rest.
+    workers.iter().for_each(|worker| relax_while(|| worker.mailbox.is_busy()));
+    (workers, outcome)
+}
+
+/// A worker with this priority, which is the caller's. It may have any mask.
+pub(crate) fn acquire_agent(priority: Priority) -> io::Result<&'static SharedThread> {
+    let idle = POOL.with(|pool| {
+        let position = pool.idle_workers.iter().rposition(|worker| worker.scheduling().priority == priority)?;
+        Some(pool.idle_workers.remove(position))
+    });
+    let mut workers = Vec::from_iter(idle);
+    if workers.is_empty() {
+        spawn_workers(None, 1, false, &mut workers)?;
+    }
+    Ok(workers[0])
+}
+
+fn find(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&'static SharedThread>, io::Result<()>) {
     let (was_known, scheduling) = (primary.inheritance.is_known(), primary.scheduling());
     let mut workers = POOL.with(|pool| pool.take_alike(scheduling, count));
     if workers.len() == count {
@@ -35,7 +59,7 @@ pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&
 
     // Two kinds of thread can take turns without creating workers, and ever new kinds cannot pile them up.
     retire_idle_workers(count);
-    let outcome = spawn_workers(primary, missing, is_nested, &mut workers);
+    let outcome = spawn_workers(Some(primary), missing, is_nested, &mut workers);
     if outcome.is_err() {
         retire_idle_workers(0);
     }
@@ -70,23 +94,21 @@ impl WorkerPool {
     }
 }
 
-/// Ends those that have been idle longest, until `kept` are left. It does not wait for them, since their destructors
-/// may want a lock that the caller holds.
+/// Ends those that have been idle longest, until `kept` are left.
 fn retire_idle_workers(kept: usize) {
     POOL.with(|pool| {
         let surplus: Vec<_> = pool.idle_workers.drain(..pool.idle_workers.len().saturating_sub(kept)).collect();
-        for worker in surplus {
-            if let Some(handle) = pool.remove_worker(worker) {
-                handle.detach();
-                worker::order(worker, Order::Exit);
-                pool.ending_workers.push(worker);
-            }
-        }
+        surplus.into_iter().for_each(|worker| pool.retire(worker));
     });
 }
 
 /// Stops at the first thread that cannot be created.
-fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut Vec<&SharedThread>) -> io::Result<()> {
+fn spawn_workers(
+    creator: Option<&Thread>,
+    count: usize,
+    is_nested: bool,
+    workers: &mut Vec<&SharedThread>,
+) -> io::Result<()> {
     let request = StackRequest::new(settings::get(), count, is_nested);
     let plan = POOL.with(|pool| pool.stacks.reserve(&request, sys::memory::room()));
     for left in (1..=plan.count).rev() {
@@ -98,9 +120,9 @@ fn spawn_workers(creator: &Thread, count: usize, is_nested: bool, workers: &mut 
     Ok(())
 }
 
-fn spawn_worker(creator: &Thread, plan: &StackPlan) -> io::Result<&'static SharedThread> {
+fn spawn_worker(creator: Option<&Thread>, plan: &StackPlan) -> io::Result<&'static SharedThread> {
     let worker = take_workers_record();
-    creator.pass_scheduling_to(worker);
+    creator.inspect(|creator| creator.pass_scheduling_to(worker));
     let mut spawned: io::Result<_> = Err(io::ErrorKind::OutOfMemory.into());
     for size in plan.sizes() {
         spawned = spawned.or_else(|_| Ok((sys::thread::spawn(size, worker)?, size)));

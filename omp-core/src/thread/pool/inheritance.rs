@@ -38,10 +38,10 @@ impl Inheritance {
 
     /// For a record that goes to another thread.
     pub(super) fn forget_scheduling(&self) {
-        self.0.with(|it| (it.scheduling, it.is_in_doubt) = (None, false));
+        self.0.with(|it| *it = Inherited::default());
     }
 
-    pub(super) fn doubt_scheduling(&self) {
+    pub(in crate::thread) fn doubt_scheduling(&self) {
         self.0.with(|it| it.is_in_doubt = true);
     }
 
@@ -52,7 +52,7 @@ impl Inheritance {
 
 impl SharedThread {
     /// That of the calling thread, or of an idle worker. It asks the system only what it does not know.
-    pub(super) fn scheduling(&self) -> Scheduling {
+    pub(in crate::thread) fn scheduling(&self) -> Scheduling {
         let Inherited { scheduling: last, is_in_doubt, native_id, .. } = self.inheritance.0.with(|it| *it);
         if let Some(known) = last.filter(|_| !is_in_doubt) {
             return known;

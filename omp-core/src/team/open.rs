@@ -1,0 +1,157 @@
+//! An open team: one whose members, but for the primary thread, are all free agents that come and go.
+//!
+//! Its regions have no barrier, and their work is all in tasks. So a region starts and ends without its guests, and the
+//! team stays in one phase for ever. A guest takes on a region's settings only when it holds some of that region's work.
+
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omp_ompt::{Endpoint, ImplicitTask, ParallelFlags, TaskFlags};
+
+use super::{LocalMember, Team, TeamKind, after_fork, fork, join};
+use crate::icv::ProcBind;
+use crate::settings;
+use crate::site::Site;
+use crate::sync::children::ALIVE;
+use crate::sys::FloatMode;
+use crate::task::slabs;
+use crate::thread::{Thread, report};
+
+const PHASE: u64 = 1;
+
+/// The size of the open team that the current task would start. It is one where that task must start a real team: if
+/// its threads are to be bound, or if it has the workers for one anyway.
+#[inline]
+pub fn size(thread: &Thread) -> u32 {
+    let icvs = thread.icvs();
+    let mut size = icvs.num_threads.min(settings::get().threads_reserve.free_agent_limit(icvs.thread_limit) + 1);
+    if icvs.dynamic {
+        size = size.min(settings::get().usable_cpus);
+    }
+    let member = thread.member();
+    let has_workers = member.own_team().is_some_and(|team| team.worker_count() + 1 >= size)
+        && member.has_active_levels_below(icvs.max_active_levels);
+    let is_barred = icvs.proc_bind != ProcBind::False || icvs.max_active_levels == 0 || thread.inside_tool.get();
+    if has_workers || is_barred { 1 } else { size }
+}
+
+/// Starts a region of this member's open team, with `size` members. The caller then goes on to [`end`].
+#[inline]
+pub fn begin(thread: &'static Thread, size: u32, site: Site) {
+    let member = thread.member();
+    let kept = member.open_team.get().filter(|primary| primary.team.size() == size);
+    let primary = kept.unwrap_or_else(|| resize(thread, size));
+    let team = primary.team;
+    team.set_up(thread, None);
+    primary.assign_thread(Some(thread));
+    if team.setup().traced {
+        team.own.region.fetch_add(2, Relaxed);
+        fork::report_fork(thread, primary, size, ParallelFlags::INVOKER_RUNTIME, site);
+    }
+    primary.implicit_task().suspend(thread.recorded_task());
+    enter(thread, primary);
+}
+
+#[cold]
+fn resize(thread: &Thread, size: u32) -> &'static LocalMember {
+    let member = thread.member();
+    let primary = member.open_team.get().unwrap_or_else(|| {
+        after_fork::follow_childs_mask(thread);
+        let primary = Team::create(TeamKind::Active, Some(member));
+        primary.team.is_open.store(true, Relaxed);
+        primary.team.queues.expect_tasks(PHASE);
+        primary.team.queues.door.add_host();
+        primary.counters.start_region(PHASE);
+        primary
+    });
+    member.open_team.set(Some(primary));
+    primary.team.remove_seats();
+    primary.team.admit(size - 1, size - 1);
+    primary.team.size.store(size, Relaxed);
+    primary
+}
+
+#[inline(always)]
+fn enter(thread: &'static Thread, member: &'static LocalMember) {
+    let setup = member.team.setup();
+    member.implicit_task().restart(Some(setup.encountering), setup.icvs);
+    if setup.traced {
+        member.counters.region.set(member.team.own.region.load(Relaxed));
+    }
+    fork::begin_implicit_task(thread, member);
+}
+
+/// Ends the region, once its tasks have completed. The deque stays open, so the next region's pushes take no lock.
+#[inline]
+pub fn end(thread: &'static Thread) {
+    let (primary, task) = (thread.member(), thread.task());
+    let (Some(outer), Some(encountering)) = (primary.outer, task.suspended()) else { return };
+    let traced = primary.team.setup().traced;
+    if traced {
+        join::close_traced_region(thread);
+    }
+    join::wait_for_descendants(thread);
+    task.drop_graph();
+    slabs::trim(thread);
+    thread.switch_to(encountering);
+    thread.member.set(outer);
+    if traced {
+        join::report_join(thread, primary);
+    }
+}
+
+/// What a guest knows of the region that it is working for.
+#[derive(Default)]
+pub(crate) struct Attendance {
+    /// The version of the team's setup that its implicit task has.
+    version: Option<u32>,
+    /// Under a tool, each run of tasks is an implicit task, and the region waits for its end.
+    is_reported: bool,
+}
+
+impl Attendance {
+    /// The guest holds some of the region's work, so the region is running.
+    #[inline(always)]
+    pub fn begin(&mut self, thread: &'static Thread, member: &'static LocalMember) {
+        if self.version != Some(member.team.setup_version()) {
+            self.begin_afresh(thread, member);
+        }
+    }
+
+    #[inline(never)]
+    fn begin_afresh(&mut self, thread: &'static Thread, member: &'static LocalMember) {
+        let (team, setup) = (member.team, member.team.setup());
+        self.version = Some(team.setup_version());
+        if setup.float_mode != FloatMode::current() {
+            setup.float_mode.apply();
+        }
+        if setup.traced {
+            team.member(0).implicit_children().add_shared(ALIVE);
+            self.is_reported = true;
+        }
+        enter(thread, member);
+    }
+
+    /// The guest has run out of work.
+    #[inline(always)]
+    pub fn pause(&mut self, thread: &'static Thread) {
+        if self.is_reported {
+            *self = Self::default();
+            Self::report_end(thread);
+        }
+    }
+
+    #[inline(never)]
+    fn report_end(thread: &'static Thread) {
+        let (member, task) = (thread.member(), thread.task());
+        let event = ImplicitTask::new(Endpoint::End, None, &task.data, 0, member.num as usize, TaskFlags::IMPLICIT);
+        let idle = thread.waiting.take();
+        report::send(thread, event);
+        thread.waiting.set(idle);
+        thread.switch_to(thread.home.implicit_task());
+        let primary = member.team.member(0);
+        primary.implicit_children().subtract(ALIVE, false);
+        primary.thread().inspect(|thread| thread.wake());
+    }
+}

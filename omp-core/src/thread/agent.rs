@@ -1,0 +1,232 @@
+//! A free agent's life: it answers calls, and is a guest of one team after another.
+
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::Ordering::*;
+
+use omp_ompt::{Endpoint, ThreadState};
+
+use super::agents::{Agents, Assignment};
+use super::backoff::Backoff;
+use super::wait::{self, Polling, Runs};
+use super::{Thread, exit, pool, worker};
+use crate::mode;
+use crate::sync::deque::Entry;
+use crate::sync::steal::Search;
+use crate::sys::clock::{self, Ticks, micros};
+use crate::task::{Constraint, Half, complete, is_target, run};
+use crate::team::open::Attendance;
+use crate::team::{LocalMember, Team, UNASSIGNED_THREAD, join};
+
+/// How long a guest looks for work in its team before it answers another's call. Claiming private work takes about that.
+const LOYALTY: Ticks = micros(3);
+
+/// Returns once the thread is an idle worker again, and has been given something else to do.
+pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
+    agents.unpin(thread);
+    thread.spin_policy.impose(None);
+    let (mut backoff, forks) = (Backoff::new(&thread.spin_policy), pool::forks());
+    loop {
+        match agents.answer(thread) {
+            Some(Assignment::Seat(member)) => Guest::new(thread, member, agents, &mut backoff).visit(),
+            Some(Assignment::Job(job)) => {
+                backoff.finish();
+                agents.in_jobs.fetch_add(1, Relaxed);
+                as_initial_task(thread, || run_job(thread, job));
+                agents.in_jobs.fetch_sub(1, Relaxed);
+            }
+            None if !Agents::are_recalled() && backoff.spin() => {}
+            None if agents.release(thread) => break,
+            None => {}
+        }
+        if pool::forks() != forks {
+            // It is all that this child has, and has no program to go back to.
+            std::process::exit(0);
+        }
+    }
+    backoff.next_timeout();
+    pool::rest(thread);
+    backoff.finish();
+}
+
+fn run_job(thread: &'static Thread, job: impl FnOnce()) {
+    thread.is_idle_agent.store(false, Relaxed);
+    let idle = thread.waiting.take();
+    job();
+    join::settle_implicit_task(thread);
+    thread.waiting.set(idle);
+    thread.is_idle_agent.store(true, Relaxed);
+    if thread.home.own_team().is_some_and(|team| team.worker_count() > 0) {
+        pool::take_back_workers(thread);
+    }
+}
+
+/// Tools need a task that the thread leaves for the program's.
+fn as_initial_task(thread: &'static Thread, work: impl FnOnce()) {
+    let report = |endpoint| {
+        let idle = thread.waiting.take();
+        exit::report_initial_task(thread, endpoint);
+        thread.waiting.set(idle);
+    };
+    thread.home.start_initial_task();
+    report(Endpoint::Begin);
+    work();
+    report(Endpoint::End);
+}
+
+struct Guest<'a> {
+    thread: &'static Thread,
+    member: &'static LocalMember,
+    agents: &'static Agents,
+    backoff: &'a mut Backoff<'static>,
+    is_open: bool,
+    attendance: Attendance,
+    /// Whether its seat is open to offers.
+    is_ready: bool,
+    /// When it first saw another team's call, since its last work.
+    called_since: Option<Ticks>,
+}
+
+impl<'a> Guest<'a> {
+    fn new(
+        thread: &'static Thread,
+        member: &'static LocalMember,
+        agents: &'static Agents,
+        backoff: &'a mut Backoff<'static>,
+    ) -> Self {
+        let (is_open, attendance) = (member.team.is_open(), Attendance::default());
+        Self { thread, member, agents, backoff, is_open, attendance, is_ready: false, called_since: None }
+    }
+
+    fn visit(mut self) {
+        let (thread, member) = (self.thread, self.member);
+        self.backoff.finish();
+        thread.spin_policy.crowding.team.set(std::ptr::from_ref(member.team).addr());
+        let mut stay = || {
+            thread.member.set(member);
+            let search = self.stay();
+            worker::go_home(thread);
+            member.vacate();
+            let has_moved_on = !member.team.queues.has_tasks(search.phase());
+            if has_moved_on || search.has_task() {
+                member.team.call_agent();
+            }
+        };
+        if member.team.is_open() || !mode::is_traced() { stay() } else { as_initial_task(thread, stay) }
+    }
+
+    /// Works for the team until it has nothing more, and returns its last search.
+    fn stay(&mut self) -> Search<&'static Team, Constraint> {
+        let (member, runs) = (self.member, if self.is_open { Runs::Any } else { Runs::ForPool });
+        let constraint = Constraint::of(self.thread, runs).expect("a guest runs tasks");
+        loop {
+            let phase = member.team.queues.phase();
+            member.counters.start_region(phase);
+            // Only an open team stays in its phase, so that the guest need not close its deque between tasks.
+            let mut search = member.search(phase, constraint, !self.is_open);
+            let stays = self.work_in_phase(&mut search);
+            search.finish();
+            complete::flush(self.thread);
+            if !stays {
+                member.close_deque();
+                return search;
+            }
+        }
+    }
+
+    /// Returns false when it is time to leave.
+    fn work_in_phase(&mut self, search: &mut Search<&'static Team, Constraint>) -> bool {
+        let (thread, member, mut is_last_look) = (self.thread, self.member, false);
+        while member.team.queues.has_tasks(search.phase()) {
+            if !member.seat.has_offer()
+                && let Some(entry) = search.find(is_last_look)
+            {
+                // The task may be long, so an offer that has just come must stay within the others' reach.
+                self.close_seat().inspect(|&offer| member.push(offer));
+                if self.work(entry, || run::entry(thread, entry)) {
+                    search.note_foreign_task();
+                }
+            } else if is_last_look || member.seat.has_offer() {
+                match self.close_seat() {
+                    Some(offer) => self.take_offers(offer, search),
+                    None if is_last_look => {
+                        self.attendance.pause(thread);
+                        return false;
+                    }
+                    None => {}
+                }
+            } else {
+                is_last_look = !self.pass_a_moment();
+                continue;
+            }
+            is_last_look = false;
+        }
+        true
+    }
+
+    /// Loops often come in a row. Then a search would only disturb the deques, so it waits a little for the next offer.
+    fn take_offers(&mut self, first: Entry, search: &mut Search<&'static Team, Constraint>) {
+        let (thread, seat, mut next) = (self.thread, &self.member.seat, Some(first));
+        search.finish();
+        complete::flush(thread);
+        while let Some(offer) = next {
+            self.work(offer, || {
+                let idle = thread.waiting.replace(None);
+                Half::run_offered(thread, offer);
+                thread.waiting.set(idle);
+            });
+            self.open_seat();
+            next = wait::spin_briefly(thread, Polling::Eager, None, || seat.has_offer())
+                .then(|| self.close_seat())
+                .flatten();
+        }
+    }
+
+    #[inline(always)]
+    fn work<R>(&mut self, entry: Entry, run: impl FnOnce() -> R) -> R {
+        let (thread, member) = (self.thread, self.member);
+        thread.is_idle_agent.store(false, Relaxed);
+        self.backoff.finish();
+        self.called_since = None;
+        member.team.call_agent();
+        if self.is_open {
+            self.attendance.begin(thread, member);
+        } else {
+            // A target region that falls back to the host has no initial task of its own.
+            member.set_thread_num(if is_target(entry) { 0 } else { UNASSIGNED_THREAD });
+        }
+        let result = run();
+        thread.is_idle_agent.store(true, Relaxed);
+        result
+    }
+
+    /// Returns false when it has been idle for long enough to leave.
+    fn pass_a_moment(&mut self) -> bool {
+        let (thread, door) = (self.thread, &self.member.team.queues.door);
+        complete::flush(thread);
+        self.attendance.pause(thread);
+        debug_assert!(thread.waiting.state() == Some(ThreadState::Idle));
+        if self.is_open && !mode::is_traced() {
+            self.open_seat();
+        }
+        if self.agents.has_calls_beyond(door.has_called().into()) {
+            let now = clock::now();
+            if clock::between(*self.called_since.get_or_insert(now), now) >= LOYALTY {
+                return false;
+            }
+        }
+        !door.is_overfull() && !Agents::are_recalled() && self.backoff.spin()
+    }
+
+    #[inline(always)]
+    fn open_seat(&mut self) {
+        if !std::mem::replace(&mut self.is_ready, true) {
+            self.member.seat.open();
+        }
+    }
+
+    #[inline(always)]
+    fn close_seat(&mut self) -> Option<Entry> {
+        std::mem::take(&mut self.is_ready).then(|| self.member.seat.close())?
+    }
+}

@@ -1,0 +1,205 @@
+//! The free agents: workers that are in no team of their own, and serve whichever team or detached job calls for one.
+//!
+//! Calls wait in a queue. Each one sets another worker to work, up to the caller's limit. An agent goes back to the idle
+//! workers only when, under the lock, it finds the queue empty. So no call is left while an agent is idle.
+
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use crossbeam_utils::CachePadded;
+
+use super::worker::{self, Order};
+use super::{Thread, pool, registry};
+use crate::fork_safe::ForkSafe;
+use crate::machine::{self, CpuSet};
+use crate::sync::spin_lock::relax_while;
+use crate::sys::{Priority, sched};
+use crate::team::{LocalMember, Team};
+use crate::{affinity, settings};
+
+/// A job that nobody waits for. It must not unwind.
+pub type DetachedJob = Box<dyn FnOnce() + Send>;
+
+enum Call {
+    Team(&'static Team),
+    Job(DetachedJob),
+}
+
+/// What an agent does next.
+pub(super) enum Assignment {
+    Seat(&'static LocalMember),
+    Job(DetachedJob),
+}
+
+/// The agents of one priority. A thread can pass on no other than its own, and most programs have only one.
+pub(crate) struct Agents {
+    priority: Priority,
+    /// The process's CPUs, which they run on whoever has created them.
+    mask: CpuSet,
+    /// That mask's hash, once an agent has had it. It is a hint.
+    mask_hash: AtomicU64,
+    calls: ForkSafe<VecDeque<Call>>,
+    /// The length of `calls`, and the agents that are not among the idle workers. Both change under the lock.
+    waiting_calls: CachePadded<AtomicUsize>,
+    active: AtomicU32,
+    /// How many of those are running detached jobs.
+    pub(super) in_jobs: AtomicU32,
+}
+
+static ALL: ForkSafe<Vec<&'static Agents>> = ForkSafe::new(Vec::new());
+/// How many threads are in [`recall`].
+static RECALLS: AtomicU32 = AtomicU32::new(0);
+
+/// Passes on a team's call, where `limit` leaves a CPU to the team's own thread. If no thread can be had, the team does its work itself.
+#[inline(never)]
+pub(crate) fn send_to(team: &'static Team, limit: u32) {
+    let agents = Agents::of_caller(limit);
+    // That thread may be an agent itself.
+    _ = agents.add(Call::Team(team), limit + u32::from(agents.in_jobs.load(Relaxed) > 0));
+}
+
+/// Has a free agent run `job`. It fails only if there is none, and none can be created.
+pub fn detach(job: DetachedJob) -> io::Result<()> {
+    let icvs = settings::get().icvs;
+    let limit = icvs.num_threads.min(icvs.thread_limit);
+    let agents = Agents::of_caller(limit);
+    agents.add(Call::Job(job), limit).or_else(|error| if agents.active.load(Relaxed) > 0 { Ok(()) } else { Err(error) })
+}
+
+/// Has the agents that are only looking for work go back to the idle workers. It waits up to `patience` for the others,
+/// which may be just ending a task.
+pub(crate) fn recall(patience: Duration) {
+    let has_active = || ALL.with(|all| all.iter().any(|agents| agents.active.load(Relaxed) > 0));
+    if !has_active() {
+        return;
+    }
+    let (start, caller) = (Instant::now(), Thread::known());
+    let others = || registry::all().filter(|other| caller.is_none_or(|caller| !caller.is(other)));
+    RECALLS.fetch_add(1, Relaxed);
+    relax_while(|| others().any(|it| it.is_idle_agent.load(Acquire)) || (start.elapsed() < patience && has_active()));
+    RECALLS.fetch_sub(1, Relaxed);
+}
+
+/// For the child of a `fork`. Jobs that have not started are left to the parent.
+pub(crate) fn forget() {
+    for agents in ALL.with(|all| all.clone()) {
+        agents.calls.with(|calls| mem::forget(mem::take(calls)));
+        agents.waiting_calls.store(0, Relaxed);
+        agents.active.store(0, Relaxed);
+        agents.in_jobs.store(0, Relaxed);
+    }
+    RECALLS.store(0, Relaxed);
+    registry::all().for_each(|thread| thread.is_idle_agent.store(false, Relaxed));
+}
+
+impl Agents {
+    /// It asks the system for the caller's priority only if it may have to wake or create a thread.
+    fn of_caller(limit: u32) -> &'static Self {
+        thread_local!(static LAST: Cell<Option<&'static Agents>> = const { Cell::new(None) });
+        let busy = LAST.get().filter(|agents| agents.active.load(Relaxed) >= limit);
+        let agents = busy.unwrap_or_else(|| Self::with_priority(sched::inherited_priority(0)));
+        LAST.set(Some(agents));
+        agents
+    }
+
+    fn with_priority(priority: Priority) -> &'static Self {
+        let find = |all: &[&'static Self]| all.iter().copied().find(|agents| agents.priority == priority);
+        ALL.with(|all| find(all)).unwrap_or_else(|| {
+            let mask = machine::widest_mask(true);
+            ALL.with(|all| {
+                find(all).unwrap_or_else(|| {
+                    let (mask_hash, calls, waiting_calls, active, in_jobs) = Default::default();
+                    all.push(Box::leak(Box::new(Self {
+                        priority,
+                        mask,
+                        mask_hash,
+                        calls,
+                        waiting_calls,
+                        active,
+                        in_jobs,
+                    })));
+                    all[all.len() - 1]
+                })
+            })
+        })
+    }
+
+    /// The one that [`Order::Serve`] names.
+    pub(super) fn at(address: usize) -> &'static Self {
+        let found = ALL.with(|all| all.iter().copied().find(|&agents| std::ptr::from_ref(agents).addr() == address));
+        found.expect("agents are never forgotten")
+    }
+
+    fn add(&'static self, call: Call, limit: u32) -> io::Result<()> {
+        let needs_agent = self.calls.with(|calls| {
+            calls.push_back(call);
+            self.waiting_calls.store(calls.len(), Relaxed);
+            self.active.try_update(Relaxed, Relaxed, |active| (active < limit).then_some(active + 1)).is_ok()
+        });
+        if needs_agent {
+            let worker = pool::acquire_agent(self.priority).inspect_err(|_| _ = self.active.fetch_sub(1, Relaxed))?;
+            worker.is_idle_agent.store(true, Relaxed);
+            worker::order_with(worker, Order::Serve, &[std::ptr::from_ref(self).addr()]);
+        }
+        Ok(())
+    }
+
+    /// Whether more calls are waiting than `known`.
+    #[inline]
+    pub(super) fn has_calls_beyond(&self, known: usize) -> bool {
+        self.waiting_calls.load(Relaxed) > known
+    }
+
+    /// Whether an agent without work should stop looking for any.
+    #[inline]
+    pub(super) fn are_recalled() -> bool {
+        RECALLS.load(Relaxed) > 0
+    }
+
+    /// Answers the oldest call that still needs an agent.
+    pub(super) fn answer(&self, thread: &'static Thread) -> Option<Assignment> {
+        self.has_calls_beyond(0).then_some(())?;
+        self.calls.with(|calls| {
+            let assignment = std::iter::from_fn(|| calls.pop_front()).find_map(|call| match call {
+                Call::Team(team) => team.take_seat(thread).map(Assignment::Seat),
+                Call::Job(job) => Some(Assignment::Job(job)),
+            });
+            self.waiting_calls.store(calls.len(), Relaxed);
+            assignment
+        })
+    }
+
+    /// Makes the calling agent an idle worker, unless a call is waiting. Both happen under the one lock, so the next
+    /// caller finds this worker and creates no other.
+    pub(super) fn release(&self, thread: &'static Thread) -> bool {
+        pool::return_agent_if(thread, &self.calls, |calls| {
+            let is_released = calls.is_empty();
+            if is_released {
+                self.active.fetch_sub(1, Relaxed);
+                thread.is_idle_agent.store(false, Release);
+            }
+            is_released
+        })
+    }
+
+    /// Frees a worker of the mask that it has from its creator or from its last team.
+    pub(super) fn unpin(&self, thread: &Thread) {
+        if thread.place.get().is_some()
+            || settings::get().binds()
+            || thread.scheduling().mask != self.mask_hash.load(Relaxed)
+        {
+            thread.place.set(None);
+            affinity::unbind_current_thread();
+            // If those CPUs have been taken away, its own are as good as any.
+            _ = self.mask.apply_to_current_thread();
+            thread.inheritance.doubt_scheduling();
+            self.mask_hash.store(thread.scheduling().mask, Relaxed);
+        }
+        affinity::unbind_new_thread();
+    }
+}

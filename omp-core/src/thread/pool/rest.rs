@@ -1,0 +1,54 @@
+//! Idle workers beyond the default team's size end after a while, so that a burst of threads leaves none behind.
+
+#![forbid(unsafe_code)]
+
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use super::{POOL, WorkerPool};
+use crate::settings;
+use crate::thread::worker::{self, Order};
+use crate::thread::{SharedThread, Thread};
+
+/// Creating a thread again costs a ten-thousandth of this.
+const LONG_IDLE: Duration = Duration::from_millis(500);
+
+/// Sleeps until the next post. That may be its own order to end.
+pub(crate) fn rest(thread: &Thread) {
+    let (start, is_posted) = (Instant::now(), || thread.mailbox.is_busy());
+    let time = if POOL.with(|pool| pool.has_main_thread) { LONG_IDLE } else { Duration::ZERO };
+    while let Some(left) = time.checked_sub(start.elapsed()) {
+        if is_posted() {
+            return;
+        }
+        thread.parker.sleep_unless(Some(left), is_posted);
+    }
+    let kept = default_size();
+    POOL.with(|pool| {
+        let position = pool.idle_workers.iter().position(|&idle| ptr::eq(idle, &**thread));
+        if let Some(position) = position.filter(|_| pool.has_surplus(kept) && !is_posted()) {
+            let worker = pool.idle_workers.remove(position);
+            pool.retire(worker);
+        }
+    });
+    worker::sleep_until_posted(thread);
+}
+
+pub(super) fn default_size() -> usize {
+    settings::get().icvs.num_threads as usize
+}
+
+impl WorkerPool {
+    pub(super) fn has_surplus(&self, kept: usize) -> bool {
+        self.handles.len() > kept || !self.has_main_thread
+    }
+
+    /// Tells a worker that is in no list to end, and does not wait: its destructors may want a lock that the caller holds.
+    pub(super) fn retire(&mut self, worker: &'static SharedThread) {
+        if let Some(handle) = self.remove_worker(worker) {
+            handle.detach();
+            worker::order(worker, Order::Exit);
+            self.ending_workers.push(worker);
+        }
+    }
+}
