@@ -10,8 +10,9 @@ pub use crate::lifecycle::{current_thread, current_thread_fast};
 pub use crate::lock::{ATOMIC_LOCK, Lock, NestLock, UNNAMED_CRITICAL, flush};
 pub use crate::sync::shape;
 pub use crate::task::{
-    Action, Copies, GroupRef, Half, LocalTask, NewTask, Operations, Origin, PAYLOAD_ALIGN, ReductionItem, RunningTask,
-    Semantics, SharedTask, SitedHalf, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize,
+    Action, CALLED, Copies, GroupRef, Half, LocalTask, NewTask, Operations, Origin, PAYLOAD_ALIGN, ReductionItem,
+    RunningTask, Semantics, SharedTask, SitedHalf, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody,
+    TaskloopSize,
 };
 pub use crate::team::{
     Cancellable, Job, League, LocalMember, NUM_TEAMS, ParallelClauses, Rank, ResultSlot, SharedMember,

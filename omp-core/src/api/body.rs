@@ -61,7 +61,7 @@ pub fn call_as_task<R>(
 ) -> Result<R, PanicPayload> {
     #[inline(never)]
     fn run_task(thread: &'static Thread, flags: TaskFlags, site: Site, body: &mut dyn FnMut()) {
-        let spec = TaskSpec { clauses: flags | TaskFlags::UNDEFERRED, semantics: Semantics::Rust };
+        let spec = TaskSpec { clauses: flags | TaskFlags::UNDEFERRED | raw::CALLED, semantics: Semantics::Rust };
         if !mode::is_traced() {
             return spawn::run_recorded(thread, spec, |_| body());
         }

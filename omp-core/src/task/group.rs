@@ -138,7 +138,13 @@ impl Taskgroup {
     }
 
     /// Waits for all tasks of the current task's innermost taskgroup, completes its reductions, and ends it.
+    #[inline]
     pub fn end(thread: &'static Thread, site: Site) {
+        Self::end_running(thread, false, site);
+    }
+
+    /// [`Self::end`]. With `is_narrow` the thread runs only the group's own tasks meanwhile.
+    pub fn end_running(thread: &'static Thread, is_narrow: bool, site: Site) {
         let (_entered, task) = (report::enter(thread, site), thread.task());
         let Some(group) = task.group().get().filter(|group| group.owner == task.share()) else { return };
         let outer_work = group.outer_work;
@@ -147,7 +153,7 @@ impl Taskgroup {
         }
         report::sync_wait(thread, SyncKind::Taskgroup, Endpoint::Begin, site);
         // An earlier descendant might want a lock that this thread holds. libgomp never runs one here.
-        let is_narrow = thread.member().holds_lock() || thread.member().counters.follows_libgomp.get();
+        let is_narrow = is_narrow || thread.member().holds_lock() || thread.member().counters.follows_libgomp.get();
         let runs = if is_narrow { Runs::Group } else { Runs::Descendants };
         let wait = WaitSpec { runs, ..WaitSpec::plain(ThreadState::WaitTaskgroup) };
         let shows = group.has_all_children && libgomp::begin_awaiting_all(thread, task);

@@ -17,7 +17,7 @@ use crate::thread::Thread;
 use crate::thread::wait::{Runs, WaitSpec};
 
 /// The flag of a task that is made of a half. Like those of [`super::pool`], it is not one of OMPT's.
-pub(super) const HALF: TaskFlags = TaskFlags::from_bits_retain(1 << 18);
+const HALF: TaskFlags = TaskFlags::from_bits_retain(1 << 18);
 
 /// The start of whatever holds the work. Its creator waits until that has been done, or takes it back.
 #[repr(C)]

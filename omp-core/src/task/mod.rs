@@ -50,7 +50,7 @@ pub use handle::{RunningTask, TaskRef};
 pub(crate) use immediate::Chain;
 pub(crate) use live_tasks::LiveTasks;
 pub use new_task::{NewTask, TaskSpec};
-pub use origin::Origin;
+pub use origin::{CALLED, Origin};
 pub(crate) use pool::is_target;
 pub(crate) use queue::Sleeper;
 pub(crate) use record::TaskLink;

@@ -11,6 +11,9 @@ use crate::site::Site;
 use crate::team::LocalMember;
 use crate::thread::Thread;
 
+/// The flag of an undeferred task that stands for a region, where a construct needs no team. It is not one of OMPT's.
+pub const CALLED: TaskFlags = TaskFlags::from_bits_retain(1 << 19);
+
 /// A running task, within one of its taskgroups or outside all of them. It is valid until either ends.
 #[derive(Clone, Copy)]
 pub struct Origin {
@@ -34,11 +37,14 @@ impl Origin {
     }
 
     /// Whether a task submitted from here may have dependences. While its task runs another, that may be in the middle
-    /// of using its graph. While it waits for a region that it has started, it is not.
+    /// of using its graph. While it waits for a region that it has started, or for a [`CALLED`] task, it is not.
     #[inline]
     pub fn allows_dependences(self, thread: &'static Thread) -> bool {
-        let encountering = |member: &'static LocalMember| member.implicit_task().suspended();
-        thread.task() == self.task || thread.member().outwards().any(|member| encountering(member) == Some(self.task))
+        let mut stack = std::iter::successors(Some(thread.task()), |task| task.suspended());
+        thread.task() == self.task
+            || stack
+                .find(|task| task.suspended() == Some(self.task))
+                .is_some_and(|above| !above.is_explicit() || above.flags().contains(CALLED))
     }
 
     /// Submits the task that `make` returns, as if this one had created it. `member` is the one that runs this one.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering::Relaxed};
 use omp_ompt::{Data, FrameCell, TaskFlags};
 
 use super::graph::{Graph, TaskNode};
-use super::{GroupRef, RunningTask, TaskRef, complete, half, ids, pool};
+use super::{GroupRef, RunningTask, TaskRef, complete, ids, pool};
 use crate::cells::{FrozenCell, OwnerCell};
 use crate::icv::Icvs;
 use crate::settings;
@@ -246,7 +246,7 @@ impl SharedTask {
         let is_alone = self.member.get().team.size() == 1
             && !self.has(Marks::DEFERS_ALONE)
             && !self.flags().intersects(TaskFlags::INITIAL | pool::FOR_POOL);
-        let flags = self.flags() - pool::BOTH - half::HALF;
+        let flags = TaskFlags::from_bits_truncate(self.flags().bits());
         if is_alone { flags | TaskFlags::UNDEFERRED } else { flags }
     }
 }

@@ -57,7 +57,7 @@ fn a_static_sum_is_that_of_the_blocks_in_thread_order() {
     let terms = &terms()[..2 * 3 * 7 * 64];
     for size in SIZES {
         let expected = sum_in_tree(terms.chunks(terms.len() / size).map(|block| block.iter().sum()).collect());
-        assert_eq!(team().num_threads(size).reduce(terms, op::Sum, |_, &x| x), expected);
+        assert_eq!(team().num_threads(size).schedule(Schedule::Static).reduce(terms, op::Sum, |_, &x| x), expected);
         team().num_threads(size).parallel(|cx| assert_eq!(cx.reduce(terms, op::Sum, |_, &x| x), expected));
     }
 }

@@ -67,7 +67,7 @@ fn a_task_of_an_outer_scope_does_not_start_its_region_on_a_team_in_use() {
         team.parallel_masked(|cx| {
             cx.taskgroup(|outer| {
                 parallel(|_| ());
-                parallel_masked(|inner| {
+                omp_core::team().when(false).parallel_masked(|inner| {
                     outer.when(false).task(|_| parallel(|cx| cx.for_each(0..5, |_, _| _ = sum.add())));
                     assert_eq!(inner.join(|cx| cx.level(), |cx| cx.level()), (2, 2));
                 });

@@ -113,7 +113,7 @@ impl Task {
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
         if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, here());
+            return self.join_with_care(a, b, false, here());
         }
         self.join_plainly::<false, _, _>(a, b)
     }
@@ -127,7 +127,7 @@ impl Task {
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
         if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, here());
+            return self.join_with_care(a, b, true, here());
         }
         self.join_plainly::<true, _, _>(a, b)
     }
@@ -141,7 +141,7 @@ impl Task {
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
         if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, site);
+            return self.join_with_care(a, b, false, site);
         }
         self.join_plainly::<false, _, _>(a, b)
     }
@@ -174,7 +174,13 @@ impl Task {
     /// caller's earlier children too.
     #[cold]
     #[inline(never)]
-    fn join_with_care<A, B, F: FnOnce(&Task) -> B>(&self, a: impl FnOnce(&Task) -> A, b: F, site: Site) -> (A, B) {
+    fn join_with_care<A, B, F: FnOnce(&Task) -> B>(
+        &self,
+        a: impl FnOnce(&Task) -> A,
+        b: F,
+        is_apart: bool,
+        site: Site,
+    ) -> (A, B) {
         // Waiting would run other tasks, which might want the lock.
         if self.member().holds_lock() {
             return both(catch(|| a(self)), catch(|| b(self)));
@@ -188,7 +194,7 @@ impl Task {
         spawn::submit(thread, task, &[], site);
         let first = catch(|| a(self));
         level.check();
-        Taskgroup::end(thread, site);
+        Taskgroup::end_running(thread, is_apart, site);
         drop(level);
         both(first, second.finish(self, false))
     }
