@@ -22,9 +22,11 @@ use crate::raw::{
 use crate::site::Site;
 
 /// How a loop's iterations are shared out. A chunk size must be at least one.
+///
+/// Without one, a combined loop is `Auto` and a [`Member`](crate::Member)'s loop is `Static`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Schedule {
-    /// One block for each member, in thread order. It costs least, and suits iterations that take equally long.
+    /// One block for each member of a real team, in thread order.
     #[default]
     Static,
     /// Chunks of this size, dealt in turn: OpenMP's `static, n`.
@@ -33,7 +35,7 @@ pub enum Schedule {
     Dynamic(usize),
     /// Chunks that shrink towards this size, for whichever member is free.
     Guided(usize),
-    /// Balances the load with chunks of a size that the runtime chooses.
+    /// Balances the load, in pieces of a size that the runtime chooses.
     Auto,
     /// What `OMP_SCHEDULE` says.
     Runtime,

@@ -405,6 +405,13 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
             || LANES.into_iter().any(in_lane)
     }
 
+    /// For a guest whose search has finished. Returns whether it must call another, as [`super::door`] says.
+    pub fn leave_seat(&self) -> bool {
+        let queues = self.handle.team.queues();
+        queues.door.add_vacancies(1);
+        !queues.has_tasks(self.handle.phase) || self.has_task()
+    }
+
     /// One task from this member's own queues.
     pub fn take_own(mut self) -> Option<Entry> {
         self.take_nearby(true).or_else(|| self.take_from_lane(Lane::Yielded, self.handle.num, usize::MAX))

@@ -115,12 +115,11 @@ impl Team {
 }
 
 impl SharedMember {
-    /// Its guest uses none of its cells from here on.
+    /// Its guest uses none of its cells from here on, and goes on to tell the door.
     pub(crate) fn vacate(&self) {
         self.set_thread_num(self.num as i32);
         self.assign_thread(None);
         self.team.guests.taken.remove(self.num);
-        self.team.queues.door.add_vacancies(1);
     }
 }
 

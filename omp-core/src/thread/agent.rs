@@ -107,8 +107,7 @@ impl<'a> Guest<'a> {
             let search = self.stay();
             worker::go_home(thread);
             member.vacate();
-            let has_moved_on = !member.team.queues.has_tasks(search.phase());
-            if has_moved_on || search.has_task() {
+            if search.leave_seat() {
                 member.team.call_agent();
             }
         };

@@ -14,6 +14,7 @@ mod sync;
 
 mod barrier;
 mod completion;
+mod guests;
 mod harness;
 mod locks;
 mod loops;

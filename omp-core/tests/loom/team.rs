@@ -7,7 +7,7 @@ use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until};
 use crate::shim::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
-use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
+use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, QueueHandle, QueueTeam, TeamQueues};
 use crate::sync::steal::{Search, TaskFilter};
 use crate::sync::wait::{TaskRunner, sleep_until_tasks, wait_with_tasks};
 
@@ -98,6 +98,14 @@ impl Team {
         Self { has_tasks_that_wait: true, ..self }
     }
 
+    /// An open team, whose second member is a seat for thread 1.
+    pub fn with_one_vacancy(self) -> Self {
+        self.queues.expect_tasks(PHASE);
+        self.queues.door.add_host();
+        self.queues.door.add_vacancies(1);
+        self
+    }
+
     pub fn with_occupant(self, thread: usize) -> Self {
         Self { occupant: Some(AtomicUsize::new(thread)), ..self }
     }
@@ -129,7 +137,9 @@ impl Team {
 
 impl queues::QueueTeam for &'static Team {
     fn call_agent(self) {
-        self.queues().door.call();
+        if self.queues.door.call() {
+            fence_and_wake(&self.parkers[1]);
+        }
     }
 
     fn queues(self) -> &'static TeamQueues {
@@ -224,6 +234,25 @@ impl Thread {
     /// The same, as a worker that has left the region of its handle's phase.
     pub fn idle(self) {
         self.wait(Allowed::Any, true);
+    }
+
+    /// As a free agent that leaves as soon as it finds no task, until the model's have started.
+    pub fn answer_calls(mut self) {
+        let (team, door) = (self.handle.team, &self.handle.team.queues.door);
+        while !team.is_done() {
+            sleep_until(self.parker(), || door.has_called() || team.is_done());
+            if door.answer() {
+                // SAFETY: as in `push`.
+                let mut search = unsafe { Search::new(self.handle, Allowed::Any, false) };
+                while let Some(task) = search.find(true) {
+                    self.run(task);
+                }
+                search.finish();
+                if search.leave_seat() {
+                    team.call_agent();
+                }
+            }
+        }
     }
 
     fn wait(mut self, allowed: Allowed, has_left: bool) {
