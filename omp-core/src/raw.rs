@@ -31,7 +31,7 @@ pub mod parallel {
 
 /// Regions whose workers are free agents.
 pub mod open {
-    pub use crate::team::open::{begin, end, size};
+    pub use crate::team::open::{begin, end, has_finished, offer, size, take_back};
 }
 
 /// Other work for free agents.

@@ -157,6 +157,19 @@ impl ChunkRange {
     /// Moves the later part of this range's chunks to the thief's, which is empty. Each comes with its number. With
     /// `may_claim`, it asks for the owner's batch if nothing else is left.
     pub fn steal(&self, of: &impl SharedLoop, num: u32, thief: (&Self, u32), may_claim: bool, now: Ticks) -> Steal {
+        // Nobody holds an empty range's lock while it waits for another.
+        self.steal_with(of, num, may_claim, now, |stolen| {
+            thief.0.contents.with(|own| {
+                own.enter(of, thief.1);
+                own.shared = stolen;
+                own.report(of, thief.1);
+            });
+        })
+    }
+
+    /// Like [`Self::steal`], but gives the chunks to `take`, under the lock.
+    #[inline(always)]
+    pub fn steal_with(&self, of: &impl SharedLoop, num: u32, may_claim: bool, now: Ticks, take: impl FnOnce(Range<u64>)) -> Steal {
         let stride = of.stride();
         self.contents.with(|contents| {
             if !contents.enter(of, num) {
@@ -180,16 +193,20 @@ impl ChunkRange {
             let is_taken = !stolen.is_empty();
             if is_taken {
                 contents.shared.end = stolen.start;
-                // Nobody holds an empty range's lock while it waits for another.
-                thief.0.contents.with(|own| {
-                    own.enter(of, thief.1);
-                    own.shared = stolen;
-                    own.report(of, thief.1);
-                });
+                take(stolen);
             }
             contents.report(of, num);
             if is_taken { Steal::Taken } else { Steal::Nothing }
         })
+    }
+
+    /// For the owner, who takes no more chunks: nor does any thief.
+    pub fn clear(&self, of: &impl SharedLoop, num: u32) {
+        self.contents.with(|contents| {
+            contents.enter(of, num);
+            (contents.shared, contents.has_batch) = (0..0, false);
+            contents.report(of, num);
+        });
     }
 
     /// Frees its lock, whoever had that.

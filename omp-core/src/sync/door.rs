@@ -1,4 +1,4 @@
-//! How a team calls for free agents, and how it hands one a piece of work directly.
+//! How a team calls for free agents.
 //!
 //! Invariant: while a team has a vacant seat and a task for a free agent, it has a call out, or one of its guests has yet
 //! to look at its queues.
@@ -10,8 +10,7 @@
 
 #![forbid(unsafe_code)]
 
-use super::deque::Entry;
-use crate::shim::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize, Ordering::*};
+use crate::shim::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::*};
 use crate::shim::fence_after_rmw;
 
 #[derive(Default)]
@@ -80,45 +79,5 @@ impl Door {
     pub fn forget(&self) {
         self.vacancies.store(0, Relaxed);
         self.has_called.store(false, Relaxed);
-    }
-}
-
-const AWAY: usize = 0;
-const READY: usize = 1;
-
-/// Where an idle guest takes one entry from a teammate, with no lock and no search.
-///
-/// Only the guest opens and closes it. An offer replaces `READY` (Release), and whoever replaces the offer has the entry.
-#[derive(Default)]
-pub struct Seat(AtomicUsize);
-
-impl Seat {
-    /// Returns false if no guest is waiting there.
-    #[inline]
-    pub fn offer(&self, entry: Entry) -> bool {
-        self.0.compare_exchange(READY, entry, Release, Relaxed).is_ok()
-    }
-
-    /// Returns false if the guest has taken it.
-    #[inline]
-    pub fn take_back(&self, entry: Entry) -> bool {
-        self.0.load(Relaxed) == entry && self.0.compare_exchange(entry, READY, Relaxed, Relaxed).is_ok()
-    }
-
-    /// For the guest, while it is closed.
-    #[inline]
-    pub fn open(&self) {
-        self.0.store(READY, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn has_offer(&self) -> bool {
-        self.0.load(Relaxed) > READY
-    }
-
-    /// For the guest.
-    #[inline]
-    pub fn close(&self) -> Option<Entry> {
-        Some(self.0.swap(AWAY, Acquire)).filter(|&entry| entry > READY)
     }
 }

@@ -18,6 +18,7 @@ pub mod member_set;
 pub mod node;
 pub mod parker;
 pub mod queues;
+pub mod seat;
 pub mod shape;
 pub mod shared_parker;
 pub mod spin_lock;

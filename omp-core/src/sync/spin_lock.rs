@@ -41,6 +41,12 @@ impl<T> SpinLock<T> {
         result
     }
 
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
+        // SAFETY: no other thread can reach it.
+        self.value.with_mut(|value| unsafe { &mut *value })
+    }
+
     /// Frees the lock, whatever state its holder has left the value in.
     ///
     /// # Safety

@@ -81,14 +81,27 @@ pub trait Body: Sync + 'static {
 /// The start of each worker's name.
 const WORKER_NAME: &str = "omp-worker-";
 
-/// Starts to fetch this many cache lines. The address need not be valid.
+/// Starts to fetch this many cache lines, which will be written. The address need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const u8, lines: usize) {
+    fetch::<true>(address, lines);
+}
+
+/// [`prefetch`] for lines that other threads may be reading too.
+#[inline(always)]
+pub fn prefetch_to_read(address: *const u8, lines: usize) {
+    fetch::<false>(address, lines);
+}
+
+#[inline(always)]
+fn fetch<const TO_WRITE: bool>(address: *const u8, lines: usize) {
     cfg_select! {
         target_arch = "x86_64" => {
-            use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
-            // SAFETY: a prefetch never faults.
-            (0..lines).for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_ET0>(address.wrapping_add(64 * line).cast()) });
+            use std::arch::x86_64::{_MM_HINT_ET0, _MM_HINT_T0, _mm_prefetch};
+            for line in (0..lines).map(|line| address.wrapping_add(64 * line).cast()) {
+                // SAFETY: a prefetch never faults.
+                unsafe { if TO_WRITE { _mm_prefetch::<_MM_HINT_ET0>(line) } else { _mm_prefetch::<_MM_HINT_T0>(line) } }
+            }
         }
         _ => _ = (address, lines),
     }

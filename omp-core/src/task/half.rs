@@ -6,13 +6,12 @@ use std::ptr::NonNull;
 
 use omp_ompt::{TaskFlags, ThreadState};
 
-use super::entry::{self, Queued};
+use super::entry;
 use super::{Marks, NewTask, OwnedTask, TaskRef, TaskSpec, spawn, taskwait};
 use crate::mode;
 use crate::site::Site;
 use crate::sync::children::ALIVE;
-use crate::sync::deque::Entry;
-use crate::team::{LocalMember, Team};
+use crate::team::LocalMember;
 use crate::thread::Thread;
 use crate::thread::wait::{Runs, WaitSpec};
 
@@ -68,34 +67,6 @@ impl Half {
         let wait = WaitSpec { runs: Runs::OfHalf, ..WaitSpec::plain(ThreadState::WaitTaskwait) };
         taskwait::for_descendants(thread, wait, done);
         awaited.set(outer);
-    }
-
-    /// Hands it to the guest that waits at this seat of an open team. If there is none, it calls for one and returns false.
-    ///
-    /// # Safety
-    /// As for [`Self::push`]. It may run as that guest's implicit task.
-    #[inline]
-    pub unsafe fn offer(half: NonNull<Self>, team: &'static Team, seat: u32) -> bool {
-        let is_offered = team.member(seat).seat.offer(entry::of_half(half));
-        if !is_offered {
-            team.call_agent();
-        }
-        is_offered
-    }
-
-    /// Takes an offer back, unless the guest has taken it.
-    #[inline]
-    pub fn take_back(half: NonNull<Self>, team: &Team, seat: u32) -> bool {
-        team.member(seat).seat.take_back(entry::of_half(half))
-    }
-
-    /// For the guest that has taken it from its seat.
-    #[inline]
-    pub(crate) fn run_offered(thread: &'static Thread, entry: Entry) {
-        if let Queued::Half(half) = Queued::of(entry) {
-            // SAFETY: the promise made to `offer`.
-            unsafe { (half.as_ref().run)(half, thread) }
-        }
     }
 }
 

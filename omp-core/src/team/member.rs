@@ -18,7 +18,7 @@ use crate::settings;
 use crate::site::Site;
 use crate::sync::children::Children;
 use crate::sync::chunk_range::ChunkRange;
-use crate::sync::door::Seat;
+use crate::sync::seat::Seat;
 use crate::sync::queues::MemberQueues;
 use crate::sync::spin_lock::relax_while;
 use crate::task::{LocalTask, RunningTask, SharedTask, Sleeper, TaskRef};
@@ -50,7 +50,7 @@ pub struct SharedMember {
     /// Its part of a reduction, until its parent has combined it.
     pub(super) offer: CachePadded<AtomicUsize>,
     pub(super) result_slots: [ResultSlot; 2],
-    pub(crate) seat: CachePadded<Seat>,
+    pub(crate) seat: Seat,
 }
 
 /// A member as its own thread sees it, with its implicit task and its share of the team's work. It is not `Sync`, so a
@@ -178,7 +178,7 @@ impl LocalMember {
             node: CachePadded::default(),
             offer: CachePadded::default(),
             result_slots: Default::default(),
-            seat: CachePadded::default(),
+            seat: Seat::default(),
         };
         let member = backing.leak(Self {
             shared,

@@ -3,18 +3,16 @@
 //! Its regions have no barrier, and their work is all in tasks. So a region starts and ends without its guests, and the
 //! team stays in one phase for ever. A guest takes on a region's settings only when it holds some of that region's work.
 
-#![forbid(unsafe_code)]
-
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{Ordering::*, fence};
 
 use omp_ompt::{Endpoint, ImplicitTask, ParallelFlags, TaskFlags};
 
-use super::{LocalMember, Team, TeamKind, after_fork, fork, join};
+use super::{Job, LocalMember, Team, TeamKind, after_fork, fork, join};
 use crate::icv::ProcBind;
 use crate::settings;
 use crate::site::Site;
 use crate::sync::children::ALIVE;
-use crate::sys::FloatMode;
+use crate::sys::{self, FloatMode};
 use crate::task::slabs;
 use crate::thread::{Thread, report};
 
@@ -99,6 +97,49 @@ pub fn end(thread: &'static Thread) {
     if traced {
         join::report_join(thread, primary);
     }
+}
+
+/// Hands a job to the guest that waits at a seat of `member`'s team. If there is none, it calls for one and returns false.
+/// The job's first word is the address of what it will read first.
+///
+/// # Safety
+/// The job can run as that guest's implicit task, until it is taken back or has finished. No other is offered there meanwhile.
+#[inline]
+pub unsafe fn offer(member: &LocalMember, seat: u32, job: Job) -> bool {
+    let is_offered = member.team.member(seat).seat.offer(member.num, job.run as usize, job.words);
+    if !is_offered {
+        member.team.call_agent();
+    }
+    is_offered
+}
+
+/// Takes an offer back, unless the guest has taken it.
+#[inline]
+pub fn take_back(member: &LocalMember, seat: u32) -> bool {
+    member.team.member(seat).seat.take_back()
+}
+
+/// Whether the guest has run the offer that it has taken. It then wakes the member that made it.
+#[inline(always)]
+pub fn has_finished(team: &Team, seat: u32) -> bool {
+    team.member(seat).seat.has_finished()
+}
+
+/// Runs the job that is offered at this guest's seat, if it is still there. `prepare` comes first.
+#[inline(always)]
+pub(crate) fn run_offer(thread: &'static Thread, member: &LocalMember, prepare: impl FnOnce()) -> bool {
+    // Those lines then come while this one is being taken.
+    sys::prefetch_to_read(std::ptr::without_provenance(member.seat.peek()), 2);
+    let Some((poster, function, words)) = member.seat.take() else { return false };
+    prepare();
+    let idle = thread.waiting.take();
+    // SAFETY: the promise made to `offer`.
+    unsafe { Job::from_message(function, &words).call(thread) };
+    member.seat.open();
+    thread.waiting.set(idle);
+    fence(SeqCst);
+    member.team.member(poster).thread().inspect(|poster| poster.wake());
+    true
 }
 
 /// What a guest knows of the region that it is working for.

@@ -14,8 +14,8 @@ use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::steal::Search;
 use crate::sys::clock::{self, Ticks, micros};
-use crate::task::{Constraint, Half, complete, is_target, run};
-use crate::team::open::Attendance;
+use crate::task::{Constraint, complete, is_target, run};
+use crate::team::open::{self, Attendance};
 use crate::team::{LocalMember, Team, UNASSIGNED_THREAD, join};
 
 /// How long a guest looks for work in its team before it answers another's call. Claiming private work takes about that.
@@ -137,66 +137,64 @@ impl<'a> Guest<'a> {
     fn work_in_phase(&mut self, search: &mut Search<&'static Team, Constraint>) -> bool {
         let (thread, member, mut is_last_look) = (self.thread, self.member, false);
         while member.team.queues.has_tasks(search.phase()) {
-            if !member.seat.has_offer()
-                && let Some(entry) = search.find(is_last_look)
-            {
-                // The task may be long, so an offer that has just come must stay within the others' reach.
-                self.close_seat().inspect(|&offer| member.push(offer));
-                if self.work(entry, || run::entry(thread, entry)) {
-                    search.note_foreign_task();
+            if member.seat.has_offer() {
+                self.take_offers(search);
+            } else if let Some(entry) = search.find(is_last_look) {
+                if self.close_seat() {
+                    self.run_task(entry, search);
+                } else {
+                    // Either may be long, and only a task can stay within the others' reach.
+                    self.begin_work();
+                    member.push(entry);
                 }
-            } else if is_last_look || member.seat.has_offer() {
-                match self.close_seat() {
-                    Some(offer) => self.take_offers(offer, search),
-                    None if is_last_look => {
-                        self.attendance.pause(thread);
-                        return false;
-                    }
-                    None => {}
-                }
+            } else if is_last_look && self.close_seat() {
+                self.attendance.pause(thread);
+                return false;
             } else {
-                is_last_look = !self.pass_a_moment();
+                is_last_look = is_last_look || !self.pass_a_moment();
                 continue;
             }
+            thread.is_idle_agent.store(true, Relaxed);
             is_last_look = false;
         }
         true
     }
 
     /// Loops often come in a row. Then a search would only disturb the deques, so it waits a little for the next offer.
-    fn take_offers(&mut self, first: Entry, search: &mut Search<&'static Team, Constraint>) {
-        let (thread, seat, mut next) = (self.thread, &self.member.seat, Some(first));
+    fn take_offers(&mut self, search: &mut Search<&'static Team, Constraint>) {
+        let (thread, member) = (self.thread, self.member);
         search.finish();
         complete::flush(thread);
-        while let Some(offer) = next {
-            self.work(offer, || {
-                let idle = thread.waiting.replace(None);
-                Half::run_offered(thread, offer);
-                thread.waiting.set(idle);
-            });
-            self.open_seat();
-            next = wait::spin_briefly(thread, Polling::Eager, None, || seat.has_offer())
-                .then(|| self.close_seat())
-                .flatten();
+        loop {
+            open::run_offer(thread, member, || self.begin_work());
+            if !wait::spin_briefly(thread, Polling::Eager, None, || member.seat.has_offer()) {
+                return;
+            }
         }
     }
 
     #[inline(always)]
-    fn work<R>(&mut self, entry: Entry, run: impl FnOnce() -> R) -> R {
-        let (thread, member) = (self.thread, self.member);
-        thread.is_idle_agent.store(false, Relaxed);
+    fn run_task(&mut self, entry: Entry, search: &mut Search<&'static Team, Constraint>) {
+        self.begin_work();
+        if !self.is_open {
+            // A target region that falls back to the host has no initial task of its own.
+            self.member.set_thread_num(if is_target(entry) { 0 } else { UNASSIGNED_THREAD });
+        }
+        if run::entry(self.thread, entry) {
+            search.note_foreign_task();
+        }
+    }
+
+    /// It holds some of the team's work.
+    #[inline(always)]
+    fn begin_work(&mut self) {
+        self.thread.is_idle_agent.store(false, Relaxed);
         self.backoff.finish();
         self.called_since = None;
-        member.team.call_agent();
+        self.member.team.call_agent();
         if self.is_open {
-            self.attendance.begin(thread, member);
-        } else {
-            // A target region that falls back to the host has no initial task of its own.
-            member.set_thread_num(if is_target(entry) { 0 } else { UNASSIGNED_THREAD });
+            self.attendance.begin(self.thread, self.member);
         }
-        let result = run();
-        thread.is_idle_agent.store(true, Relaxed);
-        result
     }
 
     /// Returns false when it has been idle for long enough to leave.
@@ -224,8 +222,10 @@ impl<'a> Guest<'a> {
         }
     }
 
+    /// Returns false if it has an offer instead.
     #[inline(always)]
-    fn close_seat(&mut self) -> Option<Entry> {
-        std::mem::take(&mut self.is_ready).then(|| self.member.seat.close())?
+    fn close_seat(&mut self) -> bool {
+        self.is_ready = self.is_ready && !self.member.seat.close();
+        !self.is_ready
     }
 }

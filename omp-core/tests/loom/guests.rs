@@ -1,8 +1,9 @@
 //! No task is left while a free agent could take a seat, and an offer goes to one thread.
 
-use crate::harness::{Plain, threads};
+use crate::harness::{Plain, fence_and_wake, sleep_until, threads};
 use crate::shim::World;
-use crate::sync::door::Seat;
+use crate::sync::parker::Parker;
+use crate::sync::seat::Seat;
 use crate::team::Team;
 
 const FENCES: &[World] = &[World::USUAL, World::SLOW_FENCE, World::NO_FENCE];
@@ -38,18 +39,25 @@ fn a_task_that_follows_one_taken_back_reaches_a_guest() {
 
 #[test]
 fn an_offer_is_run_by_the_guest_or_taken_back() {
-    const OFFER: usize = 9;
-    let run = |num, (seat, work): &'static (Seat, Plain)| {
-        let has_work = if num == 0 {
+    let run = |num, (seat, parker, work): &'static (Seat, Parker, Plain)| {
+        if num == 0 {
             work.add(1);
-            !seat.offer(OFFER) || seat.take_back(OFFER)
-        } else {
-            seat.open();
-            seat.close() == Some(OFFER)
-        };
-        if has_work {
-            work.add(1);
+            if !seat.offer(0, 7, &[8]) || seat.take_back() {
+                work.add(1);
+            } else {
+                sleep_until(parker, || seat.has_finished());
+            }
+            return assert_eq!(work.get(), 2);
+        }
+        seat.open();
+        while !seat.close() {
+            if let Some((_, function, words)) = seat.take() {
+                assert_eq!((function, words[0]), (7, 8));
+                work.add(1);
+                seat.open();
+                fence_and_wake(parker);
+            }
         }
     };
-    threads(2).explore(Default::default, run, |(seat, work)| assert_eq!((work.get(), seat.has_offer()), (2, false)));
+    threads(2).explore(Default::default, run, |(seat, ..)| assert!(!seat.has_offer()));
 }

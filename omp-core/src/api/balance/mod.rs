@@ -1,64 +1,53 @@
 //! Sharing a loop with whichever threads are idle.
 //!
-//! A thread that takes a half runs it as a stretch of its own. It leaves the result with the half's owner, and counts it
-//! (Release) as its last use of that one's stack. The owner waits for the count, and merges the results in order.
+//! A thread runs a stretch of the loop from its front, and queues a ticket for it as `join` would a closure. Whoever takes
+//! the ticket steals the back half, queues the ticket again, and runs that half as a stretch of its own. In an open team a
+//! thread first offers equal shares to the guests that wait at their seats.
+//!
+//! A helper leaves its result with the stretch's owner. Its last use of that one's stack is a Release: of its seat, or of
+//! the count of the ticket's users. The owner waits for both, and merges the results in order.
 
 mod grid;
 mod history;
-mod splitter;
+mod portion;
 
 use std::ops::Range;
 use std::panic::resume_unwind;
-use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering::*, fence};
+use std::ptr::{NonNull, with_exposed_provenance};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*, fence};
 
 pub use grid::Grid;
 pub use history::Timing;
+pub use portion::Claims;
+use portion::Portion;
 use smallvec::SmallVec;
-pub use splitter::Stretch;
-use splitter::{BackHalf, Delegate, Splitter};
 
 use super::Task;
 use super::body::{self, PanicPayload, catch};
 use super::context::Epoch;
+use super::nesting::{NestingLevel, check_region};
 use super::team::Region;
-use crate::raw::{Half, SharedThread, TaskRef, Thread, taskwait};
+use crate::raw::{Half, Job, LocalMember, SharedThread, SitedHalf, TaskRef, Thread, open, taskwait};
 use crate::site::Site;
 use crate::sync::spin_lock::SpinLock;
+use crate::sys;
 
 /// What all stretches of a loop have in common.
 pub struct LoopContext<'a> {
     pub grid: Grid,
     pub region: &'a Region,
-    pub site: Site,
-    /// For a loop that is all of its team's region: the task that has started that. The halves are its children, so a
+    /// For a loop that is all of its team's region: the task that has started that. The tickets are its children, so a
     /// body that waits never takes one for its own work. In any other loop each stretch's pieces run in a task of their
     /// own, to the same end.
     pub outside: Option<TaskRef>,
+    /// Whether a body has panicked. It only lets pieces be skipped.
+    pub failed: AtomicBool,
 }
 
 impl LoopContext<'_> {
     #[inline(always)]
     fn has_failed(&self) -> bool {
-        self.region.has_failed()
-    }
-}
-
-/// One thread's pieces, which follow each other without a gap. If it stops early, the rest of its stretch is skipped.
-pub struct Claims<'a> {
-    splitter: &'a Splitter<'a>,
-    /// The first unit of the latest piece.
-    pub unit: usize,
-}
-
-impl Iterator for Claims<'_> {
-    type Item = Range<usize>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Range<usize>> {
-        let units = self.splitter.next()?;
-        self.unit = units.start;
-        Some(self.splitter.context().grid.items(units))
+        self.failed.load(Relaxed)
     }
 }
 
@@ -69,83 +58,210 @@ pub trait RunStretch: Sync {
     fn run(&self, cx: &Task, region: &Region, claims: Claims) -> Self::Output;
 }
 
-/// A loop: `run` is called once for each stretch, and `merge` joins the results of two neighbours.
+/// A loop: `run` is called once for each stretch, and `merge` joins the results of two neighbours. A helper fetches all
+/// of it at once.
+#[repr(C, align(128))]
 pub struct Balanced<'a, F, M> {
     pub context: LoopContext<'a>,
     pub run: F,
     pub merge: M,
 }
 
-/// The results of the halves that have been taken from one stretch.
-#[repr(C, align(64))]
-struct Outcomes<R> {
-    count: AtomicUsize,
+/// The results of the stretches that have been taken from one, each with its first unit.
+#[repr(align(128))]
+struct Outcomes<R>(SpinLock<SmallVec<[(usize, Result<R, PanicPayload>); 1]>>);
+
+/// What thieves know of a stretch. Only `half.run` knows the types behind the pointers.
+#[repr(C)]
+struct Ticket {
+    half: SitedHalf,
+    parent: TaskRef,
+    site: Site,
+    /// The ticket itself counts as one while it is queued or being used, and so does each stolen stretch.
+    users: AtomicUsize,
     owner: &'static SharedThread,
-    by_start: SpinLock<SmallVec<[(usize, Result<R, PanicPayload>); 1]>>,
+    work: *const (),
+    outcomes: *const (),
+    portion: Portion,
 }
 
 impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F, M> {
-    /// Runs a stretch, with whatever help it gets. `thread` is the caller.
-    #[inline(always)]
-    pub fn share(&self, thread: &'static Thread, stretch: Stretch) -> R {
-        self.run_stretch(thread, stretch, false)
-    }
-
+    /// Runs a stretch, with whatever help it gets. `thread` is the caller. In an open team, the members up to `seats`
+    /// from its own are meant to share it. There are no more of those than there are units.
     #[inline(never)]
-    fn run_stretch(&self, thread: &'static Thread, stretch: Stretch, is_stolen: bool) -> R {
-        let (context, start) = (&self.context, stretch.units.start);
-        let outcomes = Outcomes::<R> { count: AtomicUsize::new(0), owner: thread, by_start: SpinLock::default() };
-        let delegate =
-            Delegate { run: Self::run_half, work: (&raw const *self).cast(), outcomes: (&raw const outcomes).cast() };
-        let parent = context.outside.unwrap_or_else(|| thread.task().share());
-        // SAFETY: the loop is `Sync` and its results are `Send`. Nothing unwinds before the wait below.
-        let splitter = unsafe { Splitter::new(context, thread, stretch, is_stolen, parent, delegate) };
-        let run = || {
-            let cx = Task::new(thread, Epoch::first_of(context.region.id()));
-            self.run.run(&cx, context.region, Claims { splitter: &splitter, unit: start })
-        };
-        let own = if context.outside.is_some() { catch(run) } else { body::call_as_child(thread, context.site, run) };
-        if own.is_err() {
-            context.region.mark_failed();
+    pub fn share(&self, thread: &'static Thread, mut units: Range<usize>, seats: u32, is_stolen: bool) -> R {
+        let (context, member, mut outcomes) = (&self.context, thread.member(), Outcomes::<R>(SpinLock::default()));
+        let (work, results) = ((&raw const *self).cast::<()>(), (&raw const outcomes).cast::<()>());
+        let mut offers = Offers::new();
+        if seats > 1 {
+            let words = [work.expose_provenance(), results.expose_provenance()];
+            // SAFETY: the loop is `Sync` and its results are `Send`. Nothing unwinds before the wait below.
+            unsafe { offer_shares(member, &context.grid, &mut units, seats, (Self::run_offered, words), &mut offers) };
         }
-        let taken = splitter.stop();
-        wait_for_halves(thread, context, &outcomes.count, taken);
-        if taken == 0 {
+        let cuts = context.grid.cut(units, is_stolen);
+        // Under a lock, waiting for a thief would run tasks that might want it.
+        let is_shared = cuts.count > 1 && member.team.size() > 1 && !member.holds_lock() && !thread.is_in_final();
+        let mut ticket = Ticket {
+            half: SitedHalf { half: Half { run: Self::use_ticket, parent: NonNull::dangling() }, site: NonNull::dangling() },
+            parent: context.outside.unwrap_or_else(|| thread.task().share()),
+            site: context.region.inner_site(),
+            users: AtomicUsize::new(1),
+            owner: thread,
+            work,
+            outcomes: results,
+            portion: Portion::new(cuts, member.team.size()),
+        };
+        let ticket = Ticket::pin(&mut ticket);
+        // SAFETY: as for the offers.
+        let slot = is_shared.then(|| unsafe { Half::push(ticket.as_half(), member) });
+        let run = || {
+            let _level = NestingLevel::enter();
+            let cx = Task::new(thread, Epoch::first_of(context.region.id()));
+            self.run.run(&cx, context.region, Claims::new(&ticket.portion, context))
+        };
+        let own = if context.outside.is_some() { catch(run) } else { body::call_as_child(thread, ticket.site, run) };
+        check_region(thread, member);
+        if own.is_err() {
+            context.failed.store(true, Relaxed);
+        }
+        let is_robbed = slot.is_some_and(|slot| !ticket.take_back(member, slot));
+        if !is_robbed && offers.is_empty() && context.outside.is_none() {
             return own.unwrap_or_else(|payload| resume_unwind(payload));
         }
-        let mut later = outcomes.by_start.with(std::mem::take);
-        later.sort_unstable_by_key(|&(start, _)| start);
+        offers.reverse();
+        offers.retain(|(seat, units)| {
+            let is_back = open::take_back(member, *seat);
+            if is_back {
+                self.run_for(&outcomes, thread, units.clone(), 0, false);
+            }
+            !is_back
+        });
+        wait_for_helpers(thread, context, is_robbed.then_some(&ticket.users), &offers);
+        let later = outcomes.0.get_mut();
+        if later.len() > 1 {
+            later.sort_unstable_by_key(|&(start, _)| start);
+        }
         let merge = |left: Result<R, _>, (_, right): (usize, Result<R, _>)| Ok((self.merge)(left?, right?));
-        later.into_iter().fold(own, merge).unwrap_or_else(|payload| resume_unwind(payload))
+        later.drain(..).fold(own, merge).unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    /// Runs a stretch that has been taken from the one with these outcomes.
+    #[inline(always)]
+    fn run_for(&self, outcomes: &Outcomes<R>, thread: &'static Thread, units: Range<usize>, seats: u32, is_stolen: bool) {
+        let start = units.start;
+        let outcome = catch(|| self.share(thread, units, seats, is_stolen));
+        if size_of::<R>() > 0 || outcome.is_err() {
+            outcomes.0.with(|all| all.push((start, outcome)));
+        }
     }
 
     /// # Safety
-    /// `half` is one that [`Self::run_stretch`] of this type has made, and nobody else runs it.
-    unsafe fn run_half(half: NonNull<Half>, thread: &'static Thread) {
-        // SAFETY: its owner leaves all this alone until the count.
+    /// The words are those that [`Self::share`] of this type has offered.
+    unsafe fn run_offered(thread: &'static Thread, words: &[usize]) {
+        if size_of::<R>() > 0 {
+            sys::prefetch(with_exposed_provenance(words[1]), size_of::<Outcomes<R>>().min(128) / 64);
+        }
+        // SAFETY: their owner leaves them alone until the seat is released.
+        let (work, outcomes) = unsafe { (&*with_exposed_provenance::<Self>(words[0]), &*with_exposed_provenance(words[1])) };
+        body::without_unwinding(|| work.run_for(outcomes, thread, words[2]..words[3], words[4] as u32, false));
+    }
+
+    /// # Safety
+    /// `half` starts a ticket that [`Self::share`] of this type has made, and the caller has taken it from a queue.
+    unsafe fn use_ticket(half: NonNull<Half>, thread: &'static Thread) {
+        let (ticket, member, mut uses) = (half.cast::<Ticket>().as_ptr(), thread.member(), 1);
+        // SAFETY: its owner leaves all this alone while it has users, and the push makes one more.
         unsafe {
-            let BackHalf { work, outcomes, stretch, .. } = half.cast::<BackHalf>().as_ref();
-            let (outcomes, start) = (outcomes.cast::<Outcomes<R>>(), stretch.units.start);
-            // An offered half runs as its guest's implicit task.
-            let is_stolen = thread.task().is_explicit();
-            let outcome = body::call(thread, || (*work.cast::<Self>()).run_stretch(thread, stretch.clone(), is_stolen));
-            (*outcomes).by_start.with(|all| all.push((start, outcome)));
-            let owner = (*outcomes).owner;
-            (*outcomes).count.fetch_add(1, Release);
+            let (work, outcomes) = (&*(*ticket).work.cast::<Self>(), &*(*ticket).outcomes.cast());
+            let steal_and_run = || {
+                while let Some(units) = (*ticket).portion.steal() {
+                    (*ticket).users.fetch_add(1, Relaxed);
+                    Half::push(half, member);
+                    work.run_for(outcomes, thread, units, 0, true);
+                    if !Half::recall(half, member) {
+                        break;
+                    }
+                    uses += 1;
+                }
+            };
+            body::without_unwinding(|| drop(body::call(thread, steal_and_run)));
+            let owner = (*ticket).owner;
+            (*ticket).users.fetch_sub(uses, Release);
             fence(SeqCst);
             owner.wake();
         }
     }
 }
 
+impl Ticket {
+    /// Makes its half point into it. The borrow keeps it in place.
+    #[inline(always)]
+    fn pin(&mut self) -> &Self {
+        let ticket = &raw mut *self;
+        // SAFETY: all these pointers come from the one, and are only read from here on.
+        unsafe {
+            (*ticket).half.half.parent = NonNull::new_unchecked(&raw mut (*ticket).parent);
+            (*ticket).half.site = NonNull::new_unchecked(&raw mut (*ticket).site);
+            &*ticket
+        }
+    }
+
+    #[inline(always)]
+    fn as_half(&self) -> NonNull<Half> {
+        NonNull::from(self).cast()
+    }
+
+    /// For the owner, who will start no more pieces. Returns false if it must wait for the ticket's users.
+    #[inline(always)]
+    fn take_back(&self, member: &LocalMember, slot: usize) -> bool {
+        let is_back = Half::recall_fast(self.as_half(), member, slot) || Half::recall(self.as_half(), member);
+        if !is_back {
+            self.portion.skip_rest();
+        }
+        is_back
+    }
+}
+
+/// Each seat that has been offered a share, with its units.
+type Offers = SmallVec<[(u32, Range<usize>); 4]>;
+
+/// Offers the back of `units` along a binomial tree, as far as guests are waiting, and leaves the rest.
+///
+/// # Safety
+/// `run` can be called on another thread with the two words, a range of the units and a number of seats.
 #[inline(never)]
-fn wait_for_halves(thread: &'static Thread, context: &LoopContext, count: &AtomicUsize, taken: usize) {
-    let is_done = || count.load(Acquire) == taken;
+unsafe fn offer_shares(
+    member: &'static LocalMember,
+    grid: &Grid,
+    units: &mut Range<usize>,
+    mut seats: u32,
+    (run, [work, outcomes]): (unsafe fn(&'static Thread, &[usize]), [usize; 2]),
+    offers: &mut Offers,
+) {
+    while seats > 1 {
+        let kept = seats.next_power_of_two() / 2;
+        let (seat, middle) = (member.num + kept, grid.divide(units, kept as usize, seats as usize));
+        let words = [work, outcomes, middle, units.end, (seats - kept) as usize];
+        // SAFETY: the caller's promise.
+        if !unsafe { open::offer(member, seat, Job { run, words: &words }) } {
+            return;
+        }
+        offers.push((seat, middle..units.end));
+        (units.end, seats) = (middle, kept);
+    }
+}
+
+#[inline(never)]
+fn wait_for_helpers(thread: &'static Thread, context: &LoopContext, users: Option<&AtomicUsize>, offers: &Offers) {
+    let team = thread.team();
+    let is_done = || {
+        offers.iter().all(|&(seat, _)| open::has_finished(team, seat)) && users.is_none_or(|it| it.load(Acquire) == 0)
+    };
     if context.outside.is_some() {
         taskwait::help_team_until(thread, is_done);
         // C code in the body may have left tasks.
         taskwait::for_subtree(thread);
-    } else if taken > 0 {
+    } else {
         taskwait::help_until(thread, is_done);
     }
     if !is_done() {

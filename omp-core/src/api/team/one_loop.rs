@@ -1,10 +1,12 @@
 //! Finding the threads for a combined loop, and giving each its part.
 
+use std::sync::atomic::AtomicBool;
+
 use omp_ompt::WorkKind;
 
 use super::helpers::{Helpers, default_size};
 use super::region::{Region, RegionClauses};
-use crate::api::balance::{Balanced, Claims, LoopContext, RunStretch, Stretch, Timing};
+use crate::api::balance::{Balanced, Claims, LoopContext, RunStretch, Timing};
 use crate::api::body::OnDrop;
 use crate::api::loops::{LoopClauses, LoopPlan, Pieces, Style};
 use crate::api::parts::Grouping;
@@ -53,10 +55,9 @@ impl<F, M, E> LoopWork<F, M, E> {
         let context = LoopContext {
             grid: LoopClauses::grid(plan, len, threads as usize, timing.as_ref().is_some_and(Timing::was_brief)),
             region,
-            site: Site { cfa: 0, ..site },
+            failed: AtomicBool::new(false),
             outside: (!is_enclosed).then(|| thread.task().share()),
         };
-        // All that a helper needs lies together, so that it is fetched at once.
         let shared = SharedLoop { items, run, block: plan.block, grouping: clauses.grouping(thread, style) };
         let balanced = Balanced { context, run: shared, merge };
         let units = balanced.context.grid.units;
@@ -64,14 +65,14 @@ impl<F, M, E> LoopWork<F, M, E> {
             let seats = if is_enclosed || mode::is_traced() { 0 } else { units.min(threads as usize) as u32 };
             return region.run_with(thread, helpers, |cx| {
                 let _work = (!is_enclosed).then(|| report_work(thread, len, region.inner_site()));
-                end(cx, region, balanced.share(thread, Stretch { units: 0..units, seats: 0..seats }), false);
+                end(cx, region, balanced.share(thread, 0..units, seats, false), false);
             });
         }
         region.run(thread, move |cx, region| {
             let result = if is_balanced {
                 let _work = report_work(cx.thread, len, region.inner_site());
                 let share = partition::static_share(units as u64, cx.num_threads() as u32, cx.thread_num() as u32);
-                balanced.share(cx.thread, Stretch { units: share.start as usize..share.end as usize, seats: 0..0 })
+                balanced.share(cx.thread, share.start as usize..share.end as usize, 0, false)
             } else {
                 balanced.run.by_schedule(&cx, region, plan)
             };
