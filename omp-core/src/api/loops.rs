@@ -4,7 +4,6 @@ use std::ops::{ControlFlow, Range};
 use std::panic::resume_unwind;
 
 use omp_ompt::{CancelFlags, Endpoint};
-use smallvec::smallvec;
 
 use super::balance::{Claims, Grid};
 use super::body::{OnDrop, catch, release};
@@ -265,7 +264,7 @@ impl Supply<'_> {
     fn rank(&self) -> usize {
         match self {
             Self::Team(turns) => turns.member.num as usize,
-            Self::Claims(claims) => claims.unit,
+            Self::Claims(claims) => claims.unit(),
         }
     }
 
@@ -365,7 +364,7 @@ impl<'a, S: Source> Pieces<'a, S> {
     pub fn fold_parts<T>(mut self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
         let grouping = self.grouping;
         if grouping == Grouping::Free {
-            return smallvec![(self.supply.rank(), self.fold(op.identity(), step))];
+            return parts::one((self.supply.rank(), self.fold(op.identity(), step)));
         }
         let leaves = std::iter::from_fn(|| {
             let piece = self.next()?;

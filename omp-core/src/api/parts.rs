@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use smallvec::{Array, SmallVec, smallvec};
+use smallvec::{Array, SmallVec};
 
 use super::op::Reduce;
 
@@ -24,14 +24,14 @@ pub enum Grouping {
 impl Grouping {
     /// Joins the parts of two neighbouring stretches.
     #[inline]
-    pub fn merge<T>(self, op: &impl Reduce<T>, mut left: Parts<T>, right: Parts<T>) -> Parts<T> {
+    pub fn merge<T>(self, op: &impl Reduce<T>, mut left: Parts<T>, mut right: Parts<T>) -> Parts<T> {
         match self {
             Self::Free => {
-                let parts = left.into_iter().chain(right);
-                parts.reduce(|(rank, left), (_, right)| (rank, op.combine(left, right))).into_iter().collect()
+                let parts = left.drain(..).chain(right.drain(..));
+                parts.reduce(|(rank, left), (_, right)| (rank, op.combine(left, right))).map_or_else(Parts::new, one)
             }
             Self::Tree => {
-                right.into_iter().for_each(|node| push_node(op, &mut left, node));
+                right.drain(..).for_each(|node| push_node(op, &mut left, node));
                 left
             }
             Self::None => append(left, right),
@@ -41,12 +41,24 @@ impl Grouping {
     /// The result of the whole loop, from all its parts in any order.
     #[inline]
     pub fn finish<T>(self, op: &impl Reduce<T>, mut parts: Parts<T>) -> T {
-        if self == Self::Tree && parts.len() > 1 {
+        if parts.len() == 1
+            && let Some((_, whole)) = parts.pop()
+        {
+            return whole;
+        }
+        if self == Self::Tree {
             parts.sort_unstable_by_key(|&(rank, _)| rank);
-            parts = self.merge(op, smallvec![], parts);
+            parts = self.merge(op, Parts::new(), parts);
         }
         combine(op, in_order(parts))
     }
+}
+
+#[inline(always)]
+pub fn one<T>(part: (usize, T)) -> Parts<T> {
+    let mut parts = Parts::new();
+    parts.push(part);
+    parts
 }
 
 /// The fewest nodes of the tree that cover these consecutive leaves, each of which comes with its index.
@@ -59,7 +71,10 @@ pub fn tree_of<T>(op: &impl Reduce<T>, leaves: impl Iterator<Item = (usize, T)>)
     ) -> Parts<T> {
         let mut nodes = SmallVec::<A>::new();
         leaves.for_each(|(index, value)| push_node(op, &mut nodes, (2 * index + 1, value)));
-        nodes.into_iter().collect()
+        match nodes.len() {
+            1 => nodes.pop().map_or_else(Parts::new, one),
+            _ => nodes.drain(..).collect(),
+        }
     }
     // Small values need no allocation on the way, and large ones would take too much stack for that.
     if size_of::<T>() <= 64 { build::<T, [_; 8]>(op, leaves) } else { build::<T, [_; 1]>(op, leaves) }

@@ -55,6 +55,7 @@ impl ThreadsReserve {
     }
 
     /// `free-agent-thread-limit-var`.
+    #[inline]
     pub(crate) fn free_agent_limit(self, thread_limit: u32) -> u32 {
         thread_limit.saturating_sub(self.within(thread_limit).0)
     }

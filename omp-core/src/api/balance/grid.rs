@@ -46,14 +46,24 @@ impl Grid {
         }
     }
 
-    /// The end may lie beyond the loop's.
+    /// For the unit after the last, it may lie beyond the loop's end.
     #[inline(always)]
-    pub fn items(&self, units: Range<usize>) -> Range<usize> {
-        let start = |unit: usize| match self.longer {
+    pub fn first_item(&self, unit: usize) -> usize {
+        match self.longer {
             0 => unit.saturating_mul(self.size),
             longer => unit * self.size + (unit as u64 * u64::from(longer) / self.units as u64) as usize,
-        };
-        start(units.start)..start(units.end)
+        }
+    }
+
+    #[inline(always)]
+    pub fn items(&self, units: Range<usize>) -> Range<usize> {
+        self.first_item(units.start)..self.first_item(units.end)
+    }
+
+    /// How many items each of these pieces has, but for the last; zero if they differ.
+    #[inline(always)]
+    pub fn step(&self, cuts: &Cuts) -> usize {
+        if self.longer == 0 && cuts.ramp == 0 { self.size.saturating_mul(1 << cuts.bits) } else { 0 }
     }
 
     /// Where the back of `units` begins, if the front is for `kept` of `threads`. There are as many units at least.
@@ -72,7 +82,7 @@ impl Grid {
         let bits = if is_stolen { fine().min(self.piece_bits.into()) } else { self.piece_bits.into() };
         let has_ramps = (is_stolen || !self.is_brief) && units.len() >> bits >= 2;
         let ramp = if has_ramps { bits as usize } else { 0 };
-        Cuts { count: units.len().div_ceil(1 << bits) + 2 * ramp, units, bits, ramp }
+        Cuts { count: (units.len() >> bits) + usize::from(!units.len().is_multiple_of(1 << bits)) + 2 * ramp, units, bits, ramp }
     }
 }
 
@@ -88,15 +98,19 @@ pub struct Cuts {
 }
 
 impl Cuts {
-    /// The units of these pieces.
     #[inline(always)]
-    pub fn units(&self, pieces: Range<usize>) -> Range<usize> {
-        let start = |piece: usize| match (piece, self.count - piece) {
-            (_, left) if left <= self.ramp + usize::from(self.ramp > 0) => self.units.end - ((1 << left) >> 1),
+    pub fn all(&self) -> Range<usize> {
+        self.units.clone()
+    }
+
+    /// `piece` may be the one after the last.
+    #[inline(always)]
+    pub fn first_unit(&self, piece: usize) -> usize {
+        match self.count - piece {
+            left if left <= self.ramp + usize::from(self.ramp > 0) => self.units.end - ((1 << left) >> 1),
             _ if piece <= self.ramp => self.units.start + ((1 << piece) >> 1),
             _ => self.units.start + ((piece - self.ramp) << self.bits),
-        };
-        start(pieces.start)..start(pieces.end)
+        }
     }
 }
 
@@ -120,8 +134,8 @@ mod tests {
             for (is_brief, is_stolen) in [(false, false), (true, false), (true, true)] {
                 let grid = Grid::at_least(1, len + 5, 2, is_brief);
                 let cuts = grid.cut(5..5 + len, is_stolen);
-                assert_eq!(cuts.units(0..cuts.count), 5..5 + len);
-                let mut lengths = (0..cuts.count).map(|piece| cuts.units(piece..piece + 1).len());
+                assert_eq!(cuts.first_unit(0)..cuts.first_unit(cuts.count), 5..5 + len);
+                let mut lengths = (0..cuts.count).map(|piece| cuts.first_unit(piece + 1) - cuts.first_unit(piece));
                 assert!(lengths.all(|units| (1..=1 << grid.piece_bits).contains(&units)), "{len} units");
             }
         }

@@ -11,6 +11,7 @@ mod grid;
 mod history;
 mod portion;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::ptr::{NonNull, with_exposed_provenance};
@@ -117,7 +118,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         let run = || {
             let _level = NestingLevel::enter();
             let cx = Task::new(thread, Epoch::first_of(context.region.id()));
-            self.run.run(&cx, context.region, Claims::new(&ticket.portion, context))
+            self.run.run(&cx, context.region, Claims::new(&ticket.portion, context, &Cell::new(None)))
         };
         let own = if context.outside.is_some() { catch(run) } else { body::call_as_child(thread, ticket.site, run) };
         check_region(thread, member);
@@ -125,7 +126,9 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
             context.failed.store(true, Relaxed);
         }
         let is_robbed = slot.is_some_and(|slot| !ticket.take_back(member, slot));
-        if !is_robbed && offers.is_empty() && context.outside.is_none() {
+        if !is_robbed && offers.is_empty() {
+            // C code in the body may have left tasks.
+            context.outside.inspect(|_| taskwait::for_subtree(thread));
             return own.unwrap_or_else(|payload| resume_unwind(payload));
         }
         offers.reverse();
@@ -259,7 +262,6 @@ fn wait_for_helpers(thread: &'static Thread, context: &LoopContext, users: Optio
     };
     if context.outside.is_some() {
         taskwait::help_team_until(thread, is_done);
-        // C code in the body may have left tasks.
         taskwait::for_subtree(thread);
     } else {
         taskwait::help_until(thread, is_done);

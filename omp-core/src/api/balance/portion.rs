@@ -3,10 +3,11 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::LoopContext;
-use super::grid::Cuts;
+use super::grid::{Cuts, Grid};
 use crate::policy::batch::BatchSize;
 use crate::shim::relax;
 use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
@@ -59,7 +60,7 @@ impl Portion {
             }
             relax(attempt);
         }
-        stolen.map(|pieces| self.cuts.units(pieces.start as usize..pieces.end as usize))
+        stolen.map(|pieces| self.cuts.first_unit(pieces.start as usize)..self.cuts.first_unit(pieces.end as usize))
     }
 
     /// For the owner, who has stopped early.
@@ -73,33 +74,50 @@ pub struct Claims<'a> {
     portion: &'a Portion,
     context: &'a LoopContext<'a>,
     has_batch: bool,
-    /// The piece after the last that it has taken, and the first of its batch.
-    next: u64,
-    batch_start: u64,
+    /// The latest piece, and the items that follow it.
+    piece: u64,
+    items: Range<usize>,
+    /// How many items each piece has but the last; zero if they differ.
+    step: usize,
     /// Until a thief comes, all pieces are one batch.
-    sizes: Option<BatchSize>,
-    /// The first unit of the latest piece.
-    pub unit: usize,
+    batches: &'a Cell<Option<(BatchSize, u64)>>,
 }
 
 impl<'a> Claims<'a> {
-    /// Each portion has one.
+    /// Each portion has one. `batches` is room for what it seldom needs, so that the rest can stay in registers.
     #[inline(always)]
-    pub fn new(portion: &'a Portion, context: &'a LoopContext) -> Self {
-        let unit = portion.cuts.units(0..0).start;
-        Self { portion, context, has_batch: false, next: 0, batch_start: 0, sizes: None, unit }
+    pub fn new(portion: &'a Portion, context: &'a LoopContext, batches: &'a Cell<Option<(BatchSize, u64)>>) -> Self {
+        let (items, step) = (context.grid.items(portion.cuts.all()), context.grid.step(&portion.cuts));
+        Self { portion, context, has_batch: false, piece: 0, items, step, batches }
     }
 
+    /// The first unit of the stretch; or where each piece is one unit, the latest.
+    #[inline(always)]
+    pub fn unit(&self) -> usize {
+        self.portion.cuts.all().start + self.piece as usize
+    }
+}
+
+impl Portion {
+    /// Starts the owner's next batch. `batches` has their sizes, and the first piece of the last.
     #[inline(never)]
-    fn refill(&mut self, missed: Option<u64>) -> Option<u64> {
-        let wanted = match &mut self.sizes {
-            _ if self.context.has_failed() => return None,
-            None if self.next == 0 => u64::MAX,
-            sizes => sizes.get_or_insert_default().next(self.next - self.batch_start, clock::now()),
+    fn refill(&self, batches: &Cell<Option<(BatchSize, u64)>>, latest: u64, missed: Option<u64>) -> Option<(u64, bool)> {
+        let mut sizes = BatchSize::default();
+        let wanted = match batches.get() {
+            None => u64::MAX,
+            Some(_) if latest + 1 == self.cuts.count as u64 => return None,
+            Some((known, first)) => {
+                sizes = known;
+                sizes.next(latest + 1 - first, clock::now())
+            }
         };
-        let (piece, has_batch) = self.portion.range.refill(self.portion, 0, missed, wanted)?;
-        (self.has_batch, self.batch_start) = (has_batch, piece);
-        Some(piece)
+        self.range.refill(self, 0, missed, wanted).inspect(|&(first, _)| batches.set(Some((sizes, first))))
+    }
+
+    /// The item after this piece.
+    #[inline(never)]
+    fn end_of(&self, piece: usize, grid: &Grid) -> usize {
+        grid.first_item(self.cuts.first_unit(piece + 1))
     }
 }
 
@@ -109,16 +127,20 @@ impl Iterator for Claims<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Range<usize>> {
         let portion = self.portion;
-        if self.next == portion.cuts.count as u64 || self.context.has_failed() {
+        if self.context.has_failed() {
             return None;
         }
-        let piece = match self.has_batch.then(|| portion.range.take(1)) {
-            Some(Ok(piece)) => piece,
-            missed => self.refill(missed.and_then(Result::err))?,
+        match self.has_batch.then(|| portion.range.take(1)) {
+            Some(Ok(piece)) => self.piece = piece,
+            missed => {
+                self.has_batch = false;
+                (self.piece, self.has_batch) = portion.refill(self.batches, self.piece, missed.and_then(Result::err))?;
+            }
+        }
+        let end = match self.step {
+            0 => portion.end_of(self.piece as usize, &self.context.grid),
+            step => self.items.start + step.min(self.items.end - self.items.start),
         };
-        self.next = piece + 1;
-        let units = portion.cuts.units(piece as usize..self.next as usize);
-        self.unit = units.start;
-        Some(self.context.grid.items(units))
+        Some(std::mem::replace(&mut self.items.start, end)..end)
     }
 }

@@ -21,8 +21,9 @@ impl<T> Partials<T> {
     }
 
     #[inline(always)]
-    pub fn leave(&self, parts: Parts<T>) {
-        self.0.lock().extend(parts);
+    pub fn leave(&self, mut parts: Parts<T>) {
+        let mut all = self.0.lock();
+        if all.is_empty() { *all = parts } else { all.append(&mut parts) }
     }
 
     #[inline(always)]
