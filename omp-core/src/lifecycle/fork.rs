@@ -17,6 +17,7 @@ pub(super) fn register_hooks() {
 
 extern "C" fn start_child() {
     fork_safe::start_child();
+    sys::thread::use_plain_threads();
     super::abandon_tool_search();
     registry::forget_other_threads();
     // SAFETY: no other thread exists.

@@ -1,8 +1,8 @@
 //! Starting threads, and noticing their end.
 //!
-//! A thread from `std` takes the dynamic loader's lock as it starts. That would deadlock a region in the constructor
-//! of a library that is being opened, so a C program's workers are plain POSIX threads. A Rust program's come from `std`,
-//! which then knows their names.
+//! A thread from `std` takes the dynamic loader's lock as it starts, which would deadlock a region in the constructor of a
+//! library that is being opened. It also takes a lock of `std`'s that a `fork` can leave held. So workers are plain POSIX
+//! threads, except in a Rust program that has not been forked. There `std` should know their names.
 
 use std::ffi::c_void;
 use std::io::{self, Write};
@@ -32,10 +32,10 @@ impl Handle {
     }
 }
 
-/// It is set at load time, if at all.
+/// It is set at load time or in a new child, if at all.
 static ARE_PLAIN: AtomicBool = AtomicBool::new(false);
 
-/// For a program that has the C entry points.
+/// For a program that has the C entry points, and for the child of a `fork`.
 pub fn use_plain_threads() {
     ARE_PLAIN.store(true, Relaxed);
 }
@@ -43,7 +43,7 @@ pub fn use_plain_threads() {
 /// Runs `body` on a new thread that has `stack_size` bytes of stack to use.
 pub fn spawn<T: Body>(stack_size: usize, body: &'static T) -> io::Result<Handle> {
     overflow::set_handler();
-    if ARE_PLAIN.load(Relaxed) {
+    if ARE_PLAIN.load(Relaxed) || !super::image::is_program() {
         return spawn_plain(stack_size, body);
     }
     let builder = std::thread::Builder::new().name(format!("{WORKER_NAME}{}", body.number()));
