@@ -97,7 +97,7 @@ fn iterations_do_not_wait_for_a_member_that_is_elsewhere() {
 /// The grid is no part of the hash that members compare, so only the exact check can find this.
 #[test]
 fn no_iteration_of_a_doacross_runs_unless_all_members_name_one_grid() {
-    for (team, odd) in crowds().flat_map(|team| [(team.clone(), 0), (team, 1)]) {
+    for (team, odd) in crowds().flat_map(|team| [(team, 0), (team, 1)]) {
         let runs = Count::default();
         assert_panics("different constructs", || {
             team.share((&mut [0; 99][..], &mut [0; 99][..])).parallel(|cx, (usual, other)| {

@@ -28,8 +28,8 @@ fn each_iteration_runs_once() {
     for team in scheduled_teams() {
         for len in [0, 1, 5, 1000] {
             let mut counts = vec![0; len];
-            team.clone().for_each(&mut counts, |_, count| *count += 1);
-            team.clone().share(&mut counts[..]).parallel(|cx, counts| cx.for_each(counts.iter_mut(), |_, n| *n += 1));
+            team.for_each(&mut counts, |_, count| *count += 1);
+            team.share(&mut counts[..]).parallel(|cx, counts| cx.for_each(counts.iter_mut(), |_, n| *n += 1));
             assert_eq!(counts, vec![2; len], "{team:?}");
         }
     }
@@ -128,7 +128,7 @@ fn bad_arguments_name_their_cause() {
 fn ordered_results_arrive_in_order() {
     for team in scheduled_teams() {
         let mut seen = Vec::new();
-        team.clone().ordered(0..70, |_, i| i, |i| seen.push(i));
+        team.ordered(0..70, |_, i| i, |i| seen.push(i));
         let seen = std::sync::Mutex::new(seen);
         team.parallel(|cx| cx.ordered(70..140, |_, i| i, |i| seen.lock().unwrap().push(i)));
         assert!(seen.into_inner().unwrap().into_iter().eq(0..140));
@@ -139,7 +139,7 @@ fn ordered_results_arrive_in_order() {
 fn an_error_ends_a_loop_that_would_never_finish() {
     for team in scheduled_teams() {
         let check = |_: &Task, i: u64| if i == 3 { Err(i.to_string()) } else { Ok(()) };
-        assert_eq!(team.clone().try_for_each(0..u64::MAX / 4, check), Err("3".into()));
+        assert_eq!(team.try_for_each(0..u64::MAX / 4, check), Err("3".into()));
         team.parallel(|cx| {
             assert_eq!(cx.try_for_each(0..u64::MAX / 4, check), Err("3".into()));
             assert_eq!(cx.try_for_each(4..100, check), Ok(()));
@@ -167,7 +167,7 @@ fn of_several_errors_every_member_gets_the_earliest() {
 /// The first iteration is slow, so that later ones fail before its member has come far.
 #[test]
 fn the_error_is_that_of_a_serial_loop_and_all_before_it_have_run() {
-    for (team, first) in scheduled_teams().flat_map(|team| [(team.clone(), 3), (team.clone(), 400), (team, 998)]) {
+    for (team, first) in scheduled_teams().flat_map(|team| [(team, 3), (team, 400), (team, 998)]) {
         let (passed, failed) = (Count::default(), Count::default());
         let body = |_: &Task, i: usize| {
             if i == 0 {
@@ -176,7 +176,7 @@ fn the_error_is_that_of_a_serial_loop_and_all_before_it_have_run() {
             if i < first { &passed } else { &failed }.add();
             if i < first { Ok(()) } else { Err(i) }
         };
-        assert_eq!((team.clone().try_for_each(0..1000, body), passed.get()), (Err(first), first), "{team:?}");
+        assert_eq!((team.try_for_each(0..1000, body), passed.get()), (Err(first), first), "{team:?}");
         failed.0.store(0, SeqCst);
         team.parallel(|cx| {
             assert_eq!(cx.try_for_each(0..9, |_, i| Err(i)), Err(0));
@@ -190,14 +190,14 @@ fn scans_keep_the_order_of_their_operands() {
     // Affine maps compose, but do not commute.
     let then = |(a, b): (u64, u64), (c, d): (u64, u64)| (a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d));
     let compose = op::custom(|| (1, 0), then);
-    for (team, len) in teams().flat_map(|team| [0, 3, 60_000].map(|len| (team.clone(), len))) {
+    for (team, len) in teams().flat_map(|team| [0, 3, 60_000].map(|len| (team, len))) {
         let maps: Vec<_> = (0..len).map(|i| (2 * i + 3, i)).collect();
         let expected = maps.iter().scan((1, 0), |so_far, &map| {
             *so_far = then(*so_far, map);
             Some(*so_far)
         });
         let (mut inclusive, mut exclusive) = (maps.clone(), maps.clone());
-        team.clone().inclusive_scan(&mut inclusive, compose, |_, map| *map, |_, map, prefix| *map = prefix);
+        team.inclusive_scan(&mut inclusive, compose, |_, map| *map, |_, map, prefix| *map = prefix);
         team.share(&mut exclusive[..]).parallel(|cx, maps| {
             cx.exclusive_scan(maps.iter_mut(), compose, |_, map| *map, |_, map, prefix| *map = prefix);
         });

@@ -37,7 +37,7 @@ fn in_every_member_at_once() {
 #[test]
 fn in_a_loop_of_any_kind() {
     for team in scheduled_teams() {
-        let team = || team.clone();
+        let team = || team;
         assert_panics("boom", || team().for_each(0..100, |_, i| boom_if(i == 40)));
         assert_panics("boom", || {
             team().parallel(|cx| {
@@ -81,7 +81,7 @@ fn no_later_iteration_takes_its_turn_after_one_in_order() {
 fn in_single_sections_critical_or_a_scan() {
     let section = Critical::new(0);
     for team in teams() {
-        let team = || team.clone();
+        let team = || team;
         assert_panics("boom", || team().parallel(|cx| _ = cx.single::<String>(|_| boom())));
         assert_panics("boom", || team().parallel(|cx| cx.sections(&[&|_| (), &|_| boom()])));
         assert_panics("boom", || team().parallel(|cx| cx.critical(&section, |_| boom())));
@@ -95,8 +95,8 @@ fn in_an_operator_drops_every_partial_result() {
     for team in teams() {
         let count = Count::default();
         let failing = op::custom(|| count.clone(), |_, _| boom());
-        assert_panics("boom", || team.clone().reduce(0..9, failing, |_, _| count.clone()));
-        assert_panics("boom", || team.clone().reproducible(1).parallel(|cx| _ = cx.fold(0..9, failing, |_, _, _| ())));
+        assert_panics("boom", || team.reduce(0..9, failing, |_, _| count.clone()));
+        assert_panics("boom", || team.reproducible(1).parallel(|cx| _ = cx.fold(0..9, failing, |_, _, _| ())));
         assert_panics("boom", || team.parallel(|cx| _ = cx.fold(0..9, failing, |_, _, i| boom_if(i == 8))));
         assert_eq!(count.clones(), 0);
     }
@@ -169,7 +169,7 @@ fn join_waits_for_a_running_half_before_it_unwinds() {
 
 #[test]
 fn in_a_task_or_its_creator_drops_the_tasks_that_are_skipped() {
-    for (team, in_creator) in teams().flat_map(|team| [(team.clone(), false), (team, true)]) {
+    for (team, in_creator) in teams().flat_map(|team| [(team, false), (team, true)]) {
         let (count, dep) = (Count::default(), Dep::new(()));
         assert_panics("boom", || {
             team.parallel_masked(|cx| {
@@ -202,7 +202,7 @@ fn in_a_taskloop_or_in_the_destructor_of_a_skipped_task() {
         }
     }
     for team in teams() {
-        assert_panics("boom", || team.clone().parallel_masked(|cx| cx.taskloop(0..999, 1, |_, i| boom_if(i == 500))));
+        assert_panics("boom", || team.parallel_masked(|cx| cx.taskloop(0..999, 1, |_, i| boom_if(i == 500))));
         let bomb = Bomb;
         assert_panics("boom", || {
             team.parallel_masked(|cx| {
@@ -239,7 +239,7 @@ fn a_taskgroup_of_a_failed_team_does_not_return_as_if_done() {
 
 #[test]
 fn a_taskgroup_waits_for_no_event_after_one() {
-    for (team, in_creator) in teams().flat_map(|team| [(team.clone(), false), (team, true)]) {
+    for (team, in_creator) in teams().flat_map(|team| [(team, false), (team, true)]) {
         let (events, successors, dep) = (Mutex::new(Vec::new()), Count::default(), Dep::new(()));
         let keep = |event| events.lock().unwrap().push(event);
         team.parallel_masked(|cx| {

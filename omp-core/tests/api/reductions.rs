@@ -8,7 +8,7 @@ fn built_in_operators_match_a_serial_fold() {
     let serial = |combine: fn(i64, i64) -> i64| numbers.iter().copied().reduce(combine).unwrap();
     for team in teams() {
         let ops = (op::Sum, op::Product, op::Min, op::Max, op::BitAnd, op::BitOr, op::BitXor);
-        let found: [i64; 7] = team.clone().reduce(&numbers, ops, |_, &x| (x, x, x, x, x, x, x)).into();
+        let found: [i64; 7] = team.reduce(&numbers, ops, |_, &x| (x, x, x, x, x, x, x)).into();
         assert_eq!(
             found,
             [|a, b| a + b, |a, b| a * b, i64::min, i64::max, |a, b| a & b, |a, b| a | b, |a, b| a ^ b].map(serial)
@@ -20,7 +20,7 @@ fn built_in_operators_match_a_serial_fold() {
 #[test]
 fn an_empty_loop_gives_the_identity() {
     for team in teams().chain([team().reproducible(4)]) {
-        assert_eq!(team.clone().reduce(0..0, (op::Min, op::Product), |_, _| (0.0, 0u8)), (f64::INFINITY, 1));
+        assert_eq!(team.reduce(0..0, (op::Min, op::Product), |_, _| (0.0, 0u8)), (f64::INFINITY, 1));
         team.parallel(|cx| assert_eq!(cx.reduce(0..0, op::Max, |_, _| 0), i32::MIN));
     }
 }
@@ -68,7 +68,7 @@ fn a_reproducible_sum_depends_on_neither_size_nor_schedule() {
     let expected: f64 = terms.chunks(37).map(|block| block.iter().sum::<f64>()).sum();
     assert_ne!(expected, terms.iter().sum());
     for team in scheduled_teams() {
-        assert_eq!(team.clone().reproducible(37).reduce(&terms, op::Sum, |_, &x| x), expected);
+        assert_eq!(team.reproducible(37).reduce(&terms, op::Sum, |_, &x| x), expected);
         team.parallel(|cx| assert_eq!(cx.reproducible(37).reduce(&terms, op::Sum, |_, &x| x), expected));
     }
 }

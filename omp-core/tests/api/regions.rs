@@ -75,7 +75,7 @@ fn critical_loses_no_update() {
 fn entering_a_critical_section_from_inside_it_panics() {
     let section = Critical::new(());
     for team in teams() {
-        let team = || team.clone().max_active_levels(2);
+        let team = || team.max_active_levels(2);
         let enter = |cx: &Task| cx.critical(&section, |()| ());
         let inside = |body: &(dyn Fn(&Task) + Sync)| {
             assert_panics("entered again", || team().parallel_masked(|cx| cx.critical(&section, |()| body(cx))));
@@ -126,7 +126,7 @@ fn regions_nest_only_as_deeply_as_asked() {
 fn many_threads_start_teams_at_once() {
     std::thread::scope(|threads| {
         for team in teams() {
-            threads.spawn(move || (0..20).for_each(|n| assert_eq!(team.clone().reduce(0..n, op::Sum, |_, _| 1), n)));
+            threads.spawn(move || (0..20).for_each(|n| assert_eq!(team.reduce(0..n, op::Sum, |_, _| 1), n)));
         }
     });
 }

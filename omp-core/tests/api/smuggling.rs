@@ -10,7 +10,7 @@ use crate::*;
 #[test]
 fn a_team_construct_refuses_an_outer_member() {
     for team in teams() {
-        assert_panics("outer region", || team.clone().parallel(|cx| parallel_masked(|_| cx.barrier())));
+        assert_panics("outer region", || team.parallel(|cx| parallel_masked(|_| cx.barrier())));
         assert_panics("was caught", || {
             team.parallel(|cx| {
                 let barrier = std::panic::AssertUnwindSafe(|| parallel_masked(|_| cx.barrier()));

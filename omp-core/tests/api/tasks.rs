@@ -126,7 +126,7 @@ fn ready_tasks_start_by_priority() {
 
 #[test]
 fn taskloop_runs_each_item_once_at_any_grainsize() {
-    for (team, grainsize) in teams().flat_map(|team| [0, 1, 7, usize::MAX].map(|grainsize| (team.clone(), grainsize))) {
+    for (team, grainsize) in teams().flat_map(|team| [0, 1, 7, usize::MAX].map(|grainsize| (team, grainsize))) {
         let mut counts = vec![0; 1000];
         team.parallel_masked(|cx| {
             cx.taskloop(&mut counts, grainsize, |_, count| *count += 1);
