@@ -38,6 +38,11 @@ impl<T, O: Reduce<T>> Reduce<T> for Typed<O, T> {
     fn combine(&self, left: T, right: T) -> T {
         self.0.combine(left, right)
     }
+
+    #[inline]
+    fn commutes(&self) -> bool {
+        self.0.commutes()
+    }
 }
 
 /// A `private` copy.

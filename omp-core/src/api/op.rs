@@ -1,29 +1,46 @@
 //! Reduction operators.
 //!
-//! Each built-in one applies to the primitive types that have it, and element by element to arrays of those. A tuple
-//! of operators reduces a tuple of values.
+//! Each built-in one applies to the primitive types that have it, and element by element to arrays of those. [`Min`] and
+//! [`Max`] also take an `Option` of any ordered type, and [`AnySum`] and [`AnyProduct`] whatever an iterator can sum or
+//! multiply. A tuple of operators reduces a tuple of values.
 //!
 //! ```
 //! # use omp_core::*;
 //! let data = [3, -1, 4, 1];
 //! assert_eq!(team().reduce(&data, (op::Min, op::Max), |_, &x| (x, x)), (-1, 4));
 //! assert_eq!(team().fold(&data, op::Sum, |_, signs: &mut [u32; 2], &x| signs[(x < 0) as usize] += 1), [3, 1]);
+//! assert_eq!(team().reduce(["fig", "pear", "apple"], op::Max, |_, word| Some(word)), Some("pear"));
 //! ```
 
 #![forbid(unsafe_code)]
 
+use std::iter;
 use std::num::Wrapping;
+use std::time::Duration;
 
 /// How partial results combine.
 ///
 /// `combine` must be associative. Its left operand holds the earlier iterations by default, under `Static`, under `Auto` in a
 /// combined loop, and with `reproducible`. Only other schedules need it to commute.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot combine values of type `{T}`",
+    label = "not an operator for `{T}`",
+    note = "for `op::Min` or `op::Max` of any ordered type, have the body return `Some(value)`: the result is an `Option`",
+    note = "for any `std::iter::Sum` write `op::AnySum`, and for any other operator `op::custom(identity, combine)`"
+)]
 pub trait Reduce<T> {
     /// The value that changes nothing when it is combined with another.
     fn identity(&self) -> T;
 
     /// The two values as one.
     fn combine(&self, left: T, right: T) -> T;
+
+    /// Whether the order of the operands makes no difference. If so, a loop over a [`stream`](crate::stream) keeps one
+    /// partial result for each thread, and otherwise it starts one for each batch of items.
+    #[inline]
+    fn commutes(&self) -> bool {
+        false
+    }
 }
 
 macro_rules! operators {
@@ -34,6 +51,7 @@ macro_rules! operators {
 
         $(operators!(@each $name $types, $identity, |$left, $right| $combined);)+
 
+        #[diagnostic::do_not_recommend]
         impl<T, const N: usize> Reduce<[T; N]> for $name where Self: Reduce<T> {
             fn identity(&self) -> [T; N] {
                 std::array::from_fn(|_| self.identity())
@@ -43,6 +61,11 @@ macro_rules! operators {
             fn combine(&self, left: [T; N], right: [T; N]) -> [T; N] {
                 let mut right = right.into_iter();
                 left.map(|left| self.combine(left, right.next().expect("the arrays have one length")))
+            }
+
+            #[inline]
+            fn commutes(&self) -> bool {
+                Reduce::<T>::commutes(self)
             }
         }
     )+};
@@ -56,6 +79,7 @@ macro_rules! operators {
         const _: () = {
             type Value = $type;
 
+            #[diagnostic::do_not_recommend]
             impl Reduce<Value> for $name {
                 #[inline]
                 fn identity(&self) -> Value {
@@ -66,6 +90,11 @@ macro_rules! operators {
                 fn combine(&self, $left: Value, $right: Value) -> Value {
                     $combined
                 }
+
+                #[inline]
+                fn commutes(&self) -> bool {
+                    true
+                }
             }
         };
     )+};
@@ -73,7 +102,7 @@ macro_rules! operators {
 
 operators! {
     /// `+`
-    Sum, |a, b| a + b, { integers => 0, wrapping => Wrapping(0), [f32, f64] => 0.0 }
+    Sum, |a, b| a + b, { integers => 0, wrapping => Wrapping(0), [f32, f64] => 0.0, [Duration] => Duration::ZERO }
     /// `*`
     Product, |a, b| a * b, { integers => 1, wrapping => Wrapping(1), [f32, f64] => 1.0 }
     /// The least. Like `f64::min`, it ignores a NaN.
@@ -94,7 +123,8 @@ operators! {
 
 macro_rules! optional {
     ($($name:ident $method:ident),+) => {$(
-        /// For any ordered type. Such a type has no identity, so the body wraps its value in `Some`.
+        /// For any ordered type. Such a type has no identity, so the body wraps its value in `Some`. Of equal
+        /// values, `Min` gives the first and `Max` the last, as an iterator's methods do.
         impl<T: Ord> Reduce<Option<T>> for $name {
             #[inline]
             fn identity(&self) -> Option<T> {
@@ -110,6 +140,44 @@ macro_rules! optional {
 }
 
 optional!(Min min, Max max);
+
+// Coherence forbids these impls on `Sum` and `Product`, beside those for arrays.
+macro_rules! by_iterator {
+    ($($(#[$doc:meta])+ $name:ident, $trait:ident::$method:ident;)+) => {$(
+        $(#[$doc])+
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name;
+
+        impl<T: iter::$trait> Reduce<T> for $name {
+            #[inline]
+            fn identity(&self) -> T {
+                iter::empty().$method()
+            }
+
+            #[inline]
+            fn combine(&self, left: T, right: T) -> T {
+                iter::once(left).chain(iter::once(right)).$method()
+            }
+        }
+    )+};
+}
+
+by_iterator! {
+    /// The sum of any type that implements [`iter::Sum`].
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// assert_eq!(team().reduce(&[1u8, 2, 3], op::AnySum, |_, n| n.checked_sub(1)), Some(3));
+    /// ```
+    AnySum, Sum::sum;
+    /// The product of any type that implements [`iter::Product`].
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// assert_eq!(team().reduce(&[1u8, 0, 3], op::AnyProduct, |_, n| n.checked_sub(1)), None);
+    /// ```
+    AnyProduct, Product::product;
+}
 
 /// The operator that [`custom`] makes.
 #[derive(Clone, Copy, Debug)]
@@ -163,6 +231,11 @@ impl<T, O: Reduce<T>> Reduce<Vec<T>> for Elementwise<O> {
         assert!(lengths == [len; 2], "a reduction over {len} elements was given vectors of lengths {lengths:?}");
         left.into_iter().zip(right).map(|(left, right)| self.1.combine(left, right)).collect()
     }
+
+    #[inline]
+    fn commutes(&self) -> bool {
+        self.1.commutes()
+    }
 }
 
 impl<T, O: Reduce<T>> Reduce<T> for &O {
@@ -174,6 +247,11 @@ impl<T, O: Reduce<T>> Reduce<T> for &O {
     #[inline]
     fn combine(&self, left: T, right: T) -> T {
         O::combine(self, left, right)
+    }
+
+    #[inline]
+    fn commutes(&self) -> bool {
+        O::commutes(self)
     }
 }
 
@@ -188,6 +266,11 @@ macro_rules! tuples {
             #[inline]
             fn combine(&self, left: ($($value,)+), right: ($($value,)+)) -> ($($value,)+) {
                 ($(self.$index.combine(left.$index, right.$index),)+)
+            }
+
+            #[inline]
+            fn commutes(&self) -> bool {
+                $(self.$index.commutes())&&+
             }
         }
     )+};
