@@ -35,9 +35,11 @@ pub use macros::{parallel, task};
 pub use rayon::rayon_pool;
 pub use shared::{Buffers, Shared, SharedChunksMut, SharedIter, SharedIterMut};
 pub use source::{
-    Chunks, ChunksMut, Collapse, Indexed, Integer, Lines, Source, Windows, chunks, chunks_mut, collapse, indexed,
-    lines, windows,
+    Chunks, ChunksMut, Collapse, Indexed, Integer, Lines, Source, Stream, Windows, chunks, chunks_mut, collapse,
+    indexed, lines, stream, windows,
 };
+#[cfg(feature = "rayon-iter")]
+pub use source::{FromRayon, from_rayon};
 pub use tasks::{Dep, Deps, Event, Exclusive, Independent, Input, Scope, TaskBuilder};
 pub use team::{Member, NoWait, TeamBuilder, Unshared, Wait, Worksharing, num_places, parallel, parallel_masked, team};
 pub use thread_private::{Reducer, ThreadPrivate};

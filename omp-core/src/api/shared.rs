@@ -244,6 +244,7 @@ sources! {
 // SAFETY: nobody writes in this phase, and `Shared::iter` has demanded `Sync`.
 unsafe impl<T> Open for SharedIter<'_, T> {
     type View = NonNull<T>;
+    type Batch = ();
 
     #[inline(always)]
     fn open(self, opener: &mut Opener) -> (NonNull<T>, usize) {
@@ -264,6 +265,7 @@ unsafe impl<T> Open for SharedIter<'_, T> {
 // SAFETY: each index is one element, and `open` claims them.
 unsafe impl<T> Open for SharedIterMut<'_, T> {
     type View = NonNull<T>;
+    type Batch = ();
 
     const WRITES_SHARED: bool = true;
 
@@ -285,6 +287,7 @@ unsafe impl<T> Open for SharedIterMut<'_, T> {
 // SAFETY: chunks do not overlap, and `open` claims them.
 unsafe impl<T> Open for SharedChunksMut<'_, T> {
     type View = ChunkView<T>;
+    type Batch = ();
 
     const WRITES_SHARED: bool = true;
 

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::{Item, Lend, Open, Opener, Task};
+use super::{IndexKind, Item, Lend, Open, Opener, Task};
 
 /// The source that [`lines`] makes.
 #[derive(Clone, Copy, Debug)]
@@ -26,25 +26,19 @@ impl<'a> Lend<'_> for Lines<'a> {
 // SAFETY: the items are shared references to text.
 unsafe impl<'a> Open for Lines<'a> {
     type View = &'a str;
+    type Batch = ();
 
-    const HAS_ONE_ITEM_EACH: bool = false;
+    const INDEX_KIND: IndexKind = IndexKind::Uneven;
 
     #[inline(always)]
     fn open(self, _: &mut Opener) -> (&'a str, usize) {
         (self.0, self.0.len())
     }
 
-    unsafe fn item<'x>(_: &&'a str, _: usize) -> Item<'x, Self>
-    where
-        Self: 'x,
-    {
-        unreachable!("only a source with one item for each index is asked for one")
-    }
-
     #[inline(always)]
     unsafe fn try_fold<A, B>(
         text: &'a str,
-        Range { start, end }: Range<usize>,
+        (Range { start, end }, ()): (Range<usize>, ()),
         cx: &Task,
         so_far: A,
         mut step: impl for<'x> FnMut(A, &'x Task, Item<'x, Self>) -> ControlFlow<B, A>,

@@ -78,6 +78,7 @@ macro_rules! ranges {
         // SAFETY: the items are plain values.
         unsafe impl<I: Integer> Open for $range where Self: Iterator<Item = I> {
             type View = (I, I);
+            type Batch = ();
 
             #[inline(always)]
             fn open(self, _: &mut Opener) -> ((I, I), usize) {
@@ -135,6 +136,7 @@ where
     Range<I>: Iterator<Item = I>,
 {
     type View = Nest<I, N>;
+    type Batch = ();
 
     #[inline(always)]
     fn open(self, _: &mut Opener) -> (Nest<I, N>, usize) {

@@ -1,21 +1,21 @@
 //! Slices, by element, in chunks and in windows.
 
 use std::ptr::NonNull;
-use std::rc::Rc;
 use std::slice::{Iter, IterMut};
-use std::sync::Arc;
 
+use super::contiguous::{Contiguous, ContiguousMut, HasElements};
 use super::{Lend, Open, Opener};
 
 macro_rules! elements {
-    ($([$($generics:tt)*] $source:ty, |$this:ident| $slice:expr => $item:ty, $borrow:ident;)+) => {$(
-        impl<'x, 'a, T, $($generics)*> Lend<'x> for $source {
+    ($([$($holder:ident: $bound:ident)?] $source:ty, |$this:ident| $slice:expr => $item:ty, $borrow:ident;)+) => {$(
+        impl<'x, 'a, T: 'a, $($holder: HasElements<Element = T> + ?Sized)?> Lend<'x> for $source {
             type Item = $item;
         }
 
         // SAFETY: each index is one element, and the source is `Send` just when its items are.
-        unsafe impl<'a, T, $($generics)*> Open for $source {
+        unsafe impl<'a, T: 'a, $($holder: $bound<Element = T> + ?Sized)?> Open for $source {
             type View = NonNull<T>;
+            type Batch = ();
 
             #[inline(always)]
             fn open(self, _: &mut Opener) -> (NonNull<T>, usize) {
@@ -34,18 +34,9 @@ macro_rules! elements {
 }
 
 elements! {
-    [] &'a [T], |slice| slice => &'a T, as_ref;
-    [] &'a Vec<T>, |vector| vector.as_slice() => &'a T, as_ref;
-    [const N: usize] &'a [T; N], |array| array.as_slice() => &'a T, as_ref;
-    [] &'a &'a [T], |slice| *slice => &'a T, as_ref;
-    [] &'a Box<[T]>, |boxed| &**boxed => &'a T, as_ref;
-    [] &'a Arc<[T]>, |counted| &**counted => &'a T, as_ref;
-    [] &'a Rc<[T]>, |counted| &**counted => &'a T, as_ref;
+    [C: Contiguous] &'a C, |holder| C::elements(holder) => &'a T, as_ref;
     [] Iter<'a, T>, |elements| elements.as_slice() => &'a T, as_ref;
-    [] &'a mut [T], |slice| slice => &'x mut T, as_mut;
-    [] &'a mut Vec<T>, |vector| vector.as_mut_slice() => &'x mut T, as_mut;
-    [const N: usize] &'a mut [T; N], |array| array.as_mut_slice() => &'x mut T, as_mut;
-    [] &'a mut Box<[T]>, |boxed| &mut **boxed => &'x mut T, as_mut;
+    [C: ContiguousMut] &'a mut C, |holder| C::elements_mut(holder) => &'x mut T, as_mut;
     [] IterMut<'a, T>, |elements| elements.into_slice() => &'x mut T, as_mut;
 }
 
@@ -111,6 +102,7 @@ macro_rules! chunked {
         // SAFETY: chunks do not overlap, and the source is `Send` just when its items are.
         unsafe impl<T> Open for $source<'_, T> {
             type View = ChunkView<T>;
+            type Batch = ();
 
             #[inline(always)]
             fn open(self, _: &mut Opener) -> (ChunkView<T>, usize) {
@@ -136,6 +128,11 @@ chunked! {
 pub struct Windows<'a, T>(&'a [T], usize);
 
 /// Each `size` consecutive elements of a slice, as [`slice::windows`] gives them. A loop panics if `size` is zero.
+///
+/// ```
+/// # use omp_core::*;
+/// assert_eq!(team().map(windows(&[1, 4, 9], 2), |_, pair| pair[1] - pair[0]), [3, 5]);
+/// ```
 pub fn windows<T>(slice: &[T], size: usize) -> Windows<'_, T> {
     Windows(slice, size)
 }
@@ -147,6 +144,7 @@ impl<'a, T> Lend<'_> for Windows<'a, T> {
 // SAFETY: the items are shared references, and the source is `Send` just when they are.
 unsafe impl<'a, T> Open for Windows<'a, T> {
     type View = (&'a [T], usize);
+    type Batch = ();
 
     #[inline(always)]
     fn open(self, _: &mut Opener) -> (Self::View, usize) {

@@ -10,7 +10,7 @@ use super::{Member, TeamBuilder, Wait};
 use crate::api::body::{OnDrop, here};
 use crate::api::op::Reduce;
 use crate::api::shared::{Division, Opener};
-use crate::api::source::{Items, demand_one_item_each};
+use crate::api::source::{Items, demand_repeatable};
 use crate::api::{Item, Source, Task};
 use crate::raw::Workshare;
 use crate::site::Site;
@@ -132,13 +132,13 @@ impl<O, I, P> Scan<O, I, P> {
         I: for<'x> FnMut(&'x Task, Item<'x, S>) -> T,
         P: for<'x> FnMut(&'x Task, Item<'x, S>, T),
     {
-        const { demand_one_item_each::<S>() };
+        const { demand_repeatable::<S>() };
         let (thread, size, num, op) = (cx.thread, cx.num_threads(), cx.thread_num(), &self.op);
         let tile = items.len().div_ceil(size).clamp(1, LARGEST_TILE);
         let (mut prefixes, mut earlier_rounds) = (Vec::with_capacity(tile + 1), op.identity());
         for round in (0..items.len()).step_by(tile * size) {
             let start = round.saturating_add(num * tile);
-            // SAFETY: no other member has this tile.
+            // SAFETY: no other member has this tile, and the source does not move its items.
             let piece = || unsafe { items.piece(start..start.saturating_add(tile)) };
             let work = || {
                 Workshare::begin(thread, WorkKind::LoopStatic, (items.len() - round).min(tile * size) as u64, site);

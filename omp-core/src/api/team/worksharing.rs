@@ -12,7 +12,7 @@ use crate::api::body::{OnDrop, here};
 use crate::api::loops::{self, LoopClauses, LoopPlan, Parts, Pieces, Style, Turns};
 use crate::api::op::Reduce;
 use crate::api::shared::Division;
-use crate::api::source::Items;
+use crate::api::source::{Items, demand_divisible};
 use crate::api::{Item, Schedule, Shared, Source, Task};
 use crate::raw::{Workshare, single};
 use crate::site::Site;
@@ -199,6 +199,7 @@ impl<'t> Member<'t> {
         site: Site,
         run: impl FnOnce(&Task, Pieces<S>) -> R,
     ) -> R {
+        const { demand_divisible::<S>() };
         plan.schedule.monotonic |= S::WRITES_SHARED;
         let items = Items::open(source, &mut self.opener(Division::Loop(plan)));
         self.note_loop(items.len(), plan, site);
