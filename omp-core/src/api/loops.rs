@@ -10,7 +10,7 @@ use super::balance::Claims;
 use super::body::{OnDrop, catch, release};
 use super::nesting::check_region;
 use super::op::Reduce;
-use super::source::{Items, Piece, demand_one_item_each};
+use super::source::{Items, Piece, Puller, demand_one_item_each};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
@@ -225,6 +225,8 @@ pub struct Pieces<'a, S: Source> {
     combines_blocks: bool,
     /// The blocks that are left of the current chunk.
     blocks: Range<usize>,
+    /// Of a stream, once this thread has had a turn.
+    puller: Option<Puller<'a, S>>,
 }
 
 /// Where the iterations come from.
@@ -256,9 +258,9 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// All threads that can reach the same mutable items are members of this team, and begin this loop with this plan.
     #[inline(always)]
     pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: LoopPlan, site: Site) -> Self {
-        let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
+        let trips = if plan.block == 0 || S::IS_STREAM { items.len() } else { items.len().div_ceil(plan.block) };
         let supply = Supply::Team(Turns::begin(thread, trips, plan, site));
-        Self { items, supply, block: plan.block, combines_blocks: false, blocks: 0..0 }
+        Self { items, supply, block: plan.block, combines_blocks: false, blocks: 0..0, puller: None }
     }
 
     /// The items of these claims, which count in blocks unless `block` is zero.
@@ -267,8 +269,9 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// Nobody else uses those items.
     #[inline(always)]
     pub(super) unsafe fn claimed(items: &'a Items<S>, claims: Claims<'a>, block: usize, is_reproducible: bool) -> Self {
+        let block = if S::IS_STREAM && !is_reproducible { 0 } else { block };
         let combines_blocks = claims.are_first() && !is_reproducible;
-        Self { items, supply: Supply::Claims(claims), block, combines_blocks, blocks: 0..0 }
+        Self { items, supply: Supply::Claims(claims), block, combines_blocks, blocks: 0..0, puller: None }
     }
 
     /// Runs `body` on each item.
@@ -340,7 +343,10 @@ impl<'a, S: Source> Pieces<'a, S> {
     #[inline(always)]
     pub fn fold_parts<T>(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
         let mut parts = Parts::new();
-        if self.block == 0 {
+        if S::IS_STREAM && (self.block > 0 || !op.commutes()) {
+            // Other threads' pieces lie between this one's.
+            parts.extend(self.map(|piece| (piece.start(), step(op.identity(), piece))));
+        } else if self.block == 0 {
             // The parts of a balanced loop are kept in order, so only a team's need a rank.
             let rank = if let Supply::Team(turns) = &self.supply { turns.member.num as usize } else { 0 };
             parts.push((rank, self.fold(op.identity(), step)));
@@ -361,6 +367,12 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Piece<'a, S>> {
+        if S::IS_STREAM {
+            if self.puller.is_none() {
+                self.supply.next()?;
+            }
+            return self.puller.get_or_insert_with(|| self.items.puller(self.block)).next();
+        }
         let indices = if self.block == 0 {
             self.supply.next()?
         } else {
