@@ -10,7 +10,6 @@ use super::{Member, TeamBuilder};
 use crate::api::loops::{self, Parts, Pieces, Style};
 use crate::api::nesting::check_region;
 use crate::api::op::Reduce;
-use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
 use crate::mutex::Mutex;
@@ -177,14 +176,15 @@ impl TeamBuilder {
         let (all, loops) = (&partials, self.clauses.loops);
         let end = move |cx: &Task, region: &Region, mut own: Parts<T>, has_team| {
             let thread = cx.thread;
-            if loops.is_balanced(style) && !loops.is_in_blocks() {
+            let is_in_blocks = loops.is_in_blocks() || S::IS_STREAM;
+            if loops.is_balanced(style) && !is_in_blocks {
                 own = smallvec![(cx.thread_num(), loops::combine(op, own.into_iter().map(|(_, part)| part)))];
             }
             check_region(thread, cx.member());
             // Blocks combine from left to right after the region, so that the team's size has no say.
             // SAFETY: the region is innermost, and all its members do this.
             let kept = unsafe {
-                match (has_team, loops.is_in_blocks()) {
+                match (has_team, is_in_blocks) {
                     (false, _) => Some(own),
                     (true, true) => region.gather(thread, own),
                     (true, false) => region.sum(thread, own, op),
@@ -195,8 +195,9 @@ impl TeamBuilder {
             }
         };
         let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, pieces);
-        let items = Items::open(source, &mut Opener::without_team());
-        LoopWork { style, run, merge: loops::append, end }.run_on(items, self.clauses, start());
+        let (work, caller) = (LoopWork { style, run, merge: loops::append, end }, start());
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| work.run_on(items, self.clauses, caller)) };
         partials.combine(op)
     }
 
@@ -211,7 +212,9 @@ impl TeamBuilder {
     #[track_caller]
     fn run_loop<S: Source + Send>(self, source: S, style: Style, member: impl Fn(&Task, &Region, Pieces<S>) + Sync) {
         let work = LoopWork { style, run: member, merge: |(), ()| (), end: |_: &Task, _: &Region, (), _| () };
-        work.run_on(Items::open(source, &mut Opener::without_team()), self.clauses, start());
+        let caller = start();
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| work.run_on(items, self.clauses, caller)) };
     }
 }
 
