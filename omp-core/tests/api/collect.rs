@@ -88,3 +88,21 @@ fn any_ordered_type_has_a_least_and_a_greatest() {
     assert_eq!(ends(&words[..]), (Some("apple"), Some("quince")));
     assert_eq!(ends(&[]), (None, None));
 }
+
+#[test]
+fn a_search_ends_within_a_static_block() {
+    for team in crowds().map(|team| team.schedule(Schedule::Static)) {
+        assert_eq!(team.find_any(0..u64::MAX, |_, &n| n == 5000), Some(5000));
+    }
+}
+
+#[test]
+fn a_large_flat_map_moves_each_value_once() {
+    for team in teams() {
+        let values = Count::default();
+        let all = team.flat_map(0..30_000, |_, i| [2 * i, 2 * i + 1].map(|n| (n, values.clone())));
+        assert_eq!(values.clones(), 60_000);
+        assert!(all.into_iter().map(|(n, _)| n).eq(0..60_000));
+        assert_eq!(values.clones(), 0);
+    }
+}

@@ -7,14 +7,19 @@ use smallvec::SmallVec;
 
 use super::TeamBuilder;
 use super::builder::start;
+use super::concatenate::concatenate;
 use super::one_loop::LoopWork;
 use super::region::Region;
 use super::spare::SpareCapacity;
 use crate::api::loops::{self, Parts, Pieces, Style};
-use crate::api::shared::Opener;
 use crate::api::source::{Items, Piece};
 use crate::api::{Item, Lend, Source, Task};
 use crate::mutex::Mutex;
+use crate::raw::Thread;
+use crate::site::Site;
+
+/// The most items between two looks at whether the loop has ended. A thread starts with one, in case they are long.
+const LONGEST_STRIDE: usize = 4096;
 
 /// Which items may be skipped once one has ended the loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,21 +96,32 @@ impl TeamBuilder {
         if !S::HAS_ONE_ITEM_EACH {
             return self.try_flat_map(source, move |cx, item| body(cx, item).map(std::iter::once));
         }
-        let items = Items::open(source, &mut Opener::without_team());
-        let spare = SpareCapacity::new(items.len());
-        // SAFETY: each run starts where its first piece does, and gets a value for each of its items, which no other has.
-        let begin = |index| unsafe { spare.fill_from(index) };
-        let runs = self.run_in_order(items, Skips::Later, begin, move |cx, run, piece| {
-            let mut local = run.take();
-            let flow = piece.try_fold(cx, (), |(), cx, item| into_flow(body(cx, item).map(|value| local.push(value))));
-            *run = local;
-            flow
-        })?;
-        let filled = runs.into_iter().map(|run| run.keep()).sum();
-        Ok(spare.into_vec(filled))
+        let caller = start();
+        let fill = |items: Items<S>| {
+            let spare = SpareCapacity::new(items.len());
+            // SAFETY: each run starts where its first piece does, and gets a value for each of its items, which no other has.
+            let begin = |index| unsafe { spare.fill_from(index) };
+            let runs = self.run_in_order(items, caller, Skips::Later, begin, move |cx, run, piece| {
+                let mut local = run.take();
+                let flow =
+                    piece.try_fold(cx, (), |(), cx, item| into_flow(body(cx, item).map(|value| local.push(value))));
+                *run = local;
+                flow
+            })?;
+            let filled = runs.into_iter().map(|run| run.keep()).sum();
+            Ok(spare.into_vec(filled))
+        };
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, fill) }
     }
 
     /// Like [`Self::filter_map`], or returns the error of the earliest item that fails.
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// let even = |text: &str| text.parse::<u8>().map(|n| (n % 2 == 0).then_some(n));
+    /// assert_eq!(team().try_filter_map(["1", "2", "4"], |_, text| even(text)), Ok(vec![2, 4]));
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn try_filter_map<S: Source + Send, R: Send, E: Send>(
@@ -117,6 +133,11 @@ impl TeamBuilder {
     }
 
     /// Like [`Self::flat_map`], or returns the error of the earliest item that fails.
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// assert_eq!(team().try_flat_map(["1", "2"], |_, text| text.parse().map(|n: u8| 0..n)), Ok(vec![0, 0, 1]));
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn try_flat_map<S: Source + Send, I: IntoIterator<Item: Send>, E: Send>(
@@ -124,20 +145,14 @@ impl TeamBuilder {
         source: S,
         body: impl for<'x> Fn(&'x Task, Item<'x, S>) -> Result<I, E> + Sync,
     ) -> Result<Vec<I::Item>, E> {
-        let items = Items::open(source, &mut Opener::without_team());
-        let runs = self.run_in_order(
-            items,
-            Skips::Later,
-            |_| Vec::new(),
-            move |cx, run, piece| {
-                piece.try_fold(cx, (), |(), cx, item| into_flow(body(cx, item).map(|values| run.extend(values))))
-            },
-        )?;
-        let (len, mut runs) = (runs.iter().map(Vec::len).sum::<usize>(), runs.into_iter());
-        let mut all = runs.next().unwrap_or_default();
-        all.reserve_exact(len - all.len());
-        runs.for_each(|mut run| all.append(&mut run));
-        Ok(all)
+        let extend = move |cx: &Task, run: &mut Vec<I::Item>, piece: Piece<S>| {
+            piece.try_fold(cx, (), |(), cx, item| into_flow(body(cx, item).map(|values| run.extend(values))))
+        };
+        let caller = start();
+        let run = |items| self.run_in_order(items, caller, Skips::Later, |_| Vec::new(), extend);
+        // SAFETY: the loop drops its items.
+        let mut runs = unsafe { Items::open_for(source, run) }?;
+        Ok(concatenate(self, &mut runs))
     }
 
     /// Returns the earliest item for which `is_wanted` holds. Later items may be skipped.
@@ -156,6 +171,11 @@ impl TeamBuilder {
     }
 
     /// Returns some item for which `is_wanted` holds. Unlike [`Self::find_first`], it stops as soon as it has one.
+    ///
+    /// ```
+    /// # use omp_core::*;
+    /// assert!(matches!(team().find_any(&[5, 8, 6], |_, &x| x % 2 == 0), Some(8 | 6)));
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn find_any<S, T: Send>(self, source: S, is_wanted: impl Fn(&Task, &T) -> bool + Sync) -> Option<T>
@@ -176,7 +196,9 @@ impl TeamBuilder {
                 if is_wanted(cx, &item) { ControlFlow::Break(item) } else { ControlFlow::Continue(()) }
             })
         };
-        self.run_in_order(Items::open(source, &mut Opener::without_team()), skips, drop, search).err()
+        let caller = start();
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| self.run_in_order(items, caller, skips, drop, search).err()) }
     }
 
     /// Gives `step` each piece, with the state of its run of consecutive pieces, which `begin` makes from the first
@@ -186,21 +208,32 @@ impl TeamBuilder {
     fn run_in_order<S: Source + Send, A: Send, B: Send>(
         self,
         items: Items<S>,
+        caller: (&'static Thread, Site),
         skips: Skips,
         begin: impl Fn(usize) -> A + Sync,
         step: impl Fn(&Task, &mut A, Piece<S>) -> ControlFlow<B> + Sync,
     ) -> Result<SmallVec<[A; 4]>, B> {
         let (all, earliest) = (Mutex::new(Parts::new()), Mutex::new(None));
         let (shared_all, shared_earliest) = (&all, &earliest);
-        let run = move |cx: &Task, region: &Region, pieces: Pieces<S>| {
+        let run = move |cx: &Task, region: &Region, mut pieces: Pieces<S>| {
+            // An `Option` of `Infallible` has no size.
+            let can_break = size_of::<Option<B>>() > 0;
             let (stop, phase) = (&region.loop_stop, cx.epoch.phase);
-            let (mut runs, mut end) = (Parts::new(), None);
-            for piece in pieces {
+            let (mut runs, mut end, mut stride) = (Parts::new(), None, if can_break { 1 } else { usize::MAX });
+            let mut rest = None;
+            while let Some(piece) = rest.take().or_else(|| pieces.next()) {
                 let (start, rank) = (piece.start(), if skips == Skips::All { usize::MAX } else { piece.start() });
-                if stop.skips(phase, rank) {
+                if can_break && stop.skips(phase, rank) {
                     break;
                 }
-                if end.replace(piece.end()) != Some(start) {
+                // A piece may be a thread's whole share, and a check for each item would slow a search.
+                let (piece, later) = piece.split(stride);
+                rest = later;
+                if can_break {
+                    stride = (2 * stride).min(LONGEST_STRIDE);
+                }
+                // Runs with no state would only fill memory.
+                if end.replace(piece.end()) != Some(start) && (size_of::<A>() > 0 || runs.is_empty()) {
                     runs.push((start, begin(start)));
                 }
                 let (_, run) = runs.last_mut().expect("a run has begun");
@@ -219,7 +252,7 @@ impl TeamBuilder {
                 shared_all.lock().extend::<Parts<A>>(runs);
             }
         };
-        LoopWork { style: Style::Plain, run, merge: loops::append, end }.run_on(items, self.clauses, start());
+        LoopWork { style: Style::Plain, run, merge: loops::append, end }.run_on(items, self.clauses, caller);
         earliest.into_inner().map_or_else(|| Ok(loops::in_order(all.into_inner()).collect()), |(_, value)| Err(value))
     }
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod collect;
 mod combined;
+mod concatenate;
 mod doacross;
 mod exchange;
 mod member;
