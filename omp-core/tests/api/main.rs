@@ -7,6 +7,7 @@ mod collect;
 mod dependences;
 mod loops;
 mod macros;
+mod operators;
 mod panics;
 mod random_panics;
 mod reductions;
@@ -14,6 +15,7 @@ mod regions;
 mod shared;
 mod sharing;
 mod smuggling;
+mod sources;
 mod tasks;
 mod tour;
 mod with_rayon;
@@ -44,7 +46,7 @@ fn crowds() -> impl Iterator<Item = TeamBuilder> {
 
 /// A team of each size, with each schedule.
 fn scheduled_teams() -> impl Iterator<Item = TeamBuilder> {
-    teams().flat_map(|team| SCHEDULES.map(|schedule| team.clone().schedule(schedule)))
+    teams().flat_map(|team| SCHEDULES.map(|schedule| team.schedule(schedule)))
 }
 
 /// Panics without printing anything.
