@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-/// Names what a [`Source`](crate::Source), a dependence or a shared buffer lends to a body for the lifetime `'x`.
+/// Names what a [`Source`](crate::Source) or a shared buffer lends to a body for the lifetime `'x`.
 ///
 /// The second parameter is never given. It limits `for<'x>` to lifetimes that `Self` outlives, where a generic
 /// associated type would force borrowed data to be `'static`.

@@ -9,9 +9,9 @@ use super::balance::{Claims, Grid};
 use super::body::{OnDrop, catch, release};
 use super::nesting::check_region;
 use super::op::Reduce;
-use super::parts::{self, Grouping};
+use super::parts::{self, Grouping, Runs};
 pub use super::parts::{Parts, append, combine, in_order};
-use super::source::{Items, Piece, demand_one_item_each};
+use super::source::{Items, Piece, Puller, demand_one_item_each};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
@@ -242,6 +242,8 @@ pub struct Pieces<'a, S: Source> {
     grouping: Grouping,
     /// The blocks that are left of the current chunk.
     blocks: Range<usize>,
+    /// Of a stream, once this thread has had a turn.
+    puller: Option<Puller<'a, S>>,
 }
 
 /// Where the iterations come from.
@@ -279,10 +281,10 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// All threads that can reach the same mutable items are members of this team, and begin this loop with this plan.
     #[inline(always)]
     pub(super) unsafe fn begin(thread: &'static Thread, items: &'a Items<S>, plan: LoopPlan, site: Site) -> Self {
-        let trips = if plan.block == 0 { items.len() } else { items.len().div_ceil(plan.block) };
+        let trips = if plan.block == 0 || S::IS_STREAM { items.len() } else { items.len().div_ceil(plan.block) };
         let supply = Supply::Team(Turns::begin(thread, trips, plan, site));
         let grouping = if plan.block == 0 { Grouping::Free } else { Grouping::None };
-        Self { items, supply, block: plan.block, grouping, blocks: 0..0 }
+        Self { items, supply, block: plan.block, grouping, blocks: 0..0, puller: None }
     }
 
     /// The items of these claims, each of which is one block unless `block` is zero.
@@ -291,7 +293,7 @@ impl<'a, S: Source> Pieces<'a, S> {
     /// Nobody else uses those items.
     #[inline(always)]
     pub(super) unsafe fn claimed(items: &'a Items<S>, claims: Claims<'a>, block: usize, grouping: Grouping) -> Self {
-        Self { items, supply: Supply::Claims(claims), block, grouping, blocks: 0..0 }
+        Self { items, supply: Supply::Claims(claims), block, grouping, blocks: 0..0, puller: None }
     }
 
     /// Runs `body` on each item.
@@ -380,6 +382,12 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Piece<'a, S>> {
+        if S::IS_STREAM {
+            if self.puller.is_none() {
+                self.supply.next()?;
+            }
+            return self.puller.get_or_insert_with(|| self.items.puller(self.block)).next();
+        }
         let indices = if self.block == 0 || matches!(self.supply, Supply::Claims(_)) {
             self.supply.next()?
         } else {
@@ -391,6 +399,30 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
         };
         // SAFETY: the engine gives each iteration to one member, and `begin`'s caller has promised the rest.
         Some(unsafe { self.items.piece(indices) })
+    }
+}
+
+/// One thread's pieces of a combined reduction.
+pub struct PiecesToFold<'a, S: Source, T> {
+    pub(super) pieces: Pieces<'a, S>,
+    /// For a stream whose results must keep their order, since other threads' pieces lie between this one's.
+    pub(super) runs: Option<&'a Runs<T>>,
+}
+
+impl<S: Source, T> PiecesToFold<'_, S, T> {
+    /// See [`Pieces::fold_parts`].
+    #[inline(always)]
+    pub fn fold_parts(self, op: &impl Reduce<T>, mut step: impl FnMut(T, Piece<S>) -> T) -> Parts<T> {
+        let Some(runs) = self.runs.filter(|_| S::IS_STREAM) else { return self.pieces.fold_parts(op, step) };
+        let mut run: Option<(Range<usize>, T)> = None;
+        for piece in self.pieces {
+            run.take_if(|(items, _)| items.end != piece.start()).into_iter().for_each(|ended| runs.add(op, ended));
+            let (start, so_far) =
+                run.map_or_else(|| (piece.start(), op.identity()), |(items, so_far)| (items.start, so_far));
+            run = Some((start..piece.end(), step(so_far, piece)));
+        }
+        run.into_iter().for_each(|ended| runs.add(op, ended));
+        Parts::new()
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::marker::PhantomData;
 
-use super::loops::{Parts, Pieces, Style};
+use super::loops::{Parts, Pieces, PiecesToFold, Style};
 use super::op::Reduce;
 use super::{Member, Scope, Source, Task, TaskBuilder, TeamBuilder};
 
@@ -37,6 +37,11 @@ impl<T, O: Reduce<T>> Reduce<T> for Typed<O, T> {
     #[inline]
     fn combine(&self, left: T, right: T) -> T {
         self.0.combine(left, right)
+    }
+
+    #[inline]
+    fn commutes(&self) -> bool {
+        self.0.commutes()
     }
 }
 
@@ -79,7 +84,7 @@ pub fn reduce_pieces<S: Source + Send, T: Send>(
     team: TeamBuilder,
     source: S,
     op: &(impl Reduce<T> + Sync),
-    member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
+    member: impl Fn(&Task, PiecesToFold<S, T>) -> Parts<T> + Sync,
 ) -> T {
     team.reduce_pieces(source, Style::Reduction, op, member)
 }

@@ -2,9 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use smallvec::{Array, SmallVec};
 
 use super::op::Reduce;
+use crate::mutex::Mutex;
 
 /// Partial results, each with its rank in the order of combination.
 pub type Parts<T> = SmallVec<[(usize, T); 2]>;
@@ -89,6 +93,42 @@ fn push_node<T, A: Array<Item = (usize, T)>>(op: &impl Reduce<T>, nodes: &mut Sm
         node = (left.midpoint(node.0), op.combine(value, node.1));
     }
     nodes.push(node);
+}
+
+/// The results of runs of consecutive items, which come in any order. Neighbours are combined as they come, so there are
+/// about as many as there are threads.
+pub struct Runs<T>(Mutex<BTreeMap<usize, (usize, T)>>);
+
+impl<T> Runs<T> {
+    #[inline]
+    pub fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    pub fn add(&self, op: &impl Reduce<T>, (mut items, mut value): (Range<usize>, T)) {
+        loop {
+            let mut runs = self.0.lock();
+            let before = runs.range(..items.start).next_back().filter(|(_, (end, _))| *end == items.start);
+            let earlier = before.map(|(&start, _)| start).and_then(|start| runs.remove_entry(&start));
+            let later = runs.remove(&items.end);
+            if earlier.is_none() && later.is_none() {
+                runs.insert(items.start, (items.end, value));
+                return;
+            }
+            // The operator is the program's, and may be slow.
+            drop(runs);
+            if let Some((start, (_, earlier))) = earlier {
+                (items.start, value) = (start, op.combine(earlier, value));
+            }
+            if let Some((end, later)) = later {
+                (items.end, value) = (end, op.combine(value, later));
+            }
+        }
+    }
+
+    pub fn into_parts(self) -> Parts<T> {
+        self.0.into_inner().into_iter().map(|(start, (_, value))| (start, value)).collect()
+    }
 }
 
 /// Combines values from left to right.

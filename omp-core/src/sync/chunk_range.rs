@@ -169,7 +169,14 @@ impl ChunkRange {
 
     /// Like [`Self::steal`], but gives the chunks to `take`, under the lock.
     #[inline(always)]
-    pub fn steal_with(&self, of: &impl SharedLoop, num: u32, may_claim: bool, now: Ticks, take: impl FnOnce(Range<u64>)) -> Steal {
+    pub fn steal_with(
+        &self,
+        of: &impl SharedLoop,
+        num: u32,
+        may_claim: bool,
+        now: Ticks,
+        take: impl FnOnce(Range<u64>),
+    ) -> Steal {
         let stride = of.stride();
         self.contents.with(|contents| {
             if !contents.enter(of, num) {

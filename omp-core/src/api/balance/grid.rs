@@ -82,7 +82,12 @@ impl Grid {
         let bits = if is_stolen { fine().min(self.piece_bits.into()) } else { self.piece_bits.into() };
         let has_ramps = (is_stolen || !self.is_brief) && units.len() >> bits >= 2;
         let ramp = if has_ramps { bits as usize } else { 0 };
-        Cuts { count: (units.len() >> bits) + usize::from(!units.len().is_multiple_of(1 << bits)) + 2 * ramp, units, bits, ramp }
+        Cuts {
+            count: (units.len() >> bits) + usize::from(!units.len().is_multiple_of(1 << bits)) + 2 * ramp,
+            units,
+            bits,
+            ramp,
+        }
     }
 }
 

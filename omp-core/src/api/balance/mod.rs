@@ -103,7 +103,10 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         // Under a lock, waiting for a thief would run tasks that might want it.
         let is_shared = cuts.count > 1 && member.team.size() > 1 && !member.holds_lock() && !thread.is_in_final();
         let mut ticket = Ticket {
-            half: SitedHalf { half: Half { run: Self::use_ticket, parent: NonNull::dangling() }, site: NonNull::dangling() },
+            half: SitedHalf {
+                half: Half { run: Self::use_ticket, parent: NonNull::dangling() },
+                site: NonNull::dangling(),
+            },
             parent: context.outside.unwrap_or_else(|| thread.task().share()),
             site: context.region.inner_site(),
             users: AtomicUsize::new(1),
@@ -150,7 +153,14 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
 
     /// Runs a stretch that has been taken from the one with these outcomes.
     #[inline(always)]
-    fn run_for(&self, outcomes: &Outcomes<R>, thread: &'static Thread, units: Range<usize>, seats: u32, is_stolen: bool) {
+    fn run_for(
+        &self,
+        outcomes: &Outcomes<R>,
+        thread: &'static Thread,
+        units: Range<usize>,
+        seats: u32,
+        is_stolen: bool,
+    ) {
         let start = units.start;
         let outcome = catch(|| self.share(thread, units, seats, is_stolen));
         if size_of::<R>() > 0 || outcome.is_err() {
@@ -165,7 +175,8 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
             sys::prefetch(with_exposed_provenance(words[1]), size_of::<Outcomes<R>>().min(128) / 64);
         }
         // SAFETY: their owner leaves them alone until the seat is released.
-        let (work, outcomes) = unsafe { (&*with_exposed_provenance::<Self>(words[0]), &*with_exposed_provenance(words[1])) };
+        let (work, outcomes) =
+            unsafe { (&*with_exposed_provenance::<Self>(words[0]), &*with_exposed_provenance(words[1])) };
         body::without_unwinding(|| work.run_for(outcomes, thread, words[2]..words[3], words[4] as u32, false));
     }
 

@@ -101,7 +101,12 @@ impl<'a> Claims<'a> {
 impl Portion {
     /// Starts the owner's next batch. `batches` has their sizes, and the first piece of the last.
     #[inline(never)]
-    fn refill(&self, batches: &Cell<Option<(BatchSize, u64)>>, latest: u64, missed: Option<u64>) -> Option<(u64, bool)> {
+    fn refill(
+        &self,
+        batches: &Cell<Option<(BatchSize, u64)>>,
+        latest: u64,
+        missed: Option<u64>,
+    ) -> Option<(u64, bool)> {
         let mut sizes = BatchSize::default();
         let wanted = match batches.get() {
             None => u64::MAX,
@@ -134,7 +139,8 @@ impl Iterator for Claims<'_> {
             Some(Ok(piece)) => self.piece = piece,
             missed => {
                 self.has_batch = false;
-                (self.piece, self.has_batch) = portion.refill(self.batches, self.piece, missed.and_then(Result::err))?;
+                (self.piece, self.has_batch) =
+                    portion.refill(self.batches, self.piece, missed.and_then(Result::err))?;
             }
         }
         let end = match self.step {

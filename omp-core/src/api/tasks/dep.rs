@@ -12,7 +12,6 @@ use smallvec::SmallVec;
 
 use super::Scope;
 use crate::api::lend::for_each_tuple;
-use crate::api::{Item, Lend};
 
 /// A value that sibling tasks take turns at, in the order in which they were created.
 ///
@@ -98,16 +97,24 @@ pub trait Deps: Name {}
 
 impl<D: Name> Deps for D {}
 
+/// Like [`Lend`](crate::Lend), which a `Vec` has for another purpose.
+pub trait Grant<'x, Bound = &'x Self> {
+    type Item;
+}
+
+/// What the dependences `D` lend to a task's body for `'x`.
+pub type Values<'x, D> = <D as Grant<'x>>::Item;
+
 /// The workings of [`Deps`].
-pub trait Name: for<'x> Lend<'x> {
+pub trait Name: for<'x> Grant<'x> {
     fn each(&self, visit: &mut impl FnMut(&Leases, DependenceKind));
 
     /// # Safety
     /// The dependences are met, and this is called once.
-    unsafe fn values(&self) -> Item<'_, Self>;
+    unsafe fn values(&self) -> Values<'_, Self>;
 }
 
-impl<'x, T> Lend<'x> for Input<'_, T> {
+impl<'x, T> Grant<'x> for Input<'_, T> {
     type Item = &'x T;
 }
 
@@ -124,7 +131,7 @@ impl<T> Name for Input<'_, T> {
     }
 }
 
-impl<'x, T> Lend<'x> for Exclusive<'_, T> {
+impl<'x, T> Grant<'x> for Exclusive<'_, T> {
     type Item = &'x mut T;
 }
 
@@ -135,14 +142,14 @@ impl<T> Name for Exclusive<'_, T> {
     }
 
     #[inline(always)]
-    unsafe fn values(&self) -> Item<'_, Self> {
+    unsafe fn values(&self) -> Values<'_, Self> {
         // SAFETY: no other task that names it is running, and this one names it once.
         unsafe { &mut *self.0.value.get() }
     }
 }
 
-impl<'x, D: Lend<'x>> Lend<'x> for Vec<D> {
-    type Item = Vec<Item<'x, D>>;
+impl<'x, D: Grant<'x>> Grant<'x> for Vec<D> {
+    type Item = Vec<Values<'x, D>>;
 }
 
 impl<D: Name> Name for Vec<D> {
@@ -150,10 +157,14 @@ impl<D: Name> Name for Vec<D> {
         self.iter().for_each(|dep| dep.each(visit));
     }
 
-    unsafe fn values(&self) -> Item<'_, Self> {
+    unsafe fn values(&self) -> Values<'_, Self> {
         // SAFETY: the caller's promise.
         self.iter().map(|dep| unsafe { dep.values() }).collect()
     }
+}
+
+impl Grant<'_> for () {
+    type Item = ();
 }
 
 impl Name for () {
@@ -164,6 +175,10 @@ impl Name for () {
 
 macro_rules! name_tuple {
     ($($name:ident $index:tt),+) => {
+        impl<'x, $($name: Grant<'x>),+> Grant<'x> for ($($name,)+) {
+            type Item = ($(Values<'x, $name>,)+);
+        }
+
         impl<$($name: Name),+> Name for ($($name,)+) {
             #[inline(always)]
             fn each(&self, visit: &mut impl FnMut(&Leases, DependenceKind)) {
@@ -171,7 +186,7 @@ macro_rules! name_tuple {
             }
 
             #[inline(always)]
-            unsafe fn values(&self) -> Item<'_, Self> {
+            unsafe fn values(&self) -> Values<'_, Self> {
                 // SAFETY: the caller's promise.
                 unsafe { ($(self.$index.values(),)+) }
             }
@@ -210,7 +225,7 @@ impl<D: Deps> Lease<D> {
     /// # Safety
     /// The dependences are met, and this is called once.
     #[inline(always)]
-    pub unsafe fn values(&self) -> Item<'_, D> {
+    pub unsafe fn values(&self) -> Values<'_, D> {
         // SAFETY: the caller's promise.
         unsafe { self.0.values() }
     }

@@ -8,7 +8,7 @@ mod scope;
 mod spawn;
 mod taskloop;
 
-pub use dep::{Dep, Deps, Exclusive, Input};
+pub use dep::{Dep, Deps, Exclusive, Input, Values};
 pub use event::Event;
 pub(super) use event::OpenEvents;
 pub use scope::Scope;

@@ -5,8 +5,7 @@ use omp_ompt::{Dependence, TaskFlags};
 use super::dep::Lease;
 use super::event::Unfulfilled;
 use super::group::TaskgroupState;
-use super::{Deps, Event, Scope};
-use crate::api::Item;
+use super::{Deps, Event, Scope, Values};
 use crate::api::body::here;
 use crate::raw::{NewTask, RunningTask, Semantics, Start, TaskSpec, Thread, spawn};
 use crate::site::Site;
@@ -85,7 +84,7 @@ impl<'s, D: Deps + 's> TaskBuilder<'_, 's, D> {
     /// If it names one `Dep` twice, unless both are `input`, or one that another parent's unfinished task has named.
     #[inline(always)]
     #[track_caller]
-    pub fn task(self, body: impl for<'x> FnOnce(&'x Scope<'s>, Item<'x, D>) + Send + 's) {
+    pub fn task(self, body: impl for<'x> FnOnce(&'x Scope<'s>, Values<'x, D>) + Send + 's) {
         self.spawn(here(), |scope, values, ()| body(scope, values));
     }
 
@@ -93,13 +92,13 @@ impl<'s, D: Deps + 's> TaskBuilder<'_, 's, D> {
     /// for both. It panics as [`task`](Self::task) does.
     #[inline(always)]
     #[track_caller]
-    pub fn detached(self, body: impl for<'x> FnOnce(&'x Scope<'s>, Item<'x, D>, Event) + Send + 's) {
+    pub fn detached(self, body: impl for<'x> FnOnce(&'x Scope<'s>, Values<'x, D>, Event) + Send + 's) {
         self.spawn(here(), |scope, values, duty| body(scope, values, Event::new(duty, scope)));
     }
 
     #[inline]
     #[track_caller]
-    fn spawn<E: Extra>(self, site: Site, body: impl for<'x> FnOnce(&'x Scope<'s>, Item<'x, D>, E) + Send + 's) {
+    fn spawn<E: Extra>(self, site: Site, body: impl for<'x> FnOnce(&'x Scope<'s>, Values<'x, D>, E) + Send + 's) {
         let (lease, dependences) = Lease::new(self.deps, self.clauses.scope);
         self.clauses.spawn(&dependences, site, move |scope, extra| {
             // SAFETY: the engine starts this task only once the dependences that the lease has listed are met.

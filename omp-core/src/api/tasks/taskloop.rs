@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::group::TaskgroupState;
 use crate::api::body::here;
-use crate::api::shared::Opener;
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
 use crate::raw::{NewTask, TaskSpec, Taskloop, TaskloopBody, TaskloopSize, Thread};
+use crate::site::Site;
 
 impl Task {
     /// Runs `body` on each item of `source`, in tasks of `grainsize` to twice as many items, and waits for them. With a
@@ -29,7 +29,19 @@ impl Task {
         grainsize: usize,
         body: impl for<'x> Fn(&'x Task, Item<'x, S>) + Sync,
     ) {
-        let (items, site) = (Items::open(source, &mut Opener::without_team()), here());
+        let site = here();
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| self.run_in_tasks(items, grainsize, site, body)) }
+    }
+
+    #[inline(always)]
+    fn run_in_tasks<S: Source + Send>(
+        &self,
+        items: Items<S>,
+        grainsize: usize,
+        site: Site,
+        body: impl for<'x> Fn(&'x Task, Item<'x, S>) + Sync,
+    ) {
         let run = |cx: &Task, Range { start, end }| {
             // SAFETY: the engine gives each iteration to one task.
             unsafe { items.piece(start as usize..end as usize) }.for_each(cx, &body);

@@ -5,11 +5,10 @@ use super::one_loop::LoopWork;
 use super::partials::Partials;
 use super::region::Region;
 use super::{Member, TeamBuilder};
-use crate::api::loops::{self, Parts, Pieces, Style};
+use crate::api::loops::{self, Parts, Pieces, PiecesToFold, Style};
 use crate::api::nesting::check_region;
 use crate::api::op::Reduce;
-use crate::api::parts::Grouping;
-use crate::api::shared::Opener;
+use crate::api::parts::{Grouping, Runs};
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
 use crate::mutex::Mutex;
@@ -173,10 +172,10 @@ impl TeamBuilder {
         source: S,
         style: Style,
         op: &(impl Reduce<T> + Sync),
-        member: impl Fn(&Task, Pieces<S>) -> Parts<T> + Sync,
+        member: impl Fn(&Task, PiecesToFold<S, T>) -> Parts<T> + Sync,
     ) -> T {
         let (partials, caller) = (Partials::new(), start());
-        let (all, grouping) = (&partials, self.clauses.grouping(caller.0, style));
+        let (all, grouping) = (&partials, self.clauses.grouping::<S>(caller.0, style));
         let merge = move |left, right| grouping.merge(op, left, right);
         let end = move |cx: &Task, region: &Region, own: Parts<T>, has_team| {
             let thread = cx.thread;
@@ -186,9 +185,13 @@ impl TeamBuilder {
                 loops::report_reduction(thread, region.inner_site(), || all.leave(parts));
             }
         };
-        let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, pieces);
-        let items = Items::open(source, &mut Opener::without_team());
-        LoopWork { style, run, merge, end }.run_on(items, self.clauses, caller);
+        let all_runs = (S::IS_STREAM && grouping == Grouping::Free && !op.commutes()).then(Runs::new);
+        let runs = all_runs.as_ref();
+        let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, PiecesToFold { pieces, runs });
+        let work = LoopWork { style, run, merge, end };
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| work.run_on(items, self.clauses, caller)) };
+        all_runs.into_iter().for_each(|runs| partials.leave(runs.into_parts()));
         partials.combine(op, grouping)
     }
 
@@ -203,7 +206,9 @@ impl TeamBuilder {
     #[track_caller]
     fn run_loop<S: Source + Send>(self, source: S, style: Style, member: impl Fn(&Task, &Region, Pieces<S>) + Sync) {
         let work = LoopWork { style, run: member, merge: |(), ()| (), end: |_: &Task, _: &Region, (), _| () };
-        work.run_on(Items::open(source, &mut Opener::without_team()), self.clauses, start());
+        let caller = start();
+        // SAFETY: the loop drops its items.
+        unsafe { Items::open_for(source, |items| work.run_on(items, self.clauses, caller)) };
     }
 }
 

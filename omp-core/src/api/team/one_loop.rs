@@ -6,7 +6,7 @@ use omp_ompt::WorkKind;
 
 use super::helpers::{Helpers, default_size};
 use super::region::{Region, RegionClauses};
-use crate::api::balance::{Balanced, Claims, LoopContext, RunStretch, Timing};
+use crate::api::balance::{Balanced, Claims, Grid, LoopContext, RunStretch, Timing};
 use crate::api::body::OnDrop;
 use crate::api::loops::{LoopClauses, LoopPlan, Pieces, Style};
 use crate::api::parts::Grouping;
@@ -52,13 +52,17 @@ impl<F, M, E> LoopWork<F, M, E> {
         };
         let is_enclosed = matches!(helpers, Some(Helpers::Enclosing));
         let timing = (is_balanced && style != Style::Reduction).then(|| Timing::start(site, len));
+        let grid = match S::IS_STREAM {
+            true => Grid::exactly(1, len),
+            false => LoopClauses::grid(plan, len, threads as usize, timing.as_ref().is_some_and(Timing::was_brief)),
+        };
         let context = LoopContext {
-            grid: LoopClauses::grid(plan, len, threads as usize, timing.as_ref().is_some_and(Timing::was_brief)),
+            grid,
             region,
             failed: AtomicBool::new(false),
             outside: (!is_enclosed).then(|| thread.task().share()),
         };
-        let shared = SharedLoop { items, run, block: plan.block, grouping: clauses.grouping(thread, style) };
+        let shared = SharedLoop { items, run, block: plan.block, grouping: clauses.grouping::<S>(thread, style) };
         let balanced = Balanced { context, run: shared, merge };
         let units = balanced.context.grid.units;
         if let Some(helpers) = &helpers {

@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 
 use super::helpers::default_size;
 use super::stop::LoopStop;
-use crate::api::Task;
 use crate::api::body::{self, FirstPanic, OnDrop};
 use crate::api::context::Epoch;
 use crate::api::loops::{LoopClauses, Style};
 use crate::api::nesting::NestingLevel;
 use crate::api::parts::Grouping;
 use crate::api::tasks::OpenEvents;
+use crate::api::{Source, Task};
 use crate::icv::ProcBind;
 use crate::mode;
 use crate::raw::{Cancellable, Thread, WorkerClosure, cancel, placement, single};
@@ -48,10 +48,10 @@ impl RegionClauses {
     }
 
     #[inline(always)]
-    pub fn grouping(&self, thread: &Thread, style: Style) -> Grouping {
+    pub fn grouping<S: Source>(&self, thread: &Thread, style: Style) -> Grouping {
         match style {
             _ if self.loops.is_in_blocks() => Grouping::None,
-            Style::Reduction if self.is_balanced(thread, style) => Grouping::Tree,
+            Style::Reduction if !S::IS_STREAM && self.is_balanced(thread, style) => Grouping::Tree,
             _ => Grouping::Free,
         }
     }
