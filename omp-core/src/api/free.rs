@@ -28,17 +28,19 @@ pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> 
     let thread = current_thread();
     if has_all_helpers(thread) || default_size(thread) == 1 {
         // Neither closure sees this context.
-        return Task::with_serial(thread, Epoch::first_of(0), 0).join_apart(|_| a(), |_| b());
+        return Task::with_serial(thread, Epoch::first_of(0), 0).join_as::<true, _, _>(None, |_| a(), |_| b());
     }
-    join_in_new_region(a, b)
+    join_in_new_region(&mut Some((a, b)))
 }
 
 #[cold]
 #[inline(never)]
 #[track_caller]
-fn join_in_new_region<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
-    let site = body::here();
-    parallel_masked(|cx| cx.join_at(site, |_| a(), |_| b()))
+fn join_in_new_region<A: Send, B: Send>(
+    closures: &mut Option<(impl FnOnce() -> A + Send, impl FnOnce() -> B + Send)>,
+) -> (A, B) {
+    let (site, (a, b)) = (body::here(), closures.take().expect("the caller has put them there"));
+    parallel_masked(|cx| cx.join_as::<false, _, _>(Some(site), |_| a(), |_| b()))
 }
 
 /// Runs `body`, and waits for the tasks that it creates and all their descendants. It can be called from anywhere.

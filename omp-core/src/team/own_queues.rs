@@ -64,6 +64,12 @@ impl LocalMember {
         unsafe { Search::new(QueueHandle { team: self.team, num: self.num, phase }, filter, has_left) }
     }
 
+    /// Whether its deque is closed or claimed, as it is once a thief has wanted more than it had shared.
+    #[inline(always)]
+    pub(crate) fn is_wanted_by_thief(&self) -> bool {
+        self.queues.may_have_sleeping_ancestors()
+    }
+
     /// Shares all its tasks, as it must when it leaves a phase.
     #[inline(always)]
     pub(crate) fn close_deque(&self) {

@@ -121,7 +121,16 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         let run = || {
             let _level = NestingLevel::enter();
             let cx = Task::new(thread, Epoch::first_of(context.region.id()));
-            self.run.run(&cx, context.region, Claims::new(&ticket.portion, context, &Cell::new(None)))
+            self.run.run(
+                &cx,
+                context.region,
+                Claims::new(
+                    &ticket.portion,
+                    context,
+                    slot.and(Some(member)).filter(|member| !member.is_wanted_by_thief()),
+                    &Cell::new(None),
+                ),
+            )
         };
         let own = if context.outside.is_some() { catch(run) } else { body::call_as_child(thread, ticket.site, run) };
         check_region(thread, member);

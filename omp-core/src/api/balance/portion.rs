@@ -9,9 +9,13 @@ use std::ops::Range;
 use super::LoopContext;
 use super::grid::{Cuts, Grid};
 use crate::policy::batch::BatchSize;
+use crate::raw::LocalMember;
 use crate::shim::relax;
 use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
 use crate::sys::clock;
+
+/// Fewer pieces cost little under the lock, and are likely to be long.
+const FEWEST_IN_BATCH: usize = 4;
 
 pub struct Portion {
     range: ChunkRange,
@@ -74,6 +78,8 @@ pub struct Claims<'a> {
     portion: &'a Portion,
     context: &'a LoopContext<'a>,
     has_batch: bool,
+    /// The owner, while its ticket may be private.
+    holder: Option<&'static LocalMember>,
     /// The latest piece, and the items that follow it.
     piece: u64,
     items: Range<usize>,
@@ -86,9 +92,14 @@ pub struct Claims<'a> {
 impl<'a> Claims<'a> {
     /// Each portion has one. `batches` is room for what it seldom needs, so that the rest can stay in registers.
     #[inline(always)]
-    pub fn new(portion: &'a Portion, context: &'a LoopContext, batches: &'a Cell<Option<(BatchSize, u64)>>) -> Self {
+    pub fn new(
+        portion: &'a Portion,
+        context: &'a LoopContext,
+        holder: Option<&'static LocalMember>,
+        batches: &'a Cell<Option<(BatchSize, u64)>>,
+    ) -> Self {
         let (items, step) = (context.grid.items(portion.cuts.all()), context.grid.step(&portion.cuts));
-        Self { portion, context, has_batch: false, piece: 0, items, step, batches }
+        Self { portion, context, has_batch: false, holder, piece: 0, items, step, batches }
     }
 
     /// The first unit of the stretch; or where each piece is one unit, the latest.
@@ -109,7 +120,8 @@ impl Portion {
     ) -> Option<(u64, bool)> {
         let mut sizes = BatchSize::default();
         let wanted = match batches.get() {
-            None => u64::MAX,
+            None if self.cuts.count >= FEWEST_IN_BATCH => u64::MAX,
+            None => 1,
             Some(_) if latest + 1 == self.cuts.count as u64 => return None,
             Some((known, first)) => {
                 sizes = known;
@@ -136,11 +148,13 @@ impl Iterator for Claims<'_> {
             return None;
         }
         match self.has_batch.then(|| portion.range.take(1)) {
-            Some(Ok(piece)) => self.piece = piece,
-            missed => {
+            Some(Ok(piece)) if self.holder.is_none_or(|holder| !holder.is_wanted_by_thief()) => self.piece = piece,
+            reached => {
+                // Answering a thief here spares it a fence, first for the ticket and then for the batch.
+                self.holder.take_if(|holder| holder.is_wanted_by_thief()).inspect(|holder| holder.close_deque());
+                let missed = reached.map(|(Ok(piece) | Err(piece))| piece);
                 self.has_batch = false;
-                (self.piece, self.has_batch) =
-                    portion.refill(self.batches, self.piece, missed.and_then(Result::err))?;
+                (self.piece, self.has_batch) = portion.refill(self.batches, self.piece, missed)?;
             }
         }
         let end = match self.step {

@@ -19,9 +19,9 @@ use crate::site::Site;
 struct Second<F, R> {
     /// Its `parent` points to the caller's context.
     half: Half,
-    done: AtomicBool,
     body: ManuallyDrop<F>,
     result: UnsafeCell<MaybeUninit<Result<R, PanicPayload>>>,
+    done: AtomicBool,
 }
 
 impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
@@ -41,7 +41,7 @@ impl<F: FnOnce(&Task) -> R, R> Second<F, R> {
     }
 
     /// # Safety
-    /// The caller has taken the half from the queue, and calls this once.
+    /// The caller has taken the half from the queue or never put it there, and calls this once.
     #[inline(always)]
     unsafe fn take_body(&self) -> F {
         // SAFETY: the caller's promise.
@@ -112,47 +112,24 @@ impl Task {
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, false, here());
-        }
-        self.join_plainly::<false, _, _>(a, b)
+        self.join_as::<false, _, _>(None, a, b)
     }
 
-    /// [`Self::join`] for a caller that may be a library's, and hold any lock. It waits only with the tasks of `b`.
+    /// [`Self::join`], at `site` if that is given. With `IS_APART` it waits only with the tasks of `b`, since its caller
+    /// may be a library's and hold any lock.
     #[inline(always)]
     #[track_caller]
-    pub(in crate::api) fn join_apart<A: Send, B: Send>(
+    pub(in crate::api) fn join_as<const IS_APART: bool, A: Send, B: Send>(
         &self,
+        site: Option<Site>,
         a: impl FnOnce(&Task) -> A + Send,
         b: impl FnOnce(&Task) -> B + Send,
     ) -> (A, B) {
-        if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, true, here());
-        }
-        self.join_plainly::<true, _, _>(a, b)
-    }
-
-    /// [`Self::join`] as the only construct of its task.
-    #[inline(always)]
-    pub(in crate::api) fn join_at<A: Send, B: Send>(
-        &self,
-        site: Site,
-        a: impl FnOnce(&Task) -> A + Send,
-        b: impl FnOnce(&Task) -> B + Send,
-    ) -> (A, B) {
-        if !self.has_plain_joins | (self.member().holds_lock()) {
-            return self.join_with_care(a, b, false, site);
-        }
-        self.join_plainly::<false, _, _>(a, b)
-    }
-
-    #[inline(always)]
-    fn join_plainly<const IS_APART: bool, A: Send, B: Send>(
-        &self,
-        a: impl FnOnce(&Task) -> A + Send,
-        b: impl FnOnce(&Task) -> B + Send,
-    ) -> (A, B) {
+        // A closure that a call takes by value is built in memory, and a wide copy of it then stalls on those stores.
         let (member, second) = (self.member(), Second::new(self, b));
+        if !self.has_plain_joins | member.holds_lock() {
+            return self.join_with_care(&mut Some(a), &second, IS_APART, site.unwrap_or(here()));
+        }
         // SAFETY: nothing unwinds before the half is done or taken back.
         let slot = unsafe { Half::push(second.as_half(), member) };
         let first = match catch(|| a(self)) {
@@ -176,16 +153,19 @@ impl Task {
     #[inline(never)]
     fn join_with_care<A, B, F: FnOnce(&Task) -> B>(
         &self,
-        a: impl FnOnce(&Task) -> A,
-        b: F,
+        a: &mut Option<impl FnOnce(&Task) -> A>,
+        second: &Second<F, B>,
         is_apart: bool,
         site: Site,
     ) -> (A, B) {
+        let a = a.take().expect("the caller has put it there");
         // Waiting would run other tasks, which might want the lock.
         if self.member().holds_lock() {
+            // SAFETY: it has not been queued.
+            let b = unsafe { second.take_body() };
             return both(catch(|| a(self)), catch(|| b(self)));
         }
-        let (thread, second, level) = (self.thread, Second::new(self, b), NestingLevel::enter());
+        let (thread, level) = (self.thread, NestingLevel::enter());
         Taskgroup::begin(thread, site);
         let (half, spec) = (second.as_half(), TaskSpec { semantics: Semantics::Rust, ..TaskSpec::PLAIN });
         // SAFETY: the taskgroup waits for the task, and nothing below unwinds before that.
