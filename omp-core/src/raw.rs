@@ -82,7 +82,7 @@ pub mod undeferred {
 /// Waiting for tasks.
 pub mod taskwait {
     pub use crate::task::depend::{submit_empty as for_dependences_nowait, wait as for_dependences};
-    pub use crate::task::taskwait::{for_subtree, help_team_until, help_until, wait, wait_fast};
+    pub use crate::task::taskwait::{as_taskgroup, for_subtree, help_team_until, help_until, wait, wait_fast};
 }
 
 /// `taskyield`.
@@ -92,7 +92,7 @@ pub mod taskyield {
 
 /// The initial task of a target region.
 pub mod initial {
-    pub use crate::team::initial::{limit_threads, run_task};
+    pub use crate::team::initial::{in_lent_team, limit_threads, run_task};
 }
 
 /// Where a thread runs.

@@ -17,7 +17,7 @@ pub struct ThreadFacts {
     /// `omp_get_level()`.
     pub level: u32,
     /// `omp_get_thread_num()`.
-    pub thread_num: u32,
+    pub thread_num: i32,
     /// `omp_get_num_threads()`.
     pub num_threads: u32,
     /// `omp_get_ancestor_thread_num(level - 1)`, which is -1 outside any region.

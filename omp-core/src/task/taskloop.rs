@@ -54,6 +54,11 @@ pub trait TaskloopBody: Send + Sync {
     /// Returns a new task for these iterations.
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, is_last: bool) -> NewTask;
 
+    /// [`FOR_POOL`](pool::FOR_POOL), if free agents may run its tasks.
+    fn pool_flag(&self) -> TaskFlags {
+        TaskFlags::empty()
+    }
+
     /// Runs each of these as a task, immediately. No tool is attached, and nothing is cancelled.
     #[inline(always)]
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
@@ -169,7 +174,8 @@ impl Taskloop {
     /// Creates a loop's tasks. Any taskgroup around them is the caller's concern.
     pub fn spawn<B: TaskloopBody>(thread: &'static Thread, taskloop: Taskloop, body: B, site: Site) {
         let _entered = report::enter(thread, site);
-        let threads = thread.team().seats();
+        let has_guests = !body.pool_flag().is_empty() || thread.task().flags().contains(pool::WITH_DESCENDANTS);
+        let threads = if has_guests { thread.team().seats() } else { thread.team().size() };
         let plan = TaskloopPlan::new(taskloop.trips, taskloop.task_size, threads);
         report::work(thread, WorkKind::Taskloop, Endpoint::Begin, plan.trips, site);
         let is_plain =
@@ -238,12 +244,13 @@ impl Taskloop {
     }
 
     fn new_ticket<B: TaskloopBody>(thread: &'static Thread, ticket: Ticket<B>) -> NewTask {
+        let spec = TaskSpec { clauses: ticket.shared.body.pool_flag(), ..TaskSpec::PLAIN };
         let body = move |thread, _, action| {
             if action == Action::Run {
                 Taskloop::run_ticket(thread, ticket);
             }
         };
         // SAFETY: the loop's body is `Send` and `Sync`, and can make tasks for as long as the loop has any.
-        unsafe { NewTask::with_closure(thread, TaskSpec::PLAIN, body) }
+        unsafe { NewTask::with_closure(thread, spec, body) }
     }
 }

@@ -45,9 +45,15 @@ pub fn help_until(thread: &'static Thread, done: impl Fn() -> bool) {
 pub fn help_team_until(thread: &'static Thread, done: impl Fn() -> bool) {
     // A search would close the deques of threads that are about to finish.
     if !wait::spin_briefly(thread, Polling::Eager, None, &done) {
-        let wait = WaitSpec::in_barrier(ThreadState::WaitBarrierImplementation);
+        let wait = WaitSpec::in_barrier(ThreadState::WaitTaskgroup);
         wait::in_phase(thread, wait, thread.member().phase(), done);
     }
+}
+
+/// Shows `wait` to a tool as a taskgroup. A `taskwait` would claim to cover the current task's earlier children.
+#[inline(always)]
+pub fn as_taskgroup(thread: &'static Thread, site: Site, wait: impl FnOnce()) {
+    report::sync_region(thread, SyncKind::Taskgroup, site, wait);
 }
 
 /// Waits for all descendants of the current task, and tells no tool.

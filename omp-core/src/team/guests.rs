@@ -19,7 +19,7 @@ const TARGET_AGENTS: u32 = 8;
 #[derive(Default)]
 pub(crate) struct Guests {
     /// It changes only while there is no seat.
-    first: AtomicU32,
+    pub first: AtomicU32,
     /// How many guests it takes at one time. It changes under the lock.
     admitted: AtomicU32,
     /// How many agents the pool may have at work, for one of them to be sent here.

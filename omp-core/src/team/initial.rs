@@ -2,11 +2,14 @@
 //!
 //! Each has a team of one in which levels start again at zero, and is a contention group of its own.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use omp_ompt::{Endpoint, TaskFlags};
 
 use super::{LocalMember, Rank, Team, TeamKind, join};
 use crate::icv::Icvs;
 use crate::settings;
+use crate::task::taskwait;
 use crate::thread::Thread;
 use crate::workshare::Workshare;
 
@@ -16,6 +19,29 @@ pub fn run_task(thread: &'static Thread, body: impl FnOnce()) {
     enter(thread, member, settings::get().icvs, TaskFlags::INITIAL);
     body();
     leave(thread);
+}
+
+/// Runs the body of the current task, a deferred target task, in a team of one. The program may call its region right
+/// there, and a loop or a barrier in that must not bind to the task's own team, where this thread may be a guest.
+///
+/// The task stays the current one, since an offload library reports its events for it.
+pub fn in_lent_team(thread: &'static Thread, body: impl FnOnce()) {
+    let (task, outer) = (thread.task(), thread.member());
+    let member = outer.initial_team(Rank::ALONE);
+    member.assign_thread(Some(thread));
+    member.start_region(member.next_region(), Some(task.share()), thread.icvs());
+    member.placement.set(outer.placement());
+    member.team.data.set(outer.team.data.get());
+    member.team.is_lent.store(true, Relaxed);
+    thread.member.set(member);
+    body();
+    Workshare::close(thread);
+    taskwait::for_subtree(thread);
+    member.close_deque();
+    member.workshare.clear();
+    member.team.reset_if_used();
+    thread.member.set(outer);
+    member.team.is_lent.store(false, Relaxed);
 }
 
 /// Applies the `thread_limit` clause of a target construct to the current task. Zero changes nothing.

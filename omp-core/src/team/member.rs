@@ -36,7 +36,7 @@ pub struct SharedMember {
     /// The thread number.
     pub num: u32,
     /// See [`Self::thread_num`]. Relaxed: its own thread writes it.
-    thread_num: AtomicI32,
+    pub(crate) thread_num: AtomicI32,
     /// In a league's carrier, the number of the team that it is running. Relaxed: it is only for tools.
     pub(super) league_team: AtomicU32,
     pub(crate) thread: AtomicPtr<SharedThread>,

@@ -80,9 +80,9 @@ pub fn describe(thread: &Thread, format: &str) -> String {
         team_num: rank.num,
         num_teams: rank.of,
         level: team.level,
-        thread_num: member.num,
+        thread_num: member.thread_num(),
         num_threads: team.size(),
-        ancestor_thread_num: team.parent.filter(|_| team.level > 0).map_or(-1, |parent| parent.num as i32),
+        ancestor_thread_num: team.parent.filter(|_| team.level > 0).map_or(-1, |parent| parent.thread_num()),
     };
     affinity::format(format, &facts)
 }

@@ -52,9 +52,11 @@ pub struct Team {
     // Written only when they change, so that they stay in every member's cache.
     pub(crate) size: AtomicU32,
     /// One more than the number of its last seat for a guest; zero if it has none.
-    pub(super) seats_end: AtomicU32,
+    pub(crate) seats_end: AtomicU32,
     /// See [`super::open`]. It is set before any other thread knows of the team.
-    pub(super) is_open: AtomicBool,
+    pub(crate) is_open: AtomicBool,
+    /// Whether it is lent to a target task, and so is no region to tools. Relaxed: its own thread writes it.
+    pub(crate) is_lent: AtomicBool,
     pub(crate) member_list: AtomicPtr<MemberList>,
     pub(super) setup: SetupCell,
     /// Only an initial team has a position in a league.
@@ -82,7 +84,7 @@ pub struct Team {
     /// In a league's carrier: how many teams have started to reduce, or have ended.
     pub(super) arrived_teams: AtomicU32,
     pub(super) inner_sizes: thread_counts::InnerSizes,
-    pub(super) guests: Guests,
+    pub(crate) guests: Guests,
     pub(crate) data: Data,
 }
 
@@ -135,11 +137,12 @@ impl Team {
                 settings.num_threads.get(level as usize).copied(),
                 settings.proc_bind.get(level as usize).copied(),
             ),
-            is_nested: parent.is_some_and(|member| member.team.parent.is_some()),
+            is_nested: parent.is_some_and(|member| member.team.parent.is_some() || member.num > 0),
             has_few_cpus: settings.usable_cpus <= FLAT,
             size: AtomicU32::new(1),
             seats_end: AtomicU32::new(0),
             is_open: AtomicBool::new(false),
+            is_lent: AtomicBool::new(false),
             rank: FrozenCell::new(Rank::ALONE),
             device: AtomicU32::new(0),
             member_list: AtomicPtr::default(),
