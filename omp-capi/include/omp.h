@@ -140,6 +140,10 @@ typedef enum omp_control_tool_result_t {
   omp_control_tool_ignored = 1,
 } omp_control_tool_result_t;
 
+typedef enum omp_special_thread_t {
+  omp_unassigned_thread = -2,
+} omp_special_thread_t;
+
 typedef enum omp_special_device_t {
   omp_initial_device = -1,
   omp_invalid_device = -4,
@@ -223,6 +227,10 @@ extern void omp_set_teams_thread_limit(int limit);
 extern int omp_in_final(void);
 
 extern int omp_in_explicit_task(void);
+
+extern int omp_is_free_agent(void);
+
+extern int omp_ancestor_is_free_agent(int level);
 
 extern int omp_get_max_task_priority(void);
 

@@ -5,14 +5,15 @@ use std::process::Command;
 
 use omp_testkit::*;
 
-use crate::{FOLDER, INCLUDE, assert_says, resolved_events};
+use crate::{FOLDER, INCLUDE, OVERLAP, assert_says, resolved_events};
 
 const ON_CPUS: (&str, &str) = ("OMPX_CPU_DEVICES", "2");
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let on_cpus: [(&str, fn()); 3] = [
+    let on_cpus: [(&str, fn()); 4] = [
         ("gccs_map_kinds_work_on_cpu_devices", on_cpu_devices),
         ("gcc_has_cpu_devices_only_if_they_are_asked_for", asking),
+        ("gccs_nowait_regions_overlap_on_cpu_devices", || _ = succeed(build(OVERLAP, &[]).command().envs([ON_CPUS]))),
         ("gccs_events_point_at_their_source_lines", events),
     ];
     let on_gpus: [(&str, fn()); 4] = [

@@ -11,12 +11,13 @@ use omp_testkit::*;
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
 /// Where `check.h` is.
 const INCLUDE: &str = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../omp-capi/tests/programs");
+const OVERLAP: &str = "../../../omp-capi/tests/programs/target/nowait_overlaps_outside_regions.c";
 const NVIDIA_GPU: u16 = 190;
 const AMD_GPU: u16 = 224;
 const VAX: u16 = 75;
 
 fn main() {
-    let tests: [(&str, fn()); 15] = [
+    let tests: [(&str, fn()); 16] = [
         ("data_is_mapped_as_the_clauses_say", || passes("mapping.c", &["-fopenmp-extensions"])),
         ("objects_and_lambdas_lead_to_device_copies", || passes("objects.cpp", &[])),
         ("constructs_under_way_together_see_whole_copies", || passes("traffic.c", &[])),
@@ -24,6 +25,7 @@ fn main() {
         ("a_program_that_names_only_the_offload_library_gets_the_runtime", names_no_runtime),
         ("unified_shared_memory_is_not_copied", || passes("shared_memory.c", &[])),
         ("devices_tasks_and_routines_follow_the_settings", devices),
+        ("nowait_regions_overlap_with_either_library", overlap),
         ("mistakes_are_reported_with_their_variable_and_line", mistakes),
         ("strided_updates_move_the_right_elements_or_are_refused", strided),
         ("gpu_code_and_foreign_code_never_run_on_the_cpu_in_silence", foreign_images),
@@ -72,6 +74,14 @@ fn devices() {
     succeed(program.command().arg("0").env("OMP_TARGET_OFFLOAD", "Disabled"));
     let none_but_mandatory = [("OMPX_CPU_DEVICES", "0"), ("OMP_TARGET_OFFLOAD", "mandatory")];
     assert_says(program.command().arg("0").envs(none_but_mandatory), 1, &["mandatory"]);
+}
+
+fn overlap() {
+    let program = build(OVERLAP, &[]);
+    succeed(program.command().env("OMP_TARGET_OFFLOAD", "mandatory"));
+    succeed(program.command().env("OMP_TARGET_OFFLOAD", "disabled"));
+    program.keep_llvm_offload_library();
+    succeed(program.command().env("OMP_TARGET_OFFLOAD", "mandatory").arg("without a fork or a pause"));
 }
 
 fn mistakes() {

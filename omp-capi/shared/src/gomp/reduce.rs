@@ -46,7 +46,7 @@ impl Reductions {
             let Ok(block) = std::alloc::Layout::from_size_align(block_size, align) else {
                 fatal("a task reduction is too large.")
             };
-            Copies::new(items, block, thread.team().size())
+            Copies::new(items, block, thread.team().seats())
         }
     }
 

@@ -77,9 +77,9 @@ unsafe fn move_data(kind: Kind, device: c_int, arrays: Arrays, flags: u32, depen
 /// # Safety
 /// `depend` is null or the compiler's array.
 unsafe fn submit(task: TargetTask, depend: *const usize, site: Site) {
-    let is_deferrable = task.is_deferrable();
+    let timing = task.timing();
     // SAFETY: the caller's promise.
-    unsafe { with_dependences(depend, |list| submit_target_task(|thread| task.run(thread), is_deferrable, list, site)) }
+    unsafe { with_dependences(depend, |list| submit_target_task(|thread| task.run(thread), timing, list, site)) }
 }
 
 /// # Safety

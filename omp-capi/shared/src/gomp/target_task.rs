@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::abi::{list, thread};
 use crate::entry::caller;
+use crate::offload::Timing;
 
 #[derive(Clone, Copy)]
 pub struct Device {
@@ -73,8 +74,13 @@ impl TargetTask {
         Self { region, ..self }
     }
 
-    pub fn is_deferrable(&self) -> bool {
-        self.is_deferrable
+    pub fn timing(&self) -> Timing {
+        match self.device {
+            _ if !self.is_deferrable => Timing::Undeferred,
+            // On the host libgomp runs them in turn, and programs count on it.
+            None => Timing::Deferred,
+            Some(_) => Timing::Overlapped,
+        }
     }
 
     /// # Safety

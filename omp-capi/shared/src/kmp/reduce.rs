@@ -60,7 +60,7 @@ unsafe fn register<'a>(inputs: impl Iterator<Item = (usize, usize, &'a InputRest
         })
     });
     // SAFETY: each copy has its variable's size, and the functions are the compiler's for that variable.
-    let copies = Arc::new(unsafe { Copies::new(items, block, thread.team().size()) });
+    let copies = Arc::new(unsafe { Copies::new(items, block, thread.team().seats()) });
     let handle = Arc::as_ptr(&copies);
     Copies::register(thread, copies);
     handle

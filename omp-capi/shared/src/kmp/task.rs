@@ -1,10 +1,11 @@
 //! Explicit tasks. A task's payload is the compiler's `kmp_task_t` with its private variables, then its shared ones.
 
 use omp_core::ompt::TaskFlags;
+use omp_core::raw::agents::{self, FOR_POOL, PoolWork};
 use omp_core::raw::call::{self, TaskRoutine};
 use omp_core::raw::{
-    Action, LocalTask, NewTask, RunningTask, Start, TaskRef, TaskSpec, Taskgroup, Thread, spawn, taskwait, taskyield,
-    undeferred,
+    Action, LocalTask, NewTask, RunningTask, Start, TaskRef, TaskSpec, Taskgroup, Thread, initial, spawn, taskwait,
+    taskyield, undeferred,
 };
 use omp_core::site::Site;
 
@@ -20,6 +21,8 @@ const HAS_DESTRUCTORS: u8 = 0x08;
 const PROXY: u8 = 0x10;
 const HAS_PRIORITY: u8 = 0x20;
 pub(super) const DETACHABLE: u8 = 0x40;
+/// `threadset(omp_pool)`.
+const IN_POOL: u8 = 0x80;
 
 /// The start of `kmp_task_t`. The last two fields are there only if the flags say so.
 #[repr(C)]
@@ -65,7 +68,7 @@ impl KmpTask {
     /// Whether it needs nothing but a call of its routine.
     #[inline(always)]
     fn is_plain(self) -> bool {
-        self.record().tag().get() & !(FINAL | MERGEABLE) == TIED
+        self.record().tag().get() & !(FINAL | MERGEABLE | IN_POOL) == TIED
     }
 
     pub fn has_destructors_or_priority(self) -> bool {
@@ -140,6 +143,12 @@ pub(super) unsafe fn run(thread: &'static Thread, task: RunningTask, action: Act
     }
 }
 
+/// [`run`] for a target task that a free agent may take.
+unsafe fn run_target(thread: &'static Thread, task: RunningTask, action: Action) {
+    // SAFETY: the caller's promise.
+    initial::in_lent_team(thread, || unsafe { run(thread, task, action) });
+}
+
 /// The arguments of `__kmpc_omp_task_alloc`.
 #[derive(Clone, Copy)]
 struct Request {
@@ -208,6 +217,24 @@ pub(super) fn allocate(
     }
 }
 
+/// [`allocate`] for a task that asks for free agents.
+#[inline(never)]
+pub(super) fn allocate_for_pool(
+    work: PoolWork,
+    flags: u8,
+    task_size: usize,
+    shareds_size: usize,
+    routine: Option<TaskRoutine>,
+) -> KmpTask {
+    let (thread, request) = (thread(), Request::new(flags, task_size, shareds_size, routine));
+    let mut clauses = request.clauses() | agents::flag_for(thread, work);
+    clauses.set(TaskFlags::TARGET, work == PoolWork::Target);
+    let body = if clauses.contains(TaskFlags::TARGET | FOR_POOL) { run_target } else { run };
+    let spec = TaskSpec { clauses, ..TaskSpec::PLAIN };
+    // SAFETY: `fill` writes the header that `run` reads.
+    request.fill(unsafe { NewTask::allocate(thread, spec, request.payload_len(), body) })
+}
+
 #[inline(always)]
 fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
     // SAFETY: the task is new, or is running on this thread.
@@ -222,6 +249,9 @@ fn submit(thread: &'static Thread, task: KmpTask, site: Site) {
 
 entry! {
     fn __kmpc_omp_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize, routine: Option<TaskRoutine>) -> KmpTask {
+        if flags as u8 & IN_POOL != 0 {
+            return allocate_for_pool(PoolWork::Task, flags as u8, task_size, shareds_size, routine);
+        }
         allocate(TaskFlags::empty(), flags as u8, task_size, shareds_size, routine)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use omp_core::ompt::TaskFlags;
 use omp_core::raw::{
-    NewTask, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, partition, spawn,
+    NewTask, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, agents, partition, spawn,
 };
 use omp_core::site::Site;
 
@@ -55,6 +55,10 @@ impl TaskloopBody for Pattern {
         self.copy(thread, iterations, is_last).prepared()
     }
 
+    fn pool_flag(&self) -> TaskFlags {
+        self.clauses & agents::FOR_POOL
+    }
+
     #[inline(always)]
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
         for task in tasks.map(|(iterations, is_last)| self.copy(thread, iterations, is_last)) {
@@ -86,11 +90,12 @@ struct Call {
     duplicate: Option<Duplicate>,
 }
 
-fn task_size(clause: i32, amount: u64, is_strict: bool) -> TaskloopSize {
+fn task_size(task: KmpTask, clause: i32, amount: u64, is_strict: bool) -> TaskloopSize {
     match clause {
         1 if is_strict => TaskloopSize::StrictGrainsize(amount),
         1 => TaskloopSize::Grainsize(amount),
         2 => TaskloopSize::Tasks(amount),
+        _ if task.record().flags().contains(agents::FOR_POOL) => TaskloopSize::Default,
         // What libomp makes of it. That decides which iterations share a `firstprivate` copy.
         _ => TaskloopSize::Tasks(10 * u64::from(thread().team().size())),
     }
@@ -122,13 +127,13 @@ fn taskloop(Call { task, is_deferred, bounds, step, is_grouped, task_size, dupli
 entry! {
     fn __kmpc_taskloop(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
             step: i64, nogroup: i32, clause: i32, amount: u64, duplicate: Option<Duplicate>) {
-        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(clause, amount, false));
+        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(task, clause, amount, false));
         taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, task_size, duplicate }, site);
     }
 
     fn __kmpc_taskloop_5(site; _loc: Loc, _id: i32, task: KmpTask, condition: i32, first: *const u64, last: *const u64,
             step: i64, nogroup: i32, clause: i32, amount: u64, strict: i32, duplicate: Option<Duplicate>) {
-        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(clause, amount, strict != 0));
+        let (is_deferred, is_grouped, task_size) = (condition != 0, nogroup == 0, task_size(task, clause, amount, strict != 0));
         taskloop(Call { task, is_deferred, bounds: [first, last], step, is_grouped, task_size, duplicate }, site);
     }
 }

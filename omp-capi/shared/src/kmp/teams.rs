@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::ffi::c_void;
 
 use omp_core::ompt::TaskFlags;
-use omp_core::raw::{League, TeamsClauses, call::TaskRoutine, initial};
+use omp_core::raw::{League, TeamsClauses, agents::PoolWork, call::TaskRoutine, initial};
 use omp_core::settings;
 
 use super::Loc;
 use super::fork::with_job;
-use super::task::{DETACHABLE, KmpTask, allocate};
+use super::task::{DETACHABLE, KmpTask, allocate, allocate_for_pool};
 use crate::abi::thread;
 
 thread_local! {
@@ -41,10 +41,11 @@ entry! {
         initial::limit_threads(thread(), limit.max(0) as u32);
     }
 
+    /// Compilers call it only for `nowait`. A GPU's work overlaps through its own queues, and needs no free agent.
     fn __kmpc_omp_target_task_alloc(_loc: Loc, _id: i32, flags: u32, task_size: usize, shareds_size: usize,
             routine: Option<TaskRoutine>, _device: i64) -> KmpTask {
         if !crate::offload::has_gpus() {
-            return allocate(TaskFlags::TARGET, flags as u8, task_size, shareds_size, routine);
+            return allocate_for_pool(PoolWork::Target, flags as u8, task_size, shareds_size, routine);
         }
         let task = allocate(TaskFlags::TARGET, flags as u8 | DETACHABLE, task_size, shareds_size, routine);
         task.unsubmitted().allow_late_detach();

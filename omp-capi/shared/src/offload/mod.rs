@@ -8,6 +8,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
 use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
+use omp_core::raw::agents::{self, PoolWork};
 use omp_core::raw::{Action, NewTask, TaskSpec, Thread, spawn};
 use omp_core::site::Site;
 
@@ -124,9 +125,25 @@ pub fn is_host(device: c_int) -> bool {
     device == INITIAL_DEVICE || device == num_devices()
 }
 
+/// When a target task runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    /// Before its creator goes on.
+    Undeferred,
+    /// As any task of its team would.
+    Deferred,
+    /// Also beside its creator, if that is alone in its team.
+    Overlapped,
+}
+
 /// Runs `body` as a target task, once its dependences are met.
-pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dependences: &[Dependence], site: Site) {
-    let (thread, timing) = (thread(), if nowait { TaskFlags::empty() } else { TaskFlags::UNDEFERRED });
+pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, timing: Timing, dependences: &[Dependence], site: Site) {
+    let thread = thread();
+    let flags = match timing {
+        Timing::Undeferred => TaskFlags::UNDEFERRED,
+        Timing::Overlapped if !has_gpus() => agents::flag_for(thread, PoolWork::Target),
+        _ => TaskFlags::empty(),
+    };
     let run = move |thread, _, action| {
         if action == Action::Run {
             body(thread);
@@ -134,9 +151,9 @@ pub fn submit_target_task<F: FnOnce(&'static Thread)>(body: F, nowait: bool, dep
     };
     // SAFETY: the body owns its copies of what the program passed, which any thread may use.
     let task = unsafe {
-        NewTask::with_closure(thread, TaskSpec { clauses: TaskFlags::TARGET | timing, ..TaskSpec::PLAIN }, run)
+        NewTask::with_closure(thread, TaskSpec { clauses: TaskFlags::TARGET | flags, ..TaskSpec::PLAIN }, run)
     };
-    if nowait && has_gpus() {
+    if timing != Timing::Undeferred && has_gpus() {
         task.allow_late_detach();
     }
     spawn::submit(thread, task, dependences, site);

@@ -10,7 +10,7 @@ use omp_core::raw::{TaskRef, call, offload, spawn};
 use omp_core::settings::{self, TargetOffload};
 use omp_core::{affinity, message};
 
-use super::{HAS_GPUS, adopt, gcc, meet_llvms_library, submit_target_task};
+use super::{HAS_GPUS, Timing, adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};
 use crate::entry::site;
 use crate::kmp::depend::Lists;
@@ -118,7 +118,7 @@ unsafe extern "C" fn defer(caller: Caller, body: Deferred, data: *mut c_void, ob
         // SAFETY: the program passes that many objects.
         count => unsafe { Lists::of_objects(list(objects, count)) },
     };
-    submit_target_task(run, true, &dependences, site(caller));
+    submit_target_task(run, Timing::Deferred, &dependences, site(caller));
 }
 
 extern "C" fn announce_gpus() {

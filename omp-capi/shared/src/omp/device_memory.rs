@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use omp_abi::rectangle::Runs;
 use omp_core::site::Site;
 
-use crate::offload::{AFTER_ALL_OBJECTS, gcc, is_host, submit_target_task};
+use crate::offload::{AFTER_ALL_OBJECTS, Timing, gcc, is_host, submit_target_task};
 
 /// Zero if `succeeded`.
 fn status(succeeded: bool) -> c_int {
@@ -15,7 +15,11 @@ fn status(succeeded: bool) -> c_int {
 
 /// Does `work` after the tasks that `object_count` depend objects may name, and before later ones.
 fn in_order(object_count: c_int, work: impl FnOnce()) {
-    if object_count > 0 { submit_target_task(|_| work(), true, &[AFTER_ALL_OBJECTS], Site::default()) } else { work() }
+    if object_count > 0 {
+        submit_target_task(|_| work(), Timing::Deferred, &[AFTER_ALL_OBJECTS], Site::default())
+    } else {
+        work()
+    }
 }
 
 /// # Safety

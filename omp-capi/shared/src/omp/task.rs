@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use omp_core::raw::TaskRef;
 use omp_core::settings;
 
+use super::team::ancestor;
 use crate::abi::thread;
 
 routines! {
@@ -14,6 +15,14 @@ routines! {
 
     fn omp_in_explicit_task() -> c_int {
         thread().task().is_explicit().into()
+    }
+
+    fn omp_is_free_agent() -> c_int {
+        thread().member().is_free_agent().into()
+    }
+
+    fn omp_ancestor_is_free_agent + _8_(level: c_int) -> c_int {
+        ancestor(level).is_some_and(|member| member.is_free_agent()).into()
     }
 
     fn omp_get_max_task_priority() -> u32 {

@@ -11,13 +11,13 @@ use crate::abi::thread;
 /// `omp_sched_monotonic`.
 const MONOTONIC: u32 = 1 << 31;
 
-fn ancestor(level: c_int) -> Option<&'static SharedMember> {
+pub(super) fn ancestor(level: c_int) -> Option<&'static SharedMember> {
     thread().member().ancestor(level.try_into().ok()?)
 }
 
 routines! {
-    fn omp_get_thread_num | __kmpc_bound_thread_num() -> u32 {
-        thread().member().num
+    fn omp_get_thread_num | __kmpc_bound_thread_num() -> c_int {
+        thread().member().thread_num()
     }
 
     fn omp_get_num_threads | __kmpc_bound_num_threads() -> u32 {
@@ -49,7 +49,7 @@ routines! {
     }
 
     fn omp_get_ancestor_thread_num | ompc_get_ancestor_thread_num + _8_(level: c_int) -> c_int {
-        ancestor(level).map_or(-1, |member| member.num as c_int)
+        ancestor(level).map_or(-1, SharedMember::thread_num)
     }
 
     fn omp_get_team_size | ompc_get_team_size + _8_(level: c_int) -> c_int {

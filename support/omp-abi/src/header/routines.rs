@@ -41,6 +41,8 @@ declare! {
     // Tasks
     pub fn omp_in_final() -> c_int;
     pub fn omp_in_explicit_task() -> c_int;
+    pub fn omp_is_free_agent() -> c_int;
+    pub fn omp_ancestor_is_free_agent(level: c_int) -> c_int;
     pub fn omp_get_max_task_priority() -> c_int;
     pub fn omp_fulfill_event(event: omp_event_handle_t);
 

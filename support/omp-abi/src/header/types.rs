@@ -65,6 +65,11 @@ pub enum omp_control_tool_result_t {
 }
 
 #[repr(C)]
+pub enum omp_special_thread_t {
+    omp_unassigned_thread = -2,
+}
+
+#[repr(C)]
 pub enum omp_special_device_t {
     omp_initial_device = -1,
     omp_invalid_device = -4,

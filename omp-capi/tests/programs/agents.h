@@ -1,0 +1,18 @@
+// For the tests of free agents. The compiler's header and library may lack these routines.
+#pragma once
+#include "process.h"
+#include "meeting.h"
+
+__attribute__((weak)) int omp_is_free_agent(void);
+__attribute__((weak)) int omp_ancestor_is_free_agent(int level);
+// Their Fortran spellings.
+__attribute__((weak)) int omp_is_free_agent_(void);
+__attribute__((weak)) int omp_ancestor_is_free_agent_(const int *level);
+
+enum { UNASSIGNED = -2 };
+
+// Returns once `size` callers are in it together.
+static inline void meet(int *arrived, int size) {
+  bump(arrived);
+  sleep_until(arrived, size);
+}
