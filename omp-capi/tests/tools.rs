@@ -36,6 +36,7 @@ fn main() {
         with(Compiler::Gcc, "legacy_entries_give_exact_events", |compiler| {
             assert_checked(&mut build(&source("legacy_entries.c"), compiler).command());
         }),
+        with(Compiler::Clang, "free_agents_give_exact_events", free_agents_give_exact_events),
         with(Compiler::Clang, "a_rust_tool_loads_here_and_in_libomp", a_rust_tool_loads_here_and_in_libomp),
         with(Compiler::Clang, "two_tools_share_through_the_multiplexer", two_tools_share_through_the_multiplexer),
         with(Compiler::Clang, "late_code_from_gcc_brings_one_warning", late_code_from_gcc_brings_one_warning),
@@ -88,6 +89,13 @@ fn long_work_is_shared_under_a_tool(compiler: Compiler) {
     }
 }
 
+fn free_agents_give_exact_events(compiler: Compiler) {
+    let program = Program::build(source("free_agents.c"), compiler, &["-w", "-fopenmp-version=60"]);
+    assert_checked(program.command().env("OMP_NUM_THREADS", "3"));
+    let program = build(&source("../programs/target/nowait_overlaps_outside_regions.c"), compiler);
+    assert_checked(program.command().arg("without a fork or a pause"));
+}
+
 fn fortran_gives_exact_events(compiler: Compiler) {
     for name in ["parallel/fortran_constructs", "fortran/loops_of_any_length", "fortran/tasks_and_synchronization"] {
         assert_checked(&mut build(&source(&format!("../programs/{name}.f90")), compiler).command());
@@ -132,7 +140,8 @@ fn distribute_is_told_from_a_loop(compiler: Compiler) {
 }
 
 fn archer_reports_only_real_races() {
-    let program = Program::build(source("archer.c"), Compiler::Clang, &["-g", "-O1", "-fsanitize=thread"]);
+    let program =
+        Program::build(source("archer.c"), Compiler::Clang, &["-g", "-O1", "-fsanitize=thread", "-fopenmp-version=60"]);
     let run = |threads: &str| {
         let mut command = program.command();
         command.env("OMP_TOOL_LIBRARIES", ARCHER).env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1");

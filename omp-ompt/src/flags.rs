@@ -39,6 +39,9 @@ bitflags! {
         const INVOKER_PROGRAM = 0x1;
         /// The runtime calls it.
         const INVOKER_RUNTIME = 0x2;
+        /// This runtime's own: the workers are free agents. Each thread number but 0 may begin and end any number of
+        /// implicit tasks, or none, and only the primary thread has the closing barrier.
+        const OPEN = 0x1000_0000;
         /// A `teams` region.
         const LEAGUE = 0x4000_0000;
         /// A `parallel` region.

@@ -22,11 +22,14 @@ pub struct TaskInfo<'a> {
     pub live_frame: &'a FrameCell,
     /// The data word of its parallel region.
     pub region: &'a Data,
-    /// The number, in that region's team, of the thread that runs it.
+    /// The number, in that region's team, of the thread that runs it; or [`Self::UNASSIGNED`].
     pub thread_num: usize,
 }
 
 impl<'a> TaskInfo<'a> {
+    /// The thread number of a free agent, which is not in the task's team: C's `omp_unassigned_thread`.
+    pub const UNASSIGNED: usize = -2_isize as usize;
+
     /// Describes a task as it is now.
     #[inline]
     pub fn new(flags: TaskFlags, data: &'a Data, frame: &'a FrameCell, region: &'a Data, thread_num: usize) -> Self {

@@ -235,6 +235,8 @@ enums! {
         WorkParallel = 0x001,
         /// Combining a reduction.
         WorkReduction = 0x002,
+        /// Running a task as a free agent, for a team that it is not in. From OpenMP 6.0.
+        WorkFreeAgent = 0x003,
         /// At a barrier of unknown origin. Deprecated by OpenMP 5.1.
         WaitBarrier = 0x010,
         /// At the end of a parallel region.

@@ -106,9 +106,27 @@ static void tasks(int has_race) {
   }
 }
 
+// The counter is relaxed, so it only keeps the creator from running the tasks itself.
+static void free_agents(void) {
+  static int ended;
+  for (int round = 1; round <= 10; round++) {
+    value++;
+#pragma omp target nowait map(value, ended) depend(inout : value)
+    value++, __atomic_fetch_add(&ended, 1, __ATOMIC_RELAXED);
+#pragma omp task threadset(omp_pool) depend(in : value)
+    other = value, __atomic_fetch_add(&ended, 1, __ATOMIC_RELAXED);
+#pragma omp task depend(inout : value)
+    value += other % 2;
+    while (__atomic_load_n(&ended, __ATOMIC_RELAXED) < 2 * round) sched_yield();
+#pragma omp taskwait
+    other++;
+  }
+}
+
 int main(int argc, char **argv) {
   barriers_and_worksharing();
   mutexes();
   reductions();
+  free_agents();
   tasks(argc > 1);
 }

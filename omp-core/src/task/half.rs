@@ -12,8 +12,8 @@ use crate::mode;
 use crate::site::Site;
 use crate::sync::children::ALIVE;
 use crate::team::LocalMember;
-use crate::thread::Thread;
 use crate::thread::wait::{Runs, WaitSpec};
+use crate::thread::{Thread, report};
 
 /// The flag of a task that is made of a half. Like those of [`super::pool`], it is not one of OMPT's.
 const HALF: TaskFlags = TaskFlags::from_bits_retain(1 << 18);
@@ -91,7 +91,10 @@ pub(super) fn adopt(thread: &'static Thread, half: NonNull<Half>, parent: TaskRe
     if mode::is_traced() {
         // Tools never saw it queued, so to them this thread creates it.
         // SAFETY: the promise made to `push`.
-        spawn::report_creation(thread, &task, &[], unsafe { half.cast::<SitedHalf>().as_ref().site.read() });
+        let (site, waiting) = (unsafe { half.cast::<SitedHalf>().as_ref().site.read() }, thread.waiting.take());
+        let _entered = report::enter(thread, site);
+        spawn::report_creation(thread, &task, &[], site);
+        thread.waiting.set(waiting);
     }
     task
 }

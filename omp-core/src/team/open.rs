@@ -45,7 +45,7 @@ pub fn begin(thread: &'static Thread, size: u32, site: Site) {
     primary.assign_thread(Some(thread));
     if team.setup().traced {
         team.own.region.fetch_add(2, Relaxed);
-        fork::report_fork(thread, primary, size, ParallelFlags::INVOKER_RUNTIME, site);
+        fork::report_fork(thread, primary, size, ParallelFlags::INVOKER_RUNTIME | ParallelFlags::OPEN, site);
     }
     primary.implicit_task().suspend(thread.recorded_task());
     enter(thread, primary);
@@ -171,7 +171,10 @@ impl Attendance {
             team.member(0).implicit_children().add_shared(ALIVE);
             self.is_reported = true;
         }
+        // An idle thread shows a tool no task.
+        let idle = thread.waiting.take();
         enter(thread, member);
+        thread.waiting.set(idle);
     }
 
     /// The guest has run out of work.

@@ -32,6 +32,8 @@ pub(super) use rest::rest;
 
 /// How long the last step of a free agent's task may take, after that task is seen to have completed.
 const AGENTS_LAST_STEP: Duration = Duration::from_millis(10);
+/// The same on a crowded machine. It is for where a tool would miss the agent's last events.
+const AGENTS_SLOWEST_STEP: Duration = Duration::from_millis(250);
 
 struct WorkerPool {
     idle_workers: Vec<&'static SharedThread>,
@@ -243,6 +245,7 @@ pub(crate) fn let_process_end(is_main_thread: bool) {
 /// Ends the idle workers as far as a tool can tell, and those of `thread`, which is outside any region. They live on,
 /// since the program may still need their `threadprivate` data, or its statics may be gone.
 pub(crate) fn report_end_of_workers(thread: Option<&Thread>) {
+    agents::recall(AGENTS_SLOWEST_STEP);
     order_idle_workers(thread, Order::ReportEnd);
 }
 

@@ -37,8 +37,11 @@ impl Runtime for Engine {
 
     fn state(&self) -> (ThreadState, WaitId) {
         let Some(thread) = Thread::known() else { return (ThreadState::Undefined, WaitId::NONE) };
-        let is_serial = thread.task().member.get().team.level == 0;
-        let working = if is_serial { ThreadState::WorkSerial } else { ThreadState::WorkParallel };
+        let working = match thread.task().member.get() {
+            member if member.is_free_agent() => ThreadState::WorkFreeAgent,
+            member if member.team.level == 0 => ThreadState::WorkSerial,
+            _ => ThreadState::WorkParallel,
+        };
         (thread.waiting.state().unwrap_or(working), thread.waiting.id())
     }
 
@@ -56,7 +59,8 @@ impl Runtime for Engine {
     }
 
     fn parallel_info(&self, level: usize) -> Option<ParallelInfo<'_>> {
-        let team = current_task()?.member.get().enclosing().nth(level)?.team;
+        let teams = current_task()?.member.get().enclosing().map(|member| member.team);
+        let team = teams.filter(|team| !team.is_lent.load(Relaxed)).nth(level)?;
         Some(ParallelInfo::new(&team.data, team.size_for_tools()))
     }
 

@@ -54,6 +54,7 @@ pub const STATES: &[(u32, &CStr)] = &[
     (ThreadState::WorkSerial as u32, c"ompt_state_work_serial"),
     (ThreadState::WorkParallel as u32, c"ompt_state_work_parallel"),
     (ThreadState::WorkReduction as u32, c"ompt_state_work_reduction"),
+    (ThreadState::WorkFreeAgent as u32, c"ompt_state_work_free_agent"),
     (ThreadState::WaitBarrier as u32, c"ompt_state_wait_barrier"),
     (ThreadState::WaitBarrierImplicitParallel as u32, c"ompt_state_wait_barrier_implicit_parallel"),
     (ThreadState::WaitBarrierImplicitWorkshare as u32, c"ompt_state_wait_barrier_implicit_workshare"),
@@ -138,7 +139,7 @@ extern "C" fn ompt_get_task_info(
     data.put(task.data);
     frame.put(task.live_frame);
     region.put(task.region);
-    thread_num.put(int(task.thread_num));
+    thread_num.put(task.thread_num as c_int);
     INFO_AVAILABLE
 }
 

@@ -128,7 +128,7 @@ impl Runtime for Host {
             .filter(|&answer| answer == INFO_AVAILABLE)?;
         // SAFETY: the current task and its ancestors last for the callback that borrows them.
         let (data, frame, region) = unsafe { (data.as_ref()?, frame.as_ref()?, region.as_ref()?) };
-        let thread_num = thread_num.try_into().unwrap_or(0);
+        let thread_num = thread_num.try_into().unwrap_or(if thread_num < -1 { TaskInfo::UNASSIGNED } else { 0 });
         Some(TaskInfo::new(TaskFlags::from_bits_retain(flags), data, frame, region, thread_num))
     }
 

@@ -19,15 +19,23 @@ impl Model {
     pub fn work(&mut self, e: &Work) {
         let region = self.scope(Scope::Work(e.kind), e.endpoint, Some(e.region), e.task);
         match (e.endpoint, e.kind) {
+            _ if e.kind != WorkKind::Taskloop && self.is_alone(e.task) => {}
             (Endpoint::End, _) | (_, WorkKind::Scope | WorkKind::Distribute) => {}
             (_, WorkKind::SingleExecutor | WorkKind::SingleOther) => {
                 let construct = self.begin_worksharing(region, e);
                 let block = (e.kind == WorkKind::SingleExecutor).then_some(Chunk { start: 0, iterations: 1 });
                 construct.extend(block);
             }
+            // A loop that balances itself has no chunks: what another thread takes of it is a task.
+            (_, WorkKind::LoopOther) if e.codeptr.location.is_some() => {}
             (_, WorkKind::Taskloop) => self.undispatched_taskloop_iterations += e.count,
             _ => _ = self.begin_worksharing(region, e),
         }
+    }
+
+    /// A target task whose region runs on the host is a team of one for the constructs in it.
+    fn is_alone(&mut self, task: &Data) -> bool {
+        self.current(task).flags.contains(TaskFlags::TARGET)
     }
 
     fn begin_worksharing(&mut self, region: u64, e: &Work) -> &mut Vec<Chunk> {
@@ -45,7 +53,7 @@ impl Model {
             return self.undispatched_taskloop_iterations -= chunk.iterations;
         }
         assert!(matches!(self.scopes().last(), Some(Scope::Work(_))), "a piece is dispatched within its construct");
-        if let WorkItem::DistributeChunk(_) = e.item {
+        if matches!(e.item, WorkItem::DistributeChunk(_)) || self.is_alone(e.task) {
             return;
         }
         let (_, pieces) = self.region(region).work.get_mut(&index).expect("the construct has begun");
@@ -72,13 +80,15 @@ impl Model {
                 let group = self.current(e.task).groups.pop().expect("the taskgroup has begun");
                 assert_eq!(self.groups[group as usize], 0, "the taskgroup ends too early");
             }
+            _ if self.is_alone(e.task) => {}
             (_, Endpoint::Begin) => *self.region(region).arrivals.entry(barrier).or_default() += 1,
             _ => {
                 self.current(e.task).phase += 1;
                 let region = self.region(region);
                 // A league's teams may take turns on fewer threads, of which only the last meet at its barrier.
                 if !region.is_league && (barrier.is_none() || !region.is_cancelled) {
-                    assert_eq!(region.arrivals[&barrier], region.size, "a barrier ends once all have arrived");
+                    let expected = if region.is_open { 1 } else { region.size };
+                    assert_eq!(region.arrivals[&barrier], expected, "a barrier ends once all have arrived");
                     assert_eq!(region.open_tasks.get(&phase).unwrap_or(&0), &0, "a barrier ends after its tasks");
                 }
             }

@@ -224,8 +224,11 @@ impl OmptTool for Checker {
                     let TaskInfo { frame, thread_num, kind, .. } = rt.task_info(0).expect("the thread has a task");
                     assert!(frame.enter.cfa.is_some_and(|enter| enter <= e.arg), "stale enter frame: {frame:x?}");
                     assert!(frame.exit.cfa.map_or(kind == TaskKind::Initial, |exit| e.arg < exit), "{frame:x?}");
-                    assert_eq!(thread_num as u64, e.modifier);
-                    assert!(matches!(rt.state().0, ThreadState::WorkSerial | ThreadState::WorkParallel));
+                    assert_eq!(thread_num as i32, e.modifier as i32);
+                    match rt.state().0 {
+                        state if thread_num == TaskInfo::UNASSIGNED => assert_eq!(state, ThreadState::WorkFreeAgent),
+                        state => assert!(matches!(state, ThreadState::WorkSerial | ThreadState::WorkParallel)),
+                    }
                 }
                 COUNT_REGIONS => e.reply.set(ControlReply(model.program_regions as i32)),
                 COUNT_TASKS => e.reply.set(ControlReply(model.explicit_tasks as i32)),

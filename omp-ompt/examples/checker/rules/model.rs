@@ -51,6 +51,7 @@ pub struct Task {
 pub struct Region {
     pub encountering: Option<u64>,
     pub is_league: bool,
+    pub is_open: bool,
     pub is_cancelled: bool,
     pub size: usize,
     pub begun: Vec<usize>,
@@ -136,21 +137,23 @@ impl Model {
     /// Compares what the runtime says about every level with what its events have said.
     pub fn check_inquiries(&mut self, rt: &Inquiry) {
         let mut expected = self.current_task();
-        let mut regions = Vec::new();
         for info in rt.ancestors() {
             assert_eq!(Some(info.data.get()), expected, "task_info follows the thread's tasks");
             let task = self.task(info.data.get());
             let ignored = if info.kind == TaskKind::Implicit { TaskFlags::UNDEFERRED } else { TaskFlags::empty() };
             assert_eq!(info.flags - ignored, task.flags, "task_info gives the flags of the task's event");
             assert_eq!((info.region.get(), info.thread_num), (task.region, task.thread_num));
-            regions.push(task.region);
             expected = task.below;
         }
         assert_eq!(expected, None, "task_info reaches the initial task");
-        regions.dedup();
-        let expected: Vec<_> = regions.into_iter().map(|id| (id, self.region(id).size)).collect();
+        // Under a free agent's task lies its own initial task, whose region is not around that one's.
+        let (mut inner, mut expected) = (self.current_task(), Vec::new());
+        while let Some(id) = inner.map(|task| self.task(task).region) {
+            expected.push((id, self.region(id).size));
+            inner = self.region(id).encountering;
+        }
         let actual: Vec<_> = rt.regions().map(|info| (info.data.get(), info.team_size)).collect();
-        assert_eq!(actual, expected, "parallel_info follows the regions of those tasks");
+        assert_eq!(actual, expected, "parallel_info follows the regions around the task");
         rt.ancestors().skip(1).for_each(|info| self.check_frame_in_runtime(&info));
     }
 

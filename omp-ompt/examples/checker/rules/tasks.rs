@@ -6,8 +6,8 @@ use super::ompt::*;
 impl Model {
     pub fn begin_region(&mut self, e: &ParallelBegin) {
         self.current(e.parent);
-        let is_league = e.flags.contains(ParallelFlags::LEAGUE);
-        let region = Region { encountering: Some(e.parent.get()), is_league, ..Region::default() };
+        let (is_league, is_open) = (e.flags.contains(ParallelFlags::LEAGUE), e.flags.contains(ParallelFlags::OPEN));
+        let region = Region { encountering: Some(e.parent.get()), is_league, is_open, ..Region::default() };
         let id = add(&mut self.regions, region, e.region);
         self.pair(Endpoint::Begin, Scope::Region(id));
     }
@@ -17,8 +17,13 @@ impl Model {
         self.current(e.parent);
         let region = self.region(e.region.get());
         region.begun.sort_unstable();
-        assert!(region.begun.iter().copied().eq(0..region.size), "each member begins once: {:?}", region.begun);
-        assert_eq!(region.ended, region.size, "members end before their region does");
+        if region.is_open {
+            let is_guest = |num| (1..region.size).contains(num);
+            assert!(region.begun[0] == 0 && region.begun[1..].iter().all(is_guest), "{:?}", region.begun);
+        } else {
+            assert!(region.begun.iter().copied().eq(0..region.size), "each member begins once: {:?}", region.begun);
+        }
+        assert_eq!(region.ended, region.begun.len(), "members end before their region does");
         assert!(region.open_tasks.values().all(|&open| open == 0), "tasks end before their region does");
         for (count, chunks) in region.work.values_mut().filter(|_| !region.is_cancelled) {
             chunks.sort_unstable_by_key(|chunk| chunk.start);
@@ -71,7 +76,12 @@ impl Model {
                 self.advance(prior, Stage::Running, Stage::Created);
             }
             TaskStatus::Switch | TaskStatus::Yield => {
-                let (thread_num, next) = (self.current(e.prior).thread_num, next.expect("a task starts"));
+                let (mut thread_num, next) = (self.current(e.prior).thread_num, next.expect("a task starts"));
+                if self.task(next).region != self.task(prior).region {
+                    assert_eq!(self.scopes().len(), 1, "only an idle free agent takes another region's task");
+                    let is_target = self.task(next).flags.contains(TaskFlags::TARGET);
+                    thread_num = if is_target { 0 } else { TaskInfo::UNASSIGNED };
+                }
                 self.start(next);
                 (self.task(next).below, self.task(next).thread_num) = (Some(prior), thread_num);
                 self.pair(Endpoint::Begin, Scope::Task(next));
