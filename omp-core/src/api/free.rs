@@ -8,6 +8,7 @@ use super::team::{default_size, has_all_helpers};
 use super::{Scope, Task, parallel_masked};
 use crate::icv::MAX_THREADS;
 use crate::raw::{self, agents};
+use crate::site::Site;
 use crate::tool::TooLate;
 
 /// Runs `a` and `b`, in parallel if a thread is idle, and returns both results. It can be called from anywhere.
@@ -73,11 +74,13 @@ pub fn scope<'s, R>(body: impl FnOnce(&Scope<'s>) -> R) -> R {
 ///
 /// # Panics
 /// If there is no worker, and the system refuses to create one.
+#[inline(always)]
 #[track_caller]
 pub fn spawn(job: impl FnOnce() + Send + 'static) {
     // The runtime's first use starts its tool.
     current_thread();
-    let run = || body::without_unwinding(|| drop(body::call(current_thread(), job)));
+    let site = Site { cfa: 0, ..body::here() };
+    let run = move || body::without_unwinding(|| drop(body::call_as_child(current_thread(), site, job)));
     if let Err(error) = agents::detach(Box::new(run)) {
         panic!("cannot create a thread for a spawned job: {error}");
     }

@@ -46,6 +46,29 @@ fn random_nests_give_exact_events() {
 }
 
 #[test]
+fn constructs_on_the_pool_give_exact_events() {
+    let output = run_apart(&[("OMP_NUM_THREADS", "4".as_ref())], || {
+        set_tool(checker::Checker::for_rust_source(file!())).unwrap();
+        let nap = || std::thread::sleep(std::time::Duration::from_micros(50));
+        let inner = || team().for_each(0..6, |_, _| _ = omp_core::join(nap, nap));
+        for _ in 0..30 {
+            team().for_each(0..20, |_, _| inner());
+            omp_core::join(inner, inner);
+            omp_core::scope(|cx| (0..5).for_each(|_| cx.task(|_| inner())));
+            team().num_threads(2).parallel(|_| inner());
+            team().num_threads(2).for_each(0..8, |_, _| inner());
+        }
+        let (sender, receiver) = std::sync::mpsc::channel();
+        omp_core::spawn(move || {
+            team().for_each(0..20, |_, _| nap());
+            sender.send(()).unwrap();
+        });
+        receiver.recv().unwrap();
+    });
+    assert_prints(output, "events were in order");
+}
+
+#[test]
 fn a_c_tool_watches_an_unchanged_program() {
     let library = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("count_members.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/under_tools/count_members.c");

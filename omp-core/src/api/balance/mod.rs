@@ -260,12 +260,14 @@ fn wait_for_helpers(thread: &'static Thread, context: &LoopContext, users: Optio
     let is_done = || {
         offers.iter().all(|&(seat, _)| open::has_finished(team, seat)) && users.is_none_or(|it| it.load(Acquire) == 0)
     };
-    if context.outside.is_some() {
-        taskwait::help_team_until(thread, is_done);
-        taskwait::for_subtree(thread);
-    } else {
-        taskwait::help_until(thread, is_done);
-    }
+    taskwait::as_taskgroup(thread, context.region.inner_site(), || {
+        if context.outside.is_some() {
+            taskwait::help_team_until(thread, is_done);
+            taskwait::for_subtree(thread);
+        } else {
+            taskwait::help_until(thread, is_done);
+        }
+    });
     if !is_done() {
         crate::message::abort("this process was forked inside a parallel loop, and needs the work of another thread.");
     }
