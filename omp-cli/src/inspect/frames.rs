@@ -61,12 +61,15 @@ fn owner(place: &Place) -> Owner {
 
 /// `frames` has the innermost first.
 fn share(frames: Vec<(Owner, Place)>, thread: &mut Thread) {
-    let is_working = matches!(thread.state, ThreadState::WorkSerial | ThreadState::WorkParallel);
+    let is_working =
+        matches!(thread.state, ThreadState::WorkSerial | ThreadState::WorkParallel | ThreadState::WorkFreeAgent);
     let last = thread.tasks.len().saturating_sub(1);
     let runs = frames.rsplit(|(owner, _)| *owner == Owner::Runtime);
     let runs = runs.filter(|run| run.iter().any(|(owner, _)| *owner == Owner::Program));
+    // A free agent's implicit task has no code of its own under the tasks that it takes, nor has a member's that has ended.
+    let is_bare = thread.tasks.first().is_some_and(|task| task.kind() == "implicit") && runs.clone().count() <= last;
     for (index, run) in runs.enumerate() {
-        let Some(task) = thread.tasks.get_mut(index.min(last)) else { return };
+        let Some(task) = thread.tasks.get_mut((index + usize::from(is_bare)).min(last)) else { return };
         let own = run.iter().rev().filter(|(owner, _)| *owner == Owner::Program);
         task.frames.extend(own.map(|(_, place)| place.clone()));
         // What the program has called in the C library tells why a thread that does not wait for OpenMP is stuck.

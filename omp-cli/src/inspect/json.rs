@@ -47,12 +47,15 @@ impl Report {
                 Progress::NotStarted => "not_started",
                 Progress::Inside => "inside",
                 Progress::Left => "left",
+                Progress::Vacant => "vacant",
             };
             let lwp = member.thread.map(|thread| self.snapshot.threads[thread].lwp);
-            json!({ "lwp": lwp, "progress": progress, "barriers_passed": member.barriers_passed })
+            json!({ "lwp": lwp, "free_agent": member.is_seat, "progress": progress, "barriers_passed": member.barriers_passed })
         });
         json!({
             "level": team.level,
+            "size": team.size,
+            "open": team.is_open,
             "started_by": team.parent.map(position_json),
             "league": (team.rank.1 > 1).then(|| json!({ "team_num": team.rank.0, "num_teams": team.rank.1 })),
             "cancelled": team.is_cancelled,

@@ -45,12 +45,18 @@ pub struct Team {
     pub rank: (u64, u64),
     pub is_cancelled: bool,
     pub open_events: u64,
+    /// Whether all its members but the first are free agents.
+    pub is_open: bool,
+    pub size: usize,
+    /// Those beyond `size` are for free agents.
     pub members: Vec<Member>,
 }
 
 pub struct Member {
     /// None if the thread has yet to start, or was lost in a `fork`.
     pub thread: Option<usize>,
+    /// Whether it is for a free agent, which no barrier waits for.
+    pub is_seat: bool,
     pub progress: Progress,
     pub barriers_passed: u64,
     /// The team that it has started.
@@ -62,6 +68,8 @@ pub enum Progress {
     NotStarted,
     Inside,
     Left,
+    /// It is a seat, and no free agent is at work there.
+    Vacant,
 }
 
 pub struct Task {
@@ -128,9 +136,17 @@ impl<M: Memory> Reader<'_, M> {
     fn add_thread(&mut self, at: At<layout::Thread>) -> Result<()> {
         let target = self.target;
         let (state, wait_id) = target.state(at)?;
-        let position = target.member_of(at)?.map(|member| self.position(member)).transpose()?;
+        let member = target.member_of(at)?;
+        let position = member.map(|member| self.position(member)).transpose()?;
+        // A free agent's own initial task lies under those that it runs for a team, and has none of the program's code.
+        let home = target.get(at, target.layout.thread.home)?;
+        let outermost = member.and_then(|member| target.enclosing(member).last()).transpose()?;
+        let hidden = (outermost != Some(home)).then(|| target.implicit_task(home));
         let mut tasks = Vec::new();
         for task in target.task_of(at)?.into_iter().flat_map(|task| target.stack_of(task)) {
+            if Some(task?) == hidden {
+                continue;
+            }
             let task = self.task(task?)?;
             self.snapshot.teams[task.position.team].members[task.position.num].progress = Progress::Inside;
             tasks.push(task);
@@ -172,8 +188,11 @@ impl<M: Memory> Reader<'_, M> {
         let (mut unknown, mut position) = (Vec::new(), None);
         for member in target.enclosing(member) {
             let (team, num) = (target.team_of(member?)?, target.get(member?, target.layout.member.num)? as usize);
-            if num as u64 >= target.size(team)? {
+            if num as u64 >= target.seats(team)? {
                 return Err(Error::Damaged);
+            }
+            if target.get(team, target.layout.team.is_lent)? != 0 {
+                continue;
             }
             if let Some(&team) = self.teams.get(&team) {
                 position = Some(Position { team, num });
@@ -189,13 +208,17 @@ impl<M: Memory> Reader<'_, M> {
 
     fn add_team(&mut self, at: At<layout::Team>, parent: Option<Position>) -> Result<usize> {
         let (target, fields, index) = (self.target, &self.target.layout.team, self.snapshot.teams.len());
+        let size = target.size(at)?;
+        let members = (0..target.seats(at)?).map(|num| self.member(target.member_or_seat(at, num)?, num >= size));
         let team = Team {
             level: target.get(at, fields.level)?,
             parent,
             rank: (target.get(at, fields.team_num)?, target.get(at, fields.num_teams)?),
             is_cancelled: target.get(at, fields.cancelled)? != 0,
             open_events: target.get(at, fields.open_events)?,
-            members: (0..target.size(at)?).map(|num| self.member(target.member(at, num)?)).collect::<Result<_>>()?,
+            is_open: target.get(at, fields.is_open)? != 0,
+            size: size as usize,
+            members: members.collect::<Result<_>>()?,
         };
         self.snapshot.teams.push(team);
         self.teams.insert(at, index);
@@ -206,12 +229,21 @@ impl<M: Memory> Reader<'_, M> {
     }
 
     /// One that has started has left, unless its task turns up on a thread.
-    fn member(&self, at: At<layout::Member>) -> Result<Member> {
+    fn member(&self, at: At<layout::Member>, is_beyond_size: bool) -> Result<Member> {
         let target = self.target;
-        let has_started = target.has_started(at)?;
+        // The workers that a larger region has left lie before the seats.
+        let (has_started, is_seat) = (target.has_started(at)?, is_beyond_size || target.is_seat(at)?);
+        let thread = self.threads.get(&target.get(at, target.layout.member.thread)?).copied();
+        let progress = match (is_seat, has_started) {
+            (true, true) if target.is_seat(at)? => Progress::Inside,
+            (true, _) => Progress::Vacant,
+            (false, true) => Progress::Left,
+            (false, false) => Progress::NotStarted,
+        };
         Ok(Member {
-            thread: self.threads.get(&target.get(at, target.layout.member.thread)?).copied(),
-            progress: if has_started { Progress::Left } else { Progress::NotStarted },
+            thread: thread.filter(|_| progress != Progress::Vacant),
+            is_seat,
+            progress,
             barriers_passed: if has_started { target.barriers_passed(at)? } else { 0 },
             inner: None,
         })

@@ -55,7 +55,7 @@ impl Report {
             .for_each(|task| tasks.entry(task.position).or_default().push(task));
         for team in (0..self.snapshot.teams.len()).filter(|&team| self.snapshot.teams[team].parent.is_none()) {
             lines.push(String::new());
-            self.draw(Node::Member(Position { team, num: 0 }), &tasks, &mut lines);
+            self.occupied(team).for_each(|member| self.draw(member, &tasks, &mut lines));
         }
         for finding in &self.findings {
             lines.push(String::new());
@@ -92,12 +92,18 @@ impl Report {
         let mut label = match (team.level, team.rank) {
             (0, (_, 1)) => "initial team".into(),
             (0, (num, of)) => format!("team {num} in a league of {of}"),
-            (level, _) => format!("team of {} at level {level}", team.members.len()),
+            (level, _) if team.is_open => format!("open team of up to {} at level {level}", team.size),
+            (level, _) => format!("team of {} at level {level}", team.size),
         };
         if team.is_cancelled {
             label += ", cancelled";
         }
-        (vec![label], (0..team.members.len()).map(|num| Node::Member(Position { team: index, num })).collect())
+        (vec![label], self.occupied(index).collect())
+    }
+
+    fn occupied(&self, team: usize) -> impl Iterator<Item = Node<'_>> {
+        let positions = (0..self.snapshot.teams[team].members.len()).map(move |num| Position { team, num });
+        positions.filter(|&position| self.snapshot.member(position).progress != Progress::Vacant).map(Node::Member)
     }
 
     fn member<'a>(&self, position: Position, tasks: &[&'a Task]) -> (Vec<String>, Vec<Node<'a>>) {
@@ -108,7 +114,7 @@ impl Report {
             (Some(thread), progress) => {
                 let name = format!("{} (LWP {})", self.position_name(position), self.snapshot.threads[thread].lwp);
                 match progress {
-                    Progress::NotStarted => format!("{name}: has not started"),
+                    Progress::NotStarted | Progress::Vacant => format!("{name}: has not started"),
                     Progress::Left => format!("{name}: has finished the region"),
                     Progress::Inside if member.inner.is_some() => name,
                     Progress::Inside => format!("{name}: {}", self.activity(thread)),
@@ -138,16 +144,18 @@ impl Report {
         lines
     }
 
-    /// `thread 2.0` is thread 0 of the team that thread 2 has started. Teams of one are left out.
+    /// `thread 2.0` is thread 0 of the team that thread 2 has started. Teams of one are left out. A free
+    /// agent has the number of its seat, which is beyond its team's size.
     fn position_name(&self, position: Position) -> String {
         let teams = &self.snapshot.teams;
         let positions = std::iter::successors(Some(position), |position| teams[position.team].parent);
         let mut numbers: Vec<_> = positions
-            .filter(|position| teams[position.team].members.len() > 1)
+            .filter(|position| teams[position.team].size > 1 || position.num > 0)
             .map(|position| position.num.to_string())
             .collect();
         numbers.reverse();
-        if numbers.is_empty() { "initial thread".into() } else { format!("thread {}", numbers.join(".")) }
+        let noun = if position.num < teams[position.team].size { "thread" } else { "free agent" };
+        if numbers.is_empty() { "initial thread".into() } else { format!("{noun} {}", numbers.join(".")) }
     }
 
     fn thread_name(&self, index: usize) -> String {
@@ -198,7 +206,7 @@ impl Report {
             return format!("waits for {}, {holder}", self.lock_name(thread.state, address));
         }
         let mut text = String::from(match thread.state {
-            WorkSerial | WorkParallel | WorkReduction => "works",
+            WorkSerial | WorkParallel | WorkReduction | WorkFreeAgent => "works",
             WaitBarrierImplicitParallel | WaitBarrierTeams => "waits at the end of the region",
             WaitBarrierImplicitWorkshare => "waits at the end of a worksharing construct",
             WaitBarrierImplementation if !thread.has_arrived && matches!(wait, Wait::Unexplained) => {

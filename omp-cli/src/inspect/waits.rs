@@ -84,9 +84,10 @@ impl Snapshot {
         }
     }
 
-    /// The threads of those members of a team that pass `test`.
+    /// The threads of those members of a team that pass `test`. Free agents are left out.
     pub fn threads_in(&self, team: usize, test: impl Fn(Position) -> bool) -> impl Iterator<Item = usize> {
         let positions = (0..self.teams[team].members.len()).map(move |num| Position { team, num });
+        let positions = positions.filter(|&position| !self.member(position).is_seat);
         positions.filter(move |&position| test(position)).filter_map(|position| self.member(position).thread)
     }
 
@@ -98,7 +99,7 @@ impl Snapshot {
 
     /// The different numbers of barriers that a team's members have passed.
     pub fn barrier_counts(&self, team: usize) -> HashSet<u64> {
-        self.teams[team].members.iter().map(|member| member.barriers_passed).collect()
+        self.teams[team].members.iter().filter(|member| !member.is_seat).map(|member| member.barriers_passed).collect()
     }
 }
 
@@ -143,7 +144,12 @@ pub fn of(snapshot: &Snapshot) -> Vec<Wait> {
             let holder = thread.holder.map_or(Holder::Nobody, |id| *holders.get(&id).unwrap_or(&Holder::Gone));
             *wait = Wait::Lock { address: thread.wait_id, holder };
         } else if matches!(thread.state, WaitTaskwait | WaitTaskgroup) || has_not_arrived {
-            let runners = runners.remove(&task.address).unwrap_or_default();
+            let mut runners = runners.remove(&task.address).unwrap_or_default();
+            let team = &snapshot.teams[task.position.team];
+            // The parts of a loop are no children of the task that waits for them.
+            if team.is_open && task.position.num == 0 && runners.is_empty() && task.unfinished_children == 0 {
+                runners.extend(team.members[1..].iter().filter_map(|member| member.thread));
+            }
             let are_all_blocked = runners.len() as u64 == task.unfinished_children
                 && runners.iter().all(|&runner| snapshot.threads[runner].waits_for_a_lock());
             *wait = Wait::Tasks { runners, are_all_blocked };

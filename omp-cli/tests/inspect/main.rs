@@ -15,12 +15,16 @@ use serde_json::json;
 use subject::{Subject, build, marked};
 
 fn main() {
-    if env::args().nth(1).as_deref() == Some(rust_program::ARGUMENT) {
-        return rust_program::run();
+    match env::args().nth(1).as_deref() {
+        Some(rust_program::ARGUMENT) => return rust_program::run(),
+        Some(rust_program::ON_THE_POOL) => return rust_program::run_on_the_pool(),
+        _ => {}
     }
     let mut trials = vec![
         trial("a_rust_program_is_explained_even_when_stripped", true, rust),
         trial("a_program_is_explained_after_its_files_are_gone", true, files_gone),
+        trial("free_agents_are_shown_beside_their_teams", Compiler::Clang.is_installed(), free_agents),
+        trial("an_open_team_lacks_no_member", true, open_team),
         trial("a_stopped_program_stays_stopped", true, stopped),
         trial("each_refusal_names_its_cause", true, refusals),
         trial("omp_run_puts_the_debugger_library_beside_the_runtime", true, library_is_unpacked),
@@ -124,7 +128,7 @@ fn rust() {
     let (sandbox, program) = (Sandbox::new(), env::current_exe().unwrap());
     let start = |file: &str| Subject::start(&sandbox, sandbox.command(file).arg(rust_program::ARGUMENT));
     // The release profile has symbols, and no lines.
-    let place = if cfg!(debug_assertions) { "implicit task, at rust_program.rs:22 " } else { "rust_program::run" };
+    let place = if cfg!(debug_assertions) { "implicit task, at rust_program.rs:28 " } else { "rust_program::run" };
     start(program.to_str().unwrap()).comes_to_show(&[LOCK_CYCLE, place]);
     stdout(sandbox.command("strip").arg(program).args(["-o", "stripped"]));
     start("./stripped").comes_to_show(&[LOCK_CYCLE, "team of 2"]);
@@ -136,6 +140,43 @@ fn files_gone() {
     drop(program);
     fs::remove_dir_all(sandbox.path("home")).unwrap();
     subject.comes_to_show(&[LOCK_CYCLE, "implicit task, at program (deleted)+0x"]);
+}
+
+fn free_agents() {
+    let (sandbox, program) = (Sandbox::new(), build(Compiler::Clang));
+    let subject = Subject::run(&sandbox, &program, "agent_wants_creators_lock");
+    subject.comes_to_show(&[
+        "Deadlock: these threads wait for each other.",
+        "waits at a taskwait for its tasks, which run on free agent ",
+        &format!("explicit task, at {}", marked("agent's lock")),
+    ]);
+    let subject = Subject::run(&sandbox, &program, "agents_read");
+    let text = subject.comes_to_show(&[
+        "\nfree agent ",
+        "─ target task",
+        &marked("target's read"),
+        "team of 2 at level 1",
+        "waits at a barrier for its tasks, which run on free agent ",
+        "waits at a barrier for thread 0",
+        "No deadlock found.",
+    ]);
+    assert_eq!((text.matches("initial thread").count(), text.matches("initial task").count()), (1, 1), "{text}");
+    let threads = subject.json()["threads"].take();
+    let agents = threads.as_array().unwrap().iter().filter(|thread| thread["state"] == "work_free_agent");
+    assert_eq!(agents.count(), 1, "{threads:#}");
+    subject.finish();
+}
+
+fn open_team() {
+    let (sandbox, program) = (Sandbox::new(), env::current_exe().unwrap());
+    for debug in ["disabled", "enabled"] {
+        let mut command = sandbox.command(program.to_str().unwrap());
+        let subject = Subject::start(&sandbox, command.arg(rust_program::ON_THE_POOL).env("OMP_DEBUG", debug));
+        let text = subject.comes_to_show(&["open team of up to 4 at level 1", "for its tasks, which run on thread "]);
+        let is_false = ["Deadlock", "has not started", "does not exist", "has finished"];
+        assert!(!is_false.iter().any(|claim| text.contains(claim)), "{text}");
+        subject.finish();
+    }
 }
 
 fn stopped() {

@@ -148,6 +148,37 @@ CASE busy(void) {
   if (sum == 4 * rounds && locked == sum && signals == sum) puts("finished");
 }
 
+#ifdef __clang__
+CASE agent_wants_creators_lock(void) {
+  static atomic_int has_started;
+  omp_set_num_threads(3);
+  omp_set_lock(&savings);
+#pragma omp task threadset(omp_pool)
+  has_started = 1, omp_set_lock(&savings); // mark: agent's lock
+  while (!has_started) usleep(1000);
+#pragma omp taskwait
+}
+
+// A target region and a guest of a team wait for the input to end.
+CASE agents_read(void) {
+  static atomic_int started;
+  atomic_int *count = &started;
+  omp_set_num_threads(4);
+#pragma omp target nowait is_device_ptr(count)
+  ++*count, sink = read(0, &(char){0}, 1); // mark: target's read
+#pragma omp parallel num_threads(2)
+  {
+#pragma omp master
+#pragma omp task threadset(omp_pool)
+    started++, sink = read(0, &(char){0}, 1);
+    while (started < 2) usleep(1000);
+#pragma omp barrier
+  }
+#pragma omp taskwait
+  sink = puts("finished");
+}
+#endif
+
 int main(int count, char **words) {
   // Yama may let only a process's ancestors look at it.
   prctl(PR_SET_PTRACER, getppid());
@@ -166,6 +197,10 @@ int main(int count, char **words) {
   if (IS(task_wants_parents_section)) task_wants_parents_section();
   if (IS(task_elsewhere_wants_parents_lock)) task_elsewhere_wants_parents_lock();
   if (IS(nested_reader)) nested_reader();
+#ifdef __clang__
+  if (IS(agent_wants_creators_lock)) agent_wants_creators_lock();
+  if (IS(agents_read)) agents_read();
+#endif
   if (IS(busy)) busy();
   if (IS(undumpable)) prctl(PR_SET_DUMPABLE, 0), puts("ready"), fflush(stdout), pause();
   return sink < 0;

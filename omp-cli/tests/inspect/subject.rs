@@ -18,7 +18,8 @@ pub fn marked(mark: &str) -> String {
 }
 
 pub fn build(compiler: Compiler) -> Program {
-    Program::build("tests/inspect/stuck.c", compiler, &["-O1", "-g"])
+    let version = if compiler == Compiler::Clang { "-fopenmp-version=60" } else { "-fopenmp" };
+    Program::build("tests/inspect/stuck.c", compiler, &["-O1", "-g", version])
 }
 
 /// It is killed when this is dropped.

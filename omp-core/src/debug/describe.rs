@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 use omp_layout::{self as described, At, Field};
@@ -73,7 +73,7 @@ macro_rules! stored {
 }
 
 stored! {
-    bool, u32, i32, u64, usize, AtomicBool, AtomicU32, AtomicU64, AtomicUsize, LocalCount => u64;
+    bool, u32, i32, u64, usize, AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize, LocalCount => u64;
     Data, TaskFlags, Option<ThreadState>, ScheduleKind, ProcBind => u64;
     super::Process => described::Process;
     Globals => described::Globals;

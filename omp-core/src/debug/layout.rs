@@ -55,6 +55,7 @@ pub(super) const LAYOUT: Layout = Layout {
     member: described::Member {
         team: field!(SharedMember.team),
         num: field!(SharedMember.num),
+        thread_num: field!(SharedMember.thread_num),
         thread: field!(SharedMember.thread),
         region: field!(LocalMember.counters.region),
         phase: field!(LocalMember.counters.phase),
@@ -67,6 +68,10 @@ pub(super) const LAYOUT: Layout = Layout {
         active_level: field!(Team.active_level),
         parent: field!(Team.parent),
         size: field!(Team.size),
+        first_seat: field!(Team.guests.first),
+        seats_end: field!(Team.seats_end),
+        is_open: field!(Team.is_open),
+        is_lent: field!(Team.is_lent),
         member_list: field!(Team.member_list),
         region: field!(Team.own => PrimaryOnly.region),
         cancelled: field!(Team.cancelled),

@@ -77,7 +77,7 @@ const NUM_PROCS: Reader = number!(Global, globals.num_procs);
 const TEAM_SIZE: Reader = number!(Team, team.size);
 const THREAD_NUM: Reader = Reader::Task(|target, task| {
     let member = target.get(task, target.layout.task.member)?;
-    Ok(Value::Number(target.get(member, target.layout.member.num)? as i64))
+    Ok(Value::Number(target.thread_num(member)?.into()))
 });
 const FINAL: Reader = Reader::Task(|target, task| flag(target.flags(task)?.contains(TaskFlags::FINAL)));
 const IMPLICIT: Reader = Reader::Task(|target, task| flag(!target.is_explicit(task)?));

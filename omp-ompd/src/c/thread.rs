@@ -50,7 +50,8 @@ functions! {
     fn ompd_get_thread_in_parallel(parallel: Handle, num: c_int, thread: Out<Handle>) {
         follow(parallel, thread, |target, region: Region| {
             let member = target.member(region.team, required(num.try_into().ok())?)?;
-            target.get(member, target.layout.member.thread)?.non_null().ok_or(Error::Unavailable)
+            let is_vacant = target.is_seat(member)? && !target.has_started(member)?;
+            target.get(member, target.layout.member.thread)?.non_null().filter(|_| !is_vacant).ok_or(Error::Unavailable)
         })
     }
 

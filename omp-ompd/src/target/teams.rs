@@ -29,9 +29,36 @@ impl<M: Memory> Target<M> {
         if (1..=MAX_TEAM_SIZE).contains(&size) { Ok(size) } else { Err(Error::Damaged) }
     }
 
+    /// A bound on the numbers of the team's members, its seats for free agents included.
+    pub fn seats(&self, team: At<Team>) -> Result<u64> {
+        let seats = self.size(team)?.max(self.get(team, self.layout.team.seats_end)?);
+        if seats <= MAX_TEAM_SIZE { Ok(seats) } else { Err(Error::Damaged) }
+    }
+
+    /// Whether the member is a seat for a free agent.
+    pub fn is_seat(&self, member: At<Member>) -> Result<bool> {
+        let (team, fields) = (self.team_of(member)?, &self.layout.team);
+        let seats = self.get(team, fields.first_seat)?..self.get(team, fields.seats_end)?;
+        Ok(seats.contains(&self.get(member, self.layout.member.num)?))
+    }
+
+    /// What `omp_get_thread_num` returns on the member's thread.
+    pub fn thread_num(&self, member: At<Member>) -> Result<i32> {
+        Ok(self.get(member, self.layout.member.thread_num)? as i32)
+    }
+
     /// Thread number `num` of the team.
     pub fn member(&self, team: At<Team>, num: u64) -> Result<At<Member>> {
-        if num >= self.size(team)? {
+        self.member_below(self.size(team)?, team, num)
+    }
+
+    /// Like [`Self::member`], for any number below [`Self::seats`].
+    pub fn member_or_seat(&self, team: At<Team>, num: u64) -> Result<At<Member>> {
+        self.member_below(self.seats(team)?, team, num)
+    }
+
+    fn member_below(&self, bound: u64, team: At<Team>, num: u64) -> Result<At<Member>> {
+        if num >= bound {
             return Err(Error::BadInput);
         }
         self.element(self.get(team, self.layout.team.member_list)?, num, self.pointer_size()).map(At::from)
@@ -57,7 +84,7 @@ impl<M: Memory> Target<M> {
     pub fn placed_member(&self, member: At<Member>) -> Result<At<Member>> {
         let has_own = |member| {
             let (team, fields) = (self.team_of(member)?, &self.layout.team);
-            Ok(self.get(team, fields.level)? == 0 || self.get(team, fields.region)? != 0)
+            Ok(self.is_seat(member)? || self.get(team, fields.level)? == 0 || self.get(team, fields.region)? != 0)
         };
         find(self.enclosing(member), has_own)?.ok_or(Error::Damaged)
     }
@@ -66,7 +93,7 @@ impl<M: Memory> Target<M> {
     pub fn region_of(&self, member: At<Member>) -> Result<Region> {
         let team = self.team_of(member)?;
         let number = match self.get(team, self.layout.team.region)? {
-            0 => self.last_region(member)?,
+            0 => self.last_region(self.member(team, 0)?)?,
             number => number,
         };
         Ok(Region { team, number })
@@ -77,12 +104,20 @@ impl<M: Memory> Target<M> {
     }
 
     /// Whether the member has entered its team's latest region. Until then it holds what an earlier one left.
+    /// A seat has, while its free agent is at work.
     pub fn has_started(&self, member: At<Member>) -> Result<bool> {
+        if self.is_seat(member)? {
+            let thread = self.get(member, self.layout.member.thread)?.non_null();
+            return thread.map_or(Ok(false), |thread| Ok(!self.is_idle(thread)?));
+        }
         Ok(self.last_region(member)? == self.region_of(member)?.number)
     }
 
     /// How many barriers of its region the member has passed.
     pub fn barriers_passed(&self, member: At<Member>) -> Result<u64> {
+        if self.is_seat(member)? || self.get(self.team_of(member)?, self.layout.team.is_open)? != 0 {
+            return Ok(0);
+        }
         Ok(self.get(member, self.layout.member.phase)?.wrapping_sub(self.last_region(member)?))
     }
 

@@ -32,6 +32,10 @@ impl<M: Memory> Target<M> {
         Ok(ThreadState::from_raw(self.get(thread, self.layout.thread.wait_state)? as u32))
     }
 
+    pub(super) fn is_idle(&self, thread: At<Thread>) -> Result<bool> {
+        Ok(self.wait(thread)? == Some(ThreadState::Idle))
+    }
+
     /// Whether the thread has arrived at a barrier. Before that it may wait there for its own tasks, in the same state.
     pub fn has_arrived(&self, thread: At<Thread>) -> Result<bool> {
         let barriers = ThreadState::WaitBarrier..=ThreadState::WaitBarrierTeams;
@@ -48,6 +52,7 @@ impl<M: Memory> Target<M> {
             (Some(ThreadState::Idle), _) => (ThreadState::WaitBarrierImplicitParallel, 0),
             (Some(state), _) if mutexes.contains(&state) => (state, self.get(thread, self.layout.thread.wait_id)?),
             (Some(state), _) => (state, 0),
+            (None, Some(member)) if self.thread_num(member)? < 0 => (ThreadState::WorkFreeAgent, 0),
             (None, Some(member)) => match self.get(self.team_of(member)?, self.layout.team.level)? {
                 0 => (ThreadState::WorkSerial, 0),
                 _ => (ThreadState::WorkParallel, 0),
@@ -58,7 +63,7 @@ impl<M: Memory> Target<M> {
     /// The thread's place in its innermost team. An idle worker has none.
     pub fn member_of(&self, thread: At<Thread>) -> Result<Option<At<Member>>> {
         let member = self.get(thread, self.layout.thread.member)?;
-        let is_current = self.wait(thread)? != Some(ThreadState::Idle)
+        let is_current = !self.is_idle(thread)?
             || (member != self.get(thread, self.layout.thread.home)?
                 && self.get(member, self.layout.member.thread)? == thread
                 && self.has_started(member)?

@@ -150,6 +150,8 @@ records! {
     member: Member {
         team: At<Team>,
         num: u64,
+        /// What `omp_get_thread_num` returns there, as an `i32`. It is below zero for a free agent.
+        thread_num: u64,
         thread: At<Thread>,
         /// The number of the latest region that it has entered.
         region: u64,
@@ -167,7 +169,14 @@ records! {
         active_level: u64,
         parent: At<Member>,
         size: u64,
-        /// Pointers to at least `size` members.
+        /// The members from this one up to `seats_end` are seats, which free agents take for a while.
+        first_seat: u64,
+        seats_end: u64,
+        /// Whether all members but the first are seats. Such a team has no barriers.
+        is_open: u64,
+        /// Whether it only gives a target task a team of one, and has no implicit task that runs.
+        is_lent: u64,
+        /// Pointers to at least `size` members, and to the seats.
         member_list: At<Slice>,
         /// The number of the latest region. Zero in a team that never has workers, where the member's tells.
         region: u64,
