@@ -81,6 +81,10 @@ fn finding(site: &Site, profile: &Profile) -> Option<Finding> {
             let (calls, remedy) = (count(totals.calls), "put one region around the outer loop, or add an `if` clause");
             (totals.time(), format!("this region runs {calls} times for only {each}: {remedy}."))
         }
+        Kind::BalancedLoop if totals.wait > 0 && site.time < SHORT_REGION * totals.calls => {
+            let (calls, remedy) = (count(totals.calls), "make an outer loop the parallel one");
+            (totals.time(), format!("this loop runs {calls} times for only {each}: {remedy}."))
+        }
         _ if site.is_wait() => {
             let waiting = of_all(totals.own_wait);
             (totals.own_wait, format!("threads wait {waiting} of their time at this {name}: {}.", remedy(site)))
@@ -101,14 +105,21 @@ fn finding(site: &Site, profile: &Profile) -> Option<Finding> {
 fn remedy(site: &Site) -> String {
     let pieces = site.totals.amount / site.totals.calls.max(1);
     let team = share(site.totals.time(), site.time).round() as u64;
+    let has_few_pieces = (1..2 * team).contains(&pieces);
+    let collapse =
+        || format!("it has {} for {}, so try `collapse`", several(pieces, "iteration"), several(team, "thread"));
     match site.kind {
+        Kind::BalancedLoop if has_few_pieces => collapse(),
+        Kind::BalancedLoop => {
+            "it balances itself, so look for a few long iterations, or other load on the machine".into()
+        }
         Kind::Taskwait | Kind::Taskgroup => "a few long tasks hold the others up, so split them".into(),
-        _ if site.totals.tasks > 0 => "there are too few tasks ready for them, so make more and smaller ones".into(),
+        _ if site.totals.tasks > 0 || site.totals.offered > 0 => {
+            "there are too few tasks ready for them, so make more and smaller ones".into()
+        }
         Kind::Single => "one runs the `single` block, so shorten it or add `nowait`".into(),
         Kind::Sections => format!("even out its {}, or use tasks", several(pieces, "section")),
-        Kind::StaticLoop | Kind::DynamicLoop | Kind::GuidedLoop | Kind::Loop if (1..2 * team).contains(&pieces) => {
-            format!("it has {} for {}, so try `collapse`", several(pieces, "iteration"), several(team, "thread"))
-        }
+        Kind::StaticLoop | Kind::DynamicLoop | Kind::GuidedLoop | Kind::Loop if has_few_pieces => collapse(),
         _ if site.is_shared_out() && site.imbalance() < EVEN => {
             "a different one is late each time, so look for other load on the machine, or try `schedule(dynamic)`"
                 .into()

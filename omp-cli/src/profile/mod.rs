@@ -51,7 +51,7 @@ struct Process {
     parallel: u64,
     /// The serial time after its last region.
     serial_at_end: u64,
-    /// The size of its largest team.
+    /// The size of its largest team, with the free agents beside that.
     threads: u32,
     processors: u32,
     ended_in_region: bool,
@@ -115,7 +115,7 @@ impl Site {
     /// Whether its work is meant to be spread over a team.
     fn is_shared_out(&self) -> bool {
         use Kind::*;
-        matches!(self.kind, Parallel | Teams | StaticLoop | DynamicLoop | GuidedLoop | Loop | Sections)
+        matches!(self.kind, Parallel | Teams | StaticLoop | DynamicLoop | GuidedLoop | BalancedLoop | Loop | Sections)
     }
 
     /// Whether it is only a place where threads wait. The tasks that they run meanwhile have sites of their own.

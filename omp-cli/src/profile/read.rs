@@ -1,12 +1,13 @@
 //! Merges the records of all threads and processes, by source line.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use omp_profile::record::{Kind, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
+use super::units::share;
 use super::{Lane, Process, Profile, Run, Site};
 use crate::symbols::{GCC_BODY, Place, Symbols};
 
@@ -74,22 +75,31 @@ impl Reader {
             spent: Vec::new(),
             lanes: Vec::new(),
         });
-        for (site, threads) in self.read_threads(&file.with_extension(""), record.last_region, end) {
-            self.profile.sites[site].add_process(&threads, record.widest_team as usize);
+        let by_site = self.read_threads(&file.with_extension(""), record.last_region, end);
+        let process = self.profile.processes.last_mut().expect("just pushed");
+        process.lanes.sort_by_key(|lane| lane.number);
+        // A free agent that stays away from one region may be at work in another, and is then not idle.
+        let spent = process.spent.iter().map(|spent| spent.work + spent.wait + spent.lock_wait).sum();
+        let idle = (process.parallel * u64::from(process.threads)).saturating_sub(spent);
+        let idle_share = share(idle, by_site.values().map(|threads| absence(threads)).sum()).min(1.0);
+        for (site, threads) in by_site {
+            let idle = (absence(&threads) as f64 * idle_share) as u64;
+            self.profile.sites[site].add_process(&threads, record.widest_team as usize, idle);
         }
-        self.profile.processes.last_mut().expect("just pushed").lanes.sort_by_key(|lane| lane.number);
     }
 
     /// Gives, for each site, the totals of each thread that came to it.
     fn read_threads(&mut self, folder: &Path, last_region: u64, end: u64) -> HashMap<usize, Vec<Row>> {
         let maps = fs::read(folder.join(MAPS_FILE)).unwrap_or_default();
         // The body of each region and task, by its address. The loop of a combined construct has that address too.
-        let (mut bodies, mut known) = (HashMap::new(), HashMap::new());
+        let (mut bodies, mut known, mut balanced) = (HashMap::new(), HashMap::new(), HashSet::new());
         let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
         let files: Vec<PathBuf> = files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)).collect();
         for file in &files {
             if let Ok(thread) = Snapshot::<ThreadRecord>::open(file) {
                 bodies.extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.address, row.body)));
+                let loops = thread.rows().iter().filter(|row| row.kind() == Some(Kind::BalancedLoop));
+                balanced.extend(loops.map(|row| row.address));
             }
         }
         for file in &files {
@@ -99,14 +109,27 @@ impl Reader {
             };
             thread.close_all(last_region, end);
             let mut own: HashMap<usize, Row> = HashMap::new();
+            let mut stretches = Vec::new();
             let site_of = |row: &Row| {
-                let (address, kind) = (row.address, row.kind()?);
+                let (address, is_balanced) = (row.address, balanced.contains(&row.address));
+                let kind = if is_balanced { Kind::BalancedLoop } else { row.kind()? };
                 let find = || self.site(&maps, address, bodies.get(&address).copied(), kind);
                 let site = *known.entry((address, kind)).or_insert_with(find);
-                own.entry(site).or_default().add(row);
+                let totals = own.entry(site).or_default();
+                // Such a loop is its whole region, whose row has all the time of those within it.
+                match row.kind()? {
+                    Kind::Task if is_balanced => stretches.push((site, row.tasks)),
+                    Kind::BalancedLoop | Kind::Taskgroup if is_balanced => {
+                        (totals.amount, totals.own_wait) = (totals.amount + row.amount, totals.own_wait + row.own_wait);
+                    }
+                    _ => totals.add(row),
+                }
                 Some(site)
             };
             let sites: Vec<Option<usize>> = thread.rows().iter().map(site_of).collect();
+            for (site, tasks) in stretches {
+                own.entry(site).and_modify(|row| row.tasks = row.tasks.saturating_sub(tasks));
+            }
             own.into_iter().for_each(|(site, row)| by_site.entry(site).or_default().push(row));
             self.profile.lost += thread.lost;
             self.add_lane(&thread, &sites);
@@ -158,16 +181,25 @@ impl Reader {
     }
 }
 
+/// The time for which a region had room for a free agent, and none was in it.
+fn absence(threads: &[Row]) -> u64 {
+    let present = threads.iter().map(|row| row.time().saturating_sub(row.primary_time)).sum();
+    threads.iter().map(|row| row.offered).sum::<u64>().saturating_sub(present)
+}
+
 impl Site {
-    fn add_process(&mut self, threads: &[Row], widest_team: usize) {
+    /// `idle` is the time that free agents had nothing to do during it, which counts as waiting.
+    fn add_process(&mut self, threads: &[Row], widest_team: usize, idle: u64) {
         let mut totals = Row::default();
+        (totals.wait, totals.own_wait) = (idle, idle);
         threads.iter().for_each(|thread| totals.add(thread));
         let most = |figure: fn(&Row) -> u64| threads.iter().map(figure).max().unwrap_or(0);
         // Several threads can be the primary one in turn.
         let as_primary = if self.is_shared_out() { totals.primary_time } else { 0 };
         self.time += as_primary.max(if self.is_wait() { most(|thread| thread.own_wait) } else { most(Row::time) });
-        // A thread that ran none of the tasks has no row for them.
-        let team = if self.kind == Kind::Task { threads.len().max(widest_team) } else { threads.len() };
+        // A thread that ran none of the tasks has no row for them, nor has a free agent that never came.
+        let team =
+            if self.kind == Kind::Task || totals.offered > 0 { threads.len().max(widest_team) } else { threads.len() };
         self.most_work += most(|thread| thread.work);
         self.mean_work += totals.work / team as u64;
         self.totals.add(&totals);

@@ -105,7 +105,9 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
 
 const PROCESS_COLUMNS: &[Recipe<Process>] = &[
     ("Process", "Its MPI rank, or its name and id", |process| Cell::Text(process.name.clone())),
-    ("Threads", "The size of its largest team", |process| Cell::Count(process.threads.into())),
+    ("Threads", "The size of its largest team, with the free agents beside that", |process| {
+        Cell::Count(process.threads.into())
+    }),
     ("Time", "How long it lived", |process| Cell::Time(process.lifetime())),
     ("Parallel", "The time in which it had a region of several threads", |process| Cell::Time(process.parallel)),
     ("Serial", "The share of the rest", |process| Cell::Share(share(process.serial(), process.lifetime()))),

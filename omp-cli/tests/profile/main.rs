@@ -1,5 +1,6 @@
 //! `omp profile`, on programs whose profiles are known and on real ones.
 
+mod agents;
 mod clients;
 mod interop;
 mod known;
@@ -10,7 +11,11 @@ mod report;
 mod sandbox;
 
 fn main() {
-    omp_testkit::run_trials(
-        [known::trials(), page::trials(), clients::trials(), interop::trials()].into_iter().flatten().collect(),
-    );
+    if let [_, argument, case] = &Vec::from_iter(std::env::args())[..]
+        && argument == agents::ARGUMENT
+    {
+        return agents::run(case);
+    }
+    let trials = [known::trials(), agents::trials(), page::trials(), clients::trials(), interop::trials()];
+    omp_testkit::run_trials(trials.into_iter().flatten().collect());
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::clock::Clock;
 use crate::process::Process;
-use crate::record::{Kind, Role, ThreadRecord};
+use crate::record::{Kind, Role, Row, ThreadRecord};
 use crate::sys;
 
 /// A barrier that begins this soon after a worksharing construct is taken for its end. Runtimes are not always told:
@@ -34,8 +34,12 @@ pub struct Recorder {
     record: &'static mut ThreadRecord,
     rows: FxHashMap<(u64, Kind), u32>,
     clock: Clock,
+    /// Whether the runtime has created the thread. In no scope, such a thread runs tasks as a free agent.
+    pub is_worker: bool,
     /// Whether its last event began a region, or a task of a new row.
     is_at_start: bool,
+    /// Whether the region that it is starting has free agents for its workers.
+    pub starts_open_team: bool,
     /// The worksharing construct that the thread has just left, and when.
     just_left: Option<(u32, u64)>,
     /// Each lock that it holds, with the row that took it and the time.
@@ -89,7 +93,9 @@ impl Recorder {
             record,
             rows: FxHashMap::default(),
             clock: Clock::default(),
+            is_worker: false,
             is_at_start: false,
+            starts_open_team: false,
             just_left: None,
             held: Vec::new(),
         }
@@ -158,19 +164,29 @@ impl Recorder {
     }
 
     #[inline]
-    pub fn end_region(&mut self, number: usize, team_size: usize) {
+    pub fn end_region(&mut self, number: usize, team_size: usize, is_open: bool) {
         let (role, now) = (role_of(number), self.clock.now());
-        self.record.close(role, now);
+        let before = self.region().map_or(0, |row| row.primary_time);
+        if let Some(row) = self.record.close(role, now).filter(|_| is_open) {
+            self.record.update(row, |row| row.offered += (row.primary_time - before) * (team_size as u64 - 1));
+        }
         self.just_left = None;
         if role == Role::Primary && team_size > 1 {
             self.process.record().end_region(now);
         }
     }
 
+    #[inline]
+    fn region(&self) -> Option<&Row> {
+        self.record.rows().get(self.record.region() as usize)
+    }
+
     /// A construct with no address is the loop of a combined construct, and stands where its region does.
     #[inline]
     pub fn begin_worksharing(&mut self, address: u64, kind: Kind, iterations: u64) {
-        let region = || self.record.rows().get(self.record.region() as usize).map_or(0, |row| row.address);
+        let region = || self.region().map_or(0, |row| row.address);
+        // Only Rust's combined loops balance themselves, and they have their region's address.
+        let kind = if kind == Kind::BalancedLoop && address != region() { Kind::Loop } else { kind };
         let address = if address == 0 { region() } else { address };
         self.open(Role::Construct, address, kind, self.record.is_primary(), iterations);
     }
@@ -198,6 +214,28 @@ impl Recorder {
             }
         };
         self.record.open(Role::Wait, row, now);
+    }
+
+    /// `is_own` if this thread has created the task, and does not defer it.
+    #[inline]
+    pub fn begin_task(&mut self, address: u64, is_own: bool) {
+        let (is_agent, is_first) = (self.is_worker && !self.record.is_in_scope(), self.rows.is_empty());
+        let row = self.open(Role::Task, address, Kind::Task, true, 0);
+        if is_agent {
+            let (number, serial) = self.process.record().begin_agent(!is_own, self.record.latest().time);
+            self.record.update(row, |row| row.serial_before += serial);
+            if is_first {
+                self.record.number = number.into();
+            }
+        }
+    }
+
+    #[inline]
+    pub fn end_task(&mut self) {
+        let now = self.clock.now();
+        if self.record.close(Role::Task, now).is_some() && self.is_worker && !self.record.is_in_scope() {
+            self.process.record().end_agent(now);
+        }
     }
 
     /// Begins something that this thread does on its own.

@@ -10,6 +10,9 @@ use crate::process::Process;
 use crate::record::{Kind, Role};
 use crate::{recorder, sys};
 
+/// In an explicit task's word: it is undeferred. In that of a primary thread's implicit task: its team is open.
+const MARK: u64 = 1 << 63;
+
 /// The tool. Its state is with the process and its threads.
 pub struct Profiler;
 
@@ -36,8 +39,8 @@ impl OmptTool for Profiler {
         }
     }
 
-    fn thread_begin(&self, rt: &Inquiry, _: &ThreadBegin) {
-        recorder::with(rt, |_| ());
+    fn thread_begin(&self, rt: &Inquiry, e: &ThreadBegin) {
+        recorder::with(rt, |thread| thread.is_worker = e.kind == ThreadKind::Worker);
     }
 
     fn thread_end(&self, _: &Inquiry, _: &ThreadEnd) {
@@ -46,7 +49,7 @@ impl OmptTool for Profiler {
 
     fn parallel_begin(&self, rt: &Inquiry, e: &ParallelBegin) {
         // This may be the first event within an outer region, and is the last at which that is the innermost.
-        recorder::with(rt, |_| ());
+        recorder::with(rt, |thread| thread.starts_open_team = e.flags.contains(ParallelFlags::OPEN));
         e.region.set(address(e.codeptr));
     }
 
@@ -55,11 +58,15 @@ impl OmptTool for Profiler {
             let kind = if e.flags.contains(TaskFlags::INITIAL) { Kind::Teams } else { Kind::Parallel };
             // An initial task that no construct made is the serial part of the program.
             if kind == Kind::Parallel || region.get() != 0 {
-                e.task.set(e.team_size as u64);
-                recorder::with(rt, |thread| thread.begin_region(region, kind, e.index, e.team_size));
+                recorder::with(rt, |thread| {
+                    let mark = if std::mem::take(&mut thread.starts_open_team) { MARK } else { 0 };
+                    e.task.set(e.team_size as u64 | mark);
+                    thread.begin_region(region, kind, e.index, e.team_size);
+                });
             }
         } else if e.task.get() != 0 {
-            recorder::with(rt, |thread| thread.end_region(e.index, e.task.get() as usize));
+            let (team_size, is_open) = ((e.task.get() & !MARK) as usize, e.task.get() & MARK != 0);
+            recorder::with(rt, |thread| thread.end_region(e.index, team_size, is_open));
         }
     }
 
@@ -68,7 +75,8 @@ impl OmptTool for Profiler {
             WorkKind::LoopStatic => Kind::StaticLoop,
             WorkKind::LoopDynamic => Kind::DynamicLoop,
             WorkKind::LoopGuided => Kind::GuidedLoop,
-            WorkKind::Loop | WorkKind::LoopOther | WorkKind::Distribute | WorkKind::Workshare => Kind::Loop,
+            WorkKind::LoopOther => Kind::BalancedLoop,
+            WorkKind::Loop | WorkKind::Distribute | WorkKind::Workshare => Kind::Loop,
             WorkKind::Sections => Kind::Sections,
             WorkKind::SingleExecutor | WorkKind::SingleOther => Kind::Single,
             // The tasks of a taskloop have its address, and a scope shares nothing out.
@@ -103,7 +111,7 @@ impl OmptTool for Profiler {
     }
 
     fn task_create(&self, rt: &Inquiry, e: &TaskCreate) {
-        e.task.set(address(e.codeptr));
+        e.task.set(address(e.codeptr) | if e.flags.contains(TaskFlags::UNDEFERRED) { MARK } else { 0 });
         if e.flags.contains(TaskFlags::TASKWAIT) {
             scope(rt, Endpoint::Begin, Role::Wait, e.codeptr, Kind::Taskwait, 0);
         }
@@ -114,12 +122,12 @@ impl OmptTool for Profiler {
         match (e.status, e.next) {
             // An untied task goes back into the queue, and the one under it resumes.
             (Yield, Some(next)) if rt.task_info(1).is_some_and(|task| std::ptr::eq(task.data, next)) => {
-                recorder::with(rt, |thread| thread.end(Role::Task));
+                recorder::with(rt, |thread| thread.end_task());
             }
             (Switch | Yield, Some(next)) => {
-                recorder::with(rt, |thread| thread.begin(Role::Task, next.get(), Kind::Task, 0));
+                recorder::with(rt, |thread| thread.begin_task(next.get() & !MARK, next.get() & MARK != 0));
             }
-            (Complete | Cancel | Detach, _) => recorder::with(rt, |thread| thread.end(Role::Task)),
+            (Complete | Cancel | Detach, _) => recorder::with(rt, |thread| thread.end_task()),
             (TaskwaitComplete, _) => recorder::with(rt, |thread| thread.end(Role::Wait)),
             _ => {}
         }

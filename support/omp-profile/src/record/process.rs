@@ -18,9 +18,13 @@ pub struct ProcessRecord {
     pub last_region: u64,
     /// The time in which some region was open, before `last_change`.
     parallel: u64,
-    /// How many regions of several threads are open.
+    /// How many regions of several threads are open. A free agent at work in no region counts as one.
     open_regions: u32,
-    /// The size of its largest team.
+    /// How many of those are free agents.
+    agents: u32,
+    /// The size of the team that began last.
+    last_team: u32,
+    /// The size of its largest team, with the free agents that worked beside that.
     pub widest_team: u32,
     /// How many processors it may use.
     pub processors: u32,
@@ -65,8 +69,26 @@ impl ProcessRecord {
 
     /// Returns the length of the serial stretch that this region ends.
     pub(crate) fn begin_region(&mut self, address: u64, team_size: usize, now: u64) -> u64 {
-        self.last_region = address;
-        self.widest_team = self.widest_team.max(team_size as u32);
+        (self.last_region, self.last_team) = (address, team_size as u32);
+        self.open(self.last_team, now)
+    }
+
+    /// A free agent starts a task: one that a team waits for, or else a detached job. Returns a number for its
+    /// thread, and the length of the serial stretch that it ends.
+    pub(crate) fn begin_agent(&mut self, has_team: bool, now: u64) -> (u32, u64) {
+        let team = if self.open_regions > self.agents { self.last_team } else { 1 };
+        self.agents += 1;
+        let threads = if has_team { team + self.agents } else { self.agents.max(2) };
+        (threads - 1, self.open(threads, now))
+    }
+
+    pub(crate) fn end_agent(&mut self, now: u64) {
+        self.agents = self.agents.saturating_sub(1);
+        self.end_region(now);
+    }
+
+    fn open(&mut self, threads: u32, now: u64) -> u64 {
+        self.widest_team = self.widest_team.max(threads);
         self.open_regions += 1;
         if self.open_regions == 1 { self.change(now) } else { 0 }
     }

@@ -28,6 +28,7 @@ kinds! {
     StaticLoop "static loop",
     DynamicLoop "dynamic loop",
     GuidedLoop "guided loop",
+    BalancedLoop "balanced loop",
     Loop "loop",
     Sections "sections",
     Single "single",
@@ -78,6 +79,8 @@ pub struct Row {
     pub amount: u64,
     /// The serial time that came just before it.
     pub serial_before: u64,
+    /// For a region whose workers are free agents: the time that they would have spent in it, had all stayed throughout.
+    pub offered: u64,
 }
 
 impl Row {
@@ -102,6 +105,7 @@ impl Row {
         self.longest = self.longest.max(other.longest);
         self.amount += other.amount;
         self.serial_before += other.serial_before;
+        self.offered += other.offered;
     }
 
     /// All the time within it.

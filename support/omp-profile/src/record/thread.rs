@@ -143,6 +143,12 @@ impl ThreadRecord {
         self.scopes.last().is_none_or(|scope| scope.is_worker == 0)
     }
 
+    /// Whether any scope is open.
+    #[inline]
+    pub(crate) fn is_in_scope(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
     /// The row of the innermost scope.
     #[inline]
     pub(crate) fn innermost(&self) -> u32 {
