@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::*;
 
 use omp_ompt::{Endpoint, ThreadState};
 
-use super::agents::{Agents, Assignment};
+use super::agents::{Agents, Assignment, STARTING};
 use super::backoff::Backoff;
 use super::wait::{self, Polling, Runs};
 use super::{Thread, exit, pool, worker};
@@ -23,6 +23,7 @@ const LOYALTY: Ticks = micros(3);
 
 /// Returns once the thread is an idle worker again, and has been given something else to do.
 pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
+    STARTING.fetch_sub(1, Release);
     agents.unpin(thread);
     thread.spin_policy.impose(None);
     let (mut backoff, forks) = (Backoff::new(&thread.spin_policy), pool::forks());

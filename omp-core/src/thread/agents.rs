@@ -54,6 +54,8 @@ pub(crate) struct Agents {
 static ALL: ForkSafe<Vec<&'static Agents>> = ForkSafe::new(Vec::new());
 /// How many threads are in [`recall`].
 static RECALLS: AtomicU32 = AtomicU32::new(0);
+/// How many agents have been sent for, and have yet to start. A new thread is not in the registry until then.
+pub(super) static STARTING: AtomicU32 = AtomicU32::new(0);
 
 /// Passes on a team's call, where `limit` leaves a CPU to the team's own thread. If no thread can be had, the team does its work itself.
 #[inline(never)]
@@ -81,7 +83,10 @@ pub(crate) fn recall(patience: Duration) {
     let (start, caller) = (Instant::now(), Thread::known());
     let others = || registry::all().filter(|other| caller.is_none_or(|caller| !caller.is(other)));
     RECALLS.fetch_add(1, Relaxed);
-    relax_while(|| others().any(|it| it.is_idle_agent.load(Acquire)) || (start.elapsed() < patience && has_active()));
+    // An agent that starts becomes an idle one, and an idle one may send for another.
+    let is_starting = || STARTING.load(Acquire) > 0;
+    let has_idle = || is_starting() || others().any(|it| it.is_idle_agent.load(Acquire)) || is_starting();
+    relax_while(|| has_idle() || (start.elapsed() < patience && has_active()));
     RECALLS.fetch_sub(1, Relaxed);
 }
 
@@ -94,6 +99,7 @@ pub(crate) fn forget() {
         agents.in_jobs.store(0, Relaxed);
     }
     RECALLS.store(0, Relaxed);
+    STARTING.store(0, Relaxed);
     registry::all().for_each(|thread| thread.is_idle_agent.store(false, Relaxed));
 }
 
@@ -144,6 +150,7 @@ impl Agents {
         if needs_agent {
             let worker = pool::acquire_agent(self.priority).inspect_err(|_| _ = self.active.fetch_sub(1, Relaxed))?;
             worker.is_idle_agent.store(true, Relaxed);
+            STARTING.fetch_add(1, Relaxed);
             worker::order_with(worker, Order::Serve, &[std::ptr::from_ref(self).addr()]);
         }
         Ok(())
