@@ -38,7 +38,7 @@ pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> 
 #[inline(never)]
 #[track_caller]
 fn join_in_new_region<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
-    let site = body::here();
+    let site = Site { cfa: 0, ..body::here() };
     parallel_masked(|cx| cx.join_at(site, |_| a(), |_| b()))
 }
 
@@ -58,7 +58,7 @@ fn join_in_new_region<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl Fn
 #[inline(always)]
 #[track_caller]
 pub fn scope<'s, R>(body: impl FnOnce(&Scope<'s>) -> R) -> R {
-    let site = body::here();
+    let site = Site { cfa: 0, ..body::here() };
     parallel_masked(|cx| cx.taskgroup_at(site, body))
 }
 

@@ -90,6 +90,7 @@ pub(super) fn adopt(thread: &'static Thread, half: NonNull<Half>, parent: TaskRe
     parent.children.add_shared(ALIVE);
     if mode::is_traced() {
         // Tools never saw it queued, so to them this thread creates it.
+        task.set_member(thread.member());
         // SAFETY: the promise made to `push`.
         let (site, waiting) = (unsafe { half.cast::<SitedHalf>().as_ref().site.read() }, thread.waiting.take());
         let _entered = report::enter(thread, site);

@@ -243,7 +243,7 @@ impl SharedTask {
 
     /// Tools expect a task in a team of one to say that it is undeferred, though it may wait for an event or a lock.
     pub(crate) fn flags_for_tools(&self) -> TaskFlags {
-        let is_alone = self.member.get().team.seats() == 1
+        let is_alone = self.member.get().team.size() == 1
             && !self.has(Marks::DEFERS_ALONE)
             && !self.flags().intersects(TaskFlags::INITIAL | pool::FOR_POOL);
         let flags = TaskFlags::from_bits_truncate(self.flags().bits());

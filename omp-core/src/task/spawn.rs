@@ -185,6 +185,10 @@ pub(super) fn report_creation(thread: &'static Thread, task: &OwnedTask, depende
     if !task.flags().intersects(TaskFlags::TARGET | TaskFlags::TASKWAIT) {
         task.set_flags(task.flags() | TaskFlags::EXPLICIT);
     }
+    // Beside free agents it may have to wait for one of their tasks, so tools must not take it for undeferred.
+    if thread.team().seats() > thread.team().size() {
+        task.mark(Marks::DEFERS_ALONE);
+    }
     task.data.set(0);
     debugger::task_created(task);
     let (flags, has_dependences, code) =
