@@ -23,15 +23,20 @@ impl Listener {
         let Some(at) = codeptr.location else { return };
         let event = format!("{event:?}").replace('"', "");
         let frame = rt.ancestors().next().map(|task| task.frame).unwrap_or_default();
+        // A thread that takes over part of a loop creates its task while it is in none of the program's code.
+        let is_part = event == "task" && self.heard.lock().unwrap().contains(&("LoopOther".into(), at.line()));
         let checks = [
             ("is in another file", at.file() == file!()),
             ("has no address", codeptr.address.is_some() == HAS_ADDRESSES),
             ("has its frames reversed", frame.enter.cfa.zip(frame.exit.cfa).is_none_or(|(enter, exit)| enter <= exit)),
             (
                 "has no enter frame",
-                frame.enter.cfa.is_some() || !matches!(&*event, "parallel" | "task" | "BarrierExplicit"),
+                frame.enter.cfa.is_some() || is_part || !matches!(&*event, "parallel" | "task" | "BarrierExplicit"),
             ),
-            ("has no exit frame", frame.exit.cfa.is_some() || !matches!(&*event, "task" | "BarrierExplicit")),
+            (
+                "has no exit frame",
+                frame.exit.cfa.is_some() || is_part || !matches!(&*event, "task" | "BarrierExplicit"),
+            ),
         ];
         let faults =
             checks.into_iter().filter(|&(_, holds)| !holds).map(|(fault, _)| format!("{event} at {at} {fault}"));
@@ -97,8 +102,10 @@ fn every_construct_reports_its_callers_line() {
     reports!("parallel", parallel(|_| ()));
     reports!("parallel", team().try_parallel(|_| Ok::<_, ()>(())).unwrap());
     reports!("parallel masked", parallel_masked(|_| ()));
-    reports!("parallel LoopStatic", team().for_each(0..9, |_, _| ()));
-    reports!("parallel LoopStatic", team().try_for_each(0..9, |_, _| Err(())).unwrap_err());
+    reports!("parallel LoopOther", team().for_each(0..9, |_, _| ()));
+    reports!("parallel LoopOther", omp_core::team().for_each(0..9, |_, _| ()));
+    reports!("parallel LoopStatic", team().schedule(Schedule::Static).for_each(0..9, |_, _| ()));
+    reports!("parallel LoopOther", team().try_for_each(0..9, |_, _| Err(())).unwrap_err());
     reports!("LoopGuided Reduction", team().schedule(Schedule::Guided(1)).reduce(0..9, op::Sum, |_, i| i));
     reports!("parallel Ordered", team().ordered(0..9, |_, _| (), drop));
     reports!("parallel LoopStatic", team().inclusive_scan(0..9, op::Sum, |_, i| i, |_, _, _| ()));

@@ -139,6 +139,7 @@ impl Model {
         let mut expected = self.current_task();
         for info in rt.ancestors() {
             assert_eq!(Some(info.data.get()), expected, "task_info follows the thread's tasks");
+            self.note_borrowed_work(&info);
             let task = self.task(info.data.get());
             let ignored = if info.kind == TaskKind::Implicit { TaskFlags::UNDEFERRED } else { TaskFlags::empty() };
             assert_eq!(info.flags - ignored, task.flags, "task_info gives the flags of the task's event");
@@ -155,6 +156,17 @@ impl Model {
         let actual: Vec<_> = rt.regions().map(|info| (info.data.get(), info.team_size)).collect();
         assert_eq!(actual, expected, "parallel_info follows the regions around the task");
         rt.ancestors().skip(1).for_each(|info| self.check_frame_in_runtime(&info));
+    }
+
+    /// An idle free agent that takes over part of a Rust loop creates the task itself, so no event names its region.
+    fn note_borrowed_work(&mut self, info: &TaskInfo) {
+        let (id, region) = (info.data.get(), info.region.get());
+        let task = self.task(id);
+        if info.thread_num == TaskInfo::UNASSIGNED && task.region != region && task.creator == task.below {
+            self.count_open(id, -1);
+            (self.task(id).region, self.task(id).thread_num) = (region, TaskInfo::UNASSIGNED);
+            self.count_open(id, 1);
+        }
     }
 
     /// A task whose body has called the runtime has both ends; any other has neither.

@@ -61,6 +61,9 @@ impl Model {
     pub fn create_task(&mut self, e: &TaskCreate) {
         let &mut Task { region, phase, ref groups, .. } = self.current(e.parent);
         let (groups, creator) = (groups.last().copied().into_iter().collect(), Some(e.parent.get()));
+        // A part of a Rust loop that is taken in a barrier: its work is done when that opens, but it may end just after.
+        let is_in_barrier = matches!(self.scopes().last(), Some(Scope::Wait(SyncKind::BarrierImplicitParallel)));
+        let phase = phase + if is_in_barrier { 1 } else { 0 };
         let id =
             add(&mut self.tasks, Task { flags: e.flags, region, phase, groups, creator, ..<_>::default() }, e.task);
         self.count_open(id, 1);
