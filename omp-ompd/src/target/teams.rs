@@ -128,6 +128,10 @@ impl<M: Memory> Target<M> {
         if self.region_of(primary)? != region || !self.is_alive(thread)? {
             return Ok(false);
         }
+        // A free agent's own initial region goes on while it serves another team.
+        if primary == self.get(thread, self.layout.thread.home)? {
+            return Ok(true);
+        }
         // The primary thread starts its workers before it enters the region itself.
         let innermost = self.get(thread, self.layout.thread.member)?;
         Ok(!self.has_started(primary)? || find(self.enclosing(innermost), |member| Ok(member == primary))?.is_some())

@@ -62,9 +62,14 @@ impl<M: Memory> Target<M> {
 
     /// The thread's place in its innermost team. An idle worker has none.
     pub fn member_of(&self, thread: At<Thread>) -> Result<Option<At<Member>>> {
-        let member = self.get(thread, self.layout.thread.member)?;
+        let (mut member, home) =
+            (self.get(thread, self.layout.thread.member)?, self.get(thread, self.layout.thread.home)?);
+        // Between two of a team's tasks, a free agent keeps its seat but is back in its own initial task.
+        if self.get(thread, self.layout.thread.task)? == self.implicit_task(home) && self.is_seat(member)? {
+            member = home;
+        }
         let is_current = !self.is_idle(thread)?
-            || (member != self.get(thread, self.layout.thread.home)?
+            || (member != home
                 && self.get(member, self.layout.member.thread)? == thread
                 && self.has_started(member)?
                 && self.is_running(self.region_of(member)?)?);

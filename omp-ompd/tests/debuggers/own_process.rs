@@ -75,7 +75,8 @@ fn compare(stage: &Stage, program: &mut Command) {
 }
 
 fn compare_compiled(compiler: Compiler) {
-    let (stage, program) = (Stage::new(), Program::build("tests/debuggers/programs/nested.c", compiler, &[]));
+    let flags: &[&str] = if compiler == Compiler::Clang { &["-fopenmp-version=60"] } else { &[] };
+    let (stage, program) = (Stage::new(), Program::build("tests/debuggers/programs/nested.c", compiler, flags));
     compare(&stage, &mut stage.command(program.path()));
 }
 
@@ -84,7 +85,14 @@ fn compare_rust() {
     let symbols = succeed(command("nm").arg(&program));
     let address = symbols.lines().find_map(|line| line.strip_suffix(" ompd_layout")?.split(' ').next()).unwrap();
     let mut command = stage.command(&program);
-    compare(&stage, command.arg(rust_program::ARGUMENT).env("ompd_layout", address).env("OMP_MAX_ACTIVE_LEVELS", "2"));
+    compare(
+        &stage,
+        command
+            .arg(rust_program::ARGUMENT)
+            .env("ompd_layout", address)
+            .env("OMP_MAX_ACTIVE_LEVELS", "2")
+            .env("OMP_NUM_THREADS", "4"),
+    );
 }
 
 fn exports() {

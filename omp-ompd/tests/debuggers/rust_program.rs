@@ -25,4 +25,8 @@ pub fn run() {
             make_tasks(cx);
         });
     });
+    team().for_each(0..30, |cx, _| {
+        std::thread::sleep(std::time::Duration::from_micros(200));
+        make_tasks(cx);
+    });
 }

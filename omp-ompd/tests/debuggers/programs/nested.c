@@ -39,4 +39,38 @@ int main(void) {
 #pragma omp taskgroup
     make_tasks();
   }
+#if _OPENMP > 202111
+  void use_free_agents(void);
+  use_free_agents();
+#endif
 }
+
+#if _OPENMP > 202111
+#include <sched.h>
+
+static void use_a_free_agent(void) {
+  static _Atomic int has_run;
+  has_run = 0;
+#pragma omp task threadset(omp_pool)
+  {
+    make_tasks();
+#pragma omp parallel num_threads(2)
+    make_tasks();
+    has_run = 1;
+  }
+  while (!has_run) sched_yield();
+#pragma omp taskwait
+}
+
+void use_free_agents(void) {
+  omp_set_num_threads(3);
+  use_a_free_agent();
+  static _Atomic int is_done;
+#pragma omp parallel num_threads(2)
+  {
+#pragma omp master
+    use_a_free_agent(), is_done = 1;
+    while (!is_done) sched_yield();
+  }
+}
+#endif
