@@ -97,8 +97,8 @@ fn openblas() {
 
     let report = Report::of(&sandbox, &words);
     assert_eq!((report.stdout.as_str(), report.table("processes").len()), (expected, 1));
-    let regions = report.table("constructs").iter().filter(|row| row["construct"] == "parallel");
-    assert_eq!(regions.map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), 2 + 3, "{}", report.text);
+    let loops = report.table("constructs").iter().filter(|row| row["construct"] == "balanced loop");
+    assert_eq!(loops.map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), 2, "{}", report.text);
     assert_eq!(report.row("parallel", "exec_blas+0x")["calls"], 3);
 }
 
