@@ -84,6 +84,11 @@ impl Team {
     #[cold]
     fn add_workers(&'static self, primary: &Thread, size: u32) {
         self.remove_seats();
+        // The region of its open team has ended, so a guest that is not idle yet is in a task's last steps.
+        if let Some(open) = primary.member().open_team.get() {
+            let guests = || open.team.members()[1..].iter().filter_map(|seat| seat.thread());
+            relax_while(|| guests().any(|guest| !guest.is_idle_agent.load(Acquire)));
+        }
         let (acquired, outcome) = pool::acquire(primary, (size - 1 - self.worker_count()) as usize, self.is_nested);
         if size > settings::get().usable_cpus {
             primary.spin_policy.crowding.expect();

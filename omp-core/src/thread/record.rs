@@ -38,7 +38,7 @@ pub struct SharedThread {
     pub(crate) inheritance: Inheritance,
     pub(crate) identity: Identity,
     /// Whether it is a free agent that is only looking for work. It guards no data.
-    pub(super) is_idle_agent: CachePadded<AtomicBool>,
+    pub(crate) is_idle_agent: CachePadded<AtomicBool>,
 }
 
 /// The calling thread: a worker, or a thread of the program's own that has used OpenMP. It is not `Sync`, so a
