@@ -11,8 +11,7 @@ __attribute__((weak)) int omp_ancestor_is_free_agent_(const int *level);
 
 enum { UNASSIGNED = -2 };
 
-// Returns once `size` callers are in it together.
+// Returns once `size` callers are in it together. It uses no global variable, so a device can call it.
 static inline void meet(int *arrived, int size) {
-  bump(arrived);
-  sleep_until(arrived, size);
+  for (bump(arrived); peek(arrived) < size;) usleep(200);
 }

@@ -42,7 +42,7 @@ static void check_lists(void) {
   CHECK(ROUTINE(get_place_proc_ids, int, int, int, int *)(-1, 2, ids) == 0);
   CHECK(ROUTINE(get_partition_place_nums, int, int, int *)(0, 0) == 2);
   while (ROUTINE(enumerate_states, int, int, int *, const char **)(state, &state, &name)) states++;
-  CHECK(states == 22 && state == 0x101 && !strcmp(name, "ompt_state_overhead"));
+  CHECK(states == 23 && state == 0x101 && !strcmp(name, "ompt_state_overhead"));
   CHECK(ROUTINE(enumerate_mutex_impls, int, int, int *, const char **)(0, &state, &name) && state == 1);
 }
 
