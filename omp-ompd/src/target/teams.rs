@@ -132,8 +132,12 @@ impl<M: Memory> Target<M> {
         if primary == self.get(thread, self.layout.thread.home)? {
             return Ok(true);
         }
-        // The primary thread starts its workers before it enters the region itself.
+        // The primary thread starts its workers before it enters the region itself. It may be running, so that is
+        // asked first.
+        if !self.has_started(primary)? {
+            return Ok(true);
+        }
         let innermost = self.get(thread, self.layout.thread.member)?;
-        Ok(!self.has_started(primary)? || find(self.enclosing(innermost), |member| Ok(member == primary))?.is_some())
+        Ok(find(self.enclosing(innermost), |member| Ok(member == primary))?.is_some())
     }
 }
