@@ -7,8 +7,8 @@ use super::context::Epoch;
 use super::team::{default_size, has_all_helpers};
 use super::{Scope, Task, parallel_masked};
 use crate::icv::MAX_THREADS;
-use crate::raw::{self, agents};
-use crate::tool::TooLate;
+use crate::raw::{self, TooLate, agents};
+use crate::site::Site;
 
 /// Runs `a` and `b`, in parallel if a thread is idle, and returns both results. It can be called from anywhere.
 ///
@@ -39,7 +39,7 @@ pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> 
 fn join_in_new_region<A: Send, B: Send>(
     closures: &mut Option<(impl FnOnce() -> A + Send, impl FnOnce() -> B + Send)>,
 ) -> (A, B) {
-    let (site, (a, b)) = (body::here(), closures.take().expect("the caller has put them there"));
+    let (site, (a, b)) = (Site { cfa: 0, ..body::here() }, closures.take().expect("the caller has put them there"));
     parallel_masked(|cx| cx.join_as::<false, _, _>(Some(site), |_| a(), |_| b()))
 }
 
@@ -59,7 +59,7 @@ fn join_in_new_region<A: Send, B: Send>(
 #[inline(always)]
 #[track_caller]
 pub fn scope<'s, R>(body: impl FnOnce(&Scope<'s>) -> R) -> R {
-    let site = body::here();
+    let site = Site { cfa: 0, ..body::here() };
     parallel_masked(|cx| cx.taskgroup_at(site, body))
 }
 
@@ -75,11 +75,13 @@ pub fn scope<'s, R>(body: impl FnOnce(&Scope<'s>) -> R) -> R {
 ///
 /// # Panics
 /// If there is no worker, and the system refuses to create one.
+#[inline(always)]
 #[track_caller]
 pub fn spawn(job: impl FnOnce() + Send + 'static) {
     // The runtime's first use starts its tool.
     current_thread();
-    let run = || body::without_unwinding(|| drop(body::call(current_thread(), job)));
+    let site = Site { cfa: 0, ..body::here() };
+    let run = move || body::without_unwinding(|| drop(body::call_as_child(current_thread(), site, job)));
     if let Err(error) = agents::detach(Box::new(run)) {
         panic!("cannot create a thread for a spawned job: {error}");
     }

@@ -63,7 +63,8 @@ impl Queued {
     }
 }
 
-/// Whether this entry, which the caller has taken, is a target task.
-pub(crate) fn is_target(entry: Entry) -> bool {
-    matches!(Queued::of(entry), Queued::Task(task) if task.flags().contains(TaskFlags::TARGET))
+/// Whether this entry, which the caller has taken, stands for a region of its own: a target task that may fall back to the
+/// host, or part of a Rust construct. C code within one expects a thread number that it can use.
+pub(crate) fn stands_for_region(entry: Entry) -> bool {
+    !matches!(Queued::of(entry), Queued::Task(task) if !task.flags().intersects(TaskFlags::TARGET | WITH_DESCENDANTS))
 }

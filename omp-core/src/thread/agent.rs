@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::*;
 
 use omp_ompt::{Endpoint, ThreadState};
 
-use super::agents::{Agents, Assignment};
+use super::agents::{Agents, Duty, STARTING};
 use super::backoff::Backoff;
 use super::wait::{self, Polling, Runs};
 use super::{Thread, exit, pool, worker};
@@ -14,7 +14,7 @@ use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::steal::Search;
 use crate::sys::clock::{self, Ticks, micros};
-use crate::task::{Constraint, complete, is_target, run};
+use crate::task::{Constraint, complete, run, stands_for_region};
 use crate::team::open::{self, Attendance};
 use crate::team::{LocalMember, Team, UNASSIGNED_THREAD, join};
 
@@ -23,13 +23,14 @@ const LOYALTY: Ticks = micros(3);
 
 /// Returns once the thread is an idle worker again, and has been given something else to do.
 pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
+    STARTING.fetch_sub(1, Release);
     agents.unpin(thread);
     thread.spin_policy.impose(None);
     let (mut backoff, forks) = (Backoff::new(&thread.spin_policy), pool::forks());
     loop {
         match agents.answer(thread) {
-            Some(Assignment::Seat(member)) => Guest::new(thread, member, agents, &mut backoff).visit(),
-            Some(Assignment::Job(job)) => {
+            Some(Duty::Seat(member)) => Guest::new(thread, member, agents, &mut backoff).visit(),
+            Some(Duty::Job(job)) => {
                 backoff.finish();
                 agents.in_jobs.fetch_add(1, Relaxed);
                 as_initial_task(thread, || run_job(thread, job));
@@ -177,8 +178,7 @@ impl<'a> Guest<'a> {
     fn run_task(&mut self, entry: Entry, search: &mut Search<&'static Team, Constraint>) {
         self.begin_work();
         if !self.is_open {
-            // A target region that falls back to the host has no initial task of its own.
-            self.member.set_thread_num(if is_target(entry) { 0 } else { UNASSIGNED_THREAD });
+            self.member.set_thread_num(if stands_for_region(entry) { 0 } else { UNASSIGNED_THREAD });
         }
         if run::entry(self.thread, entry) {
             search.note_foreign_task();

@@ -74,7 +74,7 @@ struct Outcomes<R>(SpinLock<SmallVec<[(usize, Result<R, PanicPayload>); 1]>>);
 
 /// What thieves know of a stretch. Only `half.run` knows the types behind the pointers.
 #[repr(C)]
-struct Ticket {
+struct StretchTicket {
     half: SitedHalf,
     parent: TaskRef,
     site: Site,
@@ -102,7 +102,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         let cuts = context.grid.cut(units, is_stolen);
         // Under a lock, waiting for a thief would run tasks that might want it.
         let is_shared = cuts.count > 1 && member.team.size() > 1 && !member.holds_lock() && !thread.is_in_final();
-        let mut ticket = Ticket {
+        let mut ticket = StretchTicket {
             half: SitedHalf {
                 half: Half { run: Self::use_ticket, parent: NonNull::dangling() },
                 site: NonNull::dangling(),
@@ -115,7 +115,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
             outcomes: results,
             portion: Portion::new(cuts, member.team.size()),
         };
-        let ticket = Ticket::pin(&mut ticket);
+        let ticket = StretchTicket::pin(&mut ticket);
         // SAFETY: as for the offers.
         let slot = is_shared.then(|| unsafe { Half::push(ticket.as_half(), member) });
         let run = || {
@@ -192,7 +192,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
     /// # Safety
     /// `half` starts a ticket that [`Self::share`] of this type has made, and the caller has taken it from a queue.
     unsafe fn use_ticket(half: NonNull<Half>, thread: &'static Thread) {
-        let (ticket, member, mut uses) = (half.cast::<Ticket>().as_ptr(), thread.member(), 1);
+        let (ticket, member, mut uses) = (half.cast::<StretchTicket>().as_ptr(), thread.member(), 1);
         // SAFETY: its owner leaves all this alone while it has users, and the push makes one more.
         unsafe {
             let (work, outcomes) = (&*(*ticket).work.cast::<Self>(), &*(*ticket).outcomes.cast());
@@ -216,7 +216,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
     }
 }
 
-impl Ticket {
+impl StretchTicket {
     /// Makes its half point into it. The borrow keeps it in place.
     #[inline(always)]
     fn pin(&mut self) -> &Self {
@@ -280,12 +280,14 @@ fn wait_for_helpers(thread: &'static Thread, context: &LoopContext, users: Optio
     let is_done = || {
         offers.iter().all(|&(seat, _)| open::has_finished(team, seat)) && users.is_none_or(|it| it.load(Acquire) == 0)
     };
-    if context.outside.is_some() {
-        taskwait::help_team_until(thread, is_done);
-        taskwait::for_subtree(thread);
-    } else {
-        taskwait::help_until(thread, is_done);
-    }
+    taskwait::as_taskgroup(thread, context.region.inner_site(), || {
+        if context.outside.is_some() {
+            taskwait::help_team_until(thread, is_done);
+            taskwait::for_subtree(thread);
+        } else {
+            taskwait::help_until(thread, is_done);
+        }
+    });
     if !is_done() {
         crate::message::abort("this process was forked inside a parallel loop, and needs the work of another thread.");
     }

@@ -62,7 +62,7 @@ impl<F, M, E> LoopWork<F, M, E> {
             failed: AtomicBool::new(false),
             outside: (!is_enclosed).then(|| thread.task().share()),
         };
-        let shared = SharedLoop { items, run, block: plan.block, grouping: clauses.grouping::<S>(thread, style) };
+        let shared = LoopBody { items, run, block: plan.block, grouping: clauses.grouping::<S>(thread, style) };
         let balanced = Balanced { context, run: shared, merge };
         let units = balanced.context.grid.units;
         if let Some(helpers) = &helpers {
@@ -86,7 +86,7 @@ impl<F, M, E> LoopWork<F, M, E> {
     }
 }
 
-struct SharedLoop<S: Source, F> {
+struct LoopBody<S: Source, F> {
     items: Items<S>,
     run: F,
     /// That of `reproducible`, or zero.
@@ -94,7 +94,7 @@ struct SharedLoop<S: Source, F> {
     grouping: Grouping,
 }
 
-impl<S: Source + Send, F: Fn(&Task, &Region, Pieces<S>) -> R, R> SharedLoop<S, F> {
+impl<S: Source + Send, F: Fn(&Task, &Region, Pieces<S>) -> R, R> LoopBody<S, F> {
     /// Each member of the region calls it.
     #[inline(always)]
     fn by_schedule(&self, cx: &Task, region: &Region, plan: LoopPlan) -> R {
@@ -103,7 +103,7 @@ impl<S: Source + Send, F: Fn(&Task, &Region, Pieces<S>) -> R, R> SharedLoop<S, F
     }
 }
 
-impl<S: Source + Send, F: Fn(&Task, &Region, Pieces<S>) -> R + Sync, R: Send> RunStretch for SharedLoop<S, F> {
+impl<S: Source + Send, F: Fn(&Task, &Region, Pieces<S>) -> R + Sync, R: Send> RunStretch for LoopBody<S, F> {
     type Output = R;
 
     #[inline(always)]
