@@ -9,7 +9,9 @@
 
 mod grid;
 mod history;
+mod offers;
 mod portion;
+mod ticket;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -19,17 +21,18 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*, fence};
 
 pub use grid::Grid;
 pub use history::Timing;
+use offers::{Offers, offer_shares};
 pub use portion::Claims;
 use portion::Portion;
 use smallvec::SmallVec;
+use ticket::StretchTicket;
 
 use super::Task;
 use super::body::{self, PanicPayload, catch};
 use super::context::Epoch;
 use super::nesting::{NestingLevel, check_region};
 use super::team::Region;
-use crate::raw::{Half, Job, LocalMember, SharedThread, SitedHalf, TaskRef, Thread, open, taskwait};
-use crate::site::Site;
+use crate::raw::{Half, SitedHalf, TaskRef, Thread, open, taskwait};
 use crate::sync::spin_lock::SpinLock;
 use crate::sys;
 
@@ -70,21 +73,9 @@ pub struct Balanced<'a, F, M> {
 
 /// The results of the stretches that have been taken from one, each with its first unit.
 #[repr(align(128))]
-struct Outcomes<R>(SpinLock<SmallVec<[(usize, Result<R, PanicPayload>); 1]>>);
+struct Outcomes<R>(SpinLock<SmallVec<[(usize, Outcome<R>); 1]>>);
 
-/// What thieves know of a stretch. Only `half.run` knows the types behind the pointers.
-#[repr(C)]
-struct StretchTicket {
-    half: SitedHalf,
-    parent: TaskRef,
-    site: Site,
-    /// The ticket itself counts as one while it is queued or being used, and so does each stolen stretch.
-    users: AtomicUsize,
-    owner: &'static SharedThread,
-    work: *const (),
-    outcomes: *const (),
-    portion: Portion,
-}
+type Outcome<R> = Result<R, PanicPayload>;
 
 impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F, M> {
     /// Runs a stretch, with whatever help it gets. `thread` is the caller. In an open team, the members up to `seats`
@@ -213,64 +204,6 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
             fence(SeqCst);
             owner.wake();
         }
-    }
-}
-
-impl StretchTicket {
-    /// Makes its half point into it. The borrow keeps it in place.
-    #[inline(always)]
-    fn pin(&mut self) -> &Self {
-        let ticket = &raw mut *self;
-        // SAFETY: all these pointers come from the one, and are only read from here on.
-        unsafe {
-            (*ticket).half.half.parent = NonNull::new_unchecked(&raw mut (*ticket).parent);
-            (*ticket).half.site = NonNull::new_unchecked(&raw mut (*ticket).site);
-            &*ticket
-        }
-    }
-
-    #[inline(always)]
-    fn as_half(&self) -> NonNull<Half> {
-        NonNull::from(self).cast()
-    }
-
-    /// For the owner, who will start no more pieces. Returns false if it must wait for the ticket's users.
-    #[inline(always)]
-    fn take_back(&self, member: &LocalMember, slot: usize) -> bool {
-        let is_back = Half::recall_fast(self.as_half(), member, slot) || Half::recall(self.as_half(), member);
-        if !is_back {
-            self.portion.skip_rest();
-        }
-        is_back
-    }
-}
-
-/// Each seat that has been offered a share, with its units.
-type Offers = SmallVec<[(u32, Range<usize>); 4]>;
-
-/// Offers the back of `units` along a binomial tree, as far as guests are waiting, and leaves the rest.
-///
-/// # Safety
-/// `run` can be called on another thread with the two words, a range of the units and a number of seats.
-#[inline(never)]
-unsafe fn offer_shares(
-    member: &'static LocalMember,
-    grid: &Grid,
-    units: &mut Range<usize>,
-    mut seats: u32,
-    (run, [work, outcomes]): (unsafe fn(&'static Thread, &[usize]), [usize; 2]),
-    offers: &mut Offers,
-) {
-    while seats > 1 {
-        let kept = seats.next_power_of_two() / 2;
-        let (seat, middle) = (member.num + kept, grid.divide(units, kept as usize, seats as usize));
-        let words = [work, outcomes, middle, units.end, (seats - kept) as usize];
-        // SAFETY: the caller's promise.
-        if !unsafe { open::offer(member, seat, Job { run, words: &words }) } {
-            return;
-        }
-        offers.push((seat, middle..units.end));
-        (units.end, seats) = (middle, kept);
     }
 }
 
