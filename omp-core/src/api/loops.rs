@@ -11,7 +11,7 @@ use super::nesting::check_region;
 use super::op::Reduce;
 use super::parts::{self, Grouping, Runs};
 pub use super::parts::{Parts, append, combine, in_order};
-use super::source::{Items, Piece, Puller, demand_one_item_each};
+use super::source::{Items, Piece, Puller, Strides, demand_one_item_each};
 use super::{Item, Source, Task};
 use crate::icv::ScheduleKind;
 use crate::mode;
@@ -39,6 +39,8 @@ pub enum Schedule {
     /// What `OMP_SCHEDULE` says.
     Runtime,
 }
+
+const PIECES_OF_FOLD: usize = 16;
 
 /// What the program has asked of a loop.
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,6 +88,8 @@ impl LoopClauses {
             _ if block > 0 => Grid::exactly(block, len),
             (ScheduleKind::Dynamic, _) => Grid::exactly(chunk, len),
             (_, Style::Reduction) => Grid::for_reduction(len, threads),
+            // Each steal costs an accumulator, so the last ones must not be tiny.
+            (_, Style::Fold) => Grid::exactly(chunk.max(len / (threads * PIECES_OF_FOLD)), len),
             _ => Grid::at_least(chunk, len, threads, was_brief),
         }
     }
@@ -314,16 +318,14 @@ impl<'a, S: Source> Pieces<'a, S> {
         stop: impl FnOnce(usize),
         mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> Result<(), E>,
     ) -> Option<(usize, E)> {
-        let outcome = self.try_for_each(|piece| {
+        let outcome = Strides::new(&mut self, true).try_for_each(|piece| {
             let start = piece.start();
-            let end = piece.try_fold(cx, start, |index, cx, item| {
-                if is_skipped(index) {
-                    return ControlFlow::Break(None);
-                }
-                match body(cx, item) {
-                    Ok(()) => ControlFlow::Continue(index + 1),
-                    Err(error) => ControlFlow::Break(Some((index, error))),
-                }
+            if is_skipped(start) {
+                return ControlFlow::Break(None);
+            }
+            let end = piece.try_fold(cx, start, |index, cx, item| match body(cx, item) {
+                Ok(()) => ControlFlow::Continue(index + 1),
+                Err(error) => ControlFlow::Break(Some((index, error))),
             });
             end.map_continue(drop)
         });

@@ -17,8 +17,7 @@ pub fn check_region(thread: &Thread, member: &LocalMember) {
 /// Aborts if the caller has moved from `thread`. That is enough for a `join`, which knows its half by its address.
 #[inline(always)]
 pub fn check_thread(thread: &Thread) {
-    let current = sys::thread_pointer_fast();
-    if current != std::ptr::from_ref(thread).cast() && !current.is_null() {
+    if sys::thread_tag() != thread.tag.get() {
         out_of_order();
     }
 }

@@ -3,7 +3,7 @@
 use std::arch::{asm, naked_asm};
 
 // The compiler already uses TLS descriptors here.
-pub use super::portable_tls::{set_thread_pointer, thread_pointer, thread_pointer as thread_pointer_fast};
+pub use super::portable_tls::{set_thread_pointer, thread_pointer, thread_pointer as thread_pointer_fast, thread_pointer as thread_tag};
 
 /// The rounding, flush-to-zero and trap settings that user code inherits from the thread that starts its region.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

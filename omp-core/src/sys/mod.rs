@@ -36,7 +36,7 @@ pub mod process_fence;
 pub use caller::{Caller, caller};
 pub use cpu::{
     FloatMode, REGISTER_ARGUMENTS, is_in_trampoline, set_thread_pointer, thread_pointer, thread_pointer_fast,
-    trampoline,
+    thread_tag, trampoline,
 };
 pub(crate) use export::export;
 use os::membarrier;

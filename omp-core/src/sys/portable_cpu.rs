@@ -1,6 +1,6 @@
 //! Calls into user code, for any CPU.
 
-pub use super::portable_tls::{set_thread_pointer, thread_pointer, thread_pointer as thread_pointer_fast};
+pub use super::portable_tls::{set_thread_pointer, thread_pointer, thread_pointer as thread_pointer_fast, thread_pointer as thread_tag};
 
 /// Portable Rust cannot change floating-point modes, so there are none to pass on.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

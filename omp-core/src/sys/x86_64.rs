@@ -72,6 +72,12 @@ pub fn thread_pointer_fast() -> *const () {
     }
 }
 
+/// Tells the calling thread from all other live ones, in one instruction: the address of its control block.
+#[inline(always)]
+pub fn thread_tag() -> *const () {
+    read_slot(0)
+}
+
 pub fn set_thread_pointer(pointer: *const ()) {
     let Slot { offset, descriptor } = find_slot();
     // SAFETY: a descriptor's second word is its function's argument. For static storage that is the offset itself.

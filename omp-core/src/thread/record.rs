@@ -52,6 +52,8 @@ pub struct Thread {
     pub(crate) chain: Cell<Chain>,
     /// Its member in its innermost team.
     pub(crate) member: Cell<&'static LocalMember>,
+    /// The [`sys::thread_tag`] of its OS thread.
+    pub(crate) tag: Cell<*const ()>,
     pub(crate) free_records: FreeRecords,
     pub(crate) pending: Cell<Option<PendingCompletions>>,
     /// Set while it creates a task on behalf of one further down its stack.
@@ -121,6 +123,7 @@ impl Thread {
             task: Cell::new(home.implicit_task()),
             chain: Cell::default(),
             member: Cell::new(home),
+            tag: Cell::new(std::ptr::null()),
             free_records: FreeRecords::default(),
             pending: Cell::new(None),
             acts_for_outer_task: Cell::new(false),
@@ -152,6 +155,7 @@ impl Thread {
 
     pub(crate) fn attach(&'static self) {
         sys::set_thread_pointer(std::ptr::from_ref(self).cast());
+        self.tag.set(sys::thread_tag());
     }
 
     #[inline(always)]

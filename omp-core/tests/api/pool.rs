@@ -84,7 +84,7 @@ pool_tests! {
         team().num_threads(2).parallel(|cx| _ = cx.masked(|_| meet()));
         team().num_threads(3).parallel_masked(|cx| cx.taskgroup(|cx| cx.task(|_| meet())));
         let (sender, done) = mpsc::channel();
-        spawn(move || sender.send(meet()).unwrap());
+        spawn(move || (meet(), sender.send(()).unwrap()).1);
         done.recv().unwrap();
         rayon_pool().num_threads(2).build().unwrap().install(meet);
         parallel(|cx| _ = cx.masked(|_| meet()));
@@ -170,7 +170,7 @@ pool_tests! {
         let library = || _ = join(pause, || team().for_each(0..8, |_, _| pause()));
         let body = |cx: &Task, i: usize| {
             assert!(!is_busy[cx.thread_num()].swap(true, SeqCst));
-            let _held = (i % 16 == 0).then(|| lock.lock().unwrap());
+            let _held = i.is_multiple_of(16).then(|| lock.lock().unwrap());
             cx.join(|_| pause(), |_| library());
             is_busy[cx.thread_num()].store(false, SeqCst);
         };

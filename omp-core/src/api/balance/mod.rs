@@ -73,9 +73,9 @@ pub struct Balanced<'a, F, M> {
 
 /// The results of the stretches that have been taken from one, each with its first unit.
 #[repr(align(128))]
-struct Outcomes<R>(SpinLock<SmallVec<[(usize, Outcome<R>); 1]>>);
+struct Outcomes<R>(SpinLock<SmallVec<[Outcome<R>; 1]>>);
 
-type Outcome<R> = Result<R, PanicPayload>;
+type Outcome<R> = (usize, Result<R, PanicPayload>);
 
 impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F, M> {
     /// Runs a stretch, with whatever help it gets. `thread` is the caller. In an open team, the members up to `seats`

@@ -133,7 +133,7 @@ impl<S: Source> Piece<'_, S> {
 
     /// Its first `len` indices, and the rest if there is any. A stream's piece stays whole.
     #[inline(always)]
-    pub(in crate::api) fn split(self, len: usize) -> (Self, Option<Self>) {
+    fn split(self, len: usize) -> (Self, Option<Self>) {
         if S::IS_STREAM || self.indices.len() <= len {
             return (self, None);
         }
@@ -180,5 +180,38 @@ impl<S: Source> Piece<'_, S> {
     #[inline(always)]
     pub fn for_each<R>(self, cx: &Task, mut body: impl for<'x> FnMut(&'x Task, Item<'x, S>) -> R) {
         self.fold(cx, (), |(), cx, item| drop(body(cx, item)));
+    }
+}
+
+/// Pieces, cut so that a loop can look between them whether it has ended. A piece may be a thread's whole share, and a
+/// look for each item would halve the speed of a search.
+pub struct Strides<'a, S: Source, I> {
+    pieces: I,
+    rest: Option<Piece<'a, S>>,
+    len: usize,
+}
+
+impl<S: Source, I> Strides<'_, S, I> {
+    /// A thread starts with one item, in case they are long, and doubles that up to this many.
+    const LONGEST: usize = 512;
+
+    /// Unless the loop `can_end` early, the pieces stay whole.
+    #[inline(always)]
+    pub fn new(pieces: I, can_end: bool) -> Self {
+        Self { pieces, rest: None, len: if can_end { 1 } else { usize::MAX } }
+    }
+}
+
+impl<'a, S: Source, I: Iterator<Item = Piece<'a, S>>> Iterator for Strides<'a, S, I> {
+    type Item = Piece<'a, S>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Piece<'a, S>> {
+        let (stride, rest) = self.rest.take().or_else(|| self.pieces.next())?.split(self.len);
+        self.rest = rest;
+        if self.len < Self::LONGEST {
+            self.len *= 2;
+        }
+        Some(stride)
     }
 }

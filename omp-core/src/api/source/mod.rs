@@ -20,7 +20,7 @@ use std::ops::{ControlFlow, Range};
 pub use adapters::{Indexed, indexed};
 #[cfg(feature = "rayon-iter")]
 pub use from_rayon::{FromRayon, from_rayon};
-pub use items::{Items, Piece, Puller};
+pub use items::{Items, Piece, Puller, Strides};
 pub use lines::{Lines, lines};
 pub use ranges::{Collapse, Integer, collapse};
 pub(super) use slices::ChunkView;

@@ -12,14 +12,11 @@ use super::one_loop::LoopWork;
 use super::region::Region;
 use super::spare::SpareCapacity;
 use crate::api::loops::{self, Parts, Pieces, Style};
-use crate::api::source::{Items, Piece};
+use crate::api::source::{Items, Piece, Strides};
 use crate::api::{Item, Lend, Source, Task};
 use crate::mutex::Mutex;
 use crate::raw::Thread;
 use crate::site::Site;
-
-/// The most items between two looks at whether the loop has ended. A thread starts with one, in case they are long.
-const LONGEST_STRIDE: usize = 4096;
 
 /// Which items may be skipped once one has ended the loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -215,22 +212,15 @@ impl TeamBuilder {
     ) -> Result<SmallVec<[A; 4]>, B> {
         let (all, earliest) = (Mutex::new(Parts::new()), Mutex::new(None));
         let (shared_all, shared_earliest) = (&all, &earliest);
-        let run = move |cx: &Task, region: &Region, mut pieces: Pieces<S>| {
+        let run = move |cx: &Task, region: &Region, pieces: Pieces<S>| {
             // An `Option` of `Infallible` has no size.
             let can_break = size_of::<Option<B>>() > 0;
             let (stop, phase) = (&region.loop_stop, cx.epoch.phase);
-            let (mut runs, mut end, mut stride) = (Parts::new(), None, if can_break { 1 } else { usize::MAX });
-            let mut rest = None;
-            while let Some(piece) = rest.take().or_else(|| pieces.next()) {
+            let (mut runs, mut end) = (Parts::new(), None);
+            for piece in Strides::new(pieces, can_break) {
                 let (start, rank) = (piece.start(), if skips == Skips::All { usize::MAX } else { piece.start() });
                 if can_break && stop.skips(phase, rank) {
                     break;
-                }
-                // A piece may be a thread's whole share, and a check for each item would slow a search.
-                let (piece, later) = piece.split(stride);
-                rest = later;
-                if can_break {
-                    stride = (2 * stride).min(LONGEST_STRIDE);
                 }
                 // Runs with no state would only fill memory.
                 if end.replace(piece.end()) != Some(start) && (size_of::<A>() > 0 || runs.is_empty()) {

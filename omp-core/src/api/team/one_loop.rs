@@ -51,7 +51,7 @@ impl<F, M, E> LoopWork<F, M, E> {
             (None, asked) => asked,
         };
         let is_enclosed = matches!(helpers, Some(Helpers::Enclosing));
-        let timing = (is_balanced && style != Style::Reduction).then(|| Timing::start(site, len));
+        let timing = (is_balanced && style == Style::Plain).then(|| Timing::start(site, len));
         let grid = match S::IS_STREAM {
             true => Grid::exactly(1, len),
             false => LoopClauses::grid(plan, len, threads as usize, timing.as_ref().is_some_and(Timing::was_brief)),
