@@ -83,7 +83,8 @@ fn run_stranded_job() -> bool {
     let pool = PoolId::current();
     let is_stranded = pool.free_workers(&PRIMARIES.lock()) == 0;
     let _level = NestingLevel::enter();
-    is_stranded && rayon_core::yield_now() == Some(Yield::Executed)
+    // The job's own loops must not join a team that is in the middle of a barrier.
+    is_stranded && super::team().when(false).parallel_masked(|_| rayon_core::yield_now() == Some(Yield::Executed))
 }
 
 /// One of rayon's workers, while it is the primary thread of a team.

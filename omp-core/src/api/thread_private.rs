@@ -13,7 +13,7 @@ use super::op::Reduce;
 /// A value of which each thread has its own copy, made on first use. It is OpenMP's `threadprivate`, but belongs to
 /// one variable, may borrow, and can be collected afterwards.
 ///
-/// Outermost teams of one size keep their threads, so each member finds its copy again in the next region. A copy
+/// Outermost real teams of one size keep their threads, so each member finds its copy again in the next region. A copy
 /// outlives its thread, and may pass to a later one.
 ///
 /// ```

@@ -30,7 +30,7 @@ pub fn size(thread: &Thread) -> u32 {
     let member = thread.member();
     let has_workers = member.own_team().is_some_and(|team| team.worker_count() + 1 >= size)
         && member.has_active_levels_below(icvs.max_active_levels);
-    let is_barred = icvs.proc_bind != ProcBind::False || icvs.max_active_levels == 0 || thread.inside_tool.get();
+    let is_barred = icvs.proc_bind != ProcBind::False || icvs.max_active_levels == 0;
     if has_workers || is_barred { 1 } else { size }
 }
 

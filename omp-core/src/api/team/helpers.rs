@@ -28,7 +28,8 @@ impl Helpers {
     /// None if the construct must start a real team, perhaps of one.
     #[inline]
     pub fn find(thread: &'static Thread, clauses: &RegionClauses) -> Option<Self> {
-        if !clauses.are_default() {
+        // A tool's callback may have interrupted the current team anywhere.
+        if !clauses.are_default() || thread.inside_tool.get() {
             return None;
         }
         let team = thread.team();
