@@ -21,11 +21,17 @@ use crate::shim::{light_fence, process_fence};
 
 /// What the ranges of one loop have in common.
 pub trait SharedLoop {
-    /// Above that of any earlier loop.
-    fn id(&self) -> (u64, u64);
+    /// Above that of any earlier loop. The default is for ranges that serve only one.
+    #[inline(always)]
+    fn id(&self) -> (u64, u64) {
+        (0, 1)
+    }
 
     /// The distance between the chunks of a range.
-    fn stride(&self) -> u64;
+    #[inline(always)]
+    fn stride(&self) -> u64 {
+        1
+    }
 
     fn threads(&self) -> u32;
 
@@ -38,7 +44,8 @@ pub trait SharedLoop {
     }
 
     /// A range has run out of chunks, or has got new ones. Its lock is held.
-    fn note_empty(&self, num: u32, is_empty: bool);
+    #[inline(always)]
+    fn note_empty(&self, _num: u32, _is_empty: bool) {}
 }
 
 #[derive(Default)]

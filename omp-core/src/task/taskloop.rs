@@ -106,15 +106,6 @@ struct LazyLoop<B> {
 
 /// The first range has all tasks, and the others start empty.
 impl<B> SharedLoop for LazyLoop<B> {
-    fn id(&self) -> (u64, u64) {
-        (0, 1)
-    }
-
-    #[inline(always)]
-    fn stride(&self) -> u64 {
-        1
-    }
-
     fn threads(&self) -> u32 {
         self.threads
     }
@@ -128,8 +119,6 @@ impl<B> SharedLoop for LazyLoop<B> {
     fn kept(&self, chunks: u64) -> u64 {
         chunks / 2 + chunks / 8
     }
-
-    fn note_empty(&self, _: u32, _: bool) {}
 }
 
 const FIRST: u32 = 0;

@@ -24,16 +24,6 @@ pub struct Portion {
 }
 
 impl SharedLoop for Portion {
-    #[inline(always)]
-    fn id(&self) -> (u64, u64) {
-        (0, 1)
-    }
-
-    #[inline(always)]
-    fn stride(&self) -> u64 {
-        1
-    }
-
     fn threads(&self) -> u32 {
         self.threads
     }
@@ -42,9 +32,6 @@ impl SharedLoop for Portion {
     fn share(&self, _: u32) -> Range<u64> {
         0..self.cuts.count as u64
     }
-
-    #[inline(always)]
-    fn note_empty(&self, _: u32, _: bool) {}
 }
 
 impl Portion {
