@@ -23,13 +23,13 @@ pub unsafe fn offer_shares(
     grid: &Grid,
     units: &mut Range<usize>,
     mut seats: u32,
-    (run, [work, outcomes]): (RunShare, [usize; 2]),
+    (run, [work, share]): (RunShare, [usize; 2]),
     offers: &mut Offers,
 ) {
     while seats > 1 {
         let kept = seats.next_power_of_two() / 2;
         let (seat, middle) = (member.num + kept, grid.divide(units, kept as usize, seats as usize));
-        let words = [work, outcomes, middle, units.end, (seats - kept) as usize];
+        let words = [work, share, middle, units.end, (seats - kept) as usize];
         // SAFETY: the caller's promise.
         if !unsafe { open::offer(member, seat, Job { run, words: &words }) } {
             return;

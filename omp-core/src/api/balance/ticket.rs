@@ -1,7 +1,7 @@
 //! What a thread queues so that others can find its stretch.
 
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicBool;
 
 use super::portion::Portion;
 use crate::raw::{Half, LocalMember, SharedThread, SitedHalf, TaskRef};
@@ -13,11 +13,11 @@ pub struct StretchTicket {
     pub half: SitedHalf,
     pub parent: TaskRef,
     pub site: Site,
-    /// The ticket itself counts as one while it is queued or being used, and so does each stolen stretch.
-    pub users: AtomicUsize,
+    /// Set by the thief that finds nothing left, as its last use of the ticket.
+    pub is_given_up: AtomicBool,
     pub owner: &'static SharedThread,
     pub work: *const (),
-    pub outcomes: *const (),
+    pub share: *const (),
     pub portion: Portion,
 }
 
@@ -39,7 +39,7 @@ impl StretchTicket {
         NonNull::from(self).cast()
     }
 
-    /// For the owner, who will start no more pieces. Returns false if it must wait for the ticket's users.
+    /// For the owner, who will start no more pieces. Returns false if it must wait until the ticket is given up.
     #[inline(always)]
     pub fn take_back(&self, member: &LocalMember, slot: usize) -> bool {
         let is_back = Half::recall_fast(self.as_half(), member, slot) || Half::recall(self.as_half(), member);

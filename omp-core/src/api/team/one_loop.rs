@@ -69,14 +69,14 @@ impl<F, M, E> LoopWork<F, M, E> {
             let seats = if is_enclosed || mode::is_traced() { 0 } else { units.min(threads as usize) as u32 };
             return region.run_with(thread, helpers, |cx| {
                 let _work = (!is_enclosed).then(|| report_work(thread, len, region.inner_site()));
-                end(cx, region, balanced.share(thread, 0..units, seats, false), false);
+                end(cx, region, balanced.share(thread, 0..units, seats), false);
             });
         }
         region.run(thread, move |cx, region| {
             let result = if is_balanced {
                 let _work = report_work(cx.thread, len, region.inner_site());
                 let share = partition::static_share(units as u64, cx.num_threads() as u32, cx.thread_num() as u32);
-                balanced.share(cx.thread, share.start as usize..share.end as usize, 0, false)
+                balanced.share(cx.thread, share.start as usize..share.end as usize, 0)
             } else {
                 balanced.run.by_schedule(&cx, region, plan)
             };
