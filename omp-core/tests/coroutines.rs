@@ -60,7 +60,7 @@ impl Handle {
 }
 
 fn open_a_region() -> Handle {
-    Handle::start(|this| parallel_masked(|_| this.suspend()))
+    Handle::start(|this| team().when(false).parallel_masked(|_| this.suspend()))
 }
 
 /// Leaves a region open on the primary thread. Another call would show that a construct has gone on.
@@ -122,6 +122,8 @@ aborts! {
         std::panic::resume_unwind(Box::new(()))
     });
     a_loop_takes_no_chunk_of_another_region: pair().for_each(0..9, |cx, _| open_once(cx));
+    a_loop_ends_no_construct_that_shares_its_team:
+        team().num_threads(2).for_each(0..1, |_, _| _ = Handle::start(|this| scope(|_| this.suspend())));
     a_barrier_is_not_another_teams: pair().parallel(|cx| {
         cx.schedule(Schedule::Static).for_each(0..2, |cx, _| open_once(cx));
         open_once(cx);

@@ -9,7 +9,7 @@ use super::balance::{Claims, Grid};
 use super::body::{OnDrop, catch, release};
 use super::nesting::check_region;
 use super::op::Reduce;
-use super::parts::{self, Grouping, Runs};
+use super::parts::{self, Grouping, OpenRuns};
 pub use super::parts::{Parts, append, combine, in_order};
 use super::source::{Items, Piece, Puller, Strides, demand_one_item_each};
 use super::{Item, Source, Task};
@@ -251,7 +251,7 @@ pub struct Pieces<'a, S: Source> {
 }
 
 /// Where the iterations come from.
-enum Supply<'a> {
+pub(super) enum Supply<'a> {
     Team(Turns),
     Claims(Claims<'a>),
 }
@@ -408,7 +408,7 @@ impl<'a, S: Source> Iterator for Pieces<'a, S> {
 pub struct PiecesToFold<'a, S: Source, T> {
     pub(super) pieces: Pieces<'a, S>,
     /// For a stream whose results must keep their order, since other threads' pieces lie between this one's.
-    pub(super) runs: Option<&'a Runs<T>>,
+    pub(super) runs: Option<&'a OpenRuns<T>>,
 }
 
 impl<S: Source, T> PiecesToFold<'_, S, T> {

@@ -97,9 +97,9 @@ fn push_node<T, A: Array<Item = (usize, T)>>(op: &impl Reduce<T>, nodes: &mut Sm
 
 /// The results of runs of consecutive items, which come in any order. Neighbours are combined as they come, so there are
 /// about as many as there are threads.
-pub struct Runs<T>(Mutex<BTreeMap<usize, (usize, T)>>);
+pub struct OpenRuns<T>(Mutex<BTreeMap<usize, (usize, T)>>);
 
-impl<T> Runs<T> {
+impl<T> OpenRuns<T> {
     #[inline]
     pub fn new() -> Self {
         Self(Mutex::new(BTreeMap::new()))

@@ -1,7 +1,7 @@
 //! Contexts stay on their threads. Their fields see to that, but the compiler would then complain of each cell that
 //! those lead to. An impl whose condition never holds makes it one short error.
 
-use super::loops::Turns;
+use super::loops::Supply;
 use super::{Member, Scope, Task};
 
 /// Nothing implements it, and no other crate can name it.
@@ -21,4 +21,4 @@ macro_rules! stays_on_its_thread {
     )*};
 }
 
-stays_on_its_thread!(Task, Member<'c>, Scope<'c>, Turns);
+stays_on_its_thread!(Task, Member<'c>, Scope<'c>, Supply<'c>);

@@ -46,10 +46,15 @@ impl Door {
         self.may_call() && !self.has_called.swap(true, AcqRel)
     }
 
-    /// Clears the call. Returns whether the agent has got one of the vacancies.
-    pub fn answer(&self) -> bool {
+    /// Clears the call.
+    pub fn hang_up(&self) {
         self.has_called.swap(false, AcqRel);
         fence_after_rmw();
+    }
+
+    /// Clears the call. Returns whether the agent has got one of the vacancies.
+    pub fn answer(&self) -> bool {
+        self.hang_up();
         self.vacancies.fetch_update(AcqRel, Acquire, |count| (count > 0).then(|| count - 1)).is_ok()
     }
 

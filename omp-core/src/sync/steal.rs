@@ -86,6 +86,8 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         if !self.handle.team.queues().has_tasks(self.handle.phase) {
             // Another phase's pushers must not rely on it.
             self.leave_search();
+            // A worker that has left may sleep next, and nobody can take its member until it has.
+            self.give_up_deque();
             return None;
         }
         let entry = self.is_owner.then(|| self.take_nearby(thorough)).flatten().or_else(|| self.steal(thorough))?;

@@ -51,7 +51,7 @@ pub(crate) use immediate::Chain;
 pub(crate) use live_tasks::LiveTasks;
 pub use new_task::{NewTask, TaskSpec};
 pub use origin::{CALLED, Origin};
-pub(crate) use pool::stands_for_region;
+pub(crate) use pool::guests_numbers;
 pub(crate) use queue::Sleeper;
 pub(crate) use record::TaskLink;
 pub use record::{Action, LocalTask, PAYLOAD_ALIGN, Semantics, SharedTask};

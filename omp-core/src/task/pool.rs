@@ -11,7 +11,7 @@ use super::{OwnedTask, SharedTask};
 use crate::sync::deque::Entry;
 use crate::sys;
 use crate::team::guests::{self, PoolWork};
-use crate::team::join;
+use crate::team::{UNASSIGNED_THREAD, join};
 use crate::thread::Thread;
 
 // The flags have bits that OMPT does not use, and that tools are not shown.
@@ -63,8 +63,12 @@ impl Queued {
     }
 }
 
-/// Whether this entry, which the caller has taken, stands for a region of its own: a target task that may fall back to the
-/// host, or part of a Rust construct. C code within one expects a thread number that it can use.
-pub(crate) fn stands_for_region(entry: Entry) -> bool {
-    !matches!(Queued::of(entry), Queued::Task(task) if !task.flags().intersects(TaskFlags::TARGET | WITH_DESCENDANTS))
+/// The thread numbers of a guest that has taken this entry: for tools, and for the program. A target task may fall back to
+/// the host, and a Rust construct stands for a region, so C code within either expects a number that it can use.
+pub(crate) fn guests_numbers(entry: Entry) -> (i32, i32) {
+    match Queued::of(entry) {
+        Queued::Task(task) if task.flags().contains(TaskFlags::TARGET) => (0, 0),
+        Queued::Task(task) if !task.flags().contains(WITH_DESCENDANTS) => (UNASSIGNED_THREAD, UNASSIGNED_THREAD),
+        _ => (UNASSIGNED_THREAD, 0),
+    }
 }

@@ -59,6 +59,11 @@ pub trait TaskloopBody: Send + Sync {
         TaskFlags::empty()
     }
 
+    /// Whether its tasks must still be made, though the team or their group has been cancelled.
+    fn outlives_cancellation(&self) -> bool {
+        false
+    }
+
     /// Runs each of these as a task, immediately. No tool is attached, and nothing is cancelled.
     #[inline(always)]
     fn run(&self, thread: &'static Thread, tasks: impl Iterator<Item = (Range<u64>, bool)>) {
@@ -235,7 +240,7 @@ impl Taskloop {
     fn new_ticket<B: TaskloopBody>(thread: &'static Thread, ticket: Ticket<B>) -> NewTask {
         let spec = TaskSpec { clauses: ticket.shared.body.pool_flag(), ..TaskSpec::PLAIN };
         let body = move |thread, _, action| {
-            if action == Action::Run {
+            if action == Action::Run || ticket.shared.body.outlives_cancellation() {
                 Taskloop::run_ticket(thread, ticket);
             }
         };

@@ -117,7 +117,7 @@ impl Team {
 impl SharedMember {
     /// Its guest uses none of its cells from here on, and goes on to tell the door.
     pub(crate) fn vacate(&self) {
-        self.set_thread_num(self.num as i32);
+        self.set_thread_nums((self.num as i32, self.num as i32));
         self.assign_thread(None);
         self.team.guests.taken.remove(self.num);
     }

@@ -37,6 +37,7 @@ pub struct SharedMember {
     pub num: u32,
     /// See [`Self::thread_num`]. Relaxed: its own thread writes it.
     pub(crate) thread_num: AtomicI32,
+    programs_num: AtomicI32,
     /// In a league's carrier, the number of the team that it is running. Relaxed: it is only for tools.
     pub(super) league_team: AtomicU32,
     pub(crate) thread: AtomicPtr<SharedThread>,
@@ -98,7 +99,7 @@ impl SharedMember {
         unsafe { &*std::ptr::with_exposed_provenance(std::ptr::from_ref(self).addr()) }
     }
 
-    /// What `omp_get_thread_num` returns: its number, or [`UNASSIGNED_THREAD`].
+    /// What tools are told: its number, or [`UNASSIGNED_THREAD`].
     #[inline(always)]
     pub fn thread_num(&self) -> i32 {
         self.thread_num.load(Relaxed)
@@ -110,10 +111,17 @@ impl SharedMember {
     }
 
     #[inline]
-    pub(crate) fn set_thread_num(&self, num: i32) {
-        if self.thread_num() != num {
-            self.thread_num.store(num, Relaxed);
+    pub(crate) fn set_thread_nums(&self, (for_tools, for_program): (i32, i32)) {
+        if (self.thread_num(), self.programs_num()) != (for_tools, for_program) {
+            self.thread_num.store(for_tools, Relaxed);
+            self.programs_num.store(for_program, Relaxed);
         }
+    }
+
+    /// What `omp_get_thread_num` returns. It differs only for a guest that works for a Rust construct.
+    #[inline(always)]
+    pub fn programs_num(&self) -> i32 {
+        self.programs_num.load(Relaxed)
     }
 
     /// The count of its implicit task's children.
@@ -169,6 +177,7 @@ impl LocalMember {
             team,
             num,
             thread_num: AtomicI32::new(num as i32),
+            programs_num: AtomicI32::new(num as i32),
             league_team: AtomicU32::new(num),
             thread: AtomicPtr::default(),
             league: FrozenCell::new(None),

@@ -14,9 +14,9 @@ use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::steal::Search;
 use crate::sys::clock::{self, Ticks, micros};
-use crate::task::{Constraint, complete, run, stands_for_region};
+use crate::task::{Constraint, complete, guests_numbers, run};
 use crate::team::open::{self, Attendance};
-use crate::team::{LocalMember, Team, UNASSIGNED_THREAD, join};
+use crate::team::{LocalMember, Team, join};
 
 /// How long a guest looks for work in its team before it answers another's call. Claiming private work takes about that.
 const LOYALTY: Ticks = micros(3);
@@ -57,9 +57,7 @@ fn run_job(thread: &'static Thread, job: impl FnOnce()) {
     join::settle_implicit_task(thread);
     thread.waiting.set(idle);
     thread.is_idle_agent.store(true, Relaxed);
-    if thread.home.own_team().is_some_and(|team| team.worker_count() > 0) {
-        pool::take_back_workers(thread);
-    }
+    pool::take_back_workers(thread);
 }
 
 /// Tools need a task that the thread leaves for the program's.
@@ -178,7 +176,7 @@ impl<'a> Guest<'a> {
     fn run_task(&mut self, entry: Entry, search: &mut Search<&'static Team, Constraint>) {
         self.begin_work();
         if !self.is_open {
-            self.member.set_thread_num(if stands_for_region(entry) { 0 } else { UNASSIGNED_THREAD });
+            self.member.set_thread_nums(guests_numbers(entry));
         }
         if run::entry(self.thread, entry) {
             search.note_foreign_task();

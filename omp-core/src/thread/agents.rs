@@ -30,6 +30,15 @@ enum Call {
     Job(DetachedJob),
 }
 
+impl Call {
+    fn address(&self) -> usize {
+        match self {
+            Self::Team(team) => std::ptr::from_ref(*team).addr(),
+            Self::Job(job) => (&raw const **job).addr(),
+        }
+    }
+}
+
 /// What an agent does next.
 pub(super) enum Duty {
     Seat(&'static LocalMember),
@@ -65,12 +74,12 @@ pub(crate) fn send_to(team: &'static Team, limit: u32) {
     _ = agents.add(Call::Team(team), limit + u32::from(agents.in_jobs.load(Relaxed) > 0));
 }
 
-/// Has a free agent run `job`. It fails only if there is none, and none can be created.
+/// Has a free agent run `job`. It fails, and drops the job, only if there is none and none can be created.
 pub fn detach(job: DetachedJob) -> io::Result<()> {
     let icvs = settings::get().icvs;
     let limit = icvs.num_threads.min(icvs.thread_limit);
     let agents = Agents::of_caller(limit);
-    agents.add(Call::Job(job), limit).or_else(|error| if agents.active.load(Relaxed) > 0 { Ok(()) } else { Err(error) })
+    agents.add(Call::Job(job), limit)
 }
 
 /// Has the agents that are only looking for work go back to the idle workers. It waits up to `patience` for the others,
@@ -142,18 +151,40 @@ impl Agents {
     }
 
     fn add(&'static self, call: Call, limit: u32) -> io::Result<()> {
+        let address = call.address();
         let needs_agent = self.calls.with(|calls| {
             calls.push_back(call);
             self.waiting_calls.store(calls.len(), Relaxed);
             self.active.try_update(Relaxed, Relaxed, |active| (active < limit).then_some(active + 1)).is_ok()
         });
         if needs_agent {
-            let worker = pool::acquire_agent(self.priority).inspect_err(|_| _ = self.active.fetch_sub(1, Relaxed))?;
+            let worker = match pool::acquire_agent(self.priority) {
+                Ok(worker) => worker,
+                Err(error) => return self.withdraw(address).map_or(Ok(()), |_| Err(error)),
+            };
             worker.is_idle_agent.store(true, Relaxed);
             STARTING.fetch_add(1, Relaxed);
             worker::order_with(worker, Order::Serve, &[std::ptr::from_ref(self).addr()]);
         }
         Ok(())
+    }
+
+    /// No thread was to be had for this call. Returns it, unless some agent will come to it.
+    #[cold]
+    fn withdraw(&self, address: usize) -> Option<Call> {
+        self.calls.with(|calls| {
+            (self.active.fetch_sub(1, Relaxed) == 1).then_some(())?;
+            let own = calls.iter().rposition(|call| call.address() == address).and_then(|own| calls.remove(own));
+            // Each team does its work itself, and calls again for the next.
+            for call in calls.iter().chain(&own) {
+                if let Call::Team(team) = call {
+                    team.queues.door.hang_up();
+                }
+            }
+            calls.retain(|call| matches!(call, Call::Job(_)));
+            self.waiting_calls.store(calls.len(), Relaxed);
+            own
+        })
     }
 
     /// Whether more calls are waiting than `known`.

@@ -119,3 +119,25 @@ fn a_floating_point_sum_repeats_whoever_runs_its_parts() {
         outer.parallel_masked(|_| assert_eq!(slow_parts.map(|slow| sum(team(), slow)), [sum(team(), 30_000); 4]));
     }
 }
+
+#[test]
+fn a_nested_construct_outlives_the_failure_of_its_team() {
+    let items = &Count::default();
+    let failing = || {
+        team().num_threads(3).parallel(|cx| {
+            if cx.thread_num() > 0 {
+                boom();
+            }
+            cx.taskgroup(|outer| {
+                while !outer.is_cancelled() {
+                    std::thread::yield_now();
+                }
+                scope(|cx| (0..10).for_each(|_| cx.task(|_| _ = items.add())));
+                parallel_masked(|cx| cx.taskloop(0..100, 1, |_, _| _ = items.add()));
+                team().for_each(0..1000, |_, _| _ = items.add());
+            });
+        })
+    };
+    assert_panics("boom", failing);
+    assert_eq!(items.get(), 1110);
+}

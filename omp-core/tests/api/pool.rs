@@ -140,6 +140,10 @@ pool_tests! {
         thread::scope(|threads| for _ in 0..5 {
             threads.spawn(|| team().num_threads(SIZE).parallel(|cx| _ = cx.masked(|_| all.wait())));
         });
+        let real_team = || team().when(false).parallel(|_| team().num_threads(2 * SIZE).parallel(|_| ()));
+        let (sender, done) = mpsc::channel();
+        spawn(move || (real_team(), sender.send(()).unwrap()).1);
+        done.recv().unwrap();
         while workers() > SIZE {
             thread::sleep(Duration::from_millis(20));
         }

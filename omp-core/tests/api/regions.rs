@@ -168,3 +168,22 @@ fn the_wait_policy_decides_whether_a_waiting_member_sleeps() {
         });
     });
 }
+
+/// A worker that has run the last region's task is not posted to by the smaller team.
+#[test]
+fn a_thread_can_end_after_a_team_with_tasks_and_a_smaller_one() {
+    fn tree(cx: &Task, leaves: usize) -> usize {
+        if leaves == 1 {
+            std::thread::sleep(std::time::Duration::from_micros(50));
+            return 1;
+        }
+        let (left, right) = cx.join(|cx| tree(cx, leaves / 2), |cx| tree(cx, leaves / 2));
+        left + right
+    }
+    let regions = || [6, 2].map(|size| team().num_threads(size).parallel_masked(|cx| tree(cx, 8)));
+    std::thread::scope(|threads| {
+        for _ in 0..3 {
+            threads.spawn(|| (0..200).for_each(|_| assert_eq!(std::thread::spawn(regions).join().unwrap(), [8, 8])));
+        }
+    });
+}

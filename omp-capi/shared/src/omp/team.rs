@@ -17,7 +17,7 @@ pub(super) fn ancestor(level: c_int) -> Option<&'static SharedMember> {
 
 routines! {
     fn omp_get_thread_num | __kmpc_bound_thread_num() -> c_int {
-        thread().member().thread_num()
+        thread().member().programs_num()
     }
 
     fn omp_get_num_threads | __kmpc_bound_num_threads() -> u32 {

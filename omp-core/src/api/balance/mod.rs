@@ -74,20 +74,20 @@ pub struct Balanced<'a, F, M> {
 
 /// What the helpers of one share have in common.
 #[repr(C, align(128))]
-struct Share<R> {
+struct ShareState<R> {
     thieves: AtomicUsize,
     owner: &'static SharedThread,
     outcomes: SpinLock<Outcomes<R>>,
 }
 
 /// Each with its first unit.
-type Outcomes<R> = SmallVec<[(usize, Outcome<R>); 1]>;
-type Outcome<R> = Result<R, PanicPayload>;
+type Outcomes<R> = SmallVec<[(usize, StretchResult<R>); 1]>;
+type StretchResult<R> = Result<R, PanicPayload>;
 
-impl<R> Share<R> {
+impl<R> ShareState<R> {
     /// Leaves the outcome of the units from `start` on.
     #[inline(always)]
-    fn leave(&self, start: usize, outcome: Outcome<R>) {
+    fn leave(&self, start: usize, outcome: StretchResult<R>) {
         if size_of::<R>() > 0 || outcome.is_err() {
             self.outcomes.with(|all| all.push((start, outcome)));
         }
@@ -100,7 +100,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
     #[inline(never)]
     pub fn share(&self, thread: &'static Thread, mut units: Range<usize>, seats: u32) -> R {
         let (context, member, mut offers) = (&self.context, thread.member(), Offers::new());
-        let mut share = Share::<R> { thieves: AtomicUsize::new(0), owner: thread, outcomes: SpinLock::default() };
+        let mut share = ShareState::<R> { thieves: AtomicUsize::new(0), owner: thread, outcomes: SpinLock::default() };
         if seats > 1 {
             let words = [(&raw const *self).expose_provenance(), (&raw const share).expose_provenance()];
             // SAFETY: the loop is `Sync` and its results are `Send`. Nothing unwinds before the wait below.
@@ -131,7 +131,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         if later.len() > 1 {
             later.sort_unstable_by_key(|&(start, _)| start);
         }
-        let merge = |left: Outcome<R>, (_, right): (usize, Outcome<R>)| Ok((self.merge)(left?, right?));
+        let merge = |left: StretchResult<R>, (_, right): (usize, StretchResult<R>)| Ok((self.merge)(left?, right?));
         later.drain(..).fold(own, merge).unwrap_or_else(|payload| resume_unwind(payload))
     }
 
@@ -141,9 +141,9 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         &self,
         thread: &'static Thread,
         units: Range<usize>,
-        share: &Share<R>,
+        share: &ShareState<R>,
         is_stolen: bool,
-    ) -> (Outcome<R>, bool) {
+    ) -> (StretchResult<R>, bool) {
         let (context, member) = (&self.context, thread.member());
         let cuts = context.grid.cut(units, is_stolen);
         // Under a lock, waiting for a thief would run tasks that might want it.
@@ -187,8 +187,9 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
             sys::prefetch(with_exposed_provenance(words[1]), 2);
         }
         // SAFETY: their owner leaves them alone until the seat is released.
-        let (work, share) =
-            unsafe { (&*with_exposed_provenance::<Self>(words[0]), &*with_exposed_provenance::<Share<R>>(words[1])) };
+        let (work, share) = unsafe {
+            (&*with_exposed_provenance::<Self>(words[0]), &*with_exposed_provenance::<ShareState<R>>(words[1]))
+        };
         body::without_unwinding(|| {
             share.leave(words[2], catch(|| work.share(thread, words[2]..words[3], words[4] as u32)))
         });
@@ -200,7 +201,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
         let (ticket, member) = (half.cast::<StretchTicket>().as_ptr(), thread.member());
         // SAFETY: the ticket stays while this thread holds it or it is queued, and the rest while this thread is counted.
         unsafe {
-            let (work, share) = ((*ticket).work.cast::<Self>(), (*ticket).share.cast::<Share<R>>());
+            let (work, share) = ((*ticket).work.cast::<Self>(), (*ticket).share.cast::<ShareState<R>>());
             (*share).thieves.fetch_add(1, Relaxed);
             let steal_and_run = || {
                 while let Some(units) = (*ticket).portion.steal() {

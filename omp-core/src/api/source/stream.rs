@@ -44,7 +44,8 @@ pub struct Stream<I>(I);
 ///
 /// The threads take turns to call `next`: for one long item at a time, or for up to 32 quick ones. So the iterator may
 /// be endless, or wait for the results of its earlier items. A loop that stops early drops the items that it has read
-/// ahead, and returns once no thread is in `next`.
+/// ahead, and returns once no thread is in `next`. While `next` blocks, the loop's threads wait too: give
+/// [`num_threads`](crate::TeamBuilder::num_threads) so that an idle channel keeps none of the pool's.
 ///
 /// Results keep the iterator's order. A floating-point reduction repeats bit for bit only if it is
 /// [`reproducible`](crate::TeamBuilder::reproducible), which reads whole blocks before it runs them. A stream can be

@@ -36,7 +36,7 @@ impl Event {
     pub(super) fn new(duty: Unfulfilled, scope: &Scope) -> Self {
         let (slot, group, team) = (Arc::new(Mutex::new(Some(duty))), scope.group(), scope.member().team);
         let mut open = group.open_events().0.lock();
-        if group.has_panicked() || team.is_cancelled() {
+        if group.has_panicked() || group.has_team_failed(scope.thread) {
             drop(open);
             fulfill(&slot);
             return Self(slot);

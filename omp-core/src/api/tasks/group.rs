@@ -8,7 +8,6 @@ use super::OpenEvents;
 use crate::api::Task;
 use crate::api::body::{self, FirstPanic, PanicPayload, catch};
 use crate::api::context::Epoch;
-use crate::api::loops::leave_if_failed;
 use crate::api::nesting::NestingLevel;
 use crate::api::team::Region;
 use crate::raw::{Cancellable, GroupRef, Taskgroup, Thread, cancel};
@@ -38,7 +37,9 @@ impl TaskgroupState {
         drop(level);
         group.panic.resume();
         // A failed team skips its tasks, and the caller must not take them for done.
-        leave_if_failed(cx.thread);
+        if group.has_team_failed(cx.thread) {
+            body::release();
+        }
         result.expect("a panic has been resumed")
     }
 
@@ -65,9 +66,20 @@ impl TaskgroupState {
         self.panicked.load(Relaxed)
     }
 
-    pub fn open_events(&self) -> &OpenEvents {
+    #[inline(always)]
+    fn region(&self) -> &Region {
         // SAFETY: the group was made with a context of that region, and ends while that is borrowed.
-        &unsafe { Region::with_id(self.epoch.region) }.open_events
+        unsafe { Region::with_id(self.epoch.region) }
+    }
+
+    pub fn open_events(&self) -> &OpenEvents {
+        &self.region().open_events
+    }
+
+    /// A library's construct goes on, whatever becomes of the team that it was called in.
+    #[inline(always)]
+    pub fn has_team_failed(&self, thread: &Thread) -> bool {
+        thread.team().is_cancelled() && !self.region().is_enclosed.load(Relaxed)
     }
 
     pub fn cancel(&self, thread: &Thread, site: Site) {
@@ -77,6 +89,6 @@ impl TaskgroupState {
 
     #[inline(always)]
     pub fn is_cancelled(&self, thread: &Thread) -> bool {
-        self.taskgroup.is_cancelled() || thread.team().is_cancelled()
+        self.taskgroup.is_cancelled() || self.has_team_failed(thread)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::group::TaskgroupState;
-use crate::api::body::here;
+use crate::api::body::{current_thread, here};
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
 use crate::raw::{NewTask, TaskSpec, Taskloop, TaskloopBody, TaskloopSize, Thread};
@@ -61,6 +61,11 @@ struct TaskloopClosure<'a, F> {
 }
 
 impl<F: Fn(&Task, Range<u64>) + Sync> TaskloopBody for TaskloopClosure<'_, F> {
+    /// The ticket's thread is in the group's team.
+    fn outlives_cancellation(&self) -> bool {
+        !self.group.is_cancelled(current_thread())
+    }
+
     fn instantiate(&self, thread: &'static Thread, iterations: Range<u64>, _is_last: bool) -> NewTask {
         let Self { group, run } = *self;
         let body = move |thread, _, _| group.run_task(thread, |cx| run(&cx, iterations));

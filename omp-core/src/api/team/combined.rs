@@ -8,7 +8,7 @@ use super::{Member, TeamBuilder};
 use crate::api::loops::{self, Parts, Pieces, PiecesToFold, Style};
 use crate::api::nesting::check_region;
 use crate::api::op::Reduce;
-use crate::api::parts::{Grouping, Runs};
+use crate::api::parts::{Grouping, OpenRuns};
 use crate::api::source::Items;
 use crate::api::{Item, Source, Task};
 use crate::mutex::Mutex;
@@ -185,7 +185,7 @@ impl TeamBuilder {
                 loops::report_reduction(thread, region.inner_site(), || all.leave(parts));
             }
         };
-        let all_runs = (S::IS_STREAM && grouping == Grouping::Free && !op.commutes()).then(Runs::new);
+        let all_runs = (S::IS_STREAM && grouping == Grouping::Free && !op.commutes()).then(OpenRuns::new);
         let runs = all_runs.as_ref();
         let run = move |cx: &Task, _: &Region, pieces: Pieces<S>| member(cx, PiecesToFold { pieces, runs });
         let work = LoopWork { style, run, merge, end };

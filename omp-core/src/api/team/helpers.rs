@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::panic::resume_unwind;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::region::{Region, RegionClauses};
 use crate::api::Task;
@@ -84,6 +85,7 @@ impl Region {
     #[inline(never)]
     fn lead(&self, thread: &'static Thread, helpers: &Helpers, work: &mut dyn FnMut(&Task)) {
         let work = || work(&Task::new(thread, Epoch::first_of(self.id())));
+        self.is_enclosed.store(matches!(helpers, Helpers::Enclosing), Relaxed);
         let outcome = match *helpers {
             Helpers::Pool { size, .. } => {
                 let level = NestingLevel::enter();

@@ -62,6 +62,8 @@ impl RegionClauses {
 pub struct Region {
     /// Set, with Release, before the team is cancelled or a member leaves with an error.
     failed: AtomicBool,
+    /// Whether it runs within another's team, whose failure is then not its own. It is set before it has any task.
+    pub is_enclosed: AtomicBool,
     pub(super) loop_stop: LoopStop,
     panic: FirstPanic,
     pub clauses: RegionClauses,
@@ -74,6 +76,7 @@ impl Region {
     pub fn new(clauses: RegionClauses, site: Site) -> Self {
         Self {
             failed: AtomicBool::new(false),
+            is_enclosed: AtomicBool::new(false),
             loop_stop: LoopStop::default(),
             panic: FirstPanic::default(),
             clauses,

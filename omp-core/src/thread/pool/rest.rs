@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{POOL, WorkerPool};
 use crate::settings;
+use crate::team::SharedMember;
 use crate::thread::worker::{self, Order};
 use crate::thread::{SharedThread, Thread};
 
@@ -25,6 +26,14 @@ pub(crate) fn rest(thread: &Thread) {
     }
     let kept = default_size();
     POOL.with(|pool| {
+        if pool.has_surplus(kept) {
+            // A team that was started from a seat has no thread whose end would release it.
+            let known = pool.idle_workers.len();
+            let is_seat =
+                |member: &SharedMember| member.num > 0 && (member.team.is_open() || member.num >= member.team.size());
+            pool.take_nested_workers(|team| team.parent.is_some_and(|parent| parent.enclosing().any(is_seat)));
+            pool.idle_workers[known..].iter().for_each(|worker| worker::order(worker, Order::Rest));
+        }
         let position = pool.idle_workers.iter().position(|&idle| ptr::eq(idle, &**thread));
         if let Some(position) = position.filter(|_| pool.has_surplus(kept) && !is_posted()) {
             let worker = pool.idle_workers.remove(position);
