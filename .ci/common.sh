@@ -17,12 +17,14 @@ install_debian_packages() {
   fi
 }
 
-# Installs them into a virtual environment under target/, and puts that on PATH.
+# The slow checks run in shells of their own, and need what .ci/run has installed there too.
+python_environment=$PWD/target/ci/python
+PATH=$python_environment/bin:$PATH
+
+# Installs them into that virtual environment.
 install_python_packages() {
-  local environment=$PWD/target/ci/python
-  [[ -x $environment/bin/pip ]] || python3 -m venv "$environment"
-  "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
-  PATH=$environment/bin:$PATH
+  [[ -x $python_environment/bin/pip ]] || python3 -m venv "$python_environment"
+  "$python_environment/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
 # Runs a `cargo test` command, and fails also if it ignored a test or ran none.
