@@ -61,6 +61,11 @@ pub trait QueueTeam: Copy {
     /// Whether the task may be moved to a thief's lane.
     fn can_move(self, entry: Entry) -> bool;
 
+    /// Tells apart the stretches of time whose tasks have nothing to do with each other.
+    fn episode(self, phase: u64) -> u64 {
+        phase
+    }
+
     /// Makes the call that its [`Door`] has said is due.
     fn call_agent(self);
 }
@@ -97,7 +102,7 @@ pub(super) struct DequeState {
     is_listed: bool,
     /// Its part of the team's backlog.
     counted: usize,
-    phase: u64,
+    episode: u64,
 }
 
 #[derive(Default)]
@@ -316,7 +321,8 @@ impl<T: QueueTeam> QueueHandle<T> {
         let mut ancestors = Parkers::new();
         let update = |deque: &mut Locked<DequeState>| {
             let state = deque.state();
-            if std::mem::replace(&mut state.phase, self.phase) != self.phase {
+            let episode = self.team.episode(self.phase);
+            if std::mem::replace(&mut state.episode, episode) != episode {
                 state.flood = Flood::default();
             }
             state.flood.note_push(clock::now);

@@ -73,6 +73,12 @@ impl queues::QueueTeam for &'static Team {
         matches!(Queued::of(entry), Queued::Task(_))
     }
 
+    /// All regions of an open team have one phase.
+    #[inline(always)]
+    fn episode(self, phase: u64) -> u64 {
+        if self.is_open() { self.own.region.load(Relaxed) } else { phase }
+    }
+
     fn call_agent(self) {
         Team::call_agent(self);
     }

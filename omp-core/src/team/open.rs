@@ -43,8 +43,8 @@ pub fn begin(thread: &'static Thread, size: u32, site: Site) {
     let team = primary.team;
     team.set_up(thread, None);
     primary.assign_thread(Some(thread));
+    team.own.region.store(team.own.region.load(Relaxed) + 2, Relaxed);
     if team.setup().traced {
-        team.own.region.fetch_add(2, Relaxed);
         fork::report_fork(thread, primary, size, ParallelFlags::INVOKER_RUNTIME | ParallelFlags::OPEN, site);
     }
     primary.implicit_task().suspend(thread.recorded_task());
