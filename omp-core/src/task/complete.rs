@@ -81,6 +81,10 @@ pub(crate) struct PendingCompletions {
     children: u64,
 }
 
+/// A task with no more ancestors than this keeps them all. To ask its parent would take the line that one counts its new
+/// children in.
+const SHALLOW: u32 = 4;
+
 /// A creator that has paused goes by its count of children, so that must not lag far.
 const MOST_PENDING: u64 = 32;
 
@@ -234,7 +238,8 @@ impl OwnedTask {
     /// creates the next needs no more memory than its last link. The task has no descendant, so none can see it move.
     #[inline]
     pub(super) fn shorten_ancestry(&self, thread: &Thread) {
-        while let Some(parent) = self.creator().take_if_only(ALIVE + self.weight_until_complete())
+        while self.depth.get() > SHALLOW
+            && let Some(parent) = self.creator().take_if_only(ALIVE + self.weight_until_complete())
             && !self.is_detached()
             && !self.has(Marks::PINNED)
         {

@@ -181,6 +181,8 @@ pub unsafe trait Open: Sized + for<'x> Lend<'x> {
     }
 }
 
+const UNROLLED: usize = 8;
+
 /// The one inner loop of the API. It is a counted loop over a local view, so that it vectorises.
 ///
 /// # Safety
@@ -198,11 +200,21 @@ unsafe fn fold_by_index<S: Open, A, B>(
     let mut unused = UnusedItems::<S>(view, start..end);
     while start < end {
         let stop = start + S::seek(&mut view, start).min(end - start);
-        for index in start..stop {
-            unused.1.start = index + 1;
-            // SAFETY: the caller's promise, and the item is lent for one call.
-            so_far = step(so_far, cx, unsafe { S::item(&view, index) })?;
+        macro_rules! visit {
+            ($indices:expr) => {
+                for index in $indices {
+                    unused.1.start = index + 1;
+                    // SAFETY: the caller's promise, and the item is lent for one call.
+                    so_far = step(so_far, cx, unsafe { S::item(&view, index) })?;
+                }
+            };
         }
+        // The compiler neither vectorises nor unrolls a loop that can break, unless it knows its length.
+        while size_of::<Option<B>>() > 0 && stop - start >= UNROLLED {
+            visit!((0..UNROLLED).map(|offset| start + offset));
+            start += UNROLLED;
+        }
+        visit!(start..stop);
         start = stop;
     }
     ControlFlow::Continue(so_far)
