@@ -47,7 +47,8 @@ pub fn run(case: &str) {
         "scope" => omp_core::scope(|cx| (0..4).for_each(|_| cx.task(|_| _ = (all.wait(), nap(200))))),
         _ => {
             let (sender, receiver) = mpsc::channel::<()>();
-            for sender in [sender.clone(), sender] {
+            // Unrolled, the loop would be two constructs.
+            for sender in std::hint::black_box(vec![sender.clone(), sender]) {
                 omp_core::spawn(move || drop((nap(400), sender)));
             }
             receiver.recv().unwrap_err();

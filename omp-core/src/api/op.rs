@@ -20,8 +20,7 @@ use std::time::Duration;
 
 /// How partial results combine.
 ///
-/// `combine` must be associative. Its left operand holds the earlier iterations by default, under `Static`, under `Auto` in a
-/// combined loop, and with `reproducible`. Only other schedules need it to commute.
+/// `combine` must be associative. Under some schedules it must commute too: see [the guide](crate#the-order-of-a-reduction).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot combine values of type `{T}`",
     label = "not an operator for `{T}`",

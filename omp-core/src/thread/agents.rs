@@ -66,7 +66,8 @@ static RECALLS: AtomicU32 = AtomicU32::new(0);
 /// How many agents have been sent for, and have yet to start. A new thread is not in the registry until then.
 pub(super) static STARTING: AtomicU32 = AtomicU32::new(0);
 
-/// Passes on a team's call, where `limit` leaves a CPU to the team's own thread. If no thread can be had, the team does its work itself.
+/// Passes on a team's call, where `limit` leaves a CPU to the team's own thread. If no thread can be had, the team
+/// does its work itself.
 #[inline(never)]
 pub(crate) fn send_to(team: &'static Team, limit: u32) {
     let agents = Agents::of_caller(limit);

@@ -76,7 +76,7 @@ impl TeamBuilder {
     }
 
     /// Like [`Self::reduce`], but `body` updates a partial result in place. That suits a large one, such as a
-    /// histogram. There is one for each member and for each range that is stolen, so a floating-point result may vary.
+    /// histogram. There is one for each stretch that a thread takes, so a floating-point result may vary.
     #[inline(always)]
     #[track_caller]
     pub fn fold<S: Source + Send, T: Send>(
