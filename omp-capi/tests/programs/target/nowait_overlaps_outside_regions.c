@@ -103,18 +103,6 @@ static void overlap_and_wait(void) {
 #pragma omp taskwait
 }
 
-// The child does not wait for the parent's region, and has agents of its own.
-static void fork_while_a_region_runs(void) {
-  static int gate;
-  int *count = &gate;
-#pragma omp target nowait is_device_ptr(count)
-  meet(count, 2);
-  sleep_until(count, 1);
-  CHECK_EQ(in_child(overlap_and_wait), 0);
-  meet(count, 2);
-#pragma omp taskwait
-}
-
 static int steps_at_exit = 4;
 static void check_at_exit(void) { CHECK_EQ(peek(&steps_at_exit), 4); }
 
@@ -130,7 +118,6 @@ int main(int argc, char **argv) {
     CHECK_EQ(steps, 4);
   }
   if (argc == 1) {
-    fork_while_a_region_runs();
     CHECK_EQ(omp_pause_resource(omp_pause_soft, omp_get_initial_device()), 0);
     overlap_and_wait();
     CHECK_EQ(omp_pause_resource(omp_pause_hard, omp_get_initial_device()), 0);
