@@ -14,6 +14,8 @@ static void defer(void) {
 }
 
 int main(void) {
+  // An emulator has threads of its own.
+  long threads = status_field("Threads:");
   int *count = &runs;
 #pragma omp target depend(inout : runs) is_device_ptr(count)
   bump(count);
@@ -24,5 +26,5 @@ int main(void) {
   if (atoi(getenv("LIMITED")))
 #endif
     defer();
-  CHECK_EQ(status_field("Threads:"), 1);
+  CHECK_EQ(status_field("Threads:"), threads);
 }
