@@ -30,8 +30,19 @@ static void region(void) {
   CHECK_EQ(sum, 201);
 }
 
+// A lock's queue is made, and grows, when threads first sleep in it.
+static void queue_at_the_lock(void) {
+#pragma omp parallel
+  {
+#pragma omp barrier
+#pragma omp critical
+    usleep(2000);
+  }
+}
+
 int main(void) {
   region();
+  queue_at_the_lock();
   CHECK(calls > 0);
   calls = 0;
   for (int i = 0; i < 200; i++) region();
