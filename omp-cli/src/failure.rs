@@ -1,7 +1,7 @@
 //! Why `omp` stops, and with which exit status.
 #![forbid(unsafe_code)]
 
-use omp_core::message;
+use omp_engine::message;
 
 /// The statuses of `env` and `timeout`, which programs rarely use for themselves.
 #[derive(Clone, Copy)]

@@ -212,9 +212,9 @@ pub fn is_in_rust_library(call: &Place) -> bool {
     call.line.as_ref().is_some_and(|(file, _)| file.starts_with("/rustc/"))
 }
 
-/// Whether its source is that of `omp-core`.
+/// Whether its source is that of the engine, or of a Rust interface to it.
 pub fn is_in_engine(call: &Place) -> bool {
-    let in_core = ["omp-core/src/", concat!("omp-core-", env!("CARGO_PKG_VERSION"), "/src/")];
+    let in_core = ["omp-core/src/", "omp-engine/src/", "rayon-core/src/"];
     let file = call.line.as_ref().map(|(file, _)| file.to_string_lossy()).unwrap_or_default();
     in_core.iter().any(|folder| file.contains(folder))
 }

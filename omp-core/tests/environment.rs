@@ -4,8 +4,8 @@
 use std::process::Command;
 use std::thread;
 
-use omp_core::machine::CpuSet;
-use omp_core::{affinity, settings};
+use omp_engine::machine::CpuSet;
+use omp_engine::{affinity, settings};
 
 /// Runs `body` in a fresh process with only `vars` set, and hands its standard error to `check`.
 fn in_process(vars: &[(&str, &str)], body: fn(), check: fn(&str)) {
@@ -28,7 +28,7 @@ fn silent(stderr: &str) {
 fn warnings_and_the_display_are_printed_once_whatever_the_number_of_users() {
     let body = || {
         thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(settings::get))));
-        omp_core::raw::amend_settings("OMP_CANCELLATION=true|OMP_DYNAMIC=maybe");
+        omp_engine::raw::amend_settings("OMP_CANCELLATION=true|OMP_DYNAMIC=maybe");
         assert!(settings::get().cancellation);
         assert_eq!(settings::get().max_task_priority, 7);
     };
@@ -43,7 +43,7 @@ fn warnings_and_the_display_are_printed_once_whatever_the_number_of_users() {
 fn the_default_allocator_is_replaced_only_when_its_own_variable_is_amended() {
     let body = || {
         let after = |amendment| {
-            omp_core::raw::amend_settings(amendment);
+            omp_engine::raw::amend_settings(amendment);
             settings::get().icvs.default_allocator
         };
         let first = settings::get().icvs.default_allocator;

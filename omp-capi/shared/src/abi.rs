@@ -1,9 +1,9 @@
 //! What the entry points of both compilers' ABIs share.
 
 pub use omp_abi::list;
-use omp_core::ompt::{MutexKind, SyncHint};
-use omp_core::raw::{self, ATOMIC_LOCK, Thread, partition};
-use omp_core::site::Site;
+use omp_engine::raw::{self, ATOMIC_LOCK, Thread, partition};
+use omp_engine::site::Site;
+use omp_ompt::{MutexKind, SyncHint};
 
 /// The calling thread.
 #[inline(always)]
@@ -92,7 +92,7 @@ pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn use_plain_threads() {
-        omp_core::raw::pool::use_plain_threads();
+        omp_engine::raw::pool::use_plain_threads();
     }
     use_plain_threads
 };

@@ -1,7 +1,7 @@
 //! What [`omp_abi::entry!`] asks of this library, and the way to a variadic entry point's arguments.
 
 use omp_abi::entry::Caller;
-use omp_core::site::Site;
+use omp_engine::site::Site;
 
 /// Names this library in [`omp_abi::header::Represents`].
 pub enum ThisLibrary {}

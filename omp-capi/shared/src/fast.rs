@@ -17,6 +17,6 @@ macro_rules! fast_path {
 }
 
 #[inline(never)]
-pub fn apart<R>(general: impl FnOnce(&'static omp_core::raw::Thread) -> R) -> R {
+pub fn apart<R>(general: impl FnOnce(&'static omp_engine::raw::Thread) -> R) -> R {
     general(crate::abi::thread())
 }

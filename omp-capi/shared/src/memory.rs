@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
 
-use omp_core::memory::{self, Allocator, Request};
-use omp_core::message::fatal;
+use omp_engine::memory::{self, Allocator, Request};
+use omp_engine::message::fatal;
 
 use crate::abi::{list, thread};
 use crate::offload::{is_host, memory as on_device};

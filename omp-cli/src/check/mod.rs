@@ -15,7 +15,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 pub use offload::Offload;
-use omp_core::message::warn;
+use omp_engine::message::warn;
 
 use crate::elf::Elf;
 use crate::failure::Failure;

@@ -1,9 +1,9 @@
 //! `omp info`: the machine, and the settings that a program started here would get.
 
 use clap::{ArgMatches, Command};
-use omp_core::affinity;
-use omp_core::machine::{CpuSet, Level, Topology};
-use omp_core::settings::{self, Report, Settings};
+use omp_engine::affinity;
+use omp_engine::machine::{CpuSet, Level, Topology};
+use omp_engine::settings::{self, Report, Settings};
 
 use super::Subcommand;
 use crate::failure::Failure;

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 
-use omp_core::ompt::ThreadState;
+use omp_ompt::ThreadState;
 
 use super::images::Images;
 use super::process::Process;
@@ -46,7 +46,10 @@ fn owner(place: &Place) -> Owner {
     let module = place.module.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let function = place.function.as_deref().unwrap_or_default().trim_start_matches('<');
     let starts = |text: &str, prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
-    if is_openmp_runtime(place.module.as_os_str()) || function.starts_with("omp_core::") || is_in_engine(place) {
+    if is_openmp_runtime(place.module.as_os_str())
+        || ["omp_core::", "omp_engine::"].iter().any(|name| function.starts_with(name))
+        || is_in_engine(place)
+    {
         Owner::Runtime
     } else if starts(module, &["libc.so", "libc-", "libpthread", "ld-", "[vdso]"])
         || starts(function, &["std::", "core::", "alloc::", "__rust", "parking_lot"])

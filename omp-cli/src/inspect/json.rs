@@ -1,6 +1,6 @@
 //! The report for a script. Threads are referred to by their LWP, and teams by their index.
 
-use omp_core::ompt::runtime::STATES;
+use omp_ompt::runtime::STATES;
 use serde_json::{Value, json};
 
 use super::Report;

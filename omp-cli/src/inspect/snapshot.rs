@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use omp_core::ompt::{TaskFlags, ThreadState};
+use omp_ompt::{TaskFlags, ThreadState};
 use ompd::layout::{self, At};
 use ompd::{Error, Memory, Result, Target};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use omp_core::ompt::ThreadState;
+use omp_ompt::ThreadState;
 
 use super::Report;
 use super::findings::Finding;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use omp_core::ompt::ThreadState::*;
+use omp_ompt::ThreadState::*;
 
 use super::snapshot::{Position, Progress, Snapshot, Thread};
 

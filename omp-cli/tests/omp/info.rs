@@ -32,7 +32,7 @@ fn an_invalid_value_gets_its_warning_and_the_default() {
 #[test]
 fn the_machine_is_what_the_cpu_mask_allows() {
     let sandbox = Sandbox::new();
-    let cpu = omp_core::machine::CpuSet::of_current_thread().iter().last().unwrap().to_string();
+    let cpu = omp_engine::machine::CpuSet::of_current_thread().iter().last().unwrap().to_string();
     let report = stdout(sandbox.command("taskset").args(["--cpu-list", &cpu, OMP, "info"]));
     assert_eq!(row(&report, "Allowed CPUs"), ["1", &cpu]);
     assert_eq!(row(&report, "OMP_NUM_THREADS"), ["CPU mask", "1"]);

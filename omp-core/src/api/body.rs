@@ -9,7 +9,7 @@ use super::nesting::NestingLevel;
 use crate::mutex::Mutex;
 use crate::raw::{self, NewTask, Semantics, TaskSpec, Thread, spawn};
 use crate::site::Site;
-use crate::{message, mode, sys};
+use crate::{message, mode, raw::parts};
 
 pub type PanicPayload = Box<dyn Any + Send>;
 
@@ -30,7 +30,7 @@ pub fn here() -> Site {
     if !mode::is_traced() {
         return Site { return_address: 0, cfa: 0, location };
     }
-    let sys::Caller { return_address, cfa } = sys::caller();
+    let parts::Caller { return_address, cfa } = parts::caller();
     Site { return_address, cfa, location }
 }
 

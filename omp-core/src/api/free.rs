@@ -26,7 +26,7 @@ use crate::site::Site;
 #[track_caller]
 pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     let thread = current_thread();
-    if (has_all_helpers(thread) || default_size(thread) == 1) && !thread.inside_tool.get() {
+    if (has_all_helpers(thread) || default_size(thread) == 1) && !thread.is_inside_tool() {
         // Neither closure sees this context.
         return Task::with_serial(thread, Epoch::first_of(0), 0).join_as::<true, _, _>(None, |_| a(), |_| b());
     }

@@ -4,7 +4,6 @@
 
 pub use crate::nesting::{NestingLevel, out_of_order};
 use crate::raw::{LocalMember, Thread};
-use crate::sys;
 
 /// Aborts unless `member`'s region is the innermost. That is enough for a step of a loop, whose state is the member's.
 #[inline(always)]
@@ -17,7 +16,7 @@ pub fn check_region(thread: &Thread, member: &LocalMember) {
 /// Aborts if the caller has moved from `thread`. That is enough for a `join`, which knows its half by its address.
 #[inline(always)]
 pub fn check_thread(thread: &Thread) {
-    if sys::thread_tag() != thread.tag.get() {
+    if !thread.is_caller() {
         out_of_order();
     }
 }

@@ -17,7 +17,7 @@ use super::lend::for_each_tuple;
 use super::loops::LoopPlan;
 use super::source::{ChunkView, Open};
 use super::{Item, Lend, Task};
-use crate::sync::spin_lock::SpinLock;
+use crate::raw::parts::SpinLock;
 
 /// A buffer that [`TeamBuilder::share`](crate::TeamBuilder::share) has lent to a team.
 ///

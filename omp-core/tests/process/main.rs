@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use omp_core::machine::CpuSet;
 use omp_core::{ProcBind, team};
+use omp_engine::machine::CpuSet;
 
 const IS_APART: &str = "PROCESS_TEST_IS_APART";
 

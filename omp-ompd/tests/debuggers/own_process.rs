@@ -102,5 +102,5 @@ fn exports() {
     let symbols = succeed(command("nm").args(["--dynamic", "--defined-only", "--just-symbols"]).arg(library()));
     assert_eq!(symbols.lines().collect::<BTreeSet<_>>(), declared);
     assert!(!succeed(command("ldd").arg(library())).contains("omp.so"));
-    assert!(!succeed(command("nm").arg(library())).contains("omp_core"));
+    assert!(!succeed(command("nm").arg(library())).contains("omp_engine"));
 }

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use omp_core::affinity::{self, ThreadFacts};
-use omp_core::icv::MAX_THREADS;
-use omp_core::machine::Host;
-use omp_core::settings::{MAX_STACK_SIZE, MIN_STACK_SIZE, Settings};
+use omp_engine::affinity::{self, ThreadFacts};
+use omp_engine::icv::MAX_THREADS;
+use omp_engine::machine::Host;
+use omp_engine::settings::{MAX_STACK_SIZE, MIN_STACK_SIZE, Settings};
 
 static HOST: LazyLock<Host> = LazyLock::new(Host::current);
 

@@ -9,7 +9,7 @@ mod update;
 use std::ffi::{c_int, c_void};
 
 use complex::Complex;
-use omp_core::message::fatal;
+use omp_engine::message::fatal;
 use update::{Change, add, locked, update};
 
 /// An entry that has the usual leading arguments, and acts on `target`.

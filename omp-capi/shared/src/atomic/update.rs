@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use std::{ptr, slice};
 
-use omp_core::site::Site;
+use omp_engine::site::Site;
 
 /// A variable's values before and after an update.
 pub struct Change<T> {

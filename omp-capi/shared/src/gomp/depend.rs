@@ -1,6 +1,6 @@
 //! gcc's two formats for a `depend` clause.
 
-use omp_core::ompt::{Dependence, DependenceKind};
+use omp_ompt::{Dependence, DependenceKind};
 use smallvec::SmallVec;
 
 use crate::abi::list;

@@ -8,7 +8,7 @@
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn read_mask_for_gcc_code() {
         if super::callers::are_linked() {
-            omp_core::machine::keep_mask_at_load();
+            omp_engine::machine::keep_mask_at_load();
         }
     }
     read_mask_for_gcc_code

@@ -5,10 +5,10 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use omp_core::icv::ScheduleKind;
-use omp_core::ompt::SyncKind;
-use omp_core::raw::{Dimension, Dispatch, Doacross, Loop, LoopSchedule, SharedStates, Thread, Workshare, barrier};
-use omp_core::site::Site;
+use omp_engine::icv::ScheduleKind;
+use omp_engine::raw::{Dimension, Dispatch, Doacross, Loop, LoopSchedule, SharedStates, Thread, Workshare, barrier};
+use omp_engine::site::Site;
+use omp_ompt::SyncKind;
 
 use super::reduce::Reductions;
 use crate::abi::{list, thread, trips};

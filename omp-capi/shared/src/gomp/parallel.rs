@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use omp_core::icv::ScheduleKind;
-use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{
+use omp_engine::icv::ScheduleKind;
+use omp_engine::raw::{
     Dispatch, Job, Loop, LoopSchedule, ParallelClauses, Taskgroup, Thread, Workshare, call, parallel, report,
 };
-use omp_core::site::Site;
+use omp_engine::site::Site;
+use omp_ompt::ParallelFlags;
 
 use super::loops::{Kind, signed_loop};
 use super::reduce::Reductions;
@@ -29,7 +29,7 @@ impl Body {
 /// Every region starts with this.
 #[inline(always)]
 fn clauses(num_threads: u32, flags: u32) -> ParallelClauses {
-    omp_core::raw::tool::note_gcc_region();
+    omp_engine::raw::tool::note_gcc_region();
     ParallelClauses { num_threads, proc_bind: proc_bind_clause(flags & 7) }
 }
 

@@ -3,10 +3,10 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use omp_core::message::fatal;
-use omp_core::ompt::SyncKind;
-use omp_core::raw::{Copies, ReductionItem, SharedStates, Taskgroup, Thread, barrier};
-use omp_core::site::Site;
+use omp_engine::message::fatal;
+use omp_engine::raw::{Copies, ReductionItem, SharedStates, Taskgroup, Thread, barrier};
+use omp_engine::site::Site;
+use omp_ompt::SyncKind;
 
 use crate::abi::{list, thread};
 

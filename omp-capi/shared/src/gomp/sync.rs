@@ -1,7 +1,7 @@
 //! Barriers, `single`, `ordered`, critical sections and cancellation.
 
-use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
-use omp_core::raw::{Cancellable, Lock, Ordered, UNNAMED_CRITICAL, Workshare, barrier, cancel, single};
+use omp_engine::raw::{Cancellable, Lock, Ordered, UNNAMED_CRITICAL, Workshare, barrier, cancel, single};
+use omp_ompt::{MutexKind, SyncHint, SyncKind};
 
 use crate::abi::thread;
 

@@ -4,10 +4,10 @@ use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omp_abi::gcc::{Arrays, Image, Kind};
-use omp_core::message::fatal;
-use omp_core::raw::taskwait;
-use omp_core::settings::{self, TargetOffload};
-use omp_core::site::Site;
+use omp_engine::message::fatal;
+use omp_engine::raw::taskwait;
+use omp_engine::settings::{self, TargetOffload};
+use omp_engine::site::Site;
 
 use super::depend::with_dependences;
 use super::target_task::{Device, TargetTask, carry_out, clauses};

@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use omp_abi::gcc::{Arrays, Construct, Devices, Kind, Region, kind};
-use omp_core::message::fatal;
-use omp_core::raw::{Thread, call, initial, report};
-use omp_core::settings::{self, TargetOffload};
-use omp_core::site::Site;
+use omp_engine::message::fatal;
+use omp_engine::raw::{Thread, call, initial, report};
+use omp_engine::settings::{self, TargetOffload};
+use omp_engine::site::Site;
 use smallvec::SmallVec;
 
 use crate::abi::{list, thread};

@@ -1,12 +1,12 @@
 //! Explicit tasks. A task's payload is its copy of the compiler's block of data.
 
-use omp_core::ompt::TaskFlags;
-use omp_core::raw::call::{self, BlockFunction};
-use omp_core::raw::{
+use omp_engine::raw::call::{self, BlockFunction};
+use omp_engine::raw::{
     Action, NewTask, PAYLOAD_ALIGN, RunningTask, Semantics, Start, TaskRef, TaskSpec, Taskgroup, Thread, spawn,
     taskwait, taskyield,
 };
-use omp_core::site::Site;
+use omp_engine::site::Site;
+use omp_ompt::TaskFlags;
 
 use super::depend::with_dependences;
 use crate::abi::{copy_bytes, thread};

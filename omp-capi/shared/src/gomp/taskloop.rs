@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use omp_core::ompt::TaskFlags;
-use omp_core::raw::call::BlockFunction;
-use omp_core::raw::{NewTask, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, spawn};
-use omp_core::site::Site;
+use omp_engine::raw::call::BlockFunction;
+use omp_engine::raw::{NewTask, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, spawn};
+use omp_engine::site::Site;
+use omp_ompt::TaskFlags;
 use smallvec::SmallVec;
 
 use super::reduce::Reductions;

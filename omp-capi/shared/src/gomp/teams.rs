@@ -1,6 +1,6 @@
 //! `teams`. As on libgomp they run one after another, so programs may index by thread number without a race.
 
-use omp_core::raw::{Job, League, NUM_TEAMS, TeamsClauses, initial, parallel};
+use omp_engine::raw::{Job, League, NUM_TEAMS, TeamsClauses, initial, parallel};
 
 use super::parallel::run_body;
 use crate::abi::thread;

@@ -1,6 +1,6 @@
 //! Collapsed loop nests whose arithmetic Intel's compilers leave to the runtime.
 
-use omp_core::raw::partition;
+use omp_engine::raw::partition;
 
 use super::Loc;
 use crate::abi::thread;

@@ -1,8 +1,8 @@
 //! Task dependences.
 
-use omp_core::ompt::{Dependence, DependenceKind};
-use omp_core::raw::{spawn, taskwait};
-use omp_core::site::Site;
+use omp_engine::raw::{spawn, taskwait};
+use omp_engine::site::Site;
+use omp_ompt::{Dependence, DependenceKind};
 use smallvec::SmallVec;
 
 use super::Loc;

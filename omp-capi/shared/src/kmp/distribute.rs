@@ -1,6 +1,6 @@
 //! `distribute` combined with a loop in one call, as flang and Intel's compilers have it.
 
-use omp_core::site::Site;
+use omp_engine::site::Site;
 
 use super::Loc;
 use super::loops::{DISTRIBUTE, DISTRIBUTE_CHUNKED, dispatch_init};

@@ -2,9 +2,9 @@
 
 use std::ffi::c_char;
 
-use omp_core::ompt::ParallelFlags;
-use omp_core::raw::{Job, ParallelClauses, Thread, ThreadCounts, call, parallel};
-use omp_core::site::Site;
+use omp_engine::raw::{Job, ParallelClauses, Thread, ThreadCounts, call, parallel};
+use omp_engine::site::Site;
+use omp_ompt::ParallelFlags;
 use smallvec::SmallVec;
 
 use super::{Loc, severity};

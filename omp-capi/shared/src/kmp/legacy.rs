@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use omp_core::ompt::{SyncKind, WorkKind};
-use omp_core::raw::{Dispatch, Workshare, barrier, single};
+use omp_engine::raw::{Dispatch, Workshare, barrier, single};
+use omp_ompt::{SyncKind, WorkKind};
 
 use super::Loc;
 use crate::abi::thread;

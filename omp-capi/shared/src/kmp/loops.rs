@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use omp_core::icv::ScheduleKind;
-use omp_core::raw::{Dispatch, Doacross, Loop, LoopSchedule, Thread, Workshare};
-use omp_core::site::Site;
+use omp_engine::icv::ScheduleKind;
+use omp_engine::raw::{Dispatch, Doacross, Loop, LoopSchedule, Thread, Workshare};
+use omp_engine::site::Site;
 
 use super::Loc;
 use crate::abi::{self, Index, list, thread, thread_fast};
@@ -146,7 +146,7 @@ entry! {
         Doacross::begin(thread(), dimensions.iter().map(|&Dimension { lower, upper, step }| {
             // clang numbers iterations from zero, and gives their number where others give the last one.
             let includes_upper = !(loc.is_from_llvm() && (lower, step) == (0, 1));
-            omp_core::raw::Dimension { start: lower, step, trips: abi::trips(lower, upper, includes_upper, step > 0, step as u64) }
+            omp_engine::raw::Dimension { start: lower, step, trips: abi::trips(lower, upper, includes_upper, step > 0, step as u64) }
         }));
     }
 

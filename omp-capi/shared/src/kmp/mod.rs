@@ -16,7 +16,7 @@ mod threadprivate;
 
 use std::ffi::c_char;
 
-use omp_core::ompt::{Severity, SyncKind, WorkKind};
+use omp_ompt::{Severity, SyncKind, WorkKind};
 pub use sync::cancellable;
 
 use crate::routine::c_text;

@@ -3,11 +3,11 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use omp_core::message::fatal;
-use omp_core::ompt::SyncKind;
-use omp_core::raw::reduction::{self, Combine};
-use omp_core::raw::{Copies, Operations, ReductionItem, Taskgroup, barrier};
-use omp_core::site::Site;
+use omp_engine::message::fatal;
+use omp_engine::raw::reduction::{self, Combine};
+use omp_engine::raw::{Copies, Operations, ReductionItem, Taskgroup, barrier};
+use omp_engine::site::Site;
+use omp_ompt::SyncKind;
 
 use super::Loc;
 use crate::abi::{list, thread};

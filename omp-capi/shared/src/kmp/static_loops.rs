@@ -11,10 +11,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omp_core::icv::ScheduleKind;
-use omp_core::ompt::WorkKind;
-use omp_core::raw::{Dispatch, Doacross, League, Thread, partition};
-use omp_core::site::Site;
+use omp_engine::icv::ScheduleKind;
+use omp_engine::raw::{Dispatch, Doacross, League, Thread, partition};
+use omp_engine::site::Site;
+use omp_ompt::WorkKind;
 
 use super::Loc;
 use super::loops::{

@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use omp_core::ompt::{MutexKind, SyncHint, SyncKind};
-use omp_core::raw::reduction::Combine;
-use omp_core::raw::{Cancellable, Lock, Ordered, Workshare, barrier, cancel, single};
+use omp_engine::raw::reduction::Combine;
+use omp_engine::raw::{Cancellable, Lock, Ordered, Workshare, barrier, cancel, single};
+use omp_ompt::{MutexKind, SyncHint, SyncKind};
 
 use super::Loc;
 use crate::abi::thread;
@@ -21,7 +21,7 @@ entry! {
     }
 
     fn __kmpc_flush(site; _loc: Loc) {
-        omp_core::raw::flush(thread(), site);
+        omp_engine::raw::flush(thread(), site);
     }
 
     fn __kmpc_single(site; _loc: Loc, _id: i32) -> i32 {

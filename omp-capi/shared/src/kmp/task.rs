@@ -1,13 +1,13 @@
 //! Explicit tasks. A task's payload is the compiler's `kmp_task_t` with its private variables, then its shared ones.
 
-use omp_core::ompt::TaskFlags;
-use omp_core::raw::agents::{self, FOR_POOL, PoolWork};
-use omp_core::raw::call::{self, TaskRoutine};
-use omp_core::raw::{
+use omp_engine::raw::agents::{self, FOR_POOL, PoolWork};
+use omp_engine::raw::call::{self, TaskRoutine};
+use omp_engine::raw::{
     Action, LocalTask, NewTask, RunningTask, Start, TaskRef, TaskSpec, Taskgroup, Thread, initial, spawn, taskwait,
     taskyield, undeferred,
 };
-use omp_core::site::Site;
+use omp_engine::site::Site;
+use omp_ompt::TaskFlags;
 
 use super::Loc;
 use crate::abi::thread;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use omp_core::ompt::TaskFlags;
-use omp_core::raw::{
+use omp_engine::raw::{
     NewTask, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize, Thread, agents, partition, spawn,
 };
-use omp_core::site::Site;
+use omp_engine::site::Site;
+use omp_ompt::TaskFlags;
 
 use super::Loc;
 use super::task::{KmpTask, run};

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use omp_core::ompt::TaskFlags;
-use omp_core::raw::{League, TeamsClauses, agents::PoolWork, call::TaskRoutine, initial};
-use omp_core::settings;
+use omp_engine::raw::{League, TeamsClauses, agents::PoolWork, call::TaskRoutine, initial};
+use omp_engine::settings;
+use omp_ompt::TaskFlags;
 
 use super::Loc;
 use super::fork::with_job;

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use omp_core::message::fatal;
+use omp_engine::message::fatal;
 
 use super::Loc;
 use crate::abi::{list, thread};

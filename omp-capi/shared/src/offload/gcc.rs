@@ -14,9 +14,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use omp_abi::entry::Caller;
 use omp_abi::gcc::{Devices, GREETING, Greet, Image};
 use omp_abi::offload::{SONAME, VERSION};
-use omp_core::message::{fatal, warn};
-use omp_core::settings::{self, TargetOffload};
-use omp_core::site::Site;
+use omp_engine::message::{fatal, warn};
+use omp_engine::settings::{self, TargetOffload};
+use omp_engine::site::Site;
 
 use super::has_gpus;
 use crate::gomp::callers;
@@ -170,7 +170,7 @@ fn library() -> Result<&'static Devices, &'static str> {
         library if library.is_null() => open_library().ok_or("our libomptarget.so is not beside our libomp.so")?,
         // SAFETY: the handle is open, and the name is a C string.
         library => Some(unsafe { libc::dlsym(library, GREETING.as_ptr()) })
-            .filter(|greet| !greet.is_null() && !omp_core::raw::offload::has_llvms_library())
+            .filter(|greet| !greet.is_null() && !omp_engine::raw::offload::has_llvms_library())
             .ok_or("LLVM's offload library has the devices")?,
     };
     // SAFETY: the library defines this symbol with this type.

@@ -6,8 +6,8 @@ use std::ffi::c_int;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use omp_core::memory::{Allocator, Request};
-use omp_core::raw::offload::has_llvms_library;
+use omp_engine::memory::{Allocator, Request};
+use omp_engine::raw::offload::has_llvms_library;
 
 use super::{has_gpus, num_devices};
 use crate::abi::thread;

@@ -7,10 +7,10 @@ use std::mem::MaybeUninit;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
-use omp_core::ompt::{Dependence, DependenceKind, TaskFlags};
-use omp_core::raw::agents::{self, PoolWork};
-use omp_core::raw::{Action, NewTask, TaskSpec, Thread, spawn};
-use omp_core::site::Site;
+use omp_engine::raw::agents::{self, PoolWork};
+use omp_engine::raw::{Action, NewTask, TaskSpec, Thread, spawn};
+use omp_engine::site::Site;
+use omp_ompt::{Dependence, DependenceKind, TaskFlags};
 
 use crate::abi::thread;
 
@@ -56,7 +56,7 @@ fn adopt(address: *const c_void) -> bool {
             omp_abi::relay::relay_to(|name| find(name, &AtomicPtr::default()).map_or(null_mut(), NonNull::as_ptr));
             // A tool may ask from a signal handler, where the loader cannot be called.
             find(c"omp_get_num_devices", &NUM_DEVICES);
-            omp_core::raw::offload::count_devices_with(|| known_devices() as usize);
+            omp_engine::raw::offload::count_devices_with(|| known_devices() as usize);
         }
         is_offload_library
     }
@@ -64,8 +64,8 @@ fn adopt(address: *const c_void) -> bool {
 
 /// Notes a call that LLVM's library makes as it starts, and that ours does not. `address` lies in the caller.
 pub fn meet_llvms_library(address: *const c_void) {
-    if !omp_core::raw::offload::has_llvms_library() && adopt(address) {
-        omp_core::raw::offload::expect_llvms_library();
+    if !omp_engine::raw::offload::has_llvms_library() && adopt(address) {
+        omp_engine::raw::offload::expect_llvms_library();
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use omp_abi::entry::Caller;
 use omp_abi::offload::{Deferred, DeviceSettings, Entered, Launch, VERSION};
-use omp_core::ompt::runtime::{StartResult, TargetActivity};
-use omp_core::raw::{TaskRef, call, offload, spawn};
-use omp_core::settings::{self, TargetOffload};
-use omp_core::{affinity, message};
+use omp_engine::raw::{TaskRef, call, offload, spawn};
+use omp_engine::settings::{self, TargetOffload};
+use omp_engine::{affinity, message};
+use omp_ompt::runtime::{StartResult, TargetActivity};
 
 use super::{HAS_GPUS, Timing, adopt, gcc, meet_llvms_library, submit_target_task};
 use crate::abi::{list, thread};

@@ -3,9 +3,9 @@
 use std::ffi::{CString, c_char, c_int};
 use std::io::Write;
 
-use omp_core::machine::CpuSet;
-use omp_core::raw::placement;
-use omp_core::{affinity, settings};
+use omp_engine::machine::CpuSet;
+use omp_engine::raw::placement;
+use omp_engine::{affinity, settings};
 
 use crate::abi::thread;
 use crate::routine::{c_text, fortran_text};

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omp_core::raw::{League, NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT, offload};
+use omp_engine::raw::{League, NUM_TEAMS, Pause, TEAMS_THREAD_LIMIT, offload};
 
 use crate::abi::thread;
 use crate::offload::{is_host, num_devices};
@@ -24,7 +24,7 @@ fn pause(kind: u32) -> c_int {
         STOP_TOOL => Pause::StopTool,
         _ => return -1,
     };
-    if omp_core::raw::pause(thread(), kind) { 0 } else { -1 }
+    if omp_engine::raw::pause(thread(), kind) { 0 } else { -1 }
 }
 
 routines! {

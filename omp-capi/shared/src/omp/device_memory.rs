@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use omp_abi::rectangle::Runs;
-use omp_core::site::Site;
+use omp_engine::site::Site;
 
 use crate::offload::{AFTER_ALL_OBJECTS, Timing, gcc, is_host, submit_target_task};
 

@@ -2,9 +2,9 @@
 
 use std::ffi::c_char;
 
-use omp_core::ompt::Severity;
-use omp_core::raw::error;
-use omp_core::site::Site;
+use omp_engine::raw::error;
+use omp_engine::site::Site;
+use omp_ompt::Severity;
 
 use crate::abi::thread;
 use crate::kmp::{Loc, severity};

@@ -3,9 +3,9 @@
 use std::ffi::{c_char, c_int};
 use std::time::Duration;
 
-use omp_core::machine::CpuSet;
-use omp_core::raw::{amend_settings, cancel, placement, pool};
-use omp_core::{affinity, settings};
+use omp_engine::machine::CpuSet;
+use omp_engine::raw::{amend_settings, cancel, placement, pool};
+use omp_engine::{affinity, settings};
 
 use crate::abi::thread;
 use crate::kmp::cancellable;

@@ -3,9 +3,9 @@
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
-use omp_core::ompt::{MutexKind, SyncHint};
-use omp_core::raw::{Lock, NestLock};
-use omp_core::site::Site;
+use omp_engine::raw::{Lock, NestLock};
+use omp_engine::site::Site;
+use omp_ompt::{MutexKind, SyncHint};
 
 use crate::abi::thread;
 

@@ -13,7 +13,7 @@ mod time;
 mod tool;
 
 pub use device::HAS_CHOSEN_A_DEVICE;
-use omp_core::icv::ProcBind;
+use omp_engine::icv::ProcBind;
 pub use time::wall_time;
 
 /// The policy of a `proc_bind` clause, which both ABIs give as an `omp_proc_bind_t`.

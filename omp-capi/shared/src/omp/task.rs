@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
-use omp_core::raw::TaskRef;
-use omp_core::settings;
+use omp_engine::raw::TaskRef;
+use omp_engine::settings;
 
 use super::team::ancestor;
 use crate::abi::thread;

@@ -2,9 +2,9 @@
 
 use std::ffi::c_int;
 
-use omp_core::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ScheduleKind};
-use omp_core::raw::SharedMember;
-use omp_core::{affinity, settings};
+use omp_engine::icv::{MAX_ACTIVE_LEVELS, MAX_THREADS, ScheduleKind};
+use omp_engine::raw::SharedMember;
+use omp_engine::{affinity, settings};
 
 use crate::abi::thread;
 
@@ -113,7 +113,7 @@ routines! {
 fn schedule() -> (u32, u32) {
     let icvs = thread().icvs();
     // What `schedule(runtime)` then means to gcc's code, which may set it again later.
-    if icvs.chosen_chunk().is_none() && omp_core::raw::tool::has_gcc_code() {
+    if icvs.chosen_chunk().is_none() && omp_engine::raw::tool::has_gcc_code() {
         return (ScheduleKind::Dynamic as u32, 1);
     }
     let is_chunked = icvs.schedule_kind != ScheduleKind::Static;

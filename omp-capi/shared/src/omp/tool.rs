@@ -2,9 +2,9 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use omp_core::ompt::ControlCommand;
-use omp_core::raw::tool;
-use omp_core::site::Site;
+use omp_engine::raw::tool;
+use omp_engine::site::Site;
+use omp_ompt::ControlCommand;
 
 use crate::abi::thread;
 
@@ -14,7 +14,7 @@ use crate::abi::thread;
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        omp_core::raw::tool::expect_compiled_code(crate::gomp::callers::are_loaded);
+        omp_engine::raw::tool::expect_compiled_code(crate::gomp::callers::are_loaded);
     }
     on_load
 };

@@ -6,8 +6,8 @@
 
 use std::cell::Cell;
 
+use crate::raw::parts::clock::{self, Ticks, micros};
 use crate::site::Site;
-use crate::sys::clock::{self, Ticks, micros};
 
 /// Small pieces add about a fiftieth to a loop this long.
 const BRIEF: Ticks = micros(20);

@@ -33,9 +33,9 @@ use super::body::{self, PanicPayload, catch};
 use super::context::Epoch;
 use super::nesting::{NestingLevel, check_region};
 use super::team::Region;
+use crate::raw::parts;
+use crate::raw::parts::SpinLock;
 use crate::raw::{Half, SharedThread, SitedHalf, TaskRef, Thread, open, taskwait};
-use crate::sync::spin_lock::SpinLock;
-use crate::sys;
 
 /// What all stretches of a loop have in common.
 pub struct LoopContext<'a> {
@@ -184,7 +184,7 @@ impl<R: Send, F: RunStretch<Output = R>, M: Fn(R, R) -> R + Sync> Balanced<'_, F
     /// The words are those that [`Self::share`] of this type has offered.
     unsafe fn run_offered(thread: &'static Thread, words: &[usize]) {
         if size_of::<R>() > 0 {
-            sys::prefetch(with_exposed_provenance(words[1]), 2);
+            parts::prefetch(with_exposed_provenance(words[1]), 2);
         }
         // SAFETY: their owner leaves them alone until the seat is released.
         let (work, share) = unsafe {

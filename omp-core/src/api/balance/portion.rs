@@ -8,11 +8,11 @@ use std::ops::Range;
 
 use super::LoopContext;
 use super::grid::{Cuts, Grid};
-use crate::policy::batch::BatchSize;
 use crate::raw::LocalMember;
-use crate::shim::relax;
-use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
-use crate::sys::clock;
+use crate::raw::parts::BatchSize;
+use crate::raw::parts::clock;
+use crate::raw::parts::relax;
+use crate::raw::parts::{ChunkRange, SharedLoop, Steal};
 
 /// Fewer pieces cost little under the lock, and are likely to be long.
 const FEWEST_IN_BATCH: usize = 4;

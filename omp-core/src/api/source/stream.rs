@@ -19,10 +19,10 @@ use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
 use super::{IndexKind, Item, Lend, Open, Opener, Task};
-use crate::policy::batch::BatchSize;
-use crate::shim::clock::{Ticks, between, micros};
-use crate::sync::spin_lock::SpinLock;
-use crate::sys::clock;
+use crate::raw::parts::BatchSize;
+use crate::raw::parts::SpinLock;
+use crate::raw::parts::clock;
+use crate::raw::parts::clock::{Ticks, between, micros};
 
 /// The indices of a stream: enough for each thread of a team to get one.
 const TURNS: usize = 1024;

@@ -30,7 +30,7 @@ impl Helpers {
     #[inline]
     pub fn find(thread: &'static Thread, clauses: &RegionClauses) -> Option<Self> {
         // A tool's callback may have interrupted the current team anywhere.
-        if !clauses.are_default() || thread.inside_tool.get() {
+        if !clauses.are_default() || thread.is_inside_tool() {
             return None;
         }
         let team = thread.team();

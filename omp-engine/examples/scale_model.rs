@@ -3,7 +3,7 @@
 //! The partners come from the engine's own `Shape`. The count is a worst case: all members arrive together, and no two
 //! transfers that involve one thread or one line overlap.
 
-use omp_core::raw::shape::Shape;
+use omp_engine::raw::shape::Shape;
 
 /// A parent writes each child's mailbox in turn, and the child reads it.
 fn fork(shape: Shape, num: u32) -> u32 {

@@ -28,7 +28,6 @@ const LAYERS: &[&[&str]] = &[
     &["debug"],
     &["lifecycle"],
     &["raw"],
-    &["api"],
 ];
 
 const CONSTRUCTS: &[&str] = &["thread", "team", "task", "workshare"];
@@ -102,9 +101,9 @@ fn imports(file: &File) -> BTreeSet<&str> {
 
 #[test]
 fn every_form_of_import_is_seen() {
-    let code = "use crate::{sys::{clock, futex}, task};\nuse super::super::api; crate::team::f(); use super::lock;";
+    let code = "use crate::{sys::{clock, futex}, task};\nuse super::super::raw; crate::team::f(); use super::lock;";
     let file = File { path: "sync/deque.rs".into(), module: "sync".into(), code: code.into() };
-    assert_eq!(imports(&file), ["api", "sys", "task", "team"].into());
+    assert_eq!(imports(&file), ["raw", "sys", "task", "team"].into());
 }
 
 #[test]
@@ -120,15 +119,6 @@ fn imports_run_one_way() {
         );
     }
     assert_eq!(upward, []);
-}
-
-#[test]
-fn the_rust_api_reaches_the_constructs_only_through_raw() {
-    let hidden = layer_of("events")..layer_of("raw");
-    for file in sources().iter().filter(|file| file.module == "api") {
-        let bypassed: Vec<_> = imports(file).into_iter().filter(|name| hidden.contains(&layer_of(name))).collect();
-        assert_eq!(bypassed, [""; 0], "{}", file.path);
-    }
 }
 
 #[test]
@@ -151,9 +141,7 @@ fn one_name_means_one_type() {
     // Each system has its own form of the types in `sys`.
     for file in sources().iter().filter(|file| file.module != "sys") {
         for line in file.code.lines().filter(|line| !line.starts_with(' ')) {
-            let mut words = line
-                .split_whitespace()
-                .skip_while(|word| word.starts_with("pub") || ["unsafe", "crate::api)"].contains(word));
+            let mut words = line.split_whitespace().skip_while(|word| word.starts_with("pub") || *word == "unsafe");
             if let (Some("struct" | "enum" | "trait" | "type"), Some(name)) = (words.next(), words.next()) {
                 homes.entry(first_word(name).to_owned()).or_default().push(file.path.clone());
             }

@@ -169,6 +169,18 @@ impl Thread {
         std::ptr::eq(&self.shared, other)
     }
 
+    /// Whether it is the calling thread, as it is unless a coroutine has moved.
+    #[inline(always)]
+    pub fn is_caller(&self) -> bool {
+        sys::thread_tag() == self.tag.get()
+    }
+
+    /// Whether it is in one of a tool's callbacks.
+    #[inline(always)]
+    pub fn is_inside_tool(&self) -> bool {
+        self.inside_tool.get()
+    }
+
     /// Whether this is its member in its innermost team.
     #[inline(always)]
     pub fn is_member(&self, member: &SharedMember) -> bool {

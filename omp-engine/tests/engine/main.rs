@@ -3,8 +3,8 @@
 mod graphs;
 mod schedules;
 
-use omp_core::raw::{Thread, WorkerClosure, current_thread};
-use omp_core::site::Site;
+use omp_engine::raw::{Thread, WorkerClosure, current_thread};
+use omp_engine::site::Site;
 use proptest::test_runner::{Config, RngSeed};
 
 fn seeded(cases: u32) -> Config {

@@ -24,6 +24,15 @@ pub use crate::workshare::{
     Dimension, Dispatch, Doacross, Loop, LoopSchedule, Ordered, SharedStates, Workshare, partition,
 };
 
+/// The parts from below the constructs that the Rust API builds on.
+pub mod parts {
+    pub use crate::policy::batch::BatchSize;
+    pub use crate::shim::relax;
+    pub use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
+    pub use crate::sync::spin_lock::SpinLock;
+    pub use crate::sys::{Caller, caller, clock, prefetch};
+}
+
 /// Parallel regions.
 pub mod parallel {
     pub use crate::team::fork::{fork, fork_serial, program_calls_body, run};
@@ -119,8 +128,8 @@ pub mod report {
 
 /// The attached tool.
 pub mod tool {
-    pub use crate::tool::control;
     pub use crate::tool::promise::{expect_compiled_code, has_gcc_code, note_gcc_region};
+    pub use crate::tool::{TooLate, control, set_tool};
 }
 
 /// What an offload library needs.

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use omp_core::ompt::DependenceKind::{self, *};
-use omp_core::ompt::{Dependence, TaskFlags};
-use omp_core::raw::{NewTask, TaskSpec, Thread, single, spawn};
-use omp_core::site::Site;
+use omp_engine::raw::{NewTask, TaskSpec, Thread, single, spawn};
+use omp_engine::site::Site;
+use omp_ompt::DependenceKind::{self, *};
+use omp_ompt::{Dependence, TaskFlags};
 use proptest::prelude::*;
 
 use crate::{parallel, seeded};

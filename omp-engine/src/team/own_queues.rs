@@ -66,13 +66,13 @@ impl LocalMember {
 
     /// Whether its deque is closed or claimed, as it is once a thief has wanted more than it had shared.
     #[inline(always)]
-    pub(crate) fn is_wanted_by_thief(&self) -> bool {
+    pub fn is_wanted_by_thief(&self) -> bool {
         self.queues.may_have_sleeping_ancestors()
     }
 
     /// Shares all its tasks, as it must when it leaves a phase.
     #[inline(always)]
-    pub(crate) fn close_deque(&self) {
+    pub fn close_deque(&self) {
         if !self.queues.is_closed() {
             // SAFETY: this is the owner.
             unsafe { self.queue_handle().close() };

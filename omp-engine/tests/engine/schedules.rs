@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use omp_core::icv::ScheduleKind::{self, *};
-use omp_core::raw::{Dispatch, Loop, LoopSchedule};
-use omp_core::site::Site;
+use omp_engine::icv::ScheduleKind::{self, *};
+use omp_engine::raw::{Dispatch, Loop, LoopSchedule};
+use omp_engine::site::Site;
 use proptest::prelude::*;
 
 use crate::{parallel, seeded};
