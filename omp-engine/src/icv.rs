@@ -63,6 +63,12 @@ pub struct Icvs {
 pub use omp_layout::NO_SCHEDULE;
 
 impl Icvs {
+    /// The size that a team gets if none is asked for, unless there are too few threads.
+    #[inline]
+    pub fn default_size(&self) -> u32 {
+        self.num_threads.min(self.thread_limit)
+    }
+
     /// The chunk size of `run-sched-var`, or zero; `None` if nothing has chosen a schedule.
     pub fn chosen_chunk(&self) -> Option<u32> {
         Some(self.schedule_chunk).filter(|&chunk| chunk != NO_SCHEDULE)

@@ -9,6 +9,7 @@
 #[macro_use]
 mod thread;
 
+mod arena;
 mod cells;
 mod debug;
 mod events;

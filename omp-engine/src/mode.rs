@@ -2,7 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::site::Site;
+use crate::sys;
 
 /// A tool or debugger is watching: keep frames, and take no shortcut that would hide a task or a chunk.
 pub const TRACED: u32 = 1;
@@ -50,4 +54,16 @@ pub fn any(switches: u32) -> bool {
 #[inline(always)]
 pub fn is_traced() -> bool {
     any(TRACED)
+}
+
+/// The site of the Rust construct that this is inlined into, which is in turn inlined into the program.
+#[inline(always)]
+#[track_caller]
+pub fn here() -> Site {
+    let location = Some(Location::caller());
+    if !is_traced() {
+        return Site { return_address: 0, cfa: 0, location };
+    }
+    let sys::Caller { return_address, cfa } = sys::caller();
+    Site { return_address, cfa, location }
 }

@@ -26,11 +26,12 @@ pub use crate::workshare::{
 
 /// The parts from below the constructs that the Rust API builds on.
 pub mod parts {
+    pub use crate::fork_safe::Published;
     pub use crate::policy::batch::BatchSize;
     pub use crate::shim::relax;
     pub use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
     pub use crate::sync::spin_lock::SpinLock;
-    pub use crate::sys::{Caller, caller, clock, prefetch};
+    pub use crate::sys::{clock, prefetch};
 }
 
 /// Parallel regions.
@@ -49,6 +50,12 @@ pub mod agents {
     pub use crate::task::pool::{FOR_POOL, WITH_DESCENDANTS, flag_for};
     pub use crate::team::guests::{Hosting, PoolWork, admit};
     pub use crate::thread::agents::detach;
+}
+
+/// Pools in rayon's sense.
+pub mod arena {
+    pub use crate::arena::{Arena, ArenaSpec, Group, Host, Order, Payload, Place, Pool, Worker, in_arena, join};
+    pub use crate::sys::thread::ARE_SUPPORTED as HAS_THREADS;
 }
 
 /// Barriers, and the check that all members are at the same one.
@@ -80,7 +87,7 @@ pub mod error {
 /// Starting a task.
 pub mod spawn {
     pub use crate::task::complete::detach_current_task;
-    pub use crate::task::immediate::{run as run_immediately, run_recorded, run_unrecorded};
+    pub use crate::task::immediate::{run as run_immediately, run_called, run_recorded, run_unrecorded};
     pub use crate::task::spawn::{choose, submit};
 }
 

@@ -27,6 +27,7 @@ const LAYERS: &[&[&str]] = &[
     &["tool"],
     &["debug"],
     &["lifecycle"],
+    &["arena"],
     &["raw"],
 ];
 

@@ -1,15 +1,16 @@
 //! The two borders between the program and the engine: a construct's call site, and the call of a body.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use omp_ompt::TaskFlags;
 
 use super::nesting::NestingLevel;
+use crate::message;
+pub use crate::mode::here;
 use crate::mutex::Mutex;
-use crate::raw::{self, NewTask, Semantics, TaskSpec, Thread, spawn};
+use crate::raw::{self, Thread, spawn};
 use crate::site::Site;
-use crate::{message, mode, raw::parts};
 
 pub type PanicPayload = Box<dyn Any + Send>;
 
@@ -20,18 +21,6 @@ pub fn current_thread() -> &'static Thread {
     // call that also ends when it unwinds, and checks its `NestingLevel`. Members that meet different constructs cancel their
     // team.
     unsafe { raw::current_thread() }
-}
-
-/// The site of the construct that this is inlined into, which is in turn inlined into the program.
-#[inline(always)]
-#[track_caller]
-pub fn here() -> Site {
-    let location = Some(Location::caller());
-    if !mode::is_traced() {
-        return Site { return_address: 0, cfa: 0, location };
-    }
-    let parts::Caller { return_address, cfa } = parts::caller();
-    Site { return_address, cfa, location }
 }
 
 /// Runs the body of the current task, with the frames that a tool expects, and catches its panic.
@@ -59,17 +48,8 @@ pub fn call_as_task<R>(
     site: Site,
     body: impl FnOnce() -> R,
 ) -> Result<R, PanicPayload> {
-    #[inline(never)]
-    fn run_task(thread: &'static Thread, flags: TaskFlags, site: Site, body: &mut dyn FnMut()) {
-        let spec = TaskSpec { clauses: flags | TaskFlags::UNDEFERRED | raw::CALLED, semantics: Semantics::Rust };
-        if !mode::is_traced() {
-            return spawn::run_recorded(thread, spec, |_| body());
-        }
-        // SAFETY: an undeferred task runs on this thread, before `submit` returns.
-        spawn::submit(thread, unsafe { NewTask::with_closure(thread, spec, |_, _, _| body()) }, &[], site);
-    }
     let (mut body, mut result) = (Some(body), None);
-    run_task(thread, flags, site, &mut || result = body.take().map(|body| call(thread, body)));
+    spawn::run_called(thread, flags, site, &mut || result = body.take().map(|body| call(thread, body)));
     result.expect("the body has been called")
 }
 

@@ -29,7 +29,7 @@ use crate::settings;
 /// ```
 pub fn rayon_pool() -> ThreadPoolBuilder {
     let settings = settings::get();
-    let (size, bind) = (settings.icvs.num_threads.min(settings.icvs.thread_limit), settings.icvs.proc_bind);
+    let (size, bind) = (settings.icvs.default_size(), settings.icvs.proc_bind);
     ThreadPoolBuilder::new().num_threads(size as usize).stack_size(settings.stack_size).start_handler(move |index| {
         // The caller may go on to ask for more threads.
         if let Some(place) = affinity::assign(Placement::default(), bind, size, index as u32 % size).place {

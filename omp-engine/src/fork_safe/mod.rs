@@ -7,7 +7,7 @@ mod published;
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-pub(crate) use published::Published;
+pub use published::Published;
 
 use crate::sync::spin_lock::relax_while;
 use crate::sync::word_lock::WordLock;

@@ -11,12 +11,18 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub(crate) struct Published<T>(AtomicPtr<Version<T>>);
+pub struct Published<T>(AtomicPtr<Version<T>>);
 
 struct Version<T> {
     value: T,
     /// The version that this one replaced. The link keeps leak checkers from reporting it.
     previous: AtomicPtr<Self>,
+}
+
+impl<T: Send + Sync + 'static> Default for Published<T> {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl<T> Version<T> {
@@ -26,24 +32,24 @@ impl<T> Version<T> {
 }
 
 impl<T: Send + Sync + 'static> Published<T> {
-    pub(crate) const fn new() -> Self {
+    pub const fn new() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
 
     #[inline]
-    pub(crate) fn get(&self) -> Option<&'static T> {
+    pub fn get(&self) -> Option<&'static T> {
         // SAFETY: by the invariant.
         unsafe { self.0.load(Acquire).as_ref() }.map(|version| &version.value)
     }
 
     /// The value, which `make` supplies if there is none. `announce` runs once, on the thread whose value won.
     #[inline]
-    pub(crate) fn get_or_init(&self, make: fn() -> T, announce: fn(&T)) -> &'static T {
+    pub fn get_or_init(&self, make: impl FnOnce() -> T, announce: impl FnOnce(&T)) -> &'static T {
         self.get().unwrap_or_else(|| self.init(make, announce))
     }
 
     #[cold]
-    fn init(&self, make: fn() -> T, announce: fn(&T)) -> &'static T {
+    fn init(&self, make: impl FnOnce() -> T, announce: impl FnOnce(&T)) -> &'static T {
         let ours = Version::allocate(make());
         let lost = self.0.compare_exchange(ptr::null_mut(), ours, Release, Acquire).err();
         // SAFETY: whichever pointer won is published, so the invariant holds for it.
@@ -57,7 +63,7 @@ impl<T: Send + Sync + 'static> Published<T> {
     }
 
     /// Publishes a new value. The old one stays allocated, since references to it live on.
-    pub(crate) fn replace(&self, value: T) {
+    pub fn replace(&self, value: T) {
         let ours = Version::allocate(value);
         let old = self.0.swap(ours, Release);
         // SAFETY: a published version is never freed.

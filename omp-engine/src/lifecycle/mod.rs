@@ -56,6 +56,11 @@ pub unsafe fn current_thread_fast() -> Option<&'static Thread> {
 #[cold]
 #[inline(never)]
 fn adopt_thread() -> &'static Thread {
+    adopt_thread_as(ThreadKind::Initial)
+}
+
+/// The same, where tools are told of this `kind`. The runtime has not met the thread.
+pub(crate) fn adopt_thread_as(kind: ThreadKind) -> &'static Thread {
     // Threads that race here all do the same, so none has to wait for another.
     if !STARTED.load(Acquire) {
         start_runtime();
@@ -67,7 +72,7 @@ fn adopt_thread() -> &'static Thread {
     registry::register(thread);
     exit::watch_thread_end();
     TOOL_SEARCH.get_or_init(Once::new, |_| ()).call_once(|| tool::start(thread, || _ = adopt_thread()));
-    emit!(ThreadBegin(ThreadKind::Initial, &thread.data));
+    emit!(ThreadBegin(kind, &thread.data));
     exit::report_initial_task(thread, Endpoint::Begin);
     thread
 }

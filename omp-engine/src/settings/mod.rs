@@ -202,7 +202,7 @@ impl Settings {
     }
 
     /// Whether the environment asks for threads to be bound.
-    pub(crate) fn binds(&self) -> bool {
+    pub fn binds(&self) -> bool {
         self.icvs.proc_bind != ProcBind::False
     }
 

@@ -64,6 +64,8 @@ pub struct Deque<S> {
 
 // SAFETY: only the owner uses `slots`, as the callers of the methods that do have promised.
 unsafe impl<S: Send> Sync for Deque<S> {}
+// SAFETY: `slots` points into its own buffer.
+unsafe impl<S: Send> Send for Deque<S> {}
 
 fn empty_slots(count: usize) -> Box<[AtomicUsize]> {
     (0..count).map(|_| AtomicUsize::new(0)).collect()

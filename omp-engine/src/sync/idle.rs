@@ -7,6 +7,9 @@
 //! 3. A sleeper puts its parker in its member's [`ParkerSlot`], fences, and makes sure that the member is in `sleepers`. A waker
 //!    takes the member out, fences, and empties the slot. Whoever empties a slot owns that wake-up.
 //!
+//! An arena's member that no thread has is *vacant*, and counts as a sleeper. Whoever empties its slot has the member: a
+//! waker, who sends for a thread, or a thread that wants it for itself.
+//!
 //! A member that wakes by itself stays in `sleepers`, so a program without tasks never writes to the set again.
 
 use std::ptr::null_mut;
@@ -20,12 +23,25 @@ use crate::shim::fence_after_rmw;
 #[derive(Default)]
 pub struct ParkerSlot(AtomicPtr<Parker>);
 
+const VACANT: *mut Parker = std::ptr::without_provenance_mut(1);
+
+enum Sleeping {
+    Thread(&'static Parker),
+    Vacancy,
+}
+
 impl ParkerSlot {
-    fn replace(&self, parker: *mut Parker) -> Option<&'static Parker> {
+    fn replace(&self, parker: *mut Parker) -> Option<Sleeping> {
         let before = self.0.swap(parker, AcqRel);
         fence_after_rmw();
         // SAFETY: only `register_sleeper` puts a parker here, and that one is static.
-        unsafe { before.as_ref() }
+        if before == VACANT { Some(Sleeping::Vacancy) } else { unsafe { before.as_ref() }.map(Sleeping::Thread) }
+    }
+
+    /// Returns whether the member was vacant, and is now the caller's.
+    #[inline]
+    pub fn take_vacancy(&self) -> bool {
+        self.0.load(Relaxed) == VACANT && self.0.compare_exchange(VACANT, null_mut(), Acquire, Relaxed).is_ok()
     }
 }
 
@@ -58,28 +74,56 @@ impl Idle {
         was_last
     }
 
-    /// Wakes one sleeper, the nearest after `from`, unless `enough` members are searching.
+    /// Wakes one sleeper, the nearest after `from`, unless `enough` members are searching. Returns a vacant member that
+    /// the caller must find a thread for.
     #[inline]
-    pub fn wake_one<'a>(&self, enough: usize, size: u32, from: u32, parker_slot: impl Fn(u32) -> &'a ParkerSlot) {
+    pub fn wake_one<'a>(
+        &self,
+        enough: usize,
+        size: u32,
+        from: u32,
+        parker_slot: impl Fn(u32) -> &'a ParkerSlot,
+    ) -> Option<u32> {
         while self.searching() < enough && !self.sleepers.is_empty(size) {
             self.start_searching();
-            let parker = self.sleepers.iter(size, from).find_map(|num| {
+            let sleeping = self.sleepers.iter(size, from).find_map(|num| {
                 self.sleepers.remove(num);
-                parker_slot(num).replace(null_mut())
+                Some((num, parker_slot(num).replace(null_mut())?))
             });
-            if let Some(parker) = parker {
-                return parker.wake();
+            match sleeping {
+                Some((_, Sleeping::Thread(parker))) => {
+                    parker.wake();
+                    break;
+                }
+                Some((num, Sleeping::Vacancy)) => return Some(num),
+                // A member may have gone to sleep meanwhile, and trusted this search.
+                None => _ = self.stop_searching(),
             }
-            // A member may have gone to sleep meanwhile, and trusted this search.
-            self.stop_searching();
         }
+        None
     }
 
     /// For a thread whose parker is about to sleep.
     #[inline]
     pub fn register_sleeper(&self, num: u32, parker_slot: &ParkerSlot, parker: &'static Parker) {
+        self.register(num, parker_slot, std::ptr::from_ref(parker).cast_mut());
+    }
+
+    /// For a thread that gives its member up.
+    #[inline]
+    pub fn register_vacancy(&self, num: u32, parker_slot: &ParkerSlot) {
+        self.register(num, parker_slot, VACANT);
+    }
+
+    /// The members that may be vacant, from `from` on.
+    pub fn sleepers(&self, size: u32, from: u32) -> impl Iterator<Item = u32> {
+        self.sleepers.iter(size, from)
+    }
+
+    #[inline(always)]
+    fn register(&self, num: u32, parker_slot: &ParkerSlot, parker: *mut Parker) {
         // A worker that has left the team may still sleep here.
-        if let Some(former) = parker_slot.replace(std::ptr::from_ref(parker).cast_mut()) {
+        if let Some(Sleeping::Thread(former)) = parker_slot.replace(parker) {
             self.start_searching();
             former.wake();
         }

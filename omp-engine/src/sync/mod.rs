@@ -24,6 +24,7 @@ pub mod shared_parker;
 pub mod spin_lock;
 pub mod steal;
 pub mod tree;
+pub mod vacancy;
 pub mod wait;
 pub mod wait_table;
 pub mod word_lock;

@@ -67,7 +67,10 @@ pub trait QueueTeam: Copy {
     }
 
     /// Makes the call that its [`Door`] has said is due.
-    fn call_agent(self);
+    fn call_agent(self) {}
+
+    /// Sends for a thread to take this vacant member, which counts as searching. Only an arena has such members.
+    fn fill_vacancy(self, _num: u32) {}
 }
 
 #[derive(Default)]
@@ -266,7 +269,7 @@ impl MemberQueues {
 
     /// For the owner, right after a pop has failed: whether [`QueueHandle::take_shared`] could find a task.
     #[inline(always)]
-    pub(super) fn has_tasks(&self) -> bool {
+    pub fn has_tasks(&self) -> bool {
         self.deque.has_tasks()
     }
 
@@ -489,10 +492,9 @@ impl<T: QueueTeam> QueueHandle<T> {
     /// Wakes a free member, unless `enough` are searching.
     #[inline]
     pub(super) fn wake_searcher(self, enough: usize) {
-        self.team
-            .queues()
-            .demand
-            .idle
-            .wake_one(enough, self.team.size(), self.num, |num| &self.team.member(num).parker_slot);
+        let (idle, parker_slot) = (&self.team.queues().demand.idle, |num| &self.team.member(num).parker_slot);
+        if let Some(num) = idle.wake_one(enough, self.team.size(), self.num, parker_slot) {
+            self.team.fill_vacancy(num);
+        }
     }
 }

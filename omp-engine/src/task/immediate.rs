@@ -4,9 +4,10 @@
 //! call. The first use of [`Thread::task`] gives one a record, as a child of the nearest ancestor that has one. The
 //! ancestors between have no state, or they would have records too. Under a tool every task has a record.
 
-use omp_ompt::{TaskSchedule, TaskStatus};
+use omp_ompt::{TaskFlags, TaskSchedule, TaskStatus};
 
-use super::{Action, NewTask, OwnedTask, RunningTask, TaskSpec, TaskState, run};
+use super::{Action, CALLED, NewTask, OwnedTask, RunningTask, Semantics, TaskSpec, TaskState, run, spawn};
+use crate::site::Site;
 use crate::sync::children::{ALIVE, INCOMPLETE};
 use crate::thread::{Thread, report};
 use crate::{mode, sys};
@@ -100,6 +101,17 @@ fn leave_late_record(thread: &'static Thread) {
 #[inline(always)]
 pub fn run_recorded(thread: &'static Thread, spec: TaskSpec, body: impl FnOnce(RunningTask)) {
     run_as(thread, NewTask::empty(thread, spec).bind(thread), body);
+}
+
+/// Runs `body`, which must not unwind, as a new undeferred task of Rust's that has these flags too.
+#[inline(never)]
+pub fn run_called(thread: &'static Thread, flags: TaskFlags, site: Site, body: &mut dyn FnMut()) {
+    let spec = TaskSpec { clauses: flags | TaskFlags::UNDEFERRED | CALLED, semantics: Semantics::Rust };
+    if !mode::is_traced() {
+        return run_recorded(thread, spec, |_| body());
+    }
+    // SAFETY: an undeferred task runs on this thread, before `submit` returns.
+    spawn::submit(thread, unsafe { NewTask::with_closure(thread, spec, |_, _, _| body()) }, &[], site);
 }
 
 #[inline(always)]

@@ -56,6 +56,15 @@ pub unsafe fn fork(thread: &'static Thread, clauses: ParallelClauses, job: Job, 
 /// Starts a region that only this thread runs. `requested` is the team size that tools are told was asked for.
 #[inline(always)]
 pub fn fork_serial(thread: &'static Thread, requested: u32, invoker: ParallelFlags, site: Site) {
+    let primary = prepare_serial_team(thread);
+    if mode::is_traced() {
+        report_fork(thread, primary, requested, invoker, site);
+    }
+    begin_implicit_task(thread, primary);
+}
+
+#[inline(always)]
+pub(super) fn prepare_serial_team(thread: &'static Thread) -> &'static LocalMember {
     let (member, task) = (thread.member(), thread.task());
     let primary = member
         .serial_team
@@ -66,10 +75,7 @@ pub fn fork_serial(thread: &'static Thread, requested: u32, invoker: ParallelFla
     primary.assign_thread(Some(thread));
     primary.start_region(primary.next_region(), Some(task.share()), team.inherit(task.icvs().get()));
     primary.implicit_task().suspend(task);
-    if mode::is_traced() {
-        report_fork(thread, primary, requested, invoker, site);
-    }
-    begin_implicit_task(thread, primary);
+    primary
 }
 
 /// Returns false if no second thread is to be had.

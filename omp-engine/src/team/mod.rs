@@ -24,6 +24,7 @@ mod record;
 pub(crate) mod reduction;
 mod result_slot;
 mod setup;
+pub(crate) mod shown;
 mod thread_counts;
 mod workers;
 

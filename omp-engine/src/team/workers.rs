@@ -87,7 +87,7 @@ impl Team {
         // The region of its open team has ended, so a guest that is not idle yet is in a task's last steps.
         if let Some(open) = primary.member().open_team.get() {
             let guests = || open.team.members()[1..].iter().filter_map(|seat| seat.thread());
-            relax_while(|| guests().any(|guest| !guest.is_idle_agent.load(Acquire)));
+            relax_while(|| guests().any(|guest| !guest.agent.is_idle()));
         }
         let (acquired, outcome) = pool::acquire(primary, (size - 1 - self.worker_count()) as usize, self.is_nested);
         if size > settings::get().usable_cpus {

@@ -28,15 +28,17 @@ pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
     thread.spin_policy.impose(None);
     let (mut backoff, forks) = (Backoff::new(&thread.spin_policy), pool::forks());
     loop {
-        match agents.answer(thread) {
-            Some(Duty::Seat(member)) => Guest::new(thread, member, agents, &mut backoff).visit(),
+        let duty = thread.agent.take_summons().map(Duty::Post).or_else(|| agents.answer(thread));
+        let stay = Stay { thread, agents, backoff: &mut backoff, called_since: None };
+        match duty {
+            Some(Duty::Post(post)) => as_initial_task(thread, || post.serve(stay)),
+            Some(Duty::Seat(member)) => Guest::new(member, stay).visit(),
             Some(Duty::Job(job)) => {
-                backoff.finish();
                 agents.in_jobs.fetch_add(1, Relaxed);
-                as_initial_task(thread, || run_job(thread, job));
+                as_initial_task(thread, || run_job(stay, job));
                 agents.in_jobs.fetch_sub(1, Relaxed);
             }
-            None if !Agents::are_recalled() && backoff.spin() => {}
+            None if !Agents::are_recalled() && stay.backoff.spin() => {}
             None if agents.release(thread) => break,
             None => {}
         }
@@ -50,14 +52,57 @@ pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
     backoff.finish();
 }
 
-fn run_job(thread: &'static Thread, job: impl FnOnce()) {
-    thread.is_idle_agent.store(false, Relaxed);
-    let idle = thread.waiting.take();
-    job();
-    join::settle_implicit_task(thread);
-    thread.waiting.set(idle);
-    thread.is_idle_agent.store(true, Relaxed);
-    pool::take_back_workers(thread);
+fn run_job(mut stay: Stay, job: impl FnOnce()) {
+    stay.run_on_its_own(job);
+    pool::take_back_workers(stay.thread);
+}
+
+/// An agent's time in one place.
+pub(crate) struct Stay<'a> {
+    pub thread: &'static Thread,
+    agents: &'static Agents,
+    backoff: &'a mut Backoff<'static>,
+    /// When it first saw a call from elsewhere, since its last work.
+    called_since: Option<Ticks>,
+}
+
+impl Stay<'_> {
+    /// From now on it counts the time that it is idle, among others that wait at this address.
+    pub fn begin(&mut self, place: usize) {
+        self.backoff.finish();
+        self.thread.spin_policy.crowding.team.set(place);
+    }
+
+    #[inline(always)]
+    fn begin_work(&mut self) {
+        self.thread.agent.become_busy();
+        self.backoff.finish();
+        self.called_since = None;
+    }
+
+    /// Runs work that belongs to no team, in the thread's initial task.
+    #[inline]
+    pub fn run_on_its_own(&mut self, work: impl FnOnce()) {
+        let thread = self.thread;
+        self.begin_work();
+        let idle = thread.waiting.take();
+        work();
+        join::settle_implicit_task(thread);
+        thread.waiting.set(idle);
+        thread.agent.become_idle();
+    }
+
+    /// Returns false when it has been idle for long enough to leave, or is wanted elsewhere. `own_calls` of those that are
+    /// waiting are from here.
+    pub fn pass_a_moment(&mut self, own_calls: usize) -> bool {
+        if self.agents.has_calls_beyond(own_calls) {
+            let now = clock::now();
+            if clock::between(*self.called_since.get_or_insert(now), now) >= LOYALTY {
+                return false;
+            }
+        }
+        !self.thread.agent.is_summoned() && !Agents::are_recalled() && self.backoff.spin()
+    }
 }
 
 /// Tools need a task that the thread leaves for the program's.
@@ -76,34 +121,25 @@ fn as_initial_task(thread: &'static Thread, work: impl FnOnce()) {
 struct Guest<'a> {
     thread: &'static Thread,
     member: &'static LocalMember,
-    agents: &'static Agents,
-    backoff: &'a mut Backoff<'static>,
+    stay: Stay<'a>,
     is_open: bool,
     attendance: Attendance,
     /// Whether its seat is open to offers.
     is_ready: bool,
-    /// When it first saw another team's call, since its last work.
-    called_since: Option<Ticks>,
 }
 
 impl<'a> Guest<'a> {
-    fn new(
-        thread: &'static Thread,
-        member: &'static LocalMember,
-        agents: &'static Agents,
-        backoff: &'a mut Backoff<'static>,
-    ) -> Self {
+    fn new(member: &'static LocalMember, stay: Stay<'a>) -> Self {
         let (is_open, attendance) = (member.team.is_open(), Attendance::default());
-        Self { thread, member, agents, backoff, is_open, attendance, is_ready: false, called_since: None }
+        Self { thread: stay.thread, member, stay, is_open, attendance, is_ready: false }
     }
 
     fn visit(mut self) {
         let (thread, member) = (self.thread, self.member);
-        self.backoff.finish();
-        thread.spin_policy.crowding.team.set(std::ptr::from_ref(member.team).addr());
+        self.stay.begin(std::ptr::from_ref(member.team).addr());
         let mut stay = || {
             thread.member.set(member);
-            let search = self.stay();
+            let search = self.work();
             worker::go_home(thread);
             member.vacate();
             if search.leave_seat() {
@@ -114,7 +150,7 @@ impl<'a> Guest<'a> {
     }
 
     /// Works for the team until it has nothing more, and returns its last search.
-    fn stay(&mut self) -> Search<&'static Team, Constraint> {
+    fn work(&mut self) -> Search<&'static Team, Constraint> {
         let (member, runs) = (self.member, if self.is_open { Runs::Any } else { Runs::ForPool });
         let constraint = Constraint::of(self.thread, runs).expect("a guest runs tasks");
         loop {
@@ -153,7 +189,7 @@ impl<'a> Guest<'a> {
                 is_last_look = is_last_look || !self.pass_a_moment();
                 continue;
             }
-            thread.is_idle_agent.store(true, Relaxed);
+            thread.agent.become_idle();
             is_last_look = false;
         }
         true
@@ -186,9 +222,7 @@ impl<'a> Guest<'a> {
     /// It holds some of the team's work.
     #[inline(always)]
     fn begin_work(&mut self) {
-        self.thread.is_idle_agent.store(false, Relaxed);
-        self.backoff.finish();
-        self.called_since = None;
+        self.stay.begin_work();
         self.member.team.call_agent();
         if self.is_open {
             self.attendance.begin(self.thread, self.member);
@@ -204,13 +238,7 @@ impl<'a> Guest<'a> {
         if self.is_open && !mode::is_traced() {
             self.open_seat();
         }
-        if self.agents.has_calls_beyond(door.has_called().into()) {
-            let now = clock::now();
-            if clock::between(*self.called_since.get_or_insert(now), now) >= LOYALTY {
-                return false;
-            }
-        }
-        !door.is_overfull() && !Agents::are_recalled() && self.backoff.spin()
+        !door.is_overfull() && self.stay.pass_a_moment(door.has_called().into())
     }
 
     #[inline(always)]

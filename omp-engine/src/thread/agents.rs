@@ -13,8 +13,9 @@ use std::{io, mem};
 
 use crossbeam_utils::CachePadded;
 
+use super::post::Post;
 use super::worker::{self, Order};
-use super::{Thread, pool, registry};
+use super::{SharedThread, Thread, pool, registry};
 use crate::fork_safe::ForkSafe;
 use crate::machine::{self, CpuSet};
 use crate::sync::spin_lock::relax_while;
@@ -41,6 +42,7 @@ impl Call {
 
 /// What an agent does next.
 pub(super) enum Duty {
+    Post(&'static Post),
     Seat(&'static LocalMember),
     Job(DetachedJob),
 }
@@ -72,13 +74,13 @@ pub(super) static STARTING: AtomicU32 = AtomicU32::new(0);
 pub(crate) fn send_to(team: &'static Team, limit: u32) {
     let agents = Agents::of_caller(limit);
     // That thread may be an agent itself.
-    _ = agents.add(Call::Team(team), limit + u32::from(agents.in_jobs.load(Relaxed) > 0));
+    let is_agent = agents.in_jobs.load(Relaxed) > 0 || Thread::known().is_some_and(|it| it.agent.holds_post());
+    _ = agents.add(Call::Team(team), limit + u32::from(is_agent));
 }
 
 /// Has a free agent run `job`. It fails, and drops the job, only if there is none and none can be created.
 pub fn detach(job: DetachedJob) -> io::Result<()> {
-    let icvs = settings::get().icvs;
-    let limit = icvs.num_threads.min(icvs.thread_limit);
+    let limit = settings::get().icvs.default_size();
     let agents = Agents::of_caller(limit);
     agents.add(Call::Job(job), limit)
 }
@@ -95,7 +97,7 @@ pub(crate) fn recall(patience: Duration) {
     RECALLS.fetch_add(1, Relaxed);
     // An agent that starts becomes an idle one, and an idle one may send for another.
     let is_starting = || STARTING.load(Acquire) > 0;
-    let has_idle = || is_starting() || others().any(|it| it.is_idle_agent.load(Acquire)) || is_starting();
+    let has_idle = || is_starting() || others().any(|it| it.agent.is_idle()) || is_starting();
     relax_while(|| has_idle() || (start.elapsed() < patience && has_active()));
     RECALLS.fetch_sub(1, Relaxed);
 }
@@ -110,7 +112,7 @@ pub(crate) fn forget() {
     }
     RECALLS.store(0, Relaxed);
     STARTING.store(0, Relaxed);
-    registry::all().for_each(|thread| thread.is_idle_agent.store(false, Relaxed));
+    registry::all().for_each(|thread| thread.agent.reset());
 }
 
 impl Agents {
@@ -159,15 +161,25 @@ impl Agents {
             self.active.try_update(Relaxed, Relaxed, |active| (active < limit).then_some(active + 1)).is_ok()
         });
         if needs_agent {
-            let worker = match pool::acquire_agent(self.priority) {
-                Ok(worker) => worker,
+            match pool::acquire_agent(self.priority, |_| true) {
+                Ok(worker) => self.start(worker, None),
                 Err(error) => return self.withdraw(address).map_or(Ok(()), |_| Err(error)),
-            };
-            worker.is_idle_agent.store(true, Relaxed);
-            STARTING.fetch_add(1, Relaxed);
-            worker::order_with(worker, Order::Serve, &[std::ptr::from_ref(self).addr()]);
+            }
         }
         Ok(())
+    }
+
+    /// Makes an agent of a worker that the caller has taken from the pool, whatever the limit. It goes to `post` first.
+    pub(super) fn send_to_post(worker: &'static SharedThread, priority: Priority, post: &'static Post) {
+        let agents = Self::with_priority(priority);
+        agents.calls.with(|_| agents.active.fetch_add(1, Relaxed));
+        agents.start(worker, Some(post));
+    }
+
+    fn start(&'static self, worker: &SharedThread, post: Option<&'static Post>) {
+        worker.agent.start(post);
+        STARTING.fetch_add(1, Relaxed);
+        worker::order_with(worker, Order::Serve, &[std::ptr::from_ref(self).addr()]);
     }
 
     /// No thread was to be had for this call. Returns it, unless some agent will come to it.
@@ -217,10 +229,9 @@ impl Agents {
     /// caller finds this worker and creates no other.
     pub(super) fn release(&self, thread: &'static Thread) -> bool {
         pool::return_agent_if(thread, &self.calls, |calls| {
-            let is_released = calls.is_empty();
+            let is_released = calls.is_empty() && thread.agent.try_end();
             if is_released {
                 self.active.fetch_sub(1, Relaxed);
-                thread.is_idle_agent.store(false, Release);
             }
             is_released
         })

@@ -4,15 +4,16 @@
 #[macro_use]
 pub(crate) mod report;
 
-mod agent;
+pub(crate) mod agent;
 pub(crate) mod agents;
-mod backoff;
+pub(crate) mod backoff;
 pub(crate) mod call;
 pub(crate) mod contend;
 mod crowding;
 pub(crate) mod debugger;
 pub(crate) mod exit;
 pub(crate) mod pool;
+pub(crate) mod post;
 mod record;
 pub(crate) mod registry;
 mod stack;

@@ -26,7 +26,7 @@ use crate::sys::thread::Handle;
 use crate::task::slabs;
 use crate::team::{SharedMember, Team};
 
-pub(crate) use acquire::{acquire, acquire_agent};
+pub(crate) use acquire::{acquire, acquire_agent, take_idle_worker};
 pub(crate) use inheritance::Inheritance;
 pub(super) use rest::rest;
 
@@ -58,7 +58,8 @@ static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 /// How many of this process's ancestors have had the runtime. It is written in a new child, while that has one thread.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-pub(super) fn forks() -> u32 {
+#[inline]
+pub(crate) fn forks() -> u32 {
     FORKS.load(Relaxed)
 }
 
@@ -96,6 +97,7 @@ fn reuse_or_make(spare: Option<&'static SharedThread>, backing: fn() -> Backing)
     let thread = spare.unwrap_or_else(|| Thread::new(NEXT_ID.fetch_add(1, Relaxed), backing()));
     thread.data.set(0);
     thread.place.set(None);
+    thread.agent.reset();
     thread.inheritance.forget_scheduling();
     thread.waiting.set(None);
     thread.next_clauses.take();
@@ -245,18 +247,17 @@ pub(crate) fn let_process_end(is_main_thread: bool) {
 /// Ends the idle workers as far as a tool can tell, and those of `thread`, which is outside any region. They live on,
 /// since the program may still need their `threadprivate` data, or its statics may be gone.
 pub(crate) fn report_end_of_workers(thread: Option<&Thread>) {
-    agents::recall(AGENTS_SLOWEST_STEP);
-    order_idle_workers(thread, Order::ReportEnd);
+    order_idle_workers(thread, Order::ReportEnd, AGENTS_SLOWEST_STEP);
 }
 
 /// Makes the idle workers stop spinning, and those of `thread`, which is outside any region.
 pub(crate) fn put_workers_to_sleep(thread: &Thread) {
-    order_idle_workers(Some(thread), Order::Sleep);
+    order_idle_workers(Some(thread), Order::Sleep, AGENTS_LAST_STEP);
 }
 
 /// Returns once each has taken the order.
-fn order_idle_workers(thread: Option<&Thread>, order: Order) {
-    agents::recall(AGENTS_LAST_STEP);
+fn order_idle_workers(thread: Option<&Thread>, order: Order, patience: Duration) {
+    agents::recall(patience);
     let idle = POOL.with(WorkerPool::take_idle);
     let own = thread.and_then(|thread| thread.home.own_team()).into_iter().flat_map(Team::workers);
     let workers = idle.iter().copied().chain(own);

@@ -4,13 +4,14 @@
 
 use std::cell::Cell;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::*, compiler_fence};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*, compiler_fence};
 
 use crossbeam_utils::CachePadded;
 use omp_ompt::{Data, TaskFlags};
 
 use super::backoff::SpinPolicy;
 use super::pool::Inheritance;
+use super::post::AgentState;
 use super::registry::Identity;
 use super::tool_state::{InsideTool, ToolState};
 use super::wait::Waiting;
@@ -37,8 +38,7 @@ pub struct SharedThread {
     pub(crate) data: Data,
     pub(crate) inheritance: Inheritance,
     pub(crate) identity: Identity,
-    /// Whether it is a free agent that is only looking for work. It guards no data.
-    pub(crate) is_idle_agent: CachePadded<AtomicBool>,
+    pub(crate) agent: CachePadded<AgentState>,
 }
 
 /// The calling thread: a worker, or a thread of the program's own that has used OpenMP. It is not `Sync`, so a

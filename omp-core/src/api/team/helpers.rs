@@ -60,8 +60,7 @@ impl Helpers {
 /// The size that a team gets if none is asked for, unless there are too few threads.
 #[inline]
 pub fn default_size(thread: &Thread) -> u32 {
-    let icvs = thread.icvs();
-    icvs.num_threads.min(icvs.thread_limit)
+    thread.icvs().default_size()
 }
 
 /// Whether a new task of the current one would already be within reach of all the threads that it can have.

@@ -161,3 +161,18 @@ pub fn posix_id() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::pthread_self() as usize }
 }
+
+/// Whether the system has threads at all.
+pub const ARE_SUPPORTED: bool = true;
+
+/// The addresses of the calling thread's stack, if the system tells.
+pub fn stack_bounds() -> Option<std::ops::Range<usize>> {
+    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once the first call has initialised them.
+    unsafe {
+        (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0).then_some(())?;
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start.addr()..start.addr() + size)
+}

@@ -57,3 +57,11 @@ pub fn posix_id() -> usize {
         _ => 0,
     }
 }
+
+/// Whether the system has threads at all.
+pub const ARE_SUPPORTED: bool = true;
+
+/// The addresses of the calling thread's stack, if the system tells.
+pub fn stack_bounds() -> Option<std::ops::Range<usize>> {
+    None
+}

@@ -23,13 +23,21 @@ pub(crate) fn acquire(primary: &Thread, count: usize, is_nested: bool) -> (Vec<&
     (workers, outcome)
 }
 
-/// A worker with this priority, which is the caller's. It may have any mask.
-pub(crate) fn acquire_agent(priority: Priority) -> io::Result<&'static SharedThread> {
-    let idle = POOL.with(|pool| {
-        let position = pool.idle_workers.iter().rposition(|worker| worker.scheduling().priority == priority)?;
-        Some(pool.idle_workers.remove(position))
-    });
-    let mut workers = Vec::from_iter(idle);
+/// The idle worker that has last come back, among those that are `wanted`, and its priority.
+pub(crate) fn take_idle_worker(wanted: impl Fn(&SharedThread) -> bool) -> Option<(&'static SharedThread, Priority)> {
+    POOL.with(|pool| {
+        let worker = pool.idle_workers.remove(pool.idle_workers.iter().rposition(|worker| wanted(worker))?);
+        Some((worker, worker.scheduling().priority))
+    })
+}
+
+/// A new worker, or one that is `wanted`, with this priority, which is the caller's. It may have any mask.
+pub(crate) fn acquire_agent(
+    priority: Priority,
+    wanted: fn(&SharedThread) -> bool,
+) -> io::Result<&'static SharedThread> {
+    let idle = take_idle_worker(|worker| wanted(worker) && worker.scheduling().priority == priority);
+    let mut workers = Vec::from_iter(idle.map(|(worker, _)| worker));
     if workers.is_empty() {
         spawn_workers(None, 1, false, &mut workers)?;
     }

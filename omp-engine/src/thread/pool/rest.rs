@@ -35,7 +35,9 @@ pub(crate) fn rest(thread: &Thread) {
             pool.idle_workers[known..].iter().for_each(|worker| worker::order(worker, Order::Rest));
         }
         let position = pool.idle_workers.iter().position(|&idle| ptr::eq(idle, &**thread));
-        if let Some(position) = position.filter(|_| pool.has_surplus(kept) && !is_posted()) {
+        // A program may have left thread-local data with the holder of a post.
+        let is_needed = is_posted() || (thread.agent.holds_post() && pool.has_main_thread);
+        if let Some(position) = position.filter(|_| pool.has_surplus(kept) && !is_needed) {
             let worker = pool.idle_workers.remove(position);
             pool.retire(worker);
         }

@@ -1,0 +1,258 @@
+//! Jobs, and how a thread learns that they have ended.
+
+use std::cell::UnsafeCell;
+use std::collections::VecDeque;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr::{NonNull, with_exposed_provenance_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+use super::call::CallRef;
+use super::{Arena, ArenaRef, Payload, Worker, catch};
+use crate::mode;
+use crate::shim::fence_after_rmw;
+use crate::site::Site;
+use crate::sync::deque::Entry;
+use crate::sync::spin_lock::SpinLock;
+use crate::task::immediate;
+use crate::thread::{SharedThread, call};
+
+/// Set in the entry of a job that its creator will not come back for.
+const SPAWNED: Entry = 1;
+
+/// Which of a thread's spawned jobs it starts first. Others always take the oldest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// The newest.
+    Lifo,
+    /// The oldest of those that were spawned in this order.
+    Fifo,
+}
+
+/// The start of whatever holds a job.
+#[repr(C)]
+pub(super) struct Header {
+    run: unsafe extern "C" fn(NonNull<Header>, &Worker),
+    /// The call that it is part of.
+    call: Option<CallRef>,
+}
+
+/// The right to run a job once, on any thread in its arena.
+pub(super) struct Job(Entry);
+
+impl Job {
+    /// # Safety
+    /// The caller has taken the entry from a queue.
+    #[inline(always)]
+    pub unsafe fn from_entry(entry: Entry) -> Self {
+        Self(entry)
+    }
+
+    #[inline(always)]
+    pub fn entry(self) -> Entry {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn is_spawned(entry: Entry) -> bool {
+        entry & SPAWNED != 0
+    }
+
+    /// # Safety
+    /// The entry cannot leave its queue meanwhile, or the caller has taken it.
+    #[inline(always)]
+    pub unsafe fn call_of(entry: Entry) -> Option<CallRef> {
+        // SAFETY: a job lives until it has run.
+        unsafe { (*with_exposed_provenance_mut::<Header>(entry & !SPAWNED)).call }
+    }
+
+    #[inline(always)]
+    pub fn run(self, worker: &Worker) {
+        // SAFETY: each constructor makes an entry of a header whose function can be called with it, once.
+        unsafe {
+            let header = NonNull::new_unchecked(with_exposed_provenance_mut::<Header>(self.0 & !SPAWNED));
+            (header.as_ref().run)(header, worker);
+        }
+    }
+
+    /// If `body` unwinds, the process aborts.
+    ///
+    /// # Safety
+    /// `call`, and what `body` borrows, last until it has done with them.
+    #[inline]
+    pub unsafe fn boxed<F: FnOnce(&Worker) + Send>(call: Option<CallRef>, body: F) -> Self {
+        #[repr(C)]
+        struct Boxed<F>(Header, F);
+        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<Header>, worker: &Worker) {
+            // SAFETY: it is the box below. That is freed first, so that the body's own jobs can have its memory.
+            let body = { *unsafe { Box::from_raw(header.cast::<Boxed<F>>().as_ptr()) } }.1;
+            body(worker);
+        }
+        Self(Box::into_raw(Box::new(Boxed(Header { run: run::<F>, call }, body))).expose_provenance() | SPAWNED)
+    }
+
+    /// A job that nobody waits for. Tools see it as a task.
+    pub fn detached(arena: &Arena, site: Site, body: impl FnOnce(&Worker) + Send + 'static) -> Self {
+        arena.hold();
+        let run = move |worker: &Worker| {
+            let work = || worker.arena().catching(|| body(worker));
+            worker.as_part_of(None, || if mode::is_traced() { as_task(worker, site, work) } else { work() });
+            worker.arena().release();
+        };
+        // SAFETY: it borrows nothing.
+        unsafe { Self::boxed(None, run) }
+    }
+}
+
+#[cold]
+fn as_task(worker: &Worker, site: Site, work: impl FnOnce()) {
+    let (thread, mut work) = (worker.thread, Some(work));
+    let mut body = || call::closure(thread, || work.take().map_or((), |work| work()));
+    immediate::run_called(thread, <_>::default(), Site { cfa: 0, ..site }, &mut body);
+}
+
+/// Counts the jobs that one thread waits for.
+///
+/// Each subtracts itself (`AcqRel`) as its last use of anything that it borrows. The last then fences and wakes the owner.
+pub(super) struct Latch {
+    count: AtomicUsize,
+    owner: &'static SharedThread,
+}
+
+impl Latch {
+    #[inline(always)]
+    pub fn new(count: usize, owner: &'static SharedThread) -> Self {
+        Self { count: AtomicUsize::new(count), owner }
+    }
+
+    /// For the owner before it waits, and for a job that is counted.
+    #[inline]
+    pub fn add(&self, count: usize) {
+        self.count.fetch_add(count, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        self.count.load(Acquire) == 0
+    }
+
+    /// # Safety
+    /// The caller is counted. The latch may be gone before this returns.
+    #[inline]
+    pub unsafe fn count_down(latch: *const Self) {
+        // SAFETY: the owner waits until the subtraction.
+        let (owner, before) = unsafe { ((*latch).owner, (*latch).count.fetch_sub(1, AcqRel)) };
+        if before == 1 {
+            fence_after_rmw();
+            owner.wake();
+        }
+    }
+}
+
+/// A job on the stack of the thread that waits for it. Its body is told whether it has come through a queue.
+#[repr(C)]
+pub(super) struct StackJob<F, R> {
+    header: Header,
+    pub latch: Latch,
+    body: ManuallyDrop<F>,
+    result: UnsafeCell<MaybeUninit<Result<R, Payload>>>,
+}
+
+impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
+    #[inline(always)]
+    pub fn new(call: Option<CallRef>, owner: &'static SharedThread, body: F) -> Self {
+        Self {
+            header: Header { run: Self::run, call },
+            latch: Latch::new(1, owner),
+            body: ManuallyDrop::new(body),
+            result: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn entry(&self) -> Entry {
+        std::ptr::from_ref(self).expose_provenance()
+    }
+
+    /// # Safety
+    /// It is called once. The caller then neither returns nor unwinds until the latch opens, or it has the job back.
+    #[inline(always)]
+    pub unsafe fn job(&self) -> Job {
+        Job(self.entry())
+    }
+
+    /// # Safety
+    /// The caller has taken the job from its queue, and calls this once.
+    #[inline(always)]
+    pub unsafe fn take_body(&self) -> F {
+        // SAFETY: the caller's promise.
+        unsafe { ManuallyDrop::into_inner((&raw const self.body).read()) }
+    }
+
+    /// # Safety
+    /// The latch has opened, and this is called once.
+    #[inline]
+    pub unsafe fn take_result(&self) -> Result<R, Payload> {
+        // SAFETY: the caller's promise.
+        unsafe { (*self.result.get()).assume_init_read() }
+    }
+
+    unsafe extern "C" fn run(header: NonNull<Header>, worker: &Worker) {
+        let this = header.cast::<Self>().as_ptr();
+        // SAFETY: the promise made to `job`. The body and its result are `Send`.
+        unsafe {
+            let body = (*this).take_body();
+            (*(*this).result.get()).write(worker.as_part_of((*this).header.call, || catch(|| body(true))));
+            Latch::count_down(&raw const (*this).latch);
+        }
+    }
+}
+
+/// Jobs that start oldest first. For each, the deque holds a ticket, which runs whichever is the oldest by then.
+#[repr(C, align(128))]
+pub(super) struct Fifo {
+    header: Header,
+    jobs: SpinLock<VecDeque<Job>>,
+}
+
+impl Fifo {
+    pub fn new(call: Option<CallRef>) -> Self {
+        unsafe extern "C" fn run(header: NonNull<Header>, worker: &Worker) {
+            // SAFETY: the promise made to `ticket_for`.
+            let job = unsafe { header.cast::<Fifo>().as_ref() }.jobs.with(VecDeque::pop_front);
+            job.expect("each ticket has a job").run(worker);
+        }
+        Self { header: Header { run, call }, jobs: SpinLock::default() }
+    }
+
+    /// # Safety
+    /// The queue lasts until the job has run, and has the job's call.
+    pub unsafe fn ticket_for(&self, job: Job) -> Job {
+        self.jobs.with(|jobs| jobs.push_back(job));
+        Job(std::ptr::from_ref(self).expose_provenance() | SPAWNED)
+    }
+}
+
+impl Arena {
+    /// Queues a job that nobody waits for, and returns.
+    pub fn spawn(&self, order: Order, site: Site, body: impl FnOnce() + Send + 'static) {
+        let job = Job::detached(self, site, |_| body());
+        // SAFETY: the job holds the arena.
+        unsafe { self.handle(0).team.queue(job, order, |index| &self.slots[index].fifo) };
+    }
+}
+
+impl ArenaRef {
+    /// Gives a job to the caller's own slot, if it has one here.
+    ///
+    /// # Safety
+    /// As for [`Fifo::ticket_for`], with the queue that `fifo` gives for that slot.
+    #[inline]
+    pub(super) unsafe fn queue<'a>(self, job: Job, order: Order, fifo: impl FnOnce(usize) -> &'a Fifo) {
+        Worker::with_current(|worker| match worker.filter(|worker| worker.is_in(&self)) {
+            // SAFETY: the caller's promise.
+            Some(worker) if order == Order::Fifo => worker.push(unsafe { fifo(worker.index()).ticket_for(job) }),
+            Some(worker) => worker.push(job),
+            None => self.inject(job),
+        });
+    }
+}
