@@ -6,6 +6,7 @@ mod info;
 mod inspect;
 mod install;
 mod profile;
+mod report;
 mod run;
 
 use std::io::{self, ErrorKind, Write};
@@ -25,6 +26,7 @@ struct Subcommand {
 const ALL: &[Subcommand] = &[
     run::SUBCOMMAND,
     profile::SUBCOMMAND,
+    report::SUBCOMMAND,
     inspect::SUBCOMMAND,
     info::SUBCOMMAND,
     install::SUBCOMMAND,

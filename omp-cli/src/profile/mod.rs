@@ -3,13 +3,18 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `run` | Runs the program, and notes when it and each of its children ends |
+//! | `folder`, `journal` | Where the records are kept, and what `omp` adds to them |
+//! | `progress` | Shows how far a long report is |
 //! | `read` | Merges their records into a [`Profile`] |
 //! | `table`, `summary`, `advice` | What every report says |
 //! | `text`, `trace`, `page` | The three formats |
 #![forbid(unsafe_code)]
 
 mod advice;
+pub mod folder;
+mod journal;
 mod page;
+mod progress;
 mod read;
 mod run;
 mod summary;
@@ -23,13 +28,20 @@ use std::ops::Range;
 use std::path::Path;
 
 use omp_profile::record::{Kind, Role, Row, Sample, Span, Spent};
-pub use run::Run;
+use run::Ending;
+pub use run::watch;
 
 use crate::symbols::{GCC_BODY, Place};
 
 /// All that is known of a run. Times are in nanoseconds.
+#[derive(Default)]
 pub struct Profile {
-    run: Run,
+    command: String,
+    /// How long the run took, and how it ended if that is known.
+    duration: u64,
+    ending: Option<Ending>,
+    /// The time that the timeline covers, on the clock of the records.
+    time: Range<u64>,
     /// Those that used OpenMP, by rank and then by start.
     processes: Vec<Process>,
     /// In no order. A span's `row` is a position here.
@@ -55,6 +67,8 @@ struct Process {
     threads: u32,
     processors: u32,
     ended_in_region: bool,
+    has_paused: bool,
+    is_running: bool,
     /// The totals of each thread.
     spent: Vec<Spent>,
     lanes: Vec<Lane>,
@@ -97,7 +111,7 @@ impl Profile {
 
     /// The time since the run began.
     fn since_start(&self, time: u64) -> u64 {
-        time.saturating_sub(self.run.time.start)
+        time.saturating_sub(self.time.start)
     }
 }
 

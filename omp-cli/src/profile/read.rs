@@ -5,10 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use omp_profile::record::{Kind, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
+use omp_profile::record::{Key, Kind, MAPS_FILE, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
+use super::folder::{files_in, process_files};
+use super::progress::Progress;
+use super::run::Run;
 use super::units::share;
-use super::{Lane, Process, Profile, Run, Site};
+use super::{Lane, Process, Profile, Site};
 use crate::symbols::{GCC_BODY, Place, Symbols};
 
 /// What a browser still handles with ease.
@@ -16,26 +19,40 @@ const MOST_SPANS: usize = 400_000;
 const MOST_LANES: usize = 1024;
 
 impl Profile {
-    /// Reads the records that `run` has left in `folder`.
-    pub fn read(run: Run, folder: &Path) -> Self {
-        let profile = Self { run, processes: Vec::new(), sites: Vec::new(), thinnings: 0, hidden_threads: 0, lost: 0 };
-        let mut reader = Reader { profile, symbols: Symbols::default(), sites: HashMap::new(), kept: Kept::default() };
-        for file in files_in(folder).filter(|file| file.extension() == Some(PROCESS_EXTENSION.as_ref())) {
-            match Snapshot::open(&file) {
-                Ok(record) => reader.add_process(&file, &record),
-                Err(_) => reader.profile.lost += 1,
+    /// Reads the records in `folder`.
+    pub fn read(folder: &Path) -> Self {
+        let (run, mut progress) = (Run::read(folder), Progress::new());
+        let mut reader = Reader { run, ..Reader::default() };
+        let files: Vec<PathBuf> = process_files(folder).collect();
+        for (index, file) in files.iter().enumerate() {
+            progress.at("process", index, files.len());
+            match Snapshot::<ProcessRecord>::open(file) {
+                Ok(record) if record.pid != 0 => reader.add_process(file, &record),
+                _ => reader.profile.lost += 1,
             }
         }
-        reader.profile.processes.sort_by_key(|process| (process.rank, process.life.start));
-        reader.profile
+        let Reader { run, mut profile, .. } = reader;
+        profile.processes.sort_by_key(|process| (process.rank, process.life.start));
+        let lives = profile.processes.iter().map(|process| &process.life);
+        let first = lives.clone().map(|life| life.start).min().or(run.start).unwrap_or(0);
+        let recorded = first..lives.map(|life| life.end).max().unwrap_or(first);
+        let whole = run.start.unwrap_or(recorded.start)..run.end.map_or(recorded.end, |(time, _)| time);
+        (profile.duration, profile.ending) = (whole.end.saturating_sub(whole.start), run.end.map(|(_, ending)| ending));
+        profile.time = if profile.processes.iter().any(|process| process.has_paused) { recorded } else { whole };
+        profile.command = run.command.or(profile.processes.first().map(|first| first.name.clone())).unwrap_or_default();
+        profile
     }
 }
 
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+/// The records of a process's threads. A thread that could not make its own leaves a gap, or an empty file.
+fn thread_files(process_file: &Path) -> Vec<PathBuf> {
+    let is_numbered = |file: &PathBuf| file.file_name().and_then(|name| name.to_str()?.parse::<usize>().ok()).is_some();
+    files_in(&process_file.with_extension("")).filter(is_numbered).collect()
 }
 
+#[derive(Default)]
 struct Reader {
+    run: Run,
     profile: Profile,
     symbols: Symbols,
     /// The position of each site.
@@ -54,10 +71,17 @@ struct Kept {
 
 impl Reader {
     fn add_process(&mut self, file: &Path, record: &ProcessRecord) {
-        let run = &self.profile.run;
-        let closed = file.file_name().and_then(|name| run.closed.get(name)).copied();
-        let end = Some(record.end).filter(|&end| end != 0).or(closed).unwrap_or(run.time.end);
-        let start = record.start.max(run.time.start);
+        let closed = file.file_name().and_then(|name| self.run.closed.get(name.to_str()?)).copied();
+        let is_alive = || omp_profile::start_ticks(&record.pid.to_string()) == Some(record.start_ticks);
+        let is_running = record.end == 0 && closed.is_none() && record.host() == omp_profile::host() && is_alive();
+        let seen = closed.or(self.run.end.map(|(time, _)| time)).or(is_running.then(omp_profile::now));
+        let last_event = || {
+            let threads = thread_files(file).into_iter().filter_map(|file| Snapshot::<ThreadRecord>::open(&file).ok());
+            threads.map(|thread| thread.latest().time).fold(record.start, u64::max)
+        };
+        let end = Some(record.end).filter(|&end| end != 0).or(seen.map(|time| record.pauses.recorded(time)));
+        let end = end.unwrap_or_else(last_event);
+        let start = record.start.max(self.run.start.filter(|_| !record.pauses.has_paused()).unwrap_or(0));
         let name = match record.rank() {
             Some(rank) => format!("rank {rank} on {}", record.host()),
             None => format!("{} (pid {})", record.name(), record.pid),
@@ -72,10 +96,12 @@ impl Reader {
             threads: record.widest_team.max(1),
             processors: record.processors,
             ended_in_region: record.is_in_region(),
+            has_paused: record.pauses.has_paused(),
+            is_running,
             spent: Vec::new(),
             lanes: Vec::new(),
         });
-        let by_site = self.read_threads(&file.with_extension(""), record.last_region, end);
+        let by_site = self.read_threads(file, record.last_region, end);
         let process = self.profile.processes.last_mut().expect("just pushed");
         process.lanes.sort_by_key(|lane| lane.number);
         // A free agent that stays away from one region may be at work in another, and is then not idle.
@@ -89,17 +115,18 @@ impl Reader {
     }
 
     /// Gives, for each site, the totals of each thread that came to it.
-    fn read_threads(&mut self, folder: &Path, last_region: u64, end: u64) -> HashMap<usize, Vec<Row>> {
-        let maps = fs::read(folder.join(MAPS_FILE)).unwrap_or_default();
+    fn read_threads(&mut self, file: &Path, last_region: Key, end: u64) -> HashMap<usize, Vec<Row>> {
+        let maps = fs::read(file.with_extension("").join(MAPS_FILE)).unwrap_or_default();
         // The body of each region and task, by its address. The loop of a combined construct has that address too.
         let (mut bodies, mut known, mut balanced) = (HashMap::new(), HashMap::new(), HashSet::new());
         let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
-        let files: Vec<PathBuf> = files_in(folder).filter(|file| !file.ends_with(MAPS_FILE)).collect();
+        let files = thread_files(file);
         for file in &files {
             if let Ok(thread) = Snapshot::<ThreadRecord>::open(file) {
-                bodies.extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.address, row.body)));
+                bodies
+                    .extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.key.address(), row.body)));
                 let loops = thread.rows().iter().filter(|row| row.kind() == Some(Kind::BalancedLoop));
-                balanced.extend(loops.map(|row| row.address));
+                balanced.extend(loops.map(|row| row.key.address()));
             }
         }
         for file in &files {
@@ -111,7 +138,9 @@ impl Reader {
             let mut own: HashMap<usize, Row> = HashMap::new();
             let mut stretches = Vec::new();
             let site_of = |row: &Row| {
-                let (address, is_balanced) = (row.address, balanced.contains(&row.address));
+                // What ran only during a pause has no row.
+                let address = Some(row.key.address()).filter(|_| row.calls > 0 || row.time() + row.own_wait > 0)?;
+                let is_balanced = balanced.contains(&address);
                 let kind = if is_balanced { Kind::BalancedLoop } else { row.kind()? };
                 let find = || self.site(&maps, address, bodies.get(&address).copied(), kind);
                 let site = *known.entry((address, kind)).or_insert_with(find);

@@ -1,9 +1,7 @@
 //! Runs the program as a child, and outlives it however it ends.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io;
-use std::ops::Range;
 use std::os::fd::AsFd;
 use std::path::Path;
 
@@ -15,24 +13,37 @@ use nix::sys::signal::{SigSet, SigmaskHow, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::ForkResult;
 use omp_profile::now;
+use serde::{Deserialize, Serialize};
 
+use super::journal::{self, Journal};
 use crate::launch::Launch;
 use crate::sys;
 
 /// The signals by which people and batch systems address a job. They are meant for the program.
 const PASSED_ON: [Signal; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 
-/// A run that is over.
+/// The journal of [`Event`]s.
+pub const RUN_FILE: &str = "run";
+
+#[derive(Serialize, Deserialize)]
+enum Event {
+    Began { time: u64, command: String },
+    Closed { time: u64, file: String },
+    Ended { time: u64, ending: Ending },
+}
+
+/// What `omp profile` has seen of a run. It has seen nothing of records that a program has begun by itself.
+#[derive(Default)]
 pub struct Run {
-    pub(super) command: String,
-    pub(super) time: Range<u64>,
-    pub ending: Ending,
+    pub command: Option<String>,
+    pub start: Option<u64>,
+    pub end: Option<(u64, Ending)>,
     /// When each record was let go of. That is the only trace of the moment at which a process was killed.
-    pub(super) closed: HashMap<OsString, u64>,
+    pub closed: HashMap<String, u64>,
 }
 
 /// How the program ended.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
     Killed(i32),
@@ -57,34 +68,47 @@ impl Ending {
 }
 
 impl Run {
-    /// Runs the program, whose processes keep their records in `records`.
-    pub fn watch(launch: Launch, records: &Path) -> io::Result<Self> {
-        let closings = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
-        closings.add_watch(records, AddWatchFlags::IN_CLOSE_WRITE)?;
-        let awaited: SigSet = PASSED_ON.into_iter().chain([SIGCHLD]).collect();
-        let mask = awaited.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-        let signals = SignalFd::with_flags(&awaited, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
+    pub fn read(records: &Path) -> Self {
+        let mut run = Self::default();
+        for event in journal::read(&records.join(RUN_FILE)) {
+            match event {
+                Event::Began { time, command } => (run.start, run.command) = (Some(time), Some(command)),
+                Event::Closed { time, file } => _ = run.closed.insert(file, time),
+                Event::Ended { time, ending } => run.end = Some((time, ending)),
+            }
+        }
+        run
+    }
+}
 
-        let (command, start) = (launch.command_line(), now());
-        let ForkResult::Parent { child: program } = sys::fork(mask)? else { launch.exec().exit() };
-        let mut closed = HashMap::new();
-        let ending = loop {
-            let mut sources = [signals.as_fd(), closings.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
-            poll(&mut sources, PollTimeout::NONE).or_else(|cause| (cause == Errno::EINTR).then_some(0).ok_or(cause))?;
-            let files = closings.read_events().into_iter().flatten().filter_map(|event| event.name);
-            closed.extend(files.map(|file| (file, now())));
-            while let Some(received) = signals.read_signal()? {
-                // What the terminal sends, such as Ctrl-C, has reached the program too.
-                let is_from_process = received.ssi_code <= libc::SI_USER;
-                if is_from_process && let Ok(signal) = Signal::try_from(received.ssi_signo as i32) {
-                    let _ = kill(program, signal);
-                }
+/// Runs the program, whose processes keep their records in `records`.
+pub fn watch(launch: Launch, records: &Path) -> io::Result<Ending> {
+    let closings = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
+    closings.add_watch(records, AddWatchFlags::IN_CLOSE_WRITE)?;
+    let awaited: SigSet = PASSED_ON.into_iter().chain([SIGCHLD]).collect();
+    // The signals stay blocked, so that neither a second Ctrl-C nor a limit on the size of files costs the report.
+    let mask = (awaited | SIGXFSZ).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let signals = SignalFd::with_flags(&awaited, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
+
+    let mut journal = Journal::create(&records.join(RUN_FILE))?;
+    journal.add(&Event::Began { time: now(), command: launch.command_line() });
+    let ForkResult::Parent { child: program } = sys::fork(mask)? else { launch.exec().exit() };
+    loop {
+        let mut sources = [signals.as_fd(), closings.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
+        poll(&mut sources, PollTimeout::NONE).or_else(|cause| (cause == Errno::EINTR).then_some(0).ok_or(cause))?;
+        for file in closings.read_events().into_iter().flatten().filter_map(|event| event.name) {
+            journal.add(&Event::Closed { time: now(), file: file.to_string_lossy().into() });
+        }
+        while let Some(received) = signals.read_signal()? {
+            // What the terminal sends, such as Ctrl-C, has reached the program too.
+            let is_from_process = received.ssi_code <= libc::SI_USER;
+            if is_from_process && let Ok(signal) = Signal::try_from(received.ssi_signo as i32) {
+                let _ = kill(program, signal);
             }
-            if let Some(status) = sys::try_wait(program)? {
-                break Ending::of(status);
-            }
-        };
-        // The signals stay blocked, so that a second Ctrl-C does not cost the report.
-        Ok(Self { command, time: start..now(), ending, closed })
+        }
+        if let Some(ending) = sys::try_wait(program)?.map(Ending::of) {
+            journal.add(&Event::Ended { time: now(), ending });
+            return Ok(ending);
+        }
     }
 }

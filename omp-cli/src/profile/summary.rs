@@ -15,15 +15,20 @@ impl Profile {
             (1, threads) => format!(" on {threads}"),
             (processes, threads) => format!(" in {} processes of up to {threads}", count(processes as u64)),
         };
-        let ending = match self.run.ending {
-            Ending::Exited(0) => String::new(),
-            Ending::Exited(status) => format!(", and exited with status {status}"),
-            Ending::Killed(number) => match Signal::try_from(number) {
+        let ending = match self.ending {
+            None if self.processes.iter().any(|process| process.is_running) => " so far".into(),
+            None | Some(Ending::Exited(0)) => String::new(),
+            Some(Ending::Exited(status)) => format!(", and exited with status {status}"),
+            Some(Ending::Killed(number)) => match Signal::try_from(number) {
                 Ok(signal) => format!(", until {signal} ended it"),
                 Err(_) => format!(", until signal {number} ended it"),
             },
         };
-        format!("ran for {}{threads}{ending}", duration(self.since_start(self.run.time.end)))
+        let recorded = match self.processes.iter().any(|process| process.has_paused) {
+            true => format!("; {} of it was recorded", duration(self.since_start(self.time.end))),
+            false => String::new(),
+        };
+        format!("ran for {}{threads}{ending}{recorded}", duration(self.duration))
     }
 
     pub(super) fn serial_sentence(&self) -> String {
@@ -34,7 +39,7 @@ impl Profile {
 
     /// What the reader must know to trust the report.
     pub(super) fn notes(&self) -> Vec<String> {
-        let cut_short = self.processes.iter().filter(|process| process.ended_in_region).count();
+        let cut_short = self.processes.iter().filter(|process| process.ended_in_region && !process.is_running).count();
         let notes = [
             self.processes.is_empty().then(|| {
                 "No process used OpenMP, or those that did have a tool of their own or a statically linked runtime."

@@ -6,9 +6,16 @@ use super::table::Table;
 use super::units::count;
 use crate::symbols::printable;
 
+/// How many rows of a table the terminal shows.
+const ROWS_ON_TERMINAL: usize = 25;
+
+pub fn for_terminal(profile: &Profile) -> String {
+    report(profile, ROWS_ON_TERMINAL)
+}
+
 /// The report, with at most `most_rows` in each table.
 pub fn report(profile: &Profile, most_rows: usize) -> String {
-    let mut parts = vec![vec![format!("omp profile: {} {}", profile.run.command, profile.headline())]];
+    let mut parts = vec![vec![format!("omp profile: {} {}", profile.command, profile.headline())]];
     parts.push(lines(&Table::of_sites(profile, most_rows), profile.sites.len()));
     if profile.processes.len() > 1 {
         parts.push(lines(&Table::of_processes(profile, most_rows), profile.processes.len()));

@@ -40,7 +40,7 @@ pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
         }
     }
     let metadata = json!({
-        "command": profile.run.command,
+        "command": profile.command,
         "constructs": objects(&Table::of_sites(profile, usize::MAX)),
         "processes": objects(&Table::of_processes(profile, usize::MAX)),
         "serial_share": profile.serial_share(),

@@ -1,5 +1,7 @@
 // Programs whose profiles are known. They sleep where real ones compute, so a busy machine only makes things longer.
 // The argument picks one. A comment in brackets names its line for the tests.
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -88,6 +90,31 @@ static void family(const char *program) {
 
 static void *region_in_thread(void *unused) { return region(), unused; }
 
+// gcc's header and library lack the routine.
+static int control(int command, char *argument) {
+  return ((int (*)(int, int, void *))dlsym(RTLD_DEFAULT, "omp_control_tool"))(command, 0, argument);
+}
+
+// One region before a pause of 600 ms, several constructs within it, and two regions after it.
+static void paused(void) {
+  region();
+  int pausing = control(2, NULL);
+  nap(600), region(), tasks();
+  printf("%d %d", pausing, control(1, NULL));
+  region(), region();
+}
+
+// Records one region in the folder `first`, and two in `second`.
+static void blocks(void) {
+  region();
+  int first = control(64, "first"), again = control(64, "second");
+  region();
+  control(4, NULL), tasks();
+  printf("%d %d %d", first, again, control(64, "second"));
+  region(), region();
+  control(4, NULL), region();
+}
+
 // Threads come and go.
 static void churn(void) {
   for (int i = 0; i < 20; i++) {
@@ -138,6 +165,8 @@ int main(int argc, char **argv) {
   CASE(tasks);
   CASE(region);
   CASE(family, argv[0]);
+  CASE(paused);
+  CASE(blocks);
   CASE(churn);
   CASE(die, number);
   CASE(flood, number);

@@ -34,11 +34,11 @@ impl Known {
     }
 }
 
-fn line(name: &str) -> String {
+pub fn line(name: &str) -> String {
     marked("known.c", include_str!("known.c"), name)
 }
 
-type Test = (&'static str, fn(&Known));
+pub type Test = (&'static str, fn(&Known));
 
 pub fn trials() -> Vec<Trial> {
     let with_both: [Test; 5] = [

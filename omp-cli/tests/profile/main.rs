@@ -5,6 +5,7 @@ mod clients;
 mod interop;
 mod known;
 mod page;
+mod records;
 mod report;
 #[expect(dead_code, reason = "shared with the other test targets")]
 #[path = "../omp/sandbox.rs"]
@@ -16,6 +17,7 @@ fn main() {
     {
         return agents::run(case);
     }
-    let trials = [known::trials(), agents::trials(), page::trials(), clients::trials(), interop::trials()];
+    let trials =
+        [known::trials(), records::trials(), agents::trials(), page::trials(), clients::trials(), interop::trials()];
     omp_testkit::run_trials(trials.into_iter().flatten().collect());
 }

@@ -2,38 +2,63 @@
 //!
 //! A forked child must leave its parent's files and locks alone, so it starts with no [`Process`] and makes its own.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, ptr};
 
 use crossbeam_utils::CachePadded;
+use rustc_hash::FxHashMap;
 
-use crate::record::{self, MAPS_FILE, PROCESS_EXTENSION, ProcessRecord};
+use crate::record::{CALLERS_FILE, Caller, CallerId, MAPS_FILE, Mapped, PROCESS_EXTENSION, Pauses, ProcessRecord};
 use crate::recorder::Recorder;
-use crate::{FOLDER_VARIABLE, sys};
+use crate::{FOLDER_VARIABLE, PAUSED, START_VARIABLE, sys};
 
 /// Null, or a leaked box. Release and Acquire publish the box; its `OnceLock` publishes the process.
 static CURRENT: AtomicPtr<OnceLock<Option<Process>>> = AtomicPtr::new(ptr::null_mut());
-/// Read once, since the program may change its environment before it forks.
-static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+/// Null, or a leaked box, which a forked child keeps. Release and Acquire publish it.
+static ORDERS: AtomicPtr<Orders> = AtomicPtr::new(ptr::null_mut());
+
+/// Where and when to record.
+struct Orders {
+    folder: PathBuf,
+    /// Changed under the lock of the process's record. A child that is forked meanwhile does without them.
+    pauses: Mutex<Pauses>,
+    /// Nothing before this time belongs to the records.
+    given: u64,
+}
+
+impl Orders {
+    fn get() -> Option<&'static Self> {
+        // SAFETY: the pointer is null or comes from a box that is never freed.
+        unsafe { ORDERS.load(Acquire).as_ref() }
+    }
+
+    fn give(self) {
+        ORDERS.store(Box::into_raw(Box::new(self)), Release);
+    }
+}
 
 /// What the threads of a process share.
 pub struct Process {
     folder: PathBuf,
     /// Padded, since every event reads what lies beside it.
-    record: CachePadded<Mutex<&'static mut ProcessRecord>>,
+    record: CachePadded<Mutex<Mapped<ProcessRecord>>>,
+    /// How often the record's pauses have changed. Relaxed: they are read under its lock.
+    commands: AtomicU32,
     threads: AtomicUsize,
     /// The recorders of threads that have ended.
     #[expect(clippy::vec_box, reason = "threads hold them by a pointer")]
     spare: Mutex<Vec<Box<Recorder>>>,
     /// The mappings that are in the file of mappings.
     saved: Mutex<Vec<Range<u64>>>,
+    /// Those that are in the file of callers. `None` once writing has failed, since the lines are numbered.
+    callers: Mutex<Option<FxHashMap<Caller, CallerId>>>,
 }
 
 impl Process {
@@ -49,42 +74,128 @@ impl Process {
         unsafe { CURRENT.load(Acquire).as_ref() }
     }
 
-    /// The calling process. If it cannot make its files, it says so once.
-    pub fn start(processors: usize) -> Option<&'static Self> {
+    /// Takes its orders from the environment, once: the program may change that before it forks. Returns false if it
+    /// has orders and cannot carry them out.
+    pub fn initialize(processors: usize) -> bool {
         extern "C" fn forget_parent() {
             CURRENT.store(ptr::null_mut(), Relaxed);
         }
-        let folder = FOLDER.get_or_init(|| {
-            sys::on_fork(forget_parent);
-            env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
-        });
+        sys::on_fork(forget_parent);
+        let Some(folder) = env::var_os(FOLDER_VARIABLE) else { return true };
+        let start = env::var(START_VARIABLE).unwrap_or_default();
+        let mut pauses = Pauses::starting_at(start.parse().unwrap_or(0));
+        if start == PAUSED {
+            pauses.pause(sys::process_start().unwrap_or_else(sys::now));
+        }
+        Orders { folder: folder.into(), pauses: pauses.into(), given: 0 }.give();
+        Self::start(processors).is_some()
+    }
+
+    /// Starts new records in `folder`, unless some are being kept.
+    pub fn begin(folder: PathBuf, processors: usize) -> bool {
+        if Orders::get().is_some() {
+            return false;
+        }
+        Orders { folder, pauses: Mutex::default(), given: sys::now() }.give();
+        let has_begun = Self::start(processors).is_some();
+        if !has_begun {
+            Self::end();
+        }
+        has_begun
+    }
+
+    /// Ends the records. Each thread lets go of its own at its next event.
+    pub fn end() {
+        let process = Self::current();
+        ORDERS.store(ptr::null_mut(), Relaxed);
+        CURRENT.store(ptr::null_mut(), Relaxed);
+        if let Some(process) = process {
+            process.finish();
+            lock(&process.spare).clear();
+            *lock(&process.callers) = None;
+        }
+    }
+
+    /// Notes the time at which the records end.
+    pub fn finish(&self) {
+        let mut record = self.record();
+        record.end = record.pauses.recorded(sys::now());
+    }
+
+    /// The calling process, if it is to record. If it cannot make its files, it says so once.
+    pub fn start(processors: usize) -> Option<&'static Self> {
+        let orders = Orders::get()?;
         if Self::slot().is_none() {
             let _ = CURRENT.compare_exchange(ptr::null_mut(), Box::into_raw(Box::default()), Release, Relaxed);
         }
-        let folder = folder.as_ref()?;
-        let create = || {
-            let own = folder.join(format!("{}-{}", std::process::id(), sys::now()));
-            or_warn(Self::create(own, processors), "process", folder)
-        };
-        Self::slot()?.get_or_init(create).as_ref()
+        Self::slot()?.get_or_init(|| or_warn(Self::create(orders, processors), "process", &orders.folder)).as_ref()
     }
 
-    fn create(folder: PathBuf, processors: usize) -> io::Result<Self> {
-        fs::create_dir(&folder)?;
-        let record: &mut ProcessRecord = record::create(&folder.with_extension(PROCESS_EXTENSION))?;
-        record.describe_this_process(processors);
+    fn create(orders: &Orders, processors: usize) -> io::Result<Self> {
+        let folder = orders.folder.join(format!("{}-{}", std::process::id(), sys::now()));
+        DirBuilder::new().mode(0o700).create(&folder)?;
+        let mut record = Mapped::<ProcessRecord>::create(&folder.with_extension(PROCESS_EXTENSION))?;
+        let start = sys::process_start().unwrap_or_else(sys::now).max(orders.given);
+        record.describe_this_process(
+            processors,
+            start,
+            orders.pauses.try_lock().map(|pauses| *pauses).unwrap_or_default(),
+        );
         Ok(Self {
             folder,
             record: Mutex::new(record).into(),
+            commands: 1.into(),
             threads: 0.into(),
             spare: Mutex::default(),
             saved: Mutex::default(),
+            callers: Mutex::new(Some(FxHashMap::default())),
         })
     }
 
     #[inline]
-    pub fn record(&self) -> MutexGuard<'_, &'static mut ProcessRecord> {
+    pub fn record(&self) -> MutexGuard<'_, Mapped<ProcessRecord>> {
         lock(&self.record)
+    }
+
+    /// Pauses or resumes, here and in the children that are forked later.
+    pub fn command(&self, change: fn(&mut Pauses, u64)) {
+        let mut record = self.record();
+        change(&mut record.pauses, sys::now());
+        self.commands.fetch_add(1, Relaxed);
+        if let Some(mut inherited) = Orders::get().and_then(|orders| orders.pauses.try_lock().ok()) {
+            *inherited = record.pauses;
+        }
+    }
+
+    /// A number that changes whenever the record's pauses do. It is never zero at first.
+    #[inline]
+    pub fn commands(&self) -> u32 {
+        self.commands.load(Relaxed)
+    }
+
+    /// The number of `caller`, which is written down if it is new.
+    pub fn add_caller(&self, caller: Caller) -> CallerId {
+        let mut guard = lock(&self.callers);
+        let Some(callers) = guard.as_mut() else { return CallerId::UNKNOWN };
+        let Ok(next) = u16::try_from(callers.len() + 1) else { return CallerId::UNKNOWN };
+        if let Some(&id) = callers.get(&caller) {
+            return id;
+        }
+        // Without its mapping, the report gives the bare address.
+        caller.native.iter().for_each(|&address| _ = self.save_mapping_of(address));
+        let line = serde_json::to_string(&caller).map_err(io::Error::from);
+        if line.and_then(|line| self.append(CALLERS_FILE, (line + "\n").as_bytes())).is_err() {
+            *guard = None;
+            return CallerId::UNKNOWN;
+        }
+        callers.insert(caller, CallerId(next));
+        CallerId(next)
+    }
+
+    fn append(&self, name: &str, line: &[u8]) -> io::Result<()> {
+        let mut file = sys::private_file().append(true).create(true).open(self.folder.join(name))?;
+        sys::check_file_size(file.metadata()?.len() + line.len() as u64)?;
+        file.write_all(line)
     }
 
     /// A recorder for a new thread.
@@ -92,7 +203,7 @@ impl Process {
         let spare = lock(&self.spare).pop();
         spare.or_else(|| {
             let file = self.folder.join(self.threads.fetch_add(1, Relaxed).to_string());
-            Some(Box::new(Recorder::new(self, or_warn(record::create(&file), "thread", &self.folder)?)))
+            Some(Box::new(Recorder::new(self, or_warn(Mapped::create(&file), "thread", &self.folder)?)))
         })
     }
 
@@ -109,7 +220,7 @@ impl Process {
         for line in fs::read("/proc/self/maps")?.split_inclusive(|&byte| byte == b'\n') {
             if let Some(range) = range_of(line).filter(|range| range.contains(&address)) {
                 let line = self.save_memory_file(line).unwrap_or_else(|| line.into());
-                File::options().append(true).create(true).open(self.folder.join(MAPS_FILE))?.write_all(&line)?;
+                self.append(MAPS_FILE, &line)?;
                 saved.push(range);
             }
         }
@@ -127,6 +238,7 @@ impl Process {
         };
         let original = fs::read_dir("/proc/self/fd").ok()?.flatten().map(|entry| entry.path()).find(is_it)?;
         let copy = self.folder.with_file_name(format!("device-image-{}-{inode}", std::process::id()));
+        sys::check_file_size(original.metadata().ok()?.len()).ok()?;
         fs::copy(original, &copy).ok()?;
         Some([fields.as_bytes(), copy.as_os_str().as_bytes(), b"\n"].concat())
     }

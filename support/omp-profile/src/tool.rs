@@ -1,17 +1,26 @@
 //! Turns events into the scopes that a thread opens and closes.
 //!
-//! The data word of a region or an explicit task holds the address that created it, for the threads that run it.
-//! So does that of a target construct. That of an implicit task holds the size of its team.
+//! The data word of a region holds its [`Key`], for the threads that run it, and that of a target construct its address.
+//! That of an explicit task holds a [`Task`], and that of an implicit task its thread's [`Part`].
 #![forbid(unsafe_code)]
 
 use omp_ompt::*;
 
+use crate::path::Task;
 use crate::process::Process;
-use crate::record::{Kind, Role};
+#[cfg(doc)]
+use crate::record::Key;
+use crate::record::{Kind, Pauses, Role};
+use crate::recorder::Part;
 use crate::{recorder, sys};
 
-/// In an explicit task's word: it is undeferred. In that of a primary thread's implicit task: its team is open.
-const MARK: u64 = 1 << 63;
+/// The tool's own command: start new records in the folder that the argument names.
+const BEGIN: ControlCommand = ControlCommand(64);
+
+// An implicit task's word has its team's size above these bits. The lowest is for explicit tasks.
+const IS_OPEN: u64 = 2;
+const IS_LEAGUE: u64 = 4;
+const FLAG_BITS: u32 = 3;
 
 /// The tool. Its state is with the process and its threads.
 pub struct Profiler;
@@ -26,21 +35,39 @@ impl OmptTool for Profiler {
         let regions = Events::PARALLEL_BEGIN | Events::IMPLICIT_TASK | Events::WORK | Events::MASKED;
         let locks = Events::MUTEX_ACQUIRE | Events::MUTEX_ACQUIRED | Events::MUTEX_RELEASED | Events::NEST_LOCK;
         let devices = Events::TARGET | Events::TARGET_DATA_OP | Events::TARGET_SUBMIT;
-        Events::THREAD | Events::TASK | Events::SYNC_REGION_WAIT | regions | locks | devices
+        let tasks = Events::TASK_CREATE | Events::TASK_SCHEDULE | Events::DEPENDENCES;
+        let others = Events::THREAD | Events::SYNC_REGION_WAIT | Events::DISPATCH | Events::CONTROL_TOOL;
+        regions | tasks | locks | devices | others
     }
 
     fn initialize(&self, rt: &Inquiry) -> bool {
-        Process::start(rt.num_procs()).is_some()
+        Process::initialize(rt.num_procs())
     }
 
     fn finalize(&self) {
-        if let Some(process) = Process::current() {
-            process.record().end = sys::now();
-        }
+        Process::current().inspect(|process| process.finish());
+    }
+
+    fn control_tool(&self, rt: &Inquiry, e: &ControlTool) {
+        let command = |change| Process::start(rt.num_procs()).inspect(|process| process.command(change)).is_some();
+        let is_done = match e.command {
+            ControlCommand::START => command(Pauses::resume),
+            ControlCommand::PAUSE => command(Pauses::pause),
+            // The records are always in their files.
+            ControlCommand::FLUSH => true,
+            ControlCommand::END => {
+                Process::end();
+                true
+            }
+            BEGIN => sys::path_at(e.arg).is_some_and(|folder| Process::begin(folder, rt.num_procs())),
+            _ => false,
+        };
+        e.reply.set(if is_done { ControlReply::SUCCESS } else { ControlReply::IGNORED });
     }
 
     fn thread_begin(&self, rt: &Inquiry, e: &ThreadBegin) {
-        recorder::with(rt, |thread| thread.is_worker = e.kind == ThreadKind::Worker);
+        recorder::IS_WORKER.set(e.kind == ThreadKind::Worker);
+        recorder::with(rt, |_| {});
     }
 
     fn thread_end(&self, _: &Inquiry, _: &ThreadEnd) {
@@ -48,25 +75,36 @@ impl OmptTool for Profiler {
     }
 
     fn parallel_begin(&self, rt: &Inquiry, e: &ParallelBegin) {
-        // This may be the first event within an outer region, and is the last at which that is the innermost.
-        recorder::with(rt, |thread| thread.starts_open_team = e.flags.contains(ParallelFlags::OPEN));
-        e.region.set(address(e.codeptr));
+        e.region.set(0);
+        // The region that tools are shown inside each team of a league is none of the program's, and has no address.
+        if let Some(address) = e.codeptr.address {
+            // This may be the first event within an outer region, and is the last at which that is the innermost.
+            recorder::with(rt, |thread| {
+                thread.starts_open_team = e.flags.contains(ParallelFlags::OPEN);
+                e.region.set(thread.key_with_caller(address as u64).0);
+            });
+        }
     }
 
     fn implicit_task(&self, rt: &Inquiry, e: &ImplicitTask) {
         if let (Endpoint::Begin, Some(region)) = (e.endpoint, e.region) {
             let kind = if e.flags.contains(TaskFlags::INITIAL) { Kind::Teams } else { Kind::Parallel };
-            // An initial task that no construct made is the serial part of the program.
-            if kind == Kind::Parallel || region.get() != 0 {
+            e.task.set(0);
+            // An initial task that no construct made is the serial part of the program. A worker does not wait to
+            // read the region's word.
+            if (kind == Kind::Parallel && e.index > 0) || region.get() != 0 {
                 recorder::with(rt, |thread| {
-                    let mark = if std::mem::take(&mut thread.starts_open_team) { MARK } else { 0 };
-                    e.task.set(e.team_size as u64 | mark);
-                    thread.begin_region(region, kind, e.index, e.team_size);
+                    let is_open = std::mem::take(&mut thread.starts_open_team);
+                    let flags = if is_open { IS_OPEN } else { 0 } | if kind == Kind::Teams { IS_LEAGUE } else { 0 };
+                    e.task.set((e.team_size as u64) << FLAG_BITS | flags);
+                    thread.begin_region(region, Part { kind, number: e.index, team_size: e.team_size, is_open });
                 });
             }
-        } else if e.task.get() != 0 {
-            let (team_size, is_open) = ((e.task.get() & !MARK) as usize, e.task.get() & MARK != 0);
-            recorder::with(rt, |thread| thread.end_region(e.index, team_size, is_open));
+        } else if let word @ 1.. = e.task.get() {
+            let kind = if word & IS_LEAGUE != 0 { Kind::Teams } else { Kind::Parallel };
+            let part =
+                Part { kind, number: e.index, team_size: (word >> FLAG_BITS) as usize, is_open: word & IS_OPEN != 0 };
+            recorder::with(rt, |thread| thread.end_region(part));
         }
     }
 
@@ -89,31 +127,54 @@ impl OmptTool for Profiler {
             if e.endpoint != Endpoint::Begin {
                 thread.end_worksharing();
             }
+            if e.kind == WorkKind::SingleExecutor && e.endpoint != Endpoint::BeginEnd {
+                thread.set_alone(e.endpoint == Endpoint::Begin);
+            }
         });
+    }
+
+    fn dispatch(&self, rt: &Inquiry, e: &Dispatch) {
+        if let WorkItem::LoopChunk(chunk) = e.item {
+            recorder::with(rt, |thread| thread.begin_chunk(chunk.iterations));
+        }
     }
 
     fn masked(&self, rt: &Inquiry, e: &Masked) {
         scope(rt, e.endpoint, Role::Construct, e.codeptr, Kind::Masked, 0);
+        recorder::with(rt, |thread| thread.set_alone(e.endpoint == Endpoint::Begin));
     }
 
     fn sync_region_wait(&self, rt: &Inquiry, e: &SyncRegionWait) {
         let ends_region = matches!(e.kind, SyncKind::BarrierImplicitParallel | SyncKind::BarrierTeams);
         match (e.kind, e.endpoint) {
+            (SyncKind::Taskwait | SyncKind::Taskgroup, Endpoint::End) => {
+                recorder::with(rt, |thread| thread.end_wait_for_tasks(e.kind == SyncKind::Taskgroup));
+            }
             (SyncKind::Taskwait, _) => scope(rt, e.endpoint, Role::Wait, e.codeptr, Kind::Taskwait, 0),
             (SyncKind::Taskgroup, _) => scope(rt, e.endpoint, Role::Wait, e.codeptr, Kind::Taskgroup, 0),
             (kind, Endpoint::Begin) => recorder::with(rt, |thread| {
                 thread.begin_barrier(address(e.codeptr), kind == SyncKind::BarrierImplicitWorkshare, ends_region);
             }),
-            (_, Endpoint::End) if !ends_region => recorder::with(rt, |thread| thread.end(Role::Wait)),
+            (_, Endpoint::End) if !ends_region => recorder::with(rt, |thread| thread.end_barrier()),
             // The implicit task ends next, and one reading of the clock closes both.
             _ => {}
         }
     }
 
     fn task_create(&self, rt: &Inquiry, e: &TaskCreate) {
-        e.task.set(address(e.codeptr) | if e.flags.contains(TaskFlags::UNDEFERRED) { MARK } else { 0 });
+        e.task.set(0);
+        let is_undeferred = e.flags.contains(TaskFlags::UNDEFERRED);
+        recorder::with(rt, |thread| thread.create_task(address(e.codeptr), is_undeferred).attach(e.task));
         if e.flags.contains(TaskFlags::TASKWAIT) {
             scope(rt, Endpoint::Begin, Role::Wait, e.codeptr, Kind::Taskwait, 0);
+        }
+    }
+
+    fn dependences(&self, rt: &Inquiry, e: &Dependences) {
+        // Those of a doacross loop are its iterations', and not the task's.
+        let is_doacross = |it: &Dependence| matches!(it.kind, DependenceKind::Source | DependenceKind::Sink);
+        if let Some(task) = Task::of(e.task).filter(|_| !e.dependences.iter().any(is_doacross)) {
+            recorder::with(rt, |thread| thread.add_dependences(&task, e.dependences));
         }
     }
 
@@ -125,10 +186,16 @@ impl OmptTool for Profiler {
                 recorder::with(rt, |thread| thread.end_task());
             }
             (Switch | Yield, Some(next)) => {
-                recorder::with(rt, |thread| thread.begin_task(next.get() & !MARK, next.get() & MARK != 0));
+                recorder::with(rt, |thread| thread.begin_task(Task::of(next).unwrap_or_default()));
             }
-            (Complete | Cancel | Detach, _) => recorder::with(rt, |thread| thread.end_task()),
-            (TaskwaitComplete, _) => recorder::with(rt, |thread| thread.end(Role::Wait)),
+            (Complete | Cancel | Detach, _) => {
+                Task::detach(e.prior);
+                recorder::with(rt, |thread| thread.end_task());
+            }
+            (TaskwaitComplete, _) => {
+                recorder::with(rt, |thread| thread.end_wait_for_dependences(Task::of(e.prior)));
+                Task::detach(e.prior);
+            }
             _ => {}
         }
     }

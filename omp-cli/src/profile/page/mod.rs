@@ -33,12 +33,12 @@ fn data(profile: &Profile) -> Value {
         None => site.place.module.display().to_string(),
     });
     json!({
-        "command": profile.run.command,
+        "command": profile.command,
         "headline": profile.headline(),
         "serial": profile.serial_sentence(),
         "advice": advice(profile),
         "notes": profile.notes(),
-        "duration": profile.since_start(profile.run.time.end),
+        "duration": profile.since_start(profile.time.end),
         "budget": budget(profile),
         "siteTable": table(&Table::of_sites(profile, usize::MAX)),
         "siteOfRow": profile.sites_by_time(),

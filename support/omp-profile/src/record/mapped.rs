@@ -3,10 +3,13 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
+
+use crate::sys;
 
 /// A record that can be kept in a file.
 ///
@@ -19,18 +22,55 @@ pub unsafe trait Plain: Sized {
     }
 }
 
-/// Makes a file of zeros, and maps it for the life of this process. A forked child has no such mapping.
-pub fn create<T: Plain>(path: &Path) -> io::Result<&'static mut T> {
-    let file = File::create_new(path)?;
-    file.set_len(size_of::<T>() as u64)?;
-    // SAFETY: the file is new, and others only read it.
-    let map = unsafe { MmapMut::map_mut(&file) }?;
-    map.advise(Advice::DontFork)?;
-    // Reading ahead would fill memory with the holes.
-    map.advise(Advice::Random)?;
-    // SAFETY: the mapping is aligned to a page, has the size of a `T`, and is never unmapped.
-    let record = unsafe { &mut *Box::leak(Box::new(map)).as_mut_ptr().cast::<T>() };
-    record.reserve().map(|()| record)
+/// A record in a file of its own. A forked child has no such mapping, and may only drop this.
+pub struct Mapped<T> {
+    map: ManuallyDrop<MmapMut>,
+    owner: u32,
+    record: PhantomData<T>,
+}
+
+impl<T: Plain> Mapped<T> {
+    /// Makes a file of zeros.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        sys::check_file_size(size_of::<T>() as u64)?;
+        let file = sys::private_file().read(true).write(true).create_new(true).open(path)?;
+        file.set_len(size_of::<T>() as u64)?;
+        // SAFETY: the file is new, and others only read it.
+        let map = unsafe { MmapMut::map_mut(&file) }?;
+        map.advise(Advice::DontFork)?;
+        // Reading ahead would fill memory with the holes.
+        map.advise(Advice::Random)?;
+        let mut mapped = Self { map: ManuallyDrop::new(map), owner: std::process::id(), record: PhantomData };
+        mapped.reserve().map(|()| mapped)
+    }
+}
+
+impl<T: Plain> Deref for Mapped<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the mapping is aligned to a page, and has the size of a `T`.
+        unsafe { &*self.map.as_ptr().cast() }
+    }
+}
+
+impl<T: Plain> DerefMut for Mapped<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`.
+        unsafe { &mut *self.map.as_mut_ptr().cast() }
+    }
+}
+
+impl<T> Drop for Mapped<T> {
+    fn drop(&mut self) {
+        // In a forked child, something else may have come to lie at the address.
+        if self.owner == std::process::id() {
+            // SAFETY: this is the last use of the field.
+            unsafe { ManuallyDrop::drop(&mut self.map) };
+        }
+    }
 }
 
 /// Finds out now whether the disk has room for `part`. A mere write would find out by SIGBUS.
@@ -46,7 +86,7 @@ pub(super) fn reserve<T: ?Sized>(part: &T) -> io::Result<()> {
     if is_refused { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
 }
 
-/// A record as its process left it. Changes to it do not reach the file.
+/// A record as its process left it, or keeps it. Changes to it do not reach the file.
 pub struct Snapshot<T>(MmapMut, PhantomData<T>);
 
 impl<T: Plain> Snapshot<T> {

@@ -1,13 +1,17 @@
-//! The files that a profiled process leaves. All times are in nanoseconds, on the clock of [`now`](crate::now).
+//! The files that a profiled process leaves. All times are in nanoseconds, on the clock of [`now`](crate::now) less the
+//! process's [`Pauses`]. Any change to what they hold needs a new [`VERSION`].
 //!
 //! | File | Contents |
 //! |---|---|
 //! | `ID.process` | A [`ProcessRecord`]. It stays mapped as long as the process lives, so its closing marks the end |
 //! | `ID/maps` | The lines of `/proc/self/maps` that hold the rows' addresses |
+//! | `ID/callers` | A [`Caller`] on each line, as JSON |
 //! | `device-image-*` | A copy of code that was loaded from memory, to which `ID/maps` refers |
 //! | `ID/0`, `ID/1`, ... | A [`ThreadRecord`] each. A new thread takes over that of one that has ended |
 
+mod caller;
 mod mapped;
+mod pauses;
 mod process;
 mod row;
 #[cfg(test)]
@@ -15,13 +19,19 @@ mod tests;
 mod thread;
 mod timeline;
 
+pub use caller::{Caller, CallerId, Key};
+pub(crate) use mapped::Mapped;
 pub use mapped::Snapshot;
-pub(crate) use mapped::create;
-pub use process::ProcessRecord;
+pub use pauses::Pauses;
+pub use process::{ProcessRecord, version_of};
 pub use row::{Kind, Row};
 pub use thread::{Role, Spent, ThreadRecord};
-pub use timeline::{Sample, Span, Timeline};
+pub use timeline::{DEPTHS, Sample, Span, Timeline, windows};
 
+/// The version of the format.
+pub const VERSION: u32 = 1;
+/// The name of the file of callers.
+pub const CALLERS_FILE: &str = "callers";
 /// The extension of a [`ProcessRecord`]'s file.
 pub const PROCESS_EXTENSION: &str = "process";
 /// The name of the file of mappings.

@@ -1,6 +1,8 @@
 //! One thread's totals for one construct of the program.
 #![forbid(unsafe_code)]
 
+use super::Key;
+
 macro_rules! kinds {
     ($($kind:ident $name:literal,)*) => {
         /// What a construct is.
@@ -51,8 +53,8 @@ kinds! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Row {
-    /// Where the construct's call to the runtime returns to.
-    pub address: u64,
+    /// Where the construct is, and who has called it.
+    pub key: Key,
     /// For a region or task, the function that holds its body, or zero.
     pub body: u64,
     kind: u32,
@@ -81,11 +83,21 @@ pub struct Row {
     pub serial_before: u64,
     /// For a region whose workers are free agents: the time that they would have spent in it, had all stayed throughout.
     pub offered: u64,
+    /// The part of `work` for which the thread could have run, and had no CPU.
+    pub no_cpu: u64,
+    /// The work of the tasks that ended within it.
+    pub task_work: u64,
+    /// For a region: the critical paths that this member had alone, as in a `single`.
+    pub lone_path: u64,
+    /// Those that it had while other members may have had their own.
+    pub path: u64,
+    /// For a region, the size of its largest team. For a loop, the iterations of its largest chunk.
+    pub width: u64,
 }
 
 impl Row {
-    pub(super) fn new(address: u64, kind: Kind) -> Self {
-        Self { address, kind: kind as u32, ..Self::default() }
+    pub(super) fn new(key: Key, kind: Kind) -> Self {
+        Self { key, kind: kind as u32, ..Self::default() }
     }
 
     /// What the construct is; `None` in a damaged record.
@@ -106,6 +118,11 @@ impl Row {
         self.amount += other.amount;
         self.serial_before += other.serial_before;
         self.offered += other.offered;
+        self.no_cpu += other.no_cpu;
+        self.task_work += other.task_work;
+        self.lone_path += other.lone_path;
+        self.path += other.path;
+        self.width = self.width.max(other.width);
     }
 
     /// All the time within it.

@@ -8,15 +8,16 @@ use super::mapped::Plain;
 use super::timeline::MOST_SPANS;
 use super::*;
 
-fn new<T: Plain>() -> (&'static mut T, TempDir) {
+fn new<T: Plain>() -> (Mapped<T>, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    (create(&folder.path().join("record")).unwrap(), folder)
+    (Mapped::create(&folder.path().join("record")).unwrap(), folder)
 }
 
 #[test]
 fn tasks_run_in_a_barrier_are_work_and_a_task_leaves_out_those_within_it() {
-    let (thread, _folder) = new::<ThreadRecord>();
-    let [region, task, taskwait] = [Kind::Parallel, Kind::Task, Kind::Taskwait].map(|kind| thread.add_row(1, kind));
+    let (mut thread, _folder) = new::<ThreadRecord>();
+    let [region, task, taskwait] =
+        [Kind::Parallel, Kind::Task, Kind::Taskwait].map(|kind| thread.add_row(Key(1), kind));
     thread.open(Role::Primary, region, 100);
     thread.open(Role::Wait, region, 110);
     thread.open(Role::Task, task, 115);
@@ -33,8 +34,8 @@ fn tasks_run_in_a_barrier_are_work_and_a_task_leaves_out_those_within_it() {
 
 #[test]
 fn a_recursive_region_counts_its_time_once() {
-    let (thread, _folder) = new::<ThreadRecord>();
-    let region = thread.add_row(1, Kind::Parallel);
+    let (mut thread, _folder) = new::<ThreadRecord>();
+    let region = thread.add_row(Key(1), Kind::Parallel);
     (0..5).for_each(|time| thread.open(Role::Primary, region, 10 + time));
     (0..5).for_each(|time| assert_eq!(thread.close(Role::Primary, 26 + time), Some(region)));
     assert_eq!(thread.rows()[0].time(), 20);
@@ -42,27 +43,27 @@ fn a_recursive_region_counts_its_time_once() {
 
 #[test]
 fn the_reader_closes_what_a_killed_thread_left_open() {
-    let (thread, folder) = new::<ThreadRecord>();
-    let [region, lock] = [Kind::Parallel, Kind::Lock].map(|kind| thread.add_row(1, kind));
+    let (mut thread, folder) = new::<ThreadRecord>();
+    let [region, lock] = [Kind::Parallel, Kind::Lock].map(|kind| thread.add_row(Key(1), kind));
     thread.open(Role::Worker, region, 10);
     thread.open(Role::LockWait, lock, 30);
     let mut snapshot = Snapshot::<ThreadRecord>::open(&folder.path().join("record")).unwrap();
-    snapshot.close_all(0, 100);
+    snapshot.close_all(Key(0), 100);
     assert_eq!((snapshot.rows()[0].work, snapshot.rows()[0].lock_wait, snapshot.timeline.spans().len()), (20, 70, 2));
 }
 
 #[test]
 fn a_worker_killed_before_it_named_its_region_is_given_the_last_one() {
-    let (thread, _folder) = new::<ThreadRecord>();
+    let (mut thread, _folder) = new::<ThreadRecord>();
     thread.open_unnamed_region(10);
-    thread.close_all(0x40, 30);
-    assert_eq!((thread.rows()[0].address, thread.rows()[0].work, thread.lost), (0x40, 20, 0));
+    thread.close_all(Key(0x40), 30);
+    assert_eq!((thread.rows()[0].key.address(), thread.rows()[0].work, thread.lost), (0x40, 20, 0));
 }
 
 #[test]
 fn nesting_beyond_the_limit_is_counted_as_lost_and_unwinds_in_step() {
-    let (thread, _folder) = new::<ThreadRecord>();
-    let [region, task] = [Kind::Parallel, Kind::Task].map(|kind| thread.add_row(1, kind));
+    let (mut thread, _folder) = new::<ThreadRecord>();
+    let [region, task] = [Kind::Parallel, Kind::Task].map(|kind| thread.add_row(Key(1), kind));
     thread.open(Role::Primary, region, 1);
     (0..70_000).for_each(|_| thread.open(Role::Task, task, 2));
     let closed = (0..70_000).filter(|_| thread.close(Role::Task, 3).is_some()).count();
@@ -71,8 +72,8 @@ fn nesting_beyond_the_limit_is_counted_as_lost_and_unwinds_in_step() {
 
 #[test]
 fn thinning_keeps_long_spans_whole_windows_and_samples_from_the_whole_run() {
-    let (thread, _folder) = new::<ThreadRecord>();
-    let region = thread.add_row(1, Kind::Parallel);
+    let (mut thread, _folder) = new::<ThreadRecord>();
+    let region = thread.add_row(Key(1), Kind::Parallel);
     let (mut time, mut all) = (1 << 40, Vec::new());
     for count in 0..1_000_000 {
         let length = if count % 100_000 == 7 { 1_000_000_000 } else { 9_000 };
@@ -91,11 +92,11 @@ fn thinning_keeps_long_spans_whole_windows_and_samples_from_the_whole_run() {
 
 #[test]
 fn overlapping_regions_count_once_towards_the_parallel_time() {
-    let (process, _folder) = new::<ProcessRecord>();
-    assert_eq!([process.begin_region(1, 2, 10), process.begin_region(1, 2, 15)], [10, 0]);
+    let (mut process, _folder) = new::<ProcessRecord>();
+    assert_eq!([process.begin_region(Key(1), 2, 10), process.begin_region(Key(1), 2, 15)], [10, 0]);
     process.end_region(20);
     process.end_region(30);
-    assert_eq!((process.begin_region(1, 2, 70), process.parallel_time(100)), (40, 50));
+    assert_eq!((process.begin_region(Key(1), 2, 70), process.parallel_time(100)), (40, 50));
 }
 
 proptest! {
@@ -103,8 +104,8 @@ proptest! {
 
     #[test]
     fn any_order_of_events_counts_each_moment_once(steps in prop::collection::vec((any::<bool>(), 2..7u8), 0..200)) {
-        let (thread, _folder) = new::<ThreadRecord>();
-        let [region, inner] = [Kind::Parallel, Kind::Loop].map(|kind| thread.add_row(1, kind));
+        let (mut thread, _folder) = new::<ThreadRecord>();
+        let [region, inner] = [Kind::Parallel, Kind::Loop].map(|kind| thread.add_row(Key(1), kind));
         thread.open(Role::Primary, region, 0);
         for (time, (opens, role)) in (1..).zip(steps) {
             if opens {
@@ -113,7 +114,7 @@ proptest! {
                 thread.close(Role::from_raw(role), time);
             }
         }
-        thread.close_all(0, 1000);
+        thread.close_all(Key(0), 1000);
         prop_assert_eq!(thread.rows()[0].time(), 1000);
         prop_assert!(thread.rows().iter().all(|row| row.open == 0));
     }

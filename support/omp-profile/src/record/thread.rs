@@ -7,7 +7,7 @@
 use std::io;
 
 use super::mapped::{List, Plain, reserve};
-use super::{Kind, Row, Sample, Span, Timeline};
+use super::{Key, Kind, Row, Sample, Span, Timeline};
 
 const MOST_ROWS: usize = 1 << 16;
 const DEEPEST_NESTING: usize = 1 << 16;
@@ -80,6 +80,8 @@ struct Totals {
     /// The number and the work of the tasks that have ended.
     tasks: u64,
     task_work: u64,
+    /// The part of the work for which it had no CPU.
+    no_cpu: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +101,14 @@ pub struct ThreadRecord {
     totals: Totals,
     /// Its number in its first team.
     pub number: u64,
+    /// Its id in the kernel, while it lives.
+    pub tid: u64,
+    /// Its `pthread_t`.
+    pub pthread: u64,
+    /// Not zero if the runtime has created it.
+    pub is_worker: u64,
+    /// Not zero if recording was paused at its last event.
+    pub(crate) is_paused: u64,
     /// How many scopes found no room.
     pub lost: u64,
     /// How many of those are open.
@@ -127,9 +137,26 @@ impl ThreadRecord {
         Sample { time: self.totals.time, spent: self.totals.spent }
     }
 
+    /// The time for which it had work and no CPU.
+    pub fn no_cpu(&self) -> u64 {
+        self.totals.no_cpu
+    }
+
+    /// Its work on a machine that would have had a CPU for it.
+    #[inline]
+    pub(crate) fn net_work(&self) -> u64 {
+        self.totals.spent.work.saturating_sub(self.totals.no_cpu)
+    }
+
+    /// The thread has waited for a CPU for `delay` since the moment `since`. Its work gets its share of that.
+    pub(crate) fn add_delay(&mut self, delay: u64, since: Sample) {
+        let (work, elapsed) = (self.totals.spent.since(since.spent).work, self.totals.time.saturating_sub(since.time));
+        self.totals.no_cpu += (u128::from(delay.min(elapsed)) * u128::from(work) / u128::from(elapsed.max(1))) as u64;
+    }
+
     /// Gives the new row's number, or one that no row has if there is no room.
-    pub(crate) fn add_row(&mut self, address: u64, kind: Kind) -> u32 {
-        if self.rows.push(Row::new(address, kind)) { self.rows.len() as u32 - 1 } else { NO_ROW }
+    pub(crate) fn add_row(&mut self, key: Key, kind: Kind) -> u32 {
+        if self.rows.push(Row::new(key, kind)) { self.rows.len() as u32 - 1 } else { NO_ROW }
     }
 
     #[inline]
@@ -214,7 +241,7 @@ impl ThreadRecord {
 
     /// Ends whatever the thread was doing when its process ended.
     /// A region that it had yet to name is taken to be the one at `last_region`.
-    pub fn close_all(&mut self, last_region: u64, now: u64) {
+    pub fn close_all(&mut self, last_region: Key, now: u64) {
         if self.is_in_unnamed_region() {
             let row = self.add_row(last_region, Kind::Parallel);
             self.name_region(row);
@@ -229,12 +256,10 @@ impl ThreadRecord {
             && let Some(scope) = self.scopes.pop()
         {
             self.settle(&scope);
-            self.timeline.add_span(Span::new(
-                scope.opened.time..self.totals.time,
-                scope.row,
-                scope.role,
-                self.scopes.len(),
-            ));
+            let time = scope.opened.time..self.totals.time;
+            if self.is_paused == 0 || !time.is_empty() {
+                self.timeline.add_span(Span::new(time, scope.row, scope.role, self.scopes.len()));
+            }
         }
     }
 
@@ -246,15 +271,18 @@ impl ThreadRecord {
         row.open = row.open.saturating_sub(1);
         if scope.role == Role::Task as u8 {
             let work = spent.work.saturating_sub(totals.task_work.saturating_sub(opened.task_work));
-            totals.tasks += 1;
+            let counts = u64::from(self.is_paused == 0 || work > 0);
+            totals.tasks += counts;
             totals.task_work += work;
-            row.tasks += 1;
+            row.tasks += counts;
             row.work += work;
             row.longest = row.longest.max(work);
         } else if row.open == 0 {
             row.work += spent.work;
             row.wait += spent.wait;
             row.lock_wait += spent.lock_wait;
+            row.no_cpu += totals.no_cpu.saturating_sub(opened.no_cpu);
+            row.task_work += totals.task_work.saturating_sub(opened.task_work);
             row.tasks += totals.tasks.saturating_sub(opened.tasks);
             if scope.is_worker == 0 {
                 row.primary_time += totals.time.saturating_sub(opened.time);
@@ -264,7 +292,7 @@ impl ThreadRecord {
 
     /// Gives the time since the last event to the innermost scope.
     #[inline(always)]
-    fn advance(&mut self, now: u64) {
+    pub(crate) fn advance(&mut self, now: u64) {
         let elapsed = now.saturating_sub(self.totals.time);
         self.totals.time += elapsed;
         if let Some(&Scope { role, row, .. }) = self.scopes.last() {

@@ -14,13 +14,18 @@ use super::{Role, Spent};
 pub(super) const MOST_SPANS: usize = 1 << 15;
 const MOST_SAMPLES: usize = 1 << 10;
 /// Scopes nested deeper than this have no span.
-const DEPTHS: usize = 8;
+pub const DEPTHS: usize = 8;
 /// A window lasts 2^18 ns, about a quarter of a millisecond.
 const WINDOW_BITS: u32 = 18;
 /// A span is long if it lasts 2^-6 of the time from one window to the next.
 const LONG_BITS: u32 = WINDOW_BITS - 6;
 /// Samples are at first 2^12 ns apart.
 const SAMPLE_BITS: u32 = 12;
+
+/// The length of a window, the time from one to the next, and the length from which a span is kept between them.
+pub fn windows(thinnings: u32) -> [u64; 3] {
+    [WINDOW_BITS, WINDOW_BITS + thinnings, LONG_BITS + thinnings].map(|bits| 1 << bits.min(62))
+}
 
 /// A scope that has closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +77,8 @@ struct Resolution {
     thinnings: u32,
     coarsenings: u32,
     next_sample: u64,
+    /// The deepest nesting of any scope.
+    deepest: u8,
 }
 
 /// A thread's spans and samples.
@@ -102,8 +109,14 @@ impl Timeline {
         self.resolution.thinnings
     }
 
+    /// Whether some scopes were nested too deeply to have spans.
+    pub fn is_cut(&self) -> bool {
+        usize::from(self.resolution.deepest) >= DEPTHS
+    }
+
     #[inline]
     pub(super) fn add_span(&mut self, span: Span) {
+        self.resolution.deepest = self.resolution.deepest.max(span.depth);
         if usize::from(span.depth) < DEPTHS && span.survives(self.thinnings()) && !self.spans.push(span) {
             self.thin(span);
         }

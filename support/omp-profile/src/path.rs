@@ -1,0 +1,272 @@
+//! Follows the critical path: the time that a region's tasks would take if each had a thread of its own.
+//!
+//! Every task has a clock, which starts at its creator's and advances by its own work. A wait sets it to the latest end
+//! of the tasks that it waits for. The work of a team's members counts only in `single` and `masked`, since the rest
+//! would be shared among more members. At each barrier the clocks start again from zero.
+//!
+//! The atomics are Relaxed: the runtime orders each task's end before whatever waits for it.
+
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use omp_ompt::{Data, Dependence, DependenceKind};
+use rustc_hash::FxHashMap;
+
+use crate::record::Key;
+
+/// A task that names more variables than this between two waits forgets the earlier ones.
+const MOST_VARIABLES: usize = 1 << 16;
+/// Set in a task's data word if that holds a [`Task`].
+const IS_TASK: u64 = 1;
+
+/// The latest end of some tasks.
+type End = Arc<AtomicU64>;
+
+/// What the threads share of a task. It lives until its descendants have ended.
+#[derive(Default)]
+pub struct Task {
+    pub key: Key,
+    pub is_undeferred: bool,
+    /// Its clock, whenever it is not running.
+    time: AtomicU64,
+    children_end: AtomicU64,
+    descendants_end: AtomicU64,
+    parent: Option<Arc<Task>>,
+    /// For each dependence, the end that it waits for and the end that it is part of.
+    dependences: OnceLock<Vec<(End, End)>>,
+}
+
+impl Task {
+    /// Keeps it in the word that the runtime has for it. All other values of such words are even.
+    pub fn attach(self, word: &Data) {
+        word.set(Arc::into_raw(Arc::new(self)).expose_provenance() as u64 | IS_TASK);
+    }
+
+    /// The task that is kept in `word`.
+    pub fn of(word: &Data) -> Option<Arc<Self>> {
+        let task = Self::pointer(word)?;
+        // SAFETY: the word owns a reference, and a task's events come one after another.
+        unsafe {
+            Arc::increment_strong_count(task);
+            Some(Arc::from_raw(task))
+        }
+    }
+
+    /// Empties the word of a task that has ended.
+    pub fn detach(word: &Data) {
+        if let Some(task) = Self::pointer(word) {
+            word.set(0);
+            // SAFETY: the word owned this reference.
+            drop(unsafe { Arc::from_raw(task) });
+        }
+    }
+
+    fn pointer(word: &Data) -> Option<*const Self> {
+        (word.get() & IS_TASK != 0).then(|| ptr::with_exposed_provenance((word.get() & !IS_TASK) as usize))
+    }
+
+    /// When it can start or go on.
+    pub fn ready(&self) -> u64 {
+        let earlier = self.dependences.get().into_iter().flatten();
+        earlier.map(|(end, _)| end.load(Relaxed)).fold(self.time.load(Relaxed), u64::max)
+    }
+
+    fn leave(&self, time: u64) {
+        self.time.store(time, Relaxed);
+        let ends = self.dependences.get().into_iter().flatten().map(|(_, end)| &**end);
+        for end in ends.chain(self.parent.as_ref().map(|parent| &parent.children_end)) {
+            end.fetch_max(time, Relaxed);
+        }
+    }
+}
+
+/// Passes the end of its subtree upwards, in a loop, since a chain of tasks can be longer than a stack.
+impl Drop for Task {
+    fn drop(&mut self) {
+        let mut end = self.time.load(Relaxed).max(self.descendants_end.load(Relaxed));
+        let mut next = self.parent.take();
+        while let Some(parent) = next {
+            parent.descendants_end.fetch_max(end, Relaxed);
+            next = Arc::into_inner(parent).and_then(|mut parent| {
+                end = parent.time.load(Relaxed).max(parent.descendants_end.load(Relaxed));
+                parent.parent.take()
+            });
+        }
+    }
+}
+
+/// The sibling tasks that have last named a variable, and those before them.
+#[derive(Default)]
+struct Users {
+    earlier: End,
+    latest: End,
+    /// How they use it, if they can run at one time.
+    shared_as: Option<DependenceKind>,
+}
+
+/// A task on a thread's stack.
+#[derive(Default)]
+struct Running {
+    /// An implicit task has none until it has a child.
+    task: Option<Arc<Task>>,
+    time: u64,
+    /// In how many constructs it is whose work cannot be shared.
+    alone: u32,
+    has_been_alone: bool,
+    variables: FxHashMap<u64, Users>,
+}
+
+/// The critical path between two barriers, as one member sees it.
+pub struct Stretch {
+    pub length: u64,
+    /// Whether only this member had one, as when it made the tasks in a `single`.
+    pub is_lone: bool,
+}
+
+/// One thread's tasks. Each function is given the thread's work so far.
+#[derive(Default)]
+pub struct Path {
+    stack: Vec<Running>,
+    work: u64,
+}
+
+impl Path {
+    #[inline]
+    fn advance(&mut self, work: u64) -> Option<&mut Running> {
+        let elapsed = work.saturating_sub(self.work);
+        self.work += elapsed;
+        let running = self.stack.last_mut()?;
+        if running.alone > 0 {
+            running.time += elapsed;
+        }
+        Some(running)
+    }
+
+    /// Begins an implicit task. It `is_alone` if the other members only run its tasks.
+    #[inline]
+    pub fn begin_region(&mut self, is_alone: bool, work: u64) {
+        self.advance(work);
+        self.stack.push(Running { alone: is_alone.into(), has_been_alone: is_alone, ..Running::default() });
+    }
+
+    /// Ends an implicit task, or a barrier within it.
+    #[inline]
+    pub fn end_stretch(&mut self, ends_region: bool, work: u64) -> Option<Stretch> {
+        let running = self.advance(work)?;
+        let stretch = (running.has_been_alone || running.task.is_some()).then(|| {
+            let Running { task, time, has_been_alone, .. } = std::mem::take(running);
+            let length = task.map_or(0, |task| task.descendants_end.load(Relaxed)).max(time);
+            Stretch { length, is_lone: has_been_alone }
+        });
+        if ends_region {
+            self.stack.pop();
+        }
+        stretch
+    }
+
+    /// Enters or leaves a `single` or `masked` block.
+    #[inline]
+    pub fn set_alone(&mut self, is_alone: bool, work: u64) {
+        if let Some(running) = self.advance(work) {
+            running.alone = if is_alone { running.alone + 1 } else { running.alone.saturating_sub(1) };
+            running.has_been_alone = true;
+        }
+    }
+
+    pub fn create_task(&mut self, key: Key, is_undeferred: bool, work: u64) -> Task {
+        let mut task = Task::default();
+        (task.key, task.is_undeferred) = (key, is_undeferred);
+        if let Some(running) = self.advance(work) {
+            (task.time, task.parent) = (running.time.into(), Some(running.task.get_or_insert_default().clone()));
+        }
+        task
+    }
+
+    pub fn add_dependences(&mut self, task: &Task, dependences: &[Dependence]) {
+        let Some(Running { variables, .. }) = self.stack.last_mut() else { return };
+        if variables.len() > MOST_VARIABLES {
+            variables.clear();
+        }
+        let ends = dependences.iter().map(|&Dependence { variable, kind }| {
+            let users = variables.entry(variable).or_default();
+            if users.shared_as != Some(kind) {
+                users.earlier = std::mem::take(&mut users.latest);
+                users.shared_as = matches!(kind, DependenceKind::In | DependenceKind::Inoutset).then_some(kind);
+            }
+            (users.earlier.clone(), users.latest.clone())
+        });
+        task.dependences.get_or_init(|| ends.collect());
+    }
+
+    pub fn begin_task(&mut self, task: Arc<Task>, work: u64) {
+        self.advance(work);
+        self.stack.push(Running { time: task.ready(), task: Some(task), alone: 1, ..Running::default() });
+    }
+
+    pub fn end_task(&mut self, work: u64) {
+        self.advance(work);
+        if let Some(Running { task: Some(task), time, .. }) = self.stack.pop() {
+            task.leave(time);
+            if task.is_undeferred {
+                self.wait_until(time, work);
+            }
+        }
+    }
+
+    /// Ends a `taskwait`, or a `taskgroup`, which also waits for the children's descendants.
+    pub fn end_wait(&mut self, is_group: bool, work: u64) {
+        if let Some(running) = self.advance(work)
+            && let Some(task) = &running.task
+        {
+            let descendants_end = if is_group { task.descendants_end.load(Relaxed) } else { 0 };
+            running.time = running.time.max(task.children_end.load(Relaxed)).max(descendants_end);
+            running.variables.clear();
+        }
+    }
+
+    pub fn wait_until(&mut self, time: u64, work: u64) {
+        if let Some(running) = self.advance(work) {
+            running.time = running.time.max(time);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs tasks of these lengths one after another, each with a dependence on one variable. Gives the critical path.
+    fn path_of(tasks: &[(u64, DependenceKind)]) -> u64 {
+        let (mut path, mut work) = (Path::default(), 0);
+        path.begin_region(false, work);
+        for &(length, kind) in tasks {
+            let task = path.create_task(Key(1), false, work);
+            path.add_dependences(&task, &[Dependence { variable: 8, kind }]);
+            path.begin_task(Arc::new(task), work);
+            work += length;
+            path.end_task(work);
+        }
+        path.end_stretch(true, work).unwrap().length
+    }
+
+    #[test]
+    fn readers_run_together_between_writers() {
+        use DependenceKind::*;
+        assert_eq!(path_of(&[(10, Out), (5, In), (7, In), (20, Inout), (1, Inout)]), 38);
+    }
+
+    #[test]
+    fn a_long_chain_of_descendants_counts_in_full() {
+        let mut path = Path::default();
+        path.begin_region(false, 0);
+        let mut next = Arc::new(path.create_task(Key(1), false, 0));
+        for work in 0..1_000_000 {
+            path.begin_task(next, work);
+            next = Arc::new(path.create_task(Key(1), false, work + 1));
+            path.end_task(work + 1);
+        }
+        drop(next);
+        assert_eq!(path.end_stretch(true, 1_000_000).unwrap().length, 1_000_000);
+    }
+}
