@@ -53,8 +53,7 @@ impl ThreadPool {
 
     #[inline]
     fn with_own_worker<R>(&self, access: impl FnOnce(&Worker) -> R) -> Option<R> {
-        let arena = self.0.arena_if_any()?;
-        Worker::with_current(|worker| worker.filter(|worker| worker.is_in(arena)).map(access))
+        self.0.arena_if_any()?.with_own_worker(|worker| worker.map(access))
     }
 
     /// The caller's number, if it is in this pool.

@@ -18,7 +18,7 @@ impl Arena {
         // SAFETY: each is queued once, and nothing unwinds before all latches have opened.
         let results: Vec<_> = unsafe {
             self.add_broadcasts((), |()| unqueued.next().expect("each slot has a job").job());
-            jobs.iter().for_each(|job| call::wait_for(&job.latch, None));
+            jobs.iter().for_each(|job| self.wait_for(&job.latch, None));
             jobs.iter().map(|job| job.take_result()).collect()
         };
         self.release();

@@ -7,16 +7,12 @@ use std::panic::resume_unwind;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
-use omp_ompt::{Endpoint, ThreadState};
-
-use super::job::{Latch, StackJob};
-use super::worker::show_wait_in;
+use super::job::StackJob;
 use super::{Arena, ArenaRef, Payload, Worker, catch, slot};
 use crate::site::Site;
 use crate::sync::queues::QueueHandle;
 use crate::team::shown::ShownRegion;
 use crate::thread::Thread;
-use crate::thread::wait::{self, WaitSpec};
 use crate::{lifecycle, mode, sys};
 
 struct Call {
@@ -154,7 +150,7 @@ fn begin_call(default: fn() -> &'static Arena, site: Site, body: &mut (dyn FnMut
 impl Arena {
     /// Has one of its threads run `body`, and waits for that.
     pub fn install<R: Send>(&self, body: impl FnOnce() -> R + Send) -> R {
-        if Worker::with_current(|worker| worker.is_some_and(|worker| worker.is_in(self))) {
+        if self.with_own_worker(|worker| worker.is_some()) {
             return body();
         }
         let job = StackJob::new(None, current_thread(), |_| body());
@@ -162,7 +158,7 @@ impl Arena {
         // SAFETY: nothing unwinds before the latch has opened.
         let result = unsafe {
             self.inject(job.job());
-            wait_for(&job.latch, None);
+            self.wait_for(&job.latch, None);
             job.take_result()
         };
         self.release();
@@ -178,7 +174,7 @@ impl Arena {
         let worker = unsafe { Worker::new(thread, handle, true) };
         let result = worker.as_current(|| body(&worker));
         if !self.is_lost_in_fork() {
-            worker.close_deque();
+            worker.share_all();
             // SAFETY: as above.
             unsafe { slot::give_up(handle, None, 1) };
             self.release();
@@ -205,18 +201,4 @@ fn has_stack(size: usize) -> bool {
         let bounds = bounds.get_or_init(|| sys::thread::stack_bounds().unwrap_or_default());
         (bounds.start.saturating_add(size - size / 8)..bounds.end).contains(&sys::stack_position())
     })
-}
-
-/// Waits for a latch of the calling thread's. A thread in a slot runs its own arena's jobs meanwhile. `call` is the one
-/// that a thread outside any arena leads.
-pub(super) fn wait_for(latch: &Latch, call: Option<CallRef>) {
-    Worker::with_current(|worker| match worker {
-        Some(worker) => worker.wait_for(latch),
-        None => {
-            let thread = current_thread();
-            show_wait_in(thread, call, Endpoint::Begin);
-            wait::until(thread, WaitSpec::plain(ThreadState::WaitTaskgroup), || latch.is_open());
-            show_wait_in(thread, call, Endpoint::End);
-        }
-    });
 }

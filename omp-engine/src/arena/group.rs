@@ -59,7 +59,7 @@ impl<'s> Group<'s> {
             is_invariant: PhantomData,
         };
         let result = group.catching(|| body(&group));
-        call::wait_for(&group.latch, call);
+        arena.wait_for(&group.latch, call);
         group.first_panic.get_mut().take().map_or_else(|| Ok(result.expect("only a panic leaves no result")), Err)
     }
 
@@ -72,31 +72,31 @@ impl<'s> Group<'s> {
     #[inline]
     pub fn spawn(&self, order: Order, body: impl FnOnce(&Self) + Send + 's) {
         let new_fifos = || (0..self.arena.size()).map(|_| Fifo::new(self.call)).collect();
-        let job = self.job(|group, _| body(group));
-        // SAFETY: the group waits for the job.
-        unsafe { self.arena.queue(job, order, |index| &self.fifos.get_or_init(new_fifos)[index]) };
+        self.arena.with_own_worker(|creator| {
+            let job = self.job(creator, |group, _| body(group));
+            // SAFETY: the group waits for the job.
+            unsafe { self.arena.queue(creator, job, order, |index| &self.fifos.get_or_init(new_fifos)[index]) };
+        });
     }
 
     /// Queues a job for each slot, and returns.
     pub fn spawn_broadcast(&self, body: impl Fn(&Self, &Worker) + Send + Sync + 's) {
         let body = Arc::new(body);
-        self.arena.add_broadcasts(body, |body| self.job(move |group, worker| body(group, worker)));
+        self.arena.add_broadcasts(body, |body| self.job(None, move |group, worker| body(group, worker)));
     }
 
     #[inline]
-    fn job(&self, body: impl FnOnce(&Self, &Worker) + Send + 's) -> Job {
-        self.latch.add(1);
+    fn job(&self, creator: Option<&Worker>, body: impl FnOnce(&Self, &Worker) + Send + 's) -> Job {
         let pointer = GroupPointer(self);
         let run = move |worker: &Worker| {
             let GroupPointer(group) = { pointer };
             // SAFETY: the latch counts this job.
-            unsafe {
-                worker.as_part_of((*group).call, || (*group).catching(|| body(&*group, worker)));
-                Latch::count_down(&*(*group).latch);
-            }
+            let group = unsafe { &*group };
+            worker.block.close_unless_for(&group.latch);
+            worker.as_part_of(group.call, || group.catching(|| body(group, worker)));
         };
         // SAFETY: the group waits for the job, within its call and within `'s`.
-        unsafe { Job::boxed(self.call, run) }
+        unsafe { Job::counted(creator, self.call, &self.latch, run) }
     }
 
     #[inline]

@@ -6,8 +6,9 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{NonNull, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
+use super::block::BlockRef;
 use super::call::CallRef;
-use super::{Arena, ArenaRef, Payload, Worker, catch};
+use super::{Arena, Payload, Worker, catch};
 use crate::mode;
 use crate::shim::fence_after_rmw;
 use crate::site::Site;
@@ -79,7 +80,7 @@ impl Job {
     /// # Safety
     /// `call`, and what `body` borrows, last until it has done with them.
     #[inline]
-    pub unsafe fn boxed<F: FnOnce(&Worker) + Send>(call: Option<CallRef>, body: F) -> Self {
+    unsafe fn boxed<F: FnOnce(&Worker) + Send>(call: Option<CallRef>, body: F) -> Self {
         #[repr(C)]
         struct Boxed<F>(Header, F);
         unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<Header>, worker: &Worker) {
@@ -90,10 +91,48 @@ impl Job {
         Self(Box::into_raw(Box::new(Boxed(Header { run: run::<F>, call }, body))).expose_provenance() | SPAWNED)
     }
 
+    /// A job that `latch` waits for: in the block that `creator` is filling, or else in a box. It must not unwind.
+    ///
+    /// # Safety
+    /// The latch's owner waits for it, within `call` and within the life of what `body` borrows. The caller is that owner
+    /// before its wait, or is within a job that it waits for.
+    #[inline(always)]
+    pub unsafe fn counted<F>(creator: Option<&Worker>, call: Option<CallRef>, latch: &Latch, body: F) -> Self
+    where
+        F: FnOnce(&Worker) + Send,
+    {
+        #[repr(C)]
+        struct InBlock<F>(Header, BlockRef, F);
+        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<Header>, worker: &Worker) {
+            // SAFETY: it is the job below, which runs once.
+            unsafe {
+                let InBlock(_, block, body) = header.cast::<InBlock<F>>().read();
+                body(worker);
+                block.end_job();
+            }
+            worker.block.close_if_jobs_have_ended();
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some((block, room)) = creator.and_then(|creator| creator.block.allocate(latch)) {
+                room.write(InBlock(Header { run: run::<F>, call }, block, body));
+                return Self(room.as_ptr().expose_provenance() | SPAWNED);
+            }
+            latch.add(1);
+            let latch = LatchRef(latch);
+            Self::boxed(call, move |worker| {
+                body(worker);
+                worker.block.close_if_jobs_have_ended();
+                Latch::count_down({ latch }.0);
+            })
+        }
+    }
+
     /// A job that nobody waits for. Tools see it as a task.
     pub fn detached(arena: &Arena, site: Site, body: impl FnOnce(&Worker) + Send + 'static) -> Self {
         arena.hold();
         let run = move |worker: &Worker| {
+            worker.block.close();
             let work = || worker.arena().catching(|| body(worker));
             worker.as_part_of(None, || if mode::is_traced() { as_task(worker, site, work) } else { work() });
             worker.arena().release();
@@ -148,6 +187,12 @@ impl Latch {
     }
 }
 
+/// A latch, for a thread that it counts.
+pub(super) struct LatchRef(pub *const Latch);
+
+// SAFETY: any thread may count a latch down.
+unsafe impl Send for LatchRef {}
+
 /// A job on the stack of the thread that waits for it. Its body is told whether it has come through a queue.
 #[repr(C)]
 pub(super) struct StackJob<F, R> {
@@ -200,6 +245,7 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
         let this = header.cast::<Self>().as_ptr();
         // SAFETY: the promise made to `job`. The body and its result are `Send`.
         unsafe {
+            worker.block.close();
             let body = (*this).take_body();
             (*(*this).result.get()).write(worker.as_part_of((*this).header.call, || catch(|| body(true))));
             Latch::count_down(&raw const (*this).latch);
@@ -237,22 +283,32 @@ impl Arena {
     pub fn spawn(&self, order: Order, site: Site, body: impl FnOnce() + Send + 'static) {
         let job = Job::detached(self, site, |_| body());
         // SAFETY: the job holds the arena.
-        unsafe { self.handle(0).team.queue(job, order, |index| &self.slots[index].fifo) };
+        self.with_own_worker(|worker| unsafe { self.queue(worker, job, order, |index| &self.slots[index].fifo) });
     }
-}
 
-impl ArenaRef {
-    /// Gives a job to the caller's own slot, if it has one here.
+    /// Gives `access` the calling thread's worker, if that is in this arena.
+    #[inline(always)]
+    pub fn with_own_worker<R>(&self, access: impl FnOnce(Option<&Worker>) -> R) -> R {
+        Worker::with_current(|worker| access(worker.filter(|worker| worker.is_in(self))))
+    }
+
+    /// Gives a job to the slot of `creator`, if that is here.
     ///
     /// # Safety
     /// As for [`Fifo::ticket_for`], with the queue that `fifo` gives for that slot.
-    #[inline]
-    pub(super) unsafe fn queue<'a>(self, job: Job, order: Order, fifo: impl FnOnce(usize) -> &'a Fifo) {
-        Worker::with_current(|worker| match worker.filter(|worker| worker.is_in(&self)) {
+    #[inline(always)]
+    pub(super) unsafe fn queue<'a>(
+        &self,
+        creator: Option<&Worker>,
+        job: Job,
+        order: Order,
+        fifo: impl FnOnce(usize) -> &'a Fifo,
+    ) {
+        match creator {
             // SAFETY: the caller's promise.
             Some(worker) if order == Order::Fifo => worker.push(unsafe { fifo(worker.index()).ticket_for(job) }),
             Some(worker) => worker.push(job),
             None => self.inject(job),
-        });
+        }
     }
 }

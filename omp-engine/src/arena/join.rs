@@ -90,6 +90,7 @@ impl Worker {
             let job = unsafe { Job::from_entry(entry) };
             if self.allowed().allows(entry) {
                 job.run(self);
+                self.block.close();
             } else {
                 self.push(job);
                 self.lend_slot_until(&|| latch.is_open(), &mut Backoff::new(&self.thread.spin_policy));

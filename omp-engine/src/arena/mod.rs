@@ -8,11 +8,13 @@
 //! | With its own threads | One thread for each, for the arena's life |
 //! | Shared | A free agent, the same one each time, while there are jobs. Or a caller from outside, for its own call |
 
+mod block;
 mod broadcast;
 mod call;
 mod group;
 mod job;
 mod join;
+mod outside;
 mod slot;
 mod staff;
 mod worker;

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*, fence};
 
-use super::job::{Fifo, Job, Latch};
+use super::job::{Fifo, Job, Latch, LatchRef};
 use super::worker::Allowed;
 use super::{ArenaRef, Worker};
 use crate::sync::queues::{MemberQueues, QueueHandle};
@@ -26,17 +26,12 @@ pub(super) struct Slot {
     pub fifo: Fifo,
     broadcasts: Demands<Job>,
     /// The latches of the callers that have lent it and want it back.
-    lenders: Demands<Lender>,
+    lenders: Demands<LatchRef>,
     /// The last thread that may have slept in it.
     sleeper: AtomicPtr<SharedThread>,
     /// In a shared arena, its free agent.
     pub post: Post,
 }
-
-struct Lender(*const Latch);
-
-// SAFETY: any thread may count a latch down.
-unsafe impl Send for Lender {}
 
 /// A queue whose length can be read with no lock.
 struct Demands<T> {
@@ -126,7 +121,7 @@ pub(super) unsafe fn give_up(
     loop {
         // SAFETY: the caller's promise, or it has taken the slot again.
         let mut search = search.take().unwrap_or_else(|| unsafe { Search::new(handle, any, false) });
-        if let Some(Lender(latch)) = slot.lenders.pop() {
+        if let Some(LatchRef(latch)) = slot.lenders.pop() {
             search.finish();
             // SAFETY: the lender waits for this.
             return unsafe { Latch::count_down(latch) };
@@ -153,13 +148,13 @@ impl Worker {
             }
         };
         self.refuse_if_lost();
-        self.close_deque();
+        self.share_all();
         // SAFETY: it has the slot, and does not use it until it has it back.
         unsafe { give_up(self.handle, None, 0) };
         sleep_until(done);
         if !self.handle.take_if_vacant() {
             let latch = Latch::new(1, self.thread);
-            self.slot.lenders.change(|lenders| lenders.push_back(Lender(&latch)));
+            self.slot.lenders.change(|lenders| lenders.push_back(LatchRef(&latch)));
             announce_demand(self.handle);
             sleep_until(&|| latch.is_open());
         }

@@ -195,13 +195,16 @@ fn visit(handle: QueueHandle<ArenaRef>, stay: &mut Stay) {
                 // SAFETY: the search has taken the entry.
                 stay.run_on_its_own(|| unsafe { Job::from_entry(entry) }.run(&worker));
                 search.note_foreign_task();
-            } else if (gives_way()) || !stay.pass_a_moment(0) {
-                return;
+            } else {
+                worker.block.close();
+                if gives_way() || !stay.pass_a_moment(0) {
+                    return;
+                }
             }
             exit_if_lost(&arena);
         }
     });
-    worker.close_deque();
+    worker.share_all();
     // SAFETY: it has the slot.
     unsafe { slot::give_up(handle, Some(search), 0) };
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use omp_ompt::{Endpoint, SyncKind, ThreadState};
 
+use super::block::OpenBlock;
 use super::call::CallRef;
 use super::job::{Job, Latch};
 use super::slot::Slot;
@@ -27,6 +28,7 @@ pub struct Worker {
     pub(super) thread: &'static Thread,
     /// The call that its innermost job is part of.
     pub(super) call: Cell<Option<CallRef>>,
+    pub(super) block: OpenBlock,
     pub(super) handle: QueueHandle<ArenaRef>,
     /// Whether it has come from outside. It may then hold any lock, so it waits with no jobs but those of its call.
     pub(super) is_caller: bool,
@@ -82,7 +84,7 @@ impl Worker {
     #[inline]
     pub(super) unsafe fn new(thread: &'static Thread, handle: QueueHandle<ArenaRef>, is_caller: bool) -> Self {
         let slot = &handle.team.get().slots[handle.num as usize];
-        Self { slot, thread, call: Cell::new(None), handle, is_caller }
+        Self { slot, thread, call: Cell::new(None), block: OpenBlock::default(), handle, is_caller }
     }
 
     /// It is the thread's worker while `body` runs, which must not unwind.
@@ -134,7 +136,9 @@ impl Worker {
         let job = |entry| unsafe { Job::from_entry(entry) };
         let stolen = || steals.then(|| self.steal_one())?.map(job);
         let found = search().take_own().map(job).or_else(|| self.slot.take_broadcast()).or_else(stolen);
-        found.map(|job| job.run(self)).is_some()
+        let has_run = found.map(|job| job.run(self)).is_some();
+        self.block.close();
+        has_run
     }
 
     /// A thread that polls with this makes one claim after another, so private jobs reach it too.
@@ -169,8 +173,10 @@ impl Worker {
         unsafe { self.slot.queues.pop(is_wanted).or_else(|| self.handle.take_if_any(End::Newest(1), is_wanted)) }
     }
 
+    /// Closes its block and its deque, as it must before it gives up its slot.
     #[inline]
-    pub(super) fn close_deque(&self) {
+    pub(super) fn share_all(&self) {
+        self.block.close();
         if !self.slot.queues.is_closed() {
             // SAFETY: it has the slot.
             unsafe { self.handle.close() };
@@ -196,14 +202,16 @@ impl Worker {
     /// Runs jobs until the latch opens.
     pub(super) fn wait_for(&self, latch: &Latch) {
         let allowed = self.allowed();
+        self.block.close_if_jobs_have_ended();
         while !latch.is_open() {
             // Most such waits only have the thread's own newest jobs to run.
             match (!allowed.takes_oldest()).then(|| self.take_newest(|entry| allowed.allows(entry))).flatten() {
                 // SAFETY: it has taken the entry.
                 Some(entry) => unsafe { Job::from_entry(entry) }.run(self),
-                None => return self.wait(ThreadState::WaitTaskgroup, &|| latch.is_open()),
+                None => self.wait(ThreadState::WaitTaskgroup, &|| latch.is_open()),
             }
         }
+        self.block.close();
     }
 
     /// Runs jobs until `done`. Whoever brings that about fences, and wakes the thread.
@@ -211,6 +219,7 @@ impl Worker {
     pub(super) fn wait(&self, state: ThreadState, done: &dyn Fn() -> bool) {
         let (thread, is_tired) = (self.thread, Cell::new(false));
         thread.spin_policy.crowding.team.set(self.arena().id());
+        self.block.close();
         while !done() {
             self.refuse_if_lost();
             let backoff = Backoff::new(&thread.spin_policy);
@@ -223,6 +232,7 @@ impl Worker {
                 self.lend_slot_until(done, &mut runner.backoff);
             }
             runner.backoff.finish();
+            self.block.close();
             self.show_wait(Endpoint::End, outer);
             while !done() && self.slot.has_broadcast() {
                 self.run_one(false);
@@ -290,6 +300,7 @@ impl TaskRunner for Runner<'_> {
 
     #[inline]
     fn spin(&mut self) -> bool {
+        self.worker.block.close();
         let spins = self.backoff.spin();
         self.is_tired.set(!spins && self.worker.is_caller);
         spins || self.worker.is_caller
