@@ -9,8 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::job::StackJob;
 use super::{Arena, ArenaRef, Payload, Worker, catch, slot};
+use crate::policy::head_start::{Briefness, HEAD_START};
 use crate::site::Site;
 use crate::sync::queues::QueueHandle;
+use crate::sync::wait_table::bucket_of;
+use crate::sys::clock;
 use crate::team::shown::ShownRegion;
 use crate::thread::Thread;
 use crate::{lifecycle, mode, sys};
@@ -95,6 +98,25 @@ impl Worker {
         }
     }
 
+    /// Runs a call, and gives it a head start if those of its `kind` have lately been brief. That is the address of some
+    /// code that only they run.
+    #[inline(always)]
+    pub(super) fn with_head_start<R>(&self, kind: usize, body: impl FnOnce() -> R) -> R {
+        const KINDS: usize = 64;
+        thread_local!(static HISTORY: [Cell<Briefness>; KINDS] = const { [const { Cell::new(Briefness::UNKNOWN) }; KINDS] });
+        let index = bucket_of(kind as u64, KINDS);
+        let mut briefness = HISTORY.with(|history| history[index].get());
+        let start = briefness.grants().then(clock::now);
+        let until = start.map_or(0, |start| start + HEAD_START);
+        if self.slot.head_start.load(Relaxed) != until {
+            self.slot.head_start.store(until, Relaxed);
+        }
+        let result = body();
+        start.inspect(|&start| briefness.note(clock::between(start, clock::now())));
+        HISTORY.with(|history| history[index].set(briefness));
+        result
+    }
+
     pub(super) fn lead(&self, site: Site, body: &mut dyn FnMut()) -> Result<(), Payload> {
         let mut outcome = Ok(());
         CallRef::begin(self.thread, self.arena(), Some(self.handle.num), site, &mut |call| {
@@ -119,14 +141,14 @@ pub fn in_arena<R: Send>(default: fn() -> &'static Arena, body: impl FnOnce(&Wor
 
 #[cold]
 #[inline(never)]
-pub(super) fn in_new_call<R: Send>(
-    default: fn() -> &'static Arena,
-    site: Site,
-    body: &mut Option<impl FnOnce(&Worker, bool) -> R + Send>,
-) -> R {
-    let mut result = None;
+pub(super) fn in_new_call<F, R>(default: fn() -> &'static Arena, site: Site, body: &mut Option<F>) -> R
+where
+    F: FnOnce(&Worker, bool) -> R + Send,
+    R: Send,
+{
+    let (mut result, kind) = (None, in_new_call::<F, R> as fn(_, _, _) -> _ as usize);
     begin_call(default, site, &mut |worker, is_from_outside| {
-        result = body.take().map(|it| it(worker, is_from_outside))
+        result = body.take().map(|it| worker.with_head_start(kind, || it(worker, is_from_outside)))
     });
     result.expect("a body that has not panicked has a result")
 }
@@ -149,11 +171,13 @@ fn begin_call(default: fn() -> &'static Arena, site: Site, body: &mut (dyn FnMut
 
 impl Arena {
     /// Has one of its threads run `body`, and waits for that.
-    pub fn install<R: Send>(&self, body: impl FnOnce() -> R + Send) -> R {
+    pub fn install<F: FnOnce() -> R + Send, R: Send>(&self, body: F) -> R {
         if self.with_own_worker(|worker| worker.is_some()) {
             return body();
         }
-        let job = StackJob::new(None, current_thread(), |_| body());
+        let kind = Self::install::<F, R> as fn(_, _) -> _ as usize;
+        let run = |worker: Option<&Worker>| worker.expect("a job runs in a slot").with_head_start(kind, body);
+        let job = StackJob::new(None, current_thread(), |_| Worker::with_current(run));
         self.hold();
         // SAFETY: nothing unwinds before the latch has opened.
         let result = unsafe {

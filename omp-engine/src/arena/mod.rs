@@ -39,9 +39,11 @@ use self::job::Job;
 use self::slot::Slot;
 use crate::fork_safe::Published;
 use crate::mutex::Mutex;
+use crate::policy::head_start::HEAD_START;
 use crate::shim::fence_after_rmw;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{Lane, MemberQueues, Parkers, QueueHandle, QueueTeam, TeamQueues};
+use crate::sys::clock::{self, Ticks};
 use crate::thread::pool;
 
 /// An arena has no barrier.
@@ -183,6 +185,8 @@ impl Deref for ArenaRef {
 }
 
 impl QueueTeam for ArenaRef {
+    const HAS_LOOSE_TASKS: bool = true;
+
     #[inline(always)]
     fn queues(self) -> &'static TeamQueues {
         &self.get().queues
@@ -206,6 +210,12 @@ impl QueueTeam for ArenaRef {
     #[inline(always)]
     fn can_move(self, entry: Entry) -> bool {
         Job::is_spawned(entry)
+    }
+
+    #[inline]
+    fn head_start(self, num: u32, now: Ticks) -> Option<Ticks> {
+        let until = self.slots[num as usize].head_start.load(Relaxed);
+        (1..=HEAD_START).contains(&clock::between(now, until)).then_some(until)
     }
 
     fn fill_vacancy(self, num: u32) {

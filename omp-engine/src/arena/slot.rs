@@ -7,7 +7,9 @@
 
 use std::collections::VecDeque;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*, fence};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*, fence};
+
+use crossbeam_utils::CachePadded;
 
 use super::job::{Fifo, Job, Latch, LatchRef};
 use super::worker::Allowed;
@@ -22,6 +24,8 @@ use crate::thread::post::Post;
 #[repr(C)]
 pub(super) struct Slot {
     pub queues: MemberQueues,
+    /// Until when thieves leave its deque alone. It is a hint.
+    pub head_start: CachePadded<AtomicU64>,
     /// Its thread's detached jobs that start oldest first.
     pub fifo: Fifo,
     broadcasts: Demands<Job>,
@@ -61,8 +65,16 @@ impl<T> Demands<T> {
 
 impl Slot {
     pub fn new(post: Post) -> Self {
-        let (queues, sleeper) = Default::default();
-        Self { queues, fifo: Fifo::new(None), broadcasts: Demands::new(), lenders: Demands::new(), sleeper, post }
+        let (queues, head_start, sleeper) = Default::default();
+        Self {
+            queues,
+            head_start,
+            fifo: Fifo::new(None),
+            broadcasts: Demands::new(),
+            lenders: Demands::new(),
+            sleeper,
+            post,
+        }
     }
 
     #[inline(always)]

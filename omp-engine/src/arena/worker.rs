@@ -13,7 +13,7 @@ use super::slot::Slot;
 use super::{Arena, ArenaRef};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
-use crate::sync::queues::{End, Lane, QueueHandle};
+use crate::sync::queues::{End, QueueHandle};
 use crate::sync::steal::{Search, TaskFilter};
 use crate::sync::wait::{TaskRunner, wait_with_tasks};
 use crate::thread::backoff::Backoff;
@@ -126,7 +126,7 @@ impl Worker {
     /// Whether its own queues have a job.
     #[inline]
     pub fn has_own_jobs(&self) -> bool {
-        self.slot.queues.has_tasks() || self.slot.queues.lane_len(Lane::Batch) > 0
+        self.slot.queues.has_tasks()
     }
 
     /// Runs one of its own jobs or a broadcast; or with `steals`, any job. Returns false if there was none.

@@ -6,6 +6,7 @@
 
 pub mod batch;
 pub mod flood;
+pub mod head_start;
 pub mod lookahead;
 pub mod retention;
 pub mod returned;

@@ -32,7 +32,12 @@ impl Thief {
 
     pub fn note_failure(&mut self, has_disturbed: bool, now: Ticks) {
         self.gap = if has_disturbed { (2 * self.gap).clamp(SHORTEST_GAP, LONGEST_GAP) } else { SHORTEST_GAP };
-        self.not_before = now + self.gap;
+        self.expect_none_until(now + self.gap);
+    }
+
+    /// After a failure: the only tasks that it knows of are not to be had before then.
+    pub fn expect_none_until(&mut self, time: Ticks) {
+        self.not_before = self.not_before.max(time);
     }
 
     /// It has run all that one steal brought. Returns whether moving those tasks cost more than it gained.

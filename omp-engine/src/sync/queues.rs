@@ -26,7 +26,8 @@ use super::parker::Parker;
 use super::tree::Sleepers;
 use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
 use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*, fence};
-use crate::shim::{clock, fence_after_rmw};
+use crate::shim::clock::{self, Ticks};
+use crate::shim::fence_after_rmw;
 
 /// The queues that each member has beside its deque.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +49,10 @@ pub type Parkers = SmallVec<[&'static Parker; 2]>;
 
 /// What the queues need to know of their team.
 pub trait QueueTeam: Copy {
+    /// Whether tasks may start in any order, and no flood makes their creator run them. A thief then takes at most half,
+    /// into its own deque, so that no two threads take turns at one lock.
+    const HAS_LOOSE_TASKS: bool = false;
+
     fn queues(self) -> &'static TeamQueues;
 
     fn size(self) -> u32;
@@ -64,6 +69,11 @@ pub trait QueueTeam: Copy {
     /// Tells apart the stretches of time whose tasks have nothing to do with each other.
     fn episode(self, phase: u64) -> u64 {
         phase
+    }
+
+    /// Until when thieves leave this member's deque alone, if that is soon.
+    fn head_start(self, _num: u32, _now: Ticks) -> Option<Ticks> {
+        None
     }
 
     /// Makes the call that its [`Door`] has said is due.
@@ -311,6 +321,17 @@ impl<T: QueueTeam> QueueHandle<T> {
     #[inline(always)]
     pub(super) fn own(self) -> &'static MemberQueues {
         self.team.member(self.num)
+    }
+
+    /// # Safety
+    /// The caller is the owner.
+    pub(super) unsafe fn push(self, entry: Entry) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.own().push(entry) {
+                self.publish();
+            }
+        }
     }
 
     /// Shares what this member has pushed, and wakes members for it.

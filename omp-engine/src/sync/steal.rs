@@ -235,13 +235,17 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
     fn steal_from(&mut self, num: u32, thorough: bool, digs: bool, now: Ticks, disturbs: &mut bool) -> Option<Entry> {
         let (handle, victim, size) = (self.handle, self.handle.team.member(num), self.handle.team.size());
         self.next_victim = num + 1;
+        if let Some(until) = handle.team.head_start(num, now).filter(|_| !thorough) {
+            self.thief.expect_none_until(until);
+            return None;
+        }
         let is_spared =
             || (1..=LONGEST_REST.max(policy::grace(size))).contains(&between(now, victim.not_before.load(Relaxed)));
         // In a small team it costs less to pass an idle deque over than for its owner to list it again.
         if (victim.deque.looks_idle() && size as usize <= PROBES) || (!thorough && is_spared()) {
             return None;
         }
-        let (mut overdue, mut left) = (None, 0);
+        let (mut overdue, mut left, mut loose) = (None, 0, Vec::new());
         let entry = victim.deque.as_thief(|deque| {
             if deque.len() == 0 || digs {
                 overdue =
@@ -258,9 +262,13 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
                 return None;
             };
             let entry = deque.remove(position);
-            left = self.take_more(num, deque, now);
+            left = self.take_more(num, deque, &mut loose, now);
             Some(entry)
         });
+        for entry in loose {
+            // SAFETY: only an owner takes loose tasks.
+            unsafe { handle.push(entry) };
+        }
         match (entry, overdue) {
             (Some(_), _) => self.wake_more(left),
             (None, Some(claim)) => {
@@ -277,15 +285,18 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
     }
 
     /// The rest of a steal that has found its first task. Returns how many more the victim may have.
-    fn take_more(&mut self, num: u32, deque: &mut Locked<DequeState>, now: Ticks) -> usize {
+    fn take_more(&mut self, num: u32, deque: &mut Locked<DequeState>, loose: &mut Vec<Entry>, now: Ticks) -> usize {
         let (QueueHandle { team, num: own_num, .. }, victim) = (self.handle, self.handle.team.member(num));
         let was_resting = deque.state().flood.has_tiny_tasks();
         let wanted = self.thief.batch(deque.len() + 1, team.size(), was_resting) - 1;
+        let wanted = if T::HAS_LOOSE_TASKS { wanted.min(deque.len() / 2) } else { wanted };
         let mut count = 0;
         if wanted > 0 && num != own_num && self.may_hold_batch() {
             count = deque.entries().take(wanted).take_while(|&it| team.can_move(it) && self.filter.allows(it)).count();
         }
-        if count > 0 {
+        if T::HAS_LOOSE_TASKS && self.is_owner {
+            loose.extend((0..count).map(|_| deque.remove(0)));
+        } else if count > 0 {
             // Under both locks, so that a member that is about to sleep finds them in one place or the other.
             let list = |was_empty: bool| was_empty.then(|| team.queues().lanes[Lane::Batch as usize].insert(own_num));
             self.handle.own().lanes[Lane::Batch as usize].push(0, deque.entries().take(count), list);
