@@ -30,7 +30,7 @@ build_std() {
 # The tests of the engine and of the Rust API. Arguments go to the test harness.
 # shellcheck disable=SC2120 # They are optional.
 test_engine() {
-  cargo test "${cargo_options[@]}" --package omp-engine --package omp-core --lib --test engine --test api -- "$@"
+  cargo test "${cargo_options[@]}" --package omp-engine --package omp-core --package rayon-core --lib --test engine --test api -- "$@"
 }
 
 # The compiled programs, on this variant's library. Arguments go to the test harness, which is an ordinary build.

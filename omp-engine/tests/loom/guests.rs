@@ -3,6 +3,7 @@
 use crate::harness::{Plain, fence_and_wake, sleep_until, threads};
 use crate::shim::World;
 use crate::sync::parker::Parker;
+use crate::sync::queues::Lane;
 use crate::sync::seat::Seat;
 use crate::team::Team;
 
@@ -60,4 +61,28 @@ fn an_offer_is_run_by_the_guest_or_taken_back() {
         }
     };
     threads(2).explore(Default::default, run, |(seat, ..)| assert!(!seat.has_offer()));
+}
+
+/// Thread 1 stands for each agent that is sent to the second member.
+#[test]
+fn a_blocked_owners_tasks_reach_a_member_that_keeps_falling_vacant() {
+    let run = |num, team: &'static Team| match (num, team.thread(num)) {
+        (0, owner) => {
+            owner.push(0);
+            owner.push(1);
+            owner.block();
+        }
+        (_, agent) => agent.fill_vacancies(),
+    };
+    threads(2).in_worlds(FENCES).explore(|| Team::new(2, 2), run, Team::assert_each_has_run);
+}
+
+#[test]
+fn a_task_from_outside_outlives_a_caller_that_takes_the_vacant_member() {
+    let run = |num, team: &'static Team| match (num, team.thread(num)) {
+        (0, outsider) => outsider.push_to_lane(Lane::Yielded, 0),
+        (1, agent) => agent.fill_vacancies(),
+        _ => team.thread(1).borrow_vacancy(),
+    };
+    threads(3).explore(|| Team::new(2, 1), run, Team::assert_each_has_run);
 }

@@ -56,6 +56,8 @@ pub struct Team {
     ancestor: Option<(usize, &'static [Entry])>,
     is_ancestor_asleep: AtomicBool,
     is_awaited: AtomicBool,
+    /// Whether thread 1 has been sent to a vacant member.
+    is_sent_for: AtomicBool,
     /// Each is written by its creator, and again by whoever runs it.
     tasks: Vec<Plain>,
     /// A bit for each task.
@@ -79,6 +81,7 @@ impl Team {
             ancestor: None,
             is_ancestor_asleep: AtomicBool::new(false),
             is_awaited: AtomicBool::new(false),
+            is_sent_for: AtomicBool::new(false),
             tasks: (0..tasks).map(|_| Plain::default()).collect(),
             started: AtomicUsize::new(0),
             goal: tasks,
@@ -128,8 +131,12 @@ impl Team {
         self.tasks[task].get() == 2
     }
 
-    pub fn assert_each_ran_once(&self) {
+    pub fn assert_each_has_run(&self) {
         assert_all(&self.tasks, 2);
+    }
+
+    pub fn assert_each_ran_once(&self) {
+        self.assert_each_has_run();
         // With nobody asleep this is the count of searchers, and one too many would keep later sleepers from waking.
         assert_eq!(self.queues.idle_members(0), 0);
     }
@@ -140,6 +147,11 @@ impl queues::QueueTeam for &'static Team {
         if self.queues.door.call() {
             fence_and_wake(&self.parkers[1]);
         }
+    }
+
+    fn fill_vacancy(self, _: u32) {
+        assert!(!self.is_sent_for.swap(true, Release), "two threads are sent to one member");
+        fence_and_wake(&self.parkers[1]);
     }
 
     fn queues(self) -> &'static TeamQueues {
@@ -252,6 +264,32 @@ impl Thread {
                     team.call_agent();
                 }
             }
+        }
+    }
+
+    /// As an arena's agent that gives its member up as soon as it finds no task, until the model's have started.
+    pub fn fill_vacancies(mut self) {
+        let team = self.handle.team;
+        team.queues.expect_tasks(PHASE);
+        // SAFETY: as in `push`.
+        let new_search = move || unsafe { Search::new(self.handle, Allowed::Any, false) };
+        new_search().vacate(|| true);
+        while !team.is_done() {
+            sleep_until(self.parker(), || team.is_sent_for.load(Acquire));
+            team.is_sent_for.store(false, Relaxed);
+            let mut search = new_search().counted_if(true);
+            while let Some(task) = search.find(true) {
+                self.run(task);
+            }
+            search.vacate(|| true);
+        }
+    }
+
+    /// As a caller that has no work of its own for the arena.
+    pub fn borrow_vacancy(self) {
+        if let Some(handle) = self.handle.take_any_vacant() {
+            // SAFETY: it has taken the member.
+            unsafe { Search::new(handle, Allowed::Any, false) }.vacate(|| true);
         }
     }
 
