@@ -10,6 +10,7 @@
 //! | `check` | Finds out beforehand what would go wrong |
 //! | `profile` | Watches a profiled run, and reports on it |
 //! | `inspect` | Looks into a running process |
+//! | `remote` | Reads another process's memory and stacks, for those two |
 //! | `install` | Lays out the libraries and headers in a prefix |
 //! | `symbols` | Turns a code address into a function and a source line |
 //! | `sys` | System calls, and all the `unsafe` code |
@@ -30,6 +31,7 @@ mod launch;
 mod libraries;
 mod private;
 mod profile;
+mod remote;
 mod symbols;
 mod sys;
 

@@ -2,6 +2,9 @@
 #![forbid(unsafe_code)]
 
 mod first_lines;
+mod names;
+mod owner;
+mod tail_calls;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -13,14 +16,15 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+use omp_profile::python;
 
+pub use self::names::{GCC_BODY, brief, demangle, whole_function, without_parameters};
+use self::owner::is_runtime_module;
+pub use self::owner::{Owner, is_interpreter};
 use crate::sys;
 
 /// Where distributions install the debug information that they strip.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
-
-/// What gcc puts in the name of a function that it makes of a directive's body.
-pub const GCC_BODY: &str = "._omp_fn";
 
 /// What is known of an address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -33,6 +37,13 @@ pub struct Place {
     pub offset: u64,
     /// The source file and line.
     pub line: Option<(PathBuf, u32)>,
+}
+
+impl From<&python::Frame> for Place {
+    fn from(frame: &python::Frame) -> Self {
+        let line = Some((frame.file.as_str().into(), frame.line));
+        Self { function: Some(frame.function.clone()), line, ..Self::default() }
+    }
 }
 
 /// `file.c:42`; or without debug information `function+0x1c`; or without symbols `library.so+0x4f1c`.
@@ -62,16 +73,31 @@ impl Symbols {
     }
 
     /// The call that a tool's code pointer stands for. That is a return address, unless it is the start of a body that
-    /// ends by jumping into the runtime.
-    pub fn caller(&mut self, maps: &[u8], codeptr: u64) -> Place {
+    /// ends by jumping into the runtime. `routine` is part of the name of the entry point, in lower case.
+    pub fn caller(&mut self, maps: &[u8], codeptr: u64, routine: &str) -> Place {
         let place = self.in_process(maps, codeptr);
-        if place.offset == 0 { place } else { self.in_process(maps, codeptr - 1) }
+        let jump = mapping(maps, codeptr).and_then(|(module, offset)| {
+            let place = self.module(module)?.tail_call(module, offset, place.offset == 0, routine)?;
+            Some(Place { module: module.into(), ..place })
+        });
+        jump.unwrap_or_else(|| if place.offset == 0 { place } else { self.in_process(maps, codeptr - 1) })
     }
 
     /// The instruction that lies `offset` bytes into the file `module`.
     pub fn in_file(&mut self, module: &Path, offset: u64) -> Place {
-        let place = self.module(module).and_then(|known| known.place(offset));
-        Place { module: module.into(), ..place.unwrap_or(Place { offset, ..Place::default() }) }
+        own_call(self.calls_in_file(module, offset))
+    }
+
+    /// The calls that are inlined at `address`, the innermost first, and the function that they are in.
+    pub fn calls_in_process(&mut self, maps: &[u8], address: u64) -> Vec<Place> {
+        mapping(maps, address).map(|(module, offset)| self.calls_in_file(module, offset)).unwrap_or_default()
+    }
+
+    /// There is at least one.
+    pub fn calls_in_file(&mut self, module: &Path, offset: u64) -> Vec<Place> {
+        let calls = self.module(module).and_then(|known| Some(known.calls(known.address(offset)?)));
+        let calls = calls.unwrap_or_else(|| vec![Place { offset, ..Place::default() }]);
+        calls.into_iter().map(|call| Place { module: module.into(), ..call }).collect()
     }
 
     /// The directive whose body the compiler has made into the function at `address`, if its line is known.
@@ -81,8 +107,16 @@ impl Symbols {
     }
 
     fn module(&mut self, path: &Path) -> Option<&Module> {
-        self.0.entry(path.into()).or_insert_with(|| Module::read(path)).as_ref()
+        let read = || Module::read(path, !is_runtime_module(path));
+        self.0.entry(path.into()).or_insert_with(read).as_ref()
     }
+}
+
+/// A program has parts of the runtime, of the standard library and of its dependencies inlined into it.
+fn own_call(mut calls: Vec<Place>) -> Place {
+    let owned_by = |owner| calls.iter().position(|call| call.owner() == owner);
+    let index = owned_by(Owner::Program).or_else(|| owned_by(Owner::Dependency)).unwrap_or(calls.len() - 1);
+    calls.swap_remove(index)
 }
 
 fn mapping(maps: &[u8], address: u64) -> Option<(&Path, u64)> {
@@ -135,7 +169,7 @@ struct Module {
 }
 
 impl Module {
-    fn read(path: &Path) -> Option<Self> {
+    fn read(path: &Path, wants_lines: bool) -> Option<Self> {
         let bytes = sys::map(path).ok()?;
         let file = object::File::parse(&*bytes).ok()?;
         let segments = file.segments().map(|segment| (segment.file_range(), segment.address()));
@@ -147,7 +181,7 @@ impl Module {
         }
         functions.sort_by_key(|(range, _)| range.start);
         let debug_file = separate.unwrap_or_else(|| path.into());
-        let debug = Loader::new(&debug_file).ok();
+        let debug = wants_lines.then(|| Loader::new(&debug_file).ok()).flatten();
         Some(Self { segments, functions, debug_file, debug, gcc_directives: OnceCell::new() })
     }
 
@@ -156,19 +190,36 @@ impl Module {
         Some(start.wrapping_add(offset - range.start))
     }
 
-    fn place(&self, offset: u64) -> Option<Place> {
-        let address = self.address(offset)?;
+    fn function_at(&self, address: u64) -> Option<&(Range<u64>, String)> {
         let before = &self.functions[..self.functions.partition_point(|(range, _)| range.start <= address)];
-        let symbol = before.last().filter(|(range, _)| range.contains(&address));
-        let calls = self.inlined_calls(address);
-        let own = calls.iter().find(|call| !is_inlined_from_runtime(call));
-        let source = own.or(calls.last()).cloned().unwrap_or_default();
-        let named = symbol.map(|(_, name)| demangle(name));
-        Some(Place {
-            function: source.function.or(named),
-            offset: address - symbol.map_or(0, |(range, _)| range.start),
-            ..source
-        })
+        before.last().filter(|(range, _)| range.contains(&address))
+    }
+
+    fn calls(&self, address: u64) -> Vec<Place> {
+        let symbol = self.function_at(address);
+        let mut calls = self.inlined_calls(address);
+        calls.resize(calls.len().max(1), Place::default());
+        for call in &mut calls {
+            call.function = call.function.take().or_else(|| symbol.map(|(_, name)| demangle(name)));
+            call.offset = address - symbol.map_or(0, |(range, _)| range.start);
+        }
+        calls
+    }
+
+    /// The jump to `routine` in the function that starts at `offset`, or else in the one that returns there.
+    /// If it has several, only the function is known.
+    fn tail_call(&self, path: &Path, offset: u64, is_start: bool, routine: &str) -> Option<Place> {
+        let (address, bytes) = (self.address(offset)?, sys::map(path).ok()?);
+        let file = object::File::parse(&*bytes).ok()?;
+        let code = tail_calls::Code::of(&file)?;
+        let (function, _) = self.function_at(if is_start { address } else { code.callee(address)? })?;
+        let is_entry_point = |name: &str| {
+            ["__kmpc_", "GOMP_", "omp_"].iter().any(|prefix| name.starts_with(prefix)) && name.contains(routine)
+        };
+        let jumps = code.jumps_out(function.clone(), is_entry_point);
+        let mut places = jumps.into_iter().map(|jump| own_call(self.calls(jump)));
+        let first = places.next()?;
+        Some(if places.all(|other| other.line == first.line) { first } else { Place { line: None, ..first } })
     }
 
     fn directive(&self, offset: u64) -> Option<Place> {
@@ -202,23 +253,6 @@ impl Module {
     }
 }
 
-/// A Rust program has parts of `omp-core` and of the standard library inlined into it.
-fn is_inlined_from_runtime(call: &Place) -> bool {
-    is_in_rust_library(call) || is_in_engine(call)
-}
-
-/// Whether its source is that of Rust's standard library.
-pub fn is_in_rust_library(call: &Place) -> bool {
-    call.line.as_ref().is_some_and(|(file, _)| file.starts_with("/rustc/"))
-}
-
-/// Whether its source is that of the engine, or of a Rust interface to it.
-pub fn is_in_engine(call: &Place) -> bool {
-    let in_core = ["omp-core/src/", "omp-engine/src/", "rayon-core/src/"];
-    let file = call.line.as_ref().map(|(file, _)| file.to_string_lossy()).unwrap_or_default();
-    in_core.iter().any(|folder| file.contains(folder))
-}
-
 fn functions_of(file: &object::File) -> Vec<(Range<u64>, String)> {
     let symbols = file.symbols().chain(file.dynamic_symbols());
     let functions = symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
@@ -240,14 +274,4 @@ fn separate_debug_file(path: &Path, file: &object::File) -> Option<PathBuf> {
     let link = file.gnu_debuglink().ok().flatten().map(|(name, _)| OsStr::from_bytes(name));
     let by_link = link.into_iter().flat_map(|name| folders.iter().map(move |folder: &PathBuf| folder.join(name)));
     by_id.into_iter().chain(by_link).find(|candidate| candidate != path && candidate.is_file())
-}
-
-/// A symbol's name as its source has it. A C name such as `l` or `f` would also read as the mangled name of a type.
-pub fn demangle(name: &str) -> String {
-    if name.starts_with('_') { addr2line::demangle_auto(name.into(), None).into_owned() } else { name.to_owned() }
-}
-
-#[test]
-fn only_mangled_names_are_demangled() {
-    assert_eq!(["l", "f", "_ZN4bank4lockE"].map(demangle), ["l", "f", "bank::lock"]);
 }

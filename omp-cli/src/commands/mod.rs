@@ -8,6 +8,7 @@ mod install;
 mod profile;
 mod report;
 mod run;
+mod sample;
 
 use std::io::{self, ErrorKind, Write};
 
@@ -27,6 +28,7 @@ const ALL: &[Subcommand] = &[
     run::SUBCOMMAND,
     profile::SUBCOMMAND,
     report::SUBCOMMAND,
+    sample::SUBCOMMAND,
     inspect::SUBCOMMAND,
     info::SUBCOMMAND,
     install::SUBCOMMAND,

@@ -57,12 +57,13 @@ fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
         }
     };
     let from = arguments.get_one::<Duration>("delay").map_or(0, |delay| omp_profile::now() + delay.as_nanos() as u64);
-    launch.set(START_VARIABLE, if arguments.get_flag("paused") { PAUSED.into() } else { from.to_string() });
+    let is_paused = arguments.get_flag("paused");
+    launch.set(START_VARIABLE, if is_paused { PAUSED.into() } else { from.to_string() });
     launch.set(FOLDER_VARIABLE, records.path());
     launch.set("OMP_TOOL", "enabled");
     launch.set("OMP_TOOL_LIBRARIES", launch.library(PROFILER));
 
-    let ending = watch(launch, records.path())
+    let ending = watch(launch, records.path(), if is_paused { u64::MAX } else { from })
         .map_err(|cause| Status::Internal.because(format!("cannot start the program: {cause}")))?;
     let profile = Profile::read(records.path());
     drop(records);

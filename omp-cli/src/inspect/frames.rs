@@ -1,64 +1,36 @@
 //! Turns each thread's stack into the program's own calls, and shares those among its tasks.
 //!
-//! The runtime's frames cut a stack into runs, and as a rule each run is the next task's. That fails where a task
-//! has no run, as when clang calls a serialized region itself, but the calls are then still in their true order.
+//! The runtime's frames cut a stack into runs, and as a rule each run is the next task's. A task has none if its body has
+//! ended or has left by a tail call, while the thread runs other tasks on top of it. Where clang calls a serialized
+//! region itself two tasks share a run, but the calls are then still in their true order.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 
 use omp_ompt::ThreadState;
+use omp_profile::python::Interpreter;
 
-use super::images::Images;
-use super::process::Process;
-use super::snapshot::{Snapshot, Thread};
-use crate::libraries::is_openmp_runtime;
-use crate::symbols::{Place, Symbols, is_in_engine, is_in_rust_library};
+use super::snapshot::{Snapshot, Task, Thread};
+use crate::remote::images::Images;
+use crate::remote::process::Process;
+use crate::symbols::{Owner, Place, Symbols, is_interpreter};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
-    Program,
-    Runtime,
-    /// The C library or Rust's, which either of the others may have called.
-    System,
-}
+/// A thread that runs can change its stack in Python while that is read.
+const ATTEMPTS: usize = 10;
 
 pub fn assign(snapshot: &mut Snapshot, process: &Process, images: &Images) {
     let (mut symbols, mut known) = (Symbols::default(), HashMap::new());
-    let mut place_of = |address: u64| {
-        let Some((image, segment)) = images.at(address).and_then(|image| Some((image, image.segment(address)?))) else {
-            return Place { offset: address, ..Place::default() };
-        };
-        if is_openmp_runtime(image.path.as_os_str()) {
-            // Its debug information is large, and would not be shown.
-            return Place { module: image.path.clone(), ..Place::default() };
-        }
-        let place =
-            symbols.in_file(&process.file(&image.path), address - segment.addresses.start + segment.file_offset);
-        Place { module: image.path.clone(), ..place }
+    let mut place_of = |address: u64| match images.locate(address) {
+        Some((path, offset)) => Place { module: path.into(), ..symbols.in_file(&process.file(path), offset) },
+        None => Place { offset: address, ..Place::default() },
     };
+    let has_python = images.iter().any(|image| is_interpreter(&image.path));
+    let mut interpreter = has_python.then(|| Interpreter::of(process.pid)).flatten();
+    let python = interpreter.as_mut().and_then(|it| (0..ATTEMPTS).find_map(|_| it.stacks())).unwrap_or_default();
     for thread in &mut snapshot.threads {
         let frames = thread.stack.iter().map(|&at| known.entry(at).or_insert_with(|| place_of(at)).clone());
-        share(frames.map(|place| (owner(&place), place)).collect(), thread);
-    }
-}
-
-fn owner(place: &Place) -> Owner {
-    let module = place.module.file_name().and_then(OsStr::to_str).unwrap_or_default();
-    let function = place.function.as_deref().unwrap_or_default().trim_start_matches('<');
-    let starts = |text: &str, prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
-    if is_openmp_runtime(place.module.as_os_str())
-        || ["omp_core::", "omp_engine::"].iter().any(|name| function.starts_with(name))
-        || is_in_engine(place)
-    {
-        Owner::Runtime
-    } else if starts(module, &["libc.so", "libc-", "libpthread", "ld-", "[vdso]"])
-        || starts(function, &["std::", "core::", "alloc::", "__rust", "parking_lot"])
-        || is_in_rust_library(place)
-        || function == "_start"
-    {
-        Owner::System
-    } else {
-        Owner::Program
+        share(frames.map(|place| (place.owner(), place)).collect(), thread);
+        let own = python.iter().filter(|stack| stack.pthread == thread.pthread);
+        thread.python = own.flat_map(|stack| &stack.frames).map(Place::from).collect();
     }
 }
 
@@ -66,20 +38,33 @@ fn owner(place: &Place) -> Owner {
 fn share(frames: Vec<(Owner, Place)>, thread: &mut Thread) {
     let is_working =
         matches!(thread.state, ThreadState::WorkSerial | ThreadState::WorkParallel | ThreadState::WorkFreeAgent);
-    let last = thread.tasks.len().saturating_sub(1);
     let runs = frames.rsplit(|(owner, _)| *owner == Owner::Runtime);
-    let runs = runs.filter(|run| run.iter().any(|(owner, _)| *owner == Owner::Program));
-    // A free agent's implicit task has no code of its own under the tasks that it takes, nor has a member's that has ended.
-    let is_bare = thread.tasks.first().is_some_and(|task| task.kind() == "implicit") && runs.clone().count() <= last;
+    let is_code = |(owner, place): &(Owner, Place)| *owner == Owner::Program || is_interpreter(&place.module);
+    let runs = runs.filter(|run| run.iter().any(is_code));
+    let owners = tasks_with_runs(&thread.tasks, runs.clone().count(), is_working);
     for (index, run) in runs.enumerate() {
-        let Some(task) = thread.tasks.get_mut((index + usize::from(is_bare)).min(last)) else { return };
+        let Some(&task) = owners.get(index).or(owners.last()) else { return };
+        let task = &mut thread.tasks[task];
         let own = run.iter().rev().filter(|(owner, _)| *owner == Owner::Program);
         task.frames.extend(own.map(|(_, place)| place.clone()));
         // What the program has called in the C library tells why a thread that does not wait for OpenMP is stuck.
         if is_working && std::ptr::eq(run.as_ptr(), frames.as_ptr()) {
-            let called = run.iter().take_while(|(owner, _)| *owner == Owner::System).last();
+            let called = run.iter().take_while(|frame| !is_code(frame)).last();
             task.frames.extend(called.map(|(_, place)| place.clone()));
         }
     }
     thread.tasks.iter_mut().for_each(|task| task.frames.reverse());
+}
+
+/// The positions of the tasks that have frames, given how many runs there are.
+fn tasks_with_runs(tasks: &[Task], runs: usize, is_working: bool) -> Vec<usize> {
+    let is_member = |index: usize| matches!(tasks[index].kind(), "implicit" | "initial");
+    let suspended = (1..tasks.len()).filter(|&above| !is_member(above)).map(|above| above - 1);
+    // The likeliest to have none are implicit tasks at the end of their region. A thread that waits may have left its
+    // innermost task by a tail call, and then the others are not in doubt.
+    let ended = suspended.clone().filter(|&index| tasks[index].kind() == "implicit");
+    let by_tail_call = suspended.filter(|&index| !is_member(index) && is_working);
+    let mut has_run = vec![true; tasks.len()];
+    ended.chain(by_tail_call).take(tasks.len().saturating_sub(runs)).for_each(|index| has_run[index] = false);
+    (0..tasks.len()).filter(|&index| has_run[index]).collect()
 }

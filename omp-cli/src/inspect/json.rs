@@ -10,13 +10,17 @@ use crate::symbols::Place;
 
 impl Report {
     pub fn json(&self) -> Value {
+        let family = [self].into_iter().chain(&self.descendants);
+        let findings = family.flat_map(|report| report.findings.iter().map(|finding| report.finding_json(finding)));
         json!({
             "pid": self.pid,
             "name": self.name,
             "other_threads": self.other_threads,
             "threads": Value::from_iter((0..self.waits.len()).map(|index| self.thread_json(index))),
             "teams": Value::from_iter(self.snapshot.teams.iter().map(|team| self.team_json(team))),
-            "findings": Value::from_iter(self.findings.iter().map(|finding| self.finding_json(finding))),
+            "findings": Value::from_iter(findings),
+            "descendants": Value::from_iter(self.descendants.iter().map(Self::json)),
+            "unread": self.unread,
         })
     }
 
@@ -38,6 +42,7 @@ impl Report {
             "lock": wait.lock().map(|address| self.lock_json(address)),
             "waits_for": self.lwps(wait.threads()),
             "tasks": Value::from_iter(thread.tasks.iter().map(task_json)),
+            "python": Value::from_iter(thread.python.iter().map(frame_json)),
         })
     }
 
@@ -80,6 +85,7 @@ impl Report {
                 json!({ "kind": "abandoned_lock", "waiting": self.lwps(waiting), "lock": self.lock_json(*address) })
             }
         };
+        value["pid"] = self.pid.into();
         value["message"] = self.explain(finding).join("\n").into();
         value
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
 
-use super::process::{self, Process};
+use crate::remote::process::{self, Process};
 use crate::sys::{self, trace};
 
 /// A thread in an uninterruptible call, such as a read from a lost file server, does not stop until that returns.

@@ -24,6 +24,7 @@ pub struct Position {
 
 pub struct Thread {
     pub lwp: i32,
+    pub pthread: u64,
     pub state: ThreadState,
     pub wait_id: u64,
     /// Whether it has arrived at a barrier.
@@ -36,6 +37,8 @@ pub struct Thread {
     pub tasks: Vec<Task>,
     /// Code addresses, the innermost first.
     pub stack: Vec<u64>,
+    /// Its calls in Python, likewise.
+    pub python: Vec<Place>,
 }
 
 pub struct Team {
@@ -164,6 +167,8 @@ impl<M: Memory> Reader<'_, M> {
             position,
             tasks,
             stack: Vec::new(),
+            pthread: target.get(at, target.layout.thread.pthread)?,
+            python: Vec::new(),
         });
         Ok(())
     }

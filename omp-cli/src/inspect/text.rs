@@ -13,6 +13,7 @@ use crate::symbols::{Place, printable};
 // How much of a long list is shown. The JSON has all of it.
 const MOST_THREADS: usize = 8;
 const MOST_FRAMES: usize = 6;
+const MOST_PYTHON_FRAMES: usize = 16;
 const MOST_TASKS: usize = 8;
 /// Deeper parts of the tree are not indented further, which keeps its size in proportion.
 const WIDEST_INDENT: usize = 120;
@@ -21,6 +22,7 @@ enum Node<'a> {
     Team(usize),
     Member(Position),
     Task(&'a Task),
+    Python(&'a [Place]),
     Note(String),
 }
 
@@ -37,6 +39,24 @@ fn position(place: &Place) -> String {
 
 impl Report {
     pub fn text(&self) -> String {
+        let is_launcher = self.snapshot.threads.is_empty() && !self.descendants.is_empty();
+        let own = match is_launcher {
+            true => {
+                let descendants = count(self.descendants.len() as u64, "descendant has", "descendants have");
+                format!("Process {} ({}) has not used OpenMP, and {descendants}.\n", self.pid, printable(&self.name))
+            }
+            false => self.own_text(),
+        };
+        let unread = self.unread.iter().map(|cause| format!("A descendant was left out: {}.\n", printable(cause)));
+        [own]
+            .into_iter()
+            .chain(self.descendants.iter().map(Self::own_text))
+            .chain(unread)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    fn own_text(&self) -> String {
         let threads = &self.snapshot.threads;
         let idle = threads.iter().filter(|thread| thread.position.is_none()).count();
         let mut title = format!("Process {} ({}): ", self.pid, self.name);
@@ -75,6 +95,7 @@ impl Report {
                 Node::Team(team) => self.team(team),
                 Node::Member(position) => self.member(position, tasks.get(&position).map_or(&[], Vec::as_slice)),
                 Node::Task(task) => (Self::task(task), Vec::new()),
+                Node::Python(frames) => (Self::with_calls("in Python".into(), frames, MOST_PYTHON_FRAMES), Vec::new()),
                 Node::Note(note) => (vec![note], Vec::new()),
             };
             let prefixes = [branch].into_iter().chain(std::iter::repeat_with(|| format!("{indent}  ")));
@@ -106,7 +127,7 @@ impl Report {
         positions.filter(|&position| self.snapshot.member(position).progress != Progress::Vacant).map(Node::Member)
     }
 
-    fn member<'a>(&self, position: Position, tasks: &[&'a Task]) -> (Vec<String>, Vec<Node<'a>>) {
+    fn member<'a>(&'a self, position: Position, tasks: &[&'a Task]) -> (Vec<String>, Vec<Node<'a>>) {
         let member = self.snapshot.member(position);
         let label = match (member.thread, member.progress) {
             (None, Progress::NotStarted) => format!("{}: has not started", self.position_name(position)),
@@ -126,6 +147,10 @@ impl Report {
             let note = Node::Note(format!("... {} more tasks", tasks.len() - MOST_TASKS));
             children.splice(MOST_TASKS / 2..tasks.len() - MOST_TASKS / 2, [note]);
         }
+        // They are shown once, beside the thread's outermost task.
+        let thread = member.thread.map(|thread| &self.snapshot.threads[thread]);
+        let thread = thread.filter(|thread| thread.tasks.first().is_some_and(|task| task.position == position));
+        children.extend(thread.filter(|thread| !thread.python.is_empty()).map(|thread| Node::Python(&thread.python)));
         children.extend(member.inner.map(Node::Team));
         (vec![label], children)
     }
@@ -135,11 +160,15 @@ impl Report {
         if task.unfinished_children > 0 {
             label += &format!(" with {}", count(task.unfinished_children, "unfinished child", "unfinished children"));
         }
-        let mut frames = task.frames.iter().take(MOST_FRAMES).map(position);
+        Self::with_calls(label, &task.frames, MOST_FRAMES)
+    }
+
+    fn with_calls(mut label: String, calls: &[Place], most: usize) -> Vec<String> {
+        let mut frames = calls.iter().take(most).map(position);
         label.extend(frames.next().map(|frame| format!(", at {frame}")));
         let mut lines: Vec<_> = [label].into_iter().chain(frames.map(|frame| format!("called from {frame}"))).collect();
-        if task.frames.len() > MOST_FRAMES {
-            lines.push(format!("... {} more", task.frames.len() - MOST_FRAMES));
+        if calls.len() > most {
+            lines.push(format!("... {} more", calls.len() - most));
         }
         lines
     }

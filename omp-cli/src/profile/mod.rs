@@ -2,36 +2,48 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | `run` | Runs the program, and notes when it and each of its children ends |
+//! | `run`, `sampler` | Run the program, note when it and each of its children ends, and sample their stacks |
 //! | `folder`, `journal` | Where the records are kept, and what `omp` adds to them |
-//! | `progress` | Shows how far a long report is |
-//! | `read` | Merges their records into a [`Profile`] |
+//! | `read`, `samples` | Merge the records and the samples into a [`Profile`] |
+//! | `places`, `naming` | Find a construct's source and its callers, and choose what to call it |
+//! | `regions`, `crowding`, `scaling` | Why threads wait, whether they have CPUs, and what more cores would bring |
 //! | `table`, `summary`, `advice` | What every report says |
 //! | `text`, `trace`, `page` | The three formats |
+//! | `progress` | Shows how far a long report is |
 #![forbid(unsafe_code)]
 
 mod advice;
+mod crowding;
 pub mod folder;
 mod journal;
+mod naming;
 mod page;
+mod places;
 mod progress;
 mod read;
+mod regions;
 mod run;
+mod sampler;
+mod samples;
+mod scaling;
 mod summary;
 mod table;
 pub mod text;
 mod trace;
 mod units;
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use naming::Name;
 use omp_profile::record::{Kind, Role, Row, Sample, Span, Spent};
 use run::Ending;
-pub use run::watch;
+pub use run::{wait_for, watch};
+pub use sampler::Sampler;
 
-use crate::symbols::{GCC_BODY, Place};
+use crate::symbols::{Place, brief, whole_function, without_parameters};
 
 /// All that is known of a run. Times are in nanoseconds.
 #[derive(Default)]
@@ -46,6 +58,7 @@ pub struct Profile {
     processes: Vec<Process>,
     /// In no order. A span's `row` is a position here.
     sites: Vec<Site>,
+    samples: samples::Samples,
     /// The most that any thread's spans have been thinned.
     thinnings: u32,
     /// How many threads have no timeline.
@@ -54,18 +67,32 @@ pub struct Profile {
     lost: u64,
 }
 
+#[derive(Default)]
 struct Process {
     name: String,
-    pid: u32,
+    id: samples::ProcessId,
+    host: String,
     rank: Option<u32>,
     life: Range<u64>,
     /// The time in which a region of several threads was open.
     parallel: u64,
+    /// Its time in MPI calls outside those.
+    mpi: u64,
     /// The serial time after its last region.
     serial_at_end: u64,
     /// The size of its largest team, with the free agents beside that.
     threads: u32,
+    /// The most threads that all its teams have had at one time.
+    busiest: u32,
     processors: u32,
+    cpus: [u64; 16],
+    /// The time for which its threads had work and no CPU, and all the time for which they were kept from running.
+    no_cpu: u64,
+    delay: u64,
+    /// The work in regions of one thread, which is serial.
+    lone_work: u64,
+    models: Vec<scaling::Model>,
+    regions_by_python_line: HashMap<Name, u64>,
     ended_in_region: bool,
     has_paused: bool,
     is_running: bool,
@@ -77,14 +104,19 @@ struct Process {
 /// A thread's timeline.
 struct Lane {
     number: u64,
+    /// How often its spans have been thinned, and whether some were nested too deeply to be kept.
+    thinnings: u32,
+    is_cut: bool,
     /// Each after the spans that enclose it.
     spans: Vec<Span>,
     samples: Vec<Sample>,
 }
 
-/// The constructs of one kind on one line, in all threads and processes.
+/// The constructs of one kind with one name, in all threads and processes.
 struct Site {
-    place: Place,
+    name: Name,
+    /// Whether the construct itself is in source that the user can change.
+    has_source: bool,
     kind: Kind,
     totals: Row,
     /// The time of the thread that spent longest in it, summed over the processes.
@@ -92,6 +124,9 @@ struct Site {
     /// The work of the busiest thread and that of the average one, summed over the processes.
     most_work: u64,
     mean_work: u64,
+    /// The size of its largest team.
+    team: u64,
+    causes: regions::Causes,
 }
 
 impl Profile {
@@ -102,7 +137,15 @@ impl Profile {
 
     /// The time that all the threads had.
     fn capacity(&self) -> u64 {
-        self.total(|process| process.lifetime() * u64::from(process.threads))
+        self.total(|process| process.lifetime() * u64::from(process.busiest))
+    }
+
+    fn widest_team(&self) -> u32 {
+        self.processes.iter().map(|process| process.threads).max().unwrap_or(0)
+    }
+
+    fn mpi_share(&self) -> f64 {
+        units::share(self.total(|process| process.mpi), self.total(Process::lifetime))
     }
 
     fn serial_share(&self) -> f64 {
@@ -120,34 +163,38 @@ impl Process {
         self.life.end.saturating_sub(self.life.start)
     }
 
-    fn serial(&self) -> u64 {
+    fn outside_regions(&self) -> u64 {
         self.lifetime().saturating_sub(self.parallel)
+    }
+
+    fn serial(&self) -> u64 {
+        self.outside_regions().saturating_sub(self.mpi)
     }
 }
 
 impl Site {
-    /// Whether its work is meant to be spread over a team.
-    fn is_shared_out(&self) -> bool {
-        use Kind::*;
-        matches!(self.kind, Parallel | Teams | StaticLoop | DynamicLoop | GuidedLoop | BalancedLoop | Loop | Sections)
-    }
-
-    /// Whether it is only a place where threads wait. The tasks that they run meanwhile have sites of their own.
     fn is_wait(&self) -> bool {
-        matches!(self.kind, Kind::Barrier | Kind::Taskwait | Kind::Taskgroup)
+        self.kind.is_wait()
     }
 
-    /// The function around it, without the suffix that compilers give to a region's body.
-    fn function(&self) -> &str {
-        let name = self.place.function.as_deref().unwrap_or_default();
-        let suffixes = [GCC_BODY, ".omp_outlined", " [clone ", "::{{closure}}", "{closure#"];
-        without_parameters(&name[..suffixes.iter().filter_map(|suffix| name.find(suffix)).min().unwrap_or(name.len())])
+    /// Its place, with `shorten` applied to the function's name.
+    fn position_with(&self, shorten: impl Fn(&str) -> String) -> String {
+        let place = &self.name.place;
+        Place { function: place.function.as_deref().map(shorten), ..place.clone() }.to_string()
     }
 
     /// Its place, without the parameters of a C++ function, which would crowd out all else.
     fn position(&self) -> String {
-        let function = self.place.function.as_deref().map(|name| without_parameters(name).into());
-        Place { function, ..self.place.clone() }.to_string()
+        self.position_with(|name| without_parameters(name).into())
+    }
+
+    fn brief_position(&self) -> String {
+        self.position_with(|name| brief(whole_function(name)))
+    }
+
+    /// What a sentence calls it.
+    fn phrase(&self) -> String {
+        self.brief_position() + &self.name.detail()
     }
 
     /// How much less the average thread worked than the busiest, over the whole run.
@@ -158,21 +205,11 @@ impl Site {
     /// What a timeline calls a span of this site.
     fn label(&self, role: Role) -> String {
         match role {
-            Role::Wait if !self.is_wait() => format!("wait at the end of {} {}", self.kind.name(), self.position()),
-            Role::LockWait => format!("wait for {} {}", self.kind.name(), self.position()),
-            _ => format!("{} {}", self.kind.name(), self.position()),
+            Role::Wait if !self.is_wait() => format!("wait at the end of {} {}", self.kind.name(), self.phrase()),
+            Role::LockWait => format!("wait for {} {}", self.kind.name(), self.phrase()),
+            _ => format!("{} {}", self.kind.name(), self.phrase()),
         }
     }
-}
-
-fn without_parameters(function: &str) -> &str {
-    let function = function.trim_end_matches(" const");
-    let mut depth = 0;
-    let opening = function.rfind(|letter| {
-        depth += i32::from(letter == ')') - i32::from(letter == '(');
-        depth == 0
-    });
-    opening.filter(|_| function.ends_with(')')).map_or(function, |opening| &function[..opening])
 }
 
 /// What a timeline colours a span by.
@@ -210,7 +247,7 @@ impl Format {
         match self {
             Self::Page => page::write(profile, output),
             Self::Trace => trace::write(profile, output),
-            Self::Text => output.write_all(text::report(profile, usize::MAX).as_bytes()),
+            Self::Text => output.write_all(text::for_file(profile).as_bytes()),
         }
     }
 }

@@ -10,11 +10,13 @@ pub struct Progress {
     next: Instant,
 }
 
-impl Progress {
-    pub fn new() -> Self {
+impl Default for Progress {
+    fn default() -> Self {
         Self { next: Instant::now() + PERIOD }
     }
+}
 
+impl Progress {
     pub fn at(&mut self, what: &str, done: usize, of: usize) {
         if Instant::now() >= self.next {
             self.next = Instant::now() + PERIOD;

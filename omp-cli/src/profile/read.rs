@@ -2,17 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use omp_profile::record::{Key, Kind, MAPS_FILE, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
+use omp_profile::record::{Key, Kind, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
 use super::folder::{files_in, process_files};
+use super::naming::Name;
+use super::places::Places;
 use super::progress::Progress;
+use super::regions::{Causes, Regions, net_work};
 use super::run::Run;
+use super::samples;
+use super::scaling::Model;
 use super::units::share;
 use super::{Lane, Process, Profile, Site};
-use crate::symbols::{GCC_BODY, Place, Symbols};
+use crate::symbols::Symbols;
 
 /// What a browser still handles with ease.
 const MOST_SPANS: usize = 400_000;
@@ -21,18 +25,18 @@ const MOST_LANES: usize = 1024;
 impl Profile {
     /// Reads the records in `folder`.
     pub fn read(folder: &Path) -> Self {
-        let (run, mut progress) = (Run::read(folder), Progress::new());
-        let mut reader = Reader { run, ..Reader::default() };
+        let mut reader = Reader { run: Run::read(folder), log: samples::Log::read(folder), ..Reader::default() };
         let files: Vec<PathBuf> = process_files(folder).collect();
         for (index, file) in files.iter().enumerate() {
-            progress.at("process", index, files.len());
+            reader.progress.at("process", index, files.len());
             match Snapshot::<ProcessRecord>::open(file) {
                 Ok(record) if record.pid != 0 => reader.add_process(file, &record),
                 _ => reader.profile.lost += 1,
             }
         }
-        let Reader { run, mut profile, .. } = reader;
-        profile.processes.sort_by_key(|process| (process.rank, process.life.start));
+        let Reader { run, mut profile, log, mut symbols, mut progress, .. } = reader;
+        profile.processes.sort_by_key(|process| (process.rank, process.life.start, process.life.end));
+        profile.samples = log.analyse(&mut profile.processes, &mut symbols, &mut progress);
         let lives = profile.processes.iter().map(|process| &process.life);
         let first = lives.clone().map(|life| life.start).min().or(run.start).unwrap_or(0);
         let recorded = first..lives.map(|life| life.end).max().unwrap_or(first);
@@ -53,10 +57,12 @@ fn thread_files(process_file: &Path) -> Vec<PathBuf> {
 #[derive(Default)]
 struct Reader {
     run: Run,
+    log: samples::Log,
+    progress: Progress,
     profile: Profile,
     symbols: Symbols,
     /// The position of each site.
-    sites: HashMap<(Place, Kind), usize>,
+    sites: HashMap<(Name, Kind), usize>,
     kept: Kept,
 }
 
@@ -75,9 +81,11 @@ impl Reader {
         let is_alive = || omp_profile::start_ticks(&record.pid.to_string()) == Some(record.start_ticks);
         let is_running = record.end == 0 && closed.is_none() && record.host() == omp_profile::host() && is_alive();
         let seen = closed.or(self.run.end.map(|(time, _)| time)).or(is_running.then(omp_profile::now));
+        let id = (record.pid, record.start_ticks);
         let last_event = || {
+            let sampled = self.log.last_time(id).map_or(record.start, |time| record.pauses.recorded(time));
             let threads = thread_files(file).into_iter().filter_map(|file| Snapshot::<ThreadRecord>::open(&file).ok());
-            threads.map(|thread| thread.latest().time).fold(record.start, u64::max)
+            threads.map(|thread| thread.latest().time).fold(sampled, u64::max)
         };
         let end = Some(record.end).filter(|&end| end != 0).or(seen.map(|time| record.pauses.recorded(time)));
         let end = end.unwrap_or_else(last_event);
@@ -88,7 +96,9 @@ impl Reader {
         };
         self.profile.processes.push(Process {
             name,
-            pid: record.pid,
+            id,
+            host: record.host(),
+            cpus: record.cpus,
             rank: record.rank(),
             life: start..end,
             parallel: record.parallel_time(end),
@@ -98,11 +108,12 @@ impl Reader {
             ended_in_region: record.is_in_region(),
             has_paused: record.pauses.has_paused(),
             is_running,
-            spent: Vec::new(),
-            lanes: Vec::new(),
+            ..Process::default()
         });
         let by_site = self.read_threads(file, record.last_region, end);
         let process = self.profile.processes.last_mut().expect("just pushed");
+        // The regions of free agents all draw on one pool.
+        process.busiest = record.most_engaged.min(process.spent.len() as u32).max(process.threads);
         process.lanes.sort_by_key(|lane| lane.number);
         // A free agent that stays away from one region may be at work in another, and is then not idle.
         let spent = process.spent.iter().map(|spent| spent.work + spent.wait + spent.lock_wait).sum();
@@ -116,20 +127,21 @@ impl Reader {
 
     /// Gives, for each site, the totals of each thread that came to it.
     fn read_threads(&mut self, file: &Path, last_region: Key, end: u64) -> HashMap<usize, Vec<Row>> {
-        let maps = fs::read(file.with_extension("").join(MAPS_FILE)).unwrap_or_default();
-        // The body of each region and task, by its address. The loop of a combined construct has that address too.
-        let (mut bodies, mut known, mut balanced) = (HashMap::new(), HashMap::new(), HashSet::new());
+        let (mut places, mut regions) = (Places::read(&file.with_extension("")), Regions::default());
+        let (mut known, mut balanced) = (HashMap::new(), HashSet::new());
         let mut by_site: HashMap<usize, Vec<Row>> = HashMap::new();
         let files = thread_files(file);
         for file in &files {
             if let Ok(thread) = Snapshot::<ThreadRecord>::open(file) {
-                bodies
+                places
+                    .bodies
                     .extend(thread.rows().iter().filter(|row| row.body != 0).map(|row| (row.key.address(), row.body)));
                 let loops = thread.rows().iter().filter(|row| row.kind() == Some(Kind::BalancedLoop));
                 balanced.extend(loops.map(|row| row.key.address()));
             }
         }
-        for file in &files {
+        for (number, file) in files.iter().enumerate() {
+            self.progress.at("thread", number, files.len());
             let Ok(mut thread) = Snapshot::<ThreadRecord>::open(file) else {
                 self.profile.lost += 1;
                 continue;
@@ -142,8 +154,8 @@ impl Reader {
                 let address = Some(row.key.address()).filter(|_| row.calls > 0 || row.time() + row.own_wait > 0)?;
                 let is_balanced = balanced.contains(&address);
                 let kind = if is_balanced { Kind::BalancedLoop } else { row.kind()? };
-                let find = || self.site(&maps, address, bodies.get(&address).copied(), kind);
-                let site = *known.entry((address, kind)).or_insert_with(find);
+                let site = *known.entry((row.key, kind)).or_insert_with(|| self.site(&mut places, row.key, kind));
+                regions.add(number, row, row.kind()?, site);
                 let totals = own.entry(site).or_default();
                 // Such a loop is its whole region, whose row has all the time of those within it.
                 match row.kind()? {
@@ -163,19 +175,51 @@ impl Reader {
             self.profile.lost += thread.lost;
             self.add_lane(&thread, &sites);
         }
+        self.add_regions(&regions, &places);
         by_site
     }
 
-    fn site(&mut self, maps: &[u8], address: u64, body: Option<u64>, kind: Kind) -> usize {
-        // gcc gives the call the line of whatever came before it, and clang none if it has merged several calls.
-        let call = self.symbols.caller(maps, address);
-        let is_better = |body: &Place| call.line.is_none() || body.function.iter().any(|name| name.contains(GCC_BODY));
-        let place = body.and_then(|body| self.symbols.directive(maps, body)).filter(is_better).unwrap_or(call);
-        // Inlining and templates make many calls of one line.
-        let key =
-            if place.line.is_some() { Place { line: place.line.clone(), ..Place::default() } } else { place.clone() };
-        *self.sites.entry((key, kind)).or_insert_with(|| {
-            self.profile.sites.push(Site { place, kind, totals: Row::default(), time: 0, most_work: 0, mean_work: 0 });
+    fn add_regions(&mut self, regions: &Regions, places: &Places) {
+        let Profile { processes, sites, .. } = &mut self.profile;
+        let process = processes.last_mut().expect("regions are read for their process");
+        // For each region of several threads that lies in no other, the work of the threads that inner ones add.
+        let mut outermost = HashMap::new();
+        for (&id, region) in &regions.0 {
+            let is_balanced = region.of_kind(&[Kind::BalancedLoop]).next().is_some();
+            for construct in region.constructs() {
+                let site = &mut sites[construct.site];
+                site.team = site.team.max(region.team());
+                if !is_balanced || construct.kind == Kind::Parallel {
+                    site.causes.add(region.causes(construct));
+                }
+            }
+            let Some(own) = region.own() else { continue };
+            let is_wide = |id: &_| regions.0.get(id).is_some_and(|region| region.team() > 1);
+            match places.enclosing(id).filter(is_wide).last().or(Some(id).filter(is_wide)) {
+                Some(root) if root == id => _ = outermost.entry(id).or_insert(0),
+                Some(root) => {
+                    let workers = own.threads.iter().filter(|(_, row)| row.primary_time == 0);
+                    *outermost.entry(root).or_insert(0) += workers.map(|(_, row)| net_work(row)).sum::<u64>();
+                }
+                None if places.enclosing(id).count() <= 1 => process.lone_work += own.totals.work,
+                None => {}
+            }
+        }
+        for (id, nested) in outermost {
+            let region = &regions.0[&id];
+            process.models.extend(Model::of(region, nested));
+            if let Some((line, own)) = places.python_line(id).zip(region.own()) {
+                *process.regions_by_python_line.entry(line).or_default() += own.totals.primary_time;
+            }
+        }
+    }
+
+    fn site(&mut self, places: &mut Places, key: Key, kind: Kind) -> usize {
+        let (name, has_source) = places.name(key, kind, &mut self.symbols);
+        *self.sites.entry((name.key(), kind)).or_insert_with(|| {
+            let (totals, causes) = (Row::default(), Causes::default());
+            let site = Site { name, has_source, kind, totals, time: 0, most_work: 0, mean_work: 0, team: 1, causes };
+            self.profile.sites.push(site);
             self.profile.sites.len() - 1
         })
     }
@@ -184,6 +228,7 @@ impl Reader {
         let (profile, kept) = (&mut self.profile, &mut self.kept);
         let process = profile.processes.last_mut().expect("a thread is read for its process");
         process.spent.push(thread.latest().spent);
+        (process.no_cpu, process.delay) = (process.no_cpu + thread.no_cpu(), process.delay + thread.delay);
         if kept.lanes == MOST_LANES {
             profile.hidden_threads += 1;
             return;
@@ -196,13 +241,15 @@ impl Reader {
         spans.sort_by_key(|span| (span.start, Reverse(span.length), span.depth));
         (kept.lanes, kept.spans) = (kept.lanes + 1, kept.spans + spans.len());
         let samples = [thread.timeline.samples(), &[thread.latest()]].concat();
-        process.lanes.push(Lane { number: thread.number, spans, samples });
+        let (thinnings, is_cut) = (thread.timeline.thinnings().max(kept.thinnings), thread.timeline.is_cut());
+        process.lanes.push(Lane { number: thread.number, thinnings, is_cut, spans, samples });
 
         while kept.spans > MOST_SPANS {
             (kept.thinnings, kept.spans) = (kept.thinnings + 1, 0);
             for lane in profile.processes.iter_mut().flat_map(|process| &mut process.lanes) {
                 lane.spans.retain(|span| span.survives(kept.thinnings));
                 lane.spans.shrink_to_fit();
+                lane.thinnings = lane.thinnings.max(kept.thinnings);
                 kept.spans += lane.spans.len();
             }
         }
@@ -224,13 +271,15 @@ impl Site {
         threads.iter().for_each(|thread| totals.add(thread));
         let most = |figure: fn(&Row) -> u64| threads.iter().map(figure).max().unwrap_or(0);
         // Several threads can be the primary one in turn.
-        let as_primary = if self.is_shared_out() { totals.primary_time } else { 0 };
+        let as_primary = if self.kind.is_shared_out() { totals.primary_time } else { 0 };
         self.time += as_primary.max(if self.is_wait() { most(|thread| thread.own_wait) } else { most(Row::time) });
         // A thread that ran none of the tasks has no row for them, nor has a free agent that never came.
         let team =
             if self.kind == Kind::Task || totals.offered > 0 { threads.len().max(widest_team) } else { threads.len() };
         self.most_work += most(|thread| thread.work);
         self.mean_work += totals.work / team as u64;
+        // Only Rust has regions of free agents, and there the caller's source decides how the work is split.
+        self.has_source |= totals.offered > 0 && self.name.library.is_none();
         self.totals.add(&totals);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 
 use nix::errno::Errno;
@@ -16,6 +16,7 @@ use omp_profile::now;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Journal};
+use super::sampler::Sampler;
 use crate::launch::Launch;
 use crate::sys;
 
@@ -81,8 +82,18 @@ impl Run {
     }
 }
 
-/// Runs the program, whose processes keep their records in `records`.
-pub fn watch(launch: Launch, records: &Path) -> io::Result<Ending> {
+/// Takes samples, and then waits until the next are due. Returns early, and true, if a source can be read.
+pub fn wait_for(sources: &[BorrowedFd], sampler: Option<&mut Sampler>) -> nix::Result<bool> {
+    let mut sources: Vec<PollFd> = sources.iter().map(|&source| PollFd::new(source, PollFlags::POLLIN)).collect();
+    let milliseconds = sampler.map(|sampler| u16::try_from(sampler.work().as_millis() + 1).unwrap_or(u16::MAX));
+    match poll(&mut sources, PollTimeout::from(milliseconds)) {
+        Err(Errno::EINTR) => Ok(false),
+        ready => Ok(ready? > 0),
+    }
+}
+
+/// Runs the program, whose processes keep their records in `records`. Samples are taken `from` that time on.
+pub fn watch(launch: Launch, records: &Path, from: u64) -> io::Result<Ending> {
     let closings = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
     closings.add_watch(records, AddWatchFlags::IN_CLOSE_WRITE)?;
     let awaited: SigSet = PASSED_ON.into_iter().chain([SIGCHLD]).collect();
@@ -93,9 +104,11 @@ pub fn watch(launch: Launch, records: &Path) -> io::Result<Ending> {
     let mut journal = Journal::create(&records.join(RUN_FILE))?;
     journal.add(&Event::Began { time: now(), command: launch.command_line() });
     let ForkResult::Parent { child: program } = sys::fork(mask)? else { launch.exec().exit() };
+    let mut sampler = Sampler::new(program.as_raw(), records, from).ok();
     loop {
-        let mut sources = [signals.as_fd(), closings.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
-        poll(&mut sources, PollTimeout::NONE).or_else(|cause| (cause == Errno::EINTR).then_some(0).ok_or(cause))?;
+        if !wait_for(&[signals.as_fd(), closings.as_fd()], sampler.as_mut())? {
+            continue;
+        }
         for file in closings.read_events().into_iter().flatten().filter_map(|event| event.name) {
             journal.add(&Event::Closed { time: now(), file: file.to_string_lossy().into() });
         }

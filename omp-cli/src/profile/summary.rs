@@ -1,16 +1,18 @@
 //! The sentences around the tables.
 
 use nix::sys::signal::Signal;
+use omp_profile::record::DEPTHS;
 
 use super::Profile;
+use super::advice::advice;
+use super::crowding::Crowd;
 use super::run::Ending;
 use super::units::{count, duration, percent, several};
 
 impl Profile {
     /// What follows the command: `ran for 1.20 s on 4 threads`.
     pub(super) fn headline(&self) -> String {
-        let widest = self.processes.iter().map(|process| process.threads).max();
-        let threads = match (self.processes.len(), several(widest.unwrap_or(0).into(), "thread")) {
+        let threads = match (self.processes.len(), several(self.widest_team().into(), "thread")) {
             (0, _) => String::new(),
             (1, threads) => format!(" on {threads}"),
             (processes, threads) => format!(" in {} processes of up to {threads}", count(processes as u64)),
@@ -34,16 +36,36 @@ impl Profile {
     pub(super) fn serial_sentence(&self) -> String {
         let (serial, all) = (self.total(|process| process.serial()), self.total(|process| process.lifetime()));
         let share = percent(self.serial_share());
-        format!("Serial share: {share} ({} of {} outside parallel regions)", duration(serial), duration(all))
+        let (mpi, not_mpi) = match self.total(|process| process.mpi) {
+            0 => (String::new(), ""),
+            time => (format!("; MPI calls: {} ({})", percent(self.mpi_share()), duration(time)), " and MPI calls"),
+        };
+        format!(
+            "Serial share: {share} ({} of {} outside parallel regions{not_mpi}){mpi}",
+            duration(serial),
+            duration(all)
+        )
+    }
+
+    /// Why there is no construct to show.
+    pub(super) fn lack_of_data(&self) -> Option<String> {
+        let reason = match &self.processes[..] {
+            _ if !self.sites.is_empty() => return None,
+            [] => "No process used OpenMP, or those that did have a tool of their own or a statically linked runtime.",
+            all if all.iter().any(|process| process.has_paused) => "No OpenMP construct ran while recording was on.",
+            _ => "The program called OpenMP's routines, but ran no construct.",
+        };
+        Some(reason.into())
     }
 
     /// What the reader must know to trust the report.
     pub(super) fn notes(&self) -> Vec<String> {
         let cut_short = self.processes.iter().filter(|process| process.ended_in_region && !process.is_running).count();
+        let is_unsaid = |sentence: &String| !advice(self).iter().any(|finding| finding.text.contains(sentence));
         let notes = [
-            self.processes.is_empty().then(|| {
-                "No process used OpenMP, or those that did have a tool of their own or a statically linked runtime."
-                    .into()
+            Crowd::of(self).map(|crowd| crowd.sentence()).filter(is_unsaid).map(|sentence| sentence + "."),
+            self.processes.iter().flat_map(|process| &process.lanes).any(|lane| lane.is_cut).then(|| {
+                format!("The timeline leaves out what was nested more than {DEPTHS} deep. The totals include it.")
             }),
             (cut_short > 0).then(|| {
                 let who = if cut_short == 1 { "A process".into() } else { format!("{cut_short} processes") };
@@ -61,10 +83,10 @@ impl Profile {
             (self.lost > 0).then(|| {
                 format!("The totals lack {}: the disk was full, or a limit was reached.", several(self.lost, "record"))
             }),
-            self.sites.iter().any(|site| site.place.line.is_none()).then(|| {
+            self.sites.iter().any(|site| site.name.place.line.is_none()).then(|| {
                 "Where an address stands in place of a line, build with -g (in Rust, with `debug = true`).".into()
             }),
         ];
-        notes.into_iter().flatten().collect()
+        notes.into_iter().flatten().chain(self.samples.refusals.iter().cloned()).collect()
     }
 }

@@ -5,13 +5,21 @@ use std::cmp::Reverse;
 use omp_profile::record::Kind;
 use serde_json::{Value, json};
 
+use super::naming::Name;
+use super::samples::Serial;
 use super::units::{self, share};
 use super::{Process, Profile, Site};
+use crate::symbols::brief;
 
 #[derive(Clone)]
 pub enum Cell {
     Empty,
     Text(String),
+    /// A name that may be too long to show in full.
+    Name {
+        brief: String,
+        full: String,
+    },
     Count(u64),
     Time(u64),
     Bytes(u64),
@@ -22,7 +30,7 @@ impl Cell {
     pub fn text(&self) -> String {
         match *self {
             Self::Empty => String::new(),
-            Self::Text(ref text) => text.clone(),
+            Self::Text(ref text) | Self::Name { brief: ref text, .. } => text.clone(),
             Self::Count(count) => units::count(count),
             Self::Time(time) => units::duration(time),
             Self::Bytes(bytes) => units::bytes(bytes),
@@ -34,17 +42,26 @@ impl Cell {
     pub fn value(&self) -> Value {
         match self {
             Self::Empty => Value::Null,
-            Self::Text(text) => json!(text),
+            Self::Text(text) | Self::Name { full: text, .. } => json!(text),
             Self::Count(number) | Self::Time(number) | Self::Bytes(number) => json!(number),
             Self::Share(fraction) => json!(fraction),
         }
     }
 
-    /// Leaves out a zero, or an empty text.
+    fn function(name: Option<&str>) -> Self {
+        name.filter(|name| !name.is_empty())
+            .map_or(Self::Empty, |name| Self::Name { brief: brief(name), full: name.into() })
+    }
+
+    fn library(name: &Name) -> Self {
+        let file = name.library.as_ref().and_then(|path| path.file_name());
+        file.map_or(Self::Empty, |file| Self::Text(file.to_string_lossy().into()))
+    }
+
+    /// Leaves out a zero.
     fn if_any(self) -> Self {
         match &self {
             Self::Count(0) | Self::Time(0) | Self::Bytes(0) => Self::Empty,
-            Self::Text(text) if text.is_empty() => Self::Empty,
             _ => self,
         }
     }
@@ -69,8 +86,19 @@ pub struct Table {
 /// A column's title, its meaning, and how to fill it.
 type Recipe<T> = (&'static str, &'static str, fn(&T) -> Cell);
 
+/// A smaller share is left out, so that its column can be.
+const NOTABLE: f64 = 0.05;
+/// Threads ask for their time without a CPU only every few milliseconds, so less work than this gives no figure.
+const LEAST_MEASURED: u64 = 20_000_000;
+const THROUGH: &str = "The function that it has called on the way";
+const LIBRARY: &str = "The shared library that holds the code";
+
 const SITE_COLUMNS: &[Recipe<Site>] = &[
-    ("Where", "The source line, or without debug information the address", |site| Cell::Text(site.position())),
+    (
+        "Where",
+        "The source line, or without debug information the address. For a library, the line that called it",
+        |site| Cell::Name { brief: site.brief_position(), full: site.position() },
+    ),
     ("Construct", "What stands there", |site| Cell::Text(site.kind.name().into())),
     ("Calls", "How often it ran. What a team does together counts once", |site| Cell::Count(site.totals.calls)),
     ("Time", "The time of the thread that spent longest in it", |site| Cell::Time(site.time)),
@@ -88,7 +116,12 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
             .only_if(site.totals.work > 0 && site.totals.time() > site.totals.work && !site.is_wait())
     }),
     ("Imbalance", "How much less the average thread worked than the busiest", |site| {
-        Cell::Share(site.imbalance()).only_if(site.most_work > 0 && (site.is_shared_out() || site.kind == Kind::Task))
+        Cell::Share(site.imbalance())
+            .only_if(site.most_work > 0 && (site.kind.is_shared_out() || site.kind == Kind::Task))
+    }),
+    ("No CPU", "The share of the work for which threads were ready to run and had no CPU", |site| {
+        let part = share(site.totals.no_cpu, site.totals.work);
+        Cell::Share(part.min(1.0)).only_if(part >= NOTABLE && site.totals.work >= LEAST_MEASURED && !site.is_wait())
     }),
     ("Tasks", "How many tasks ran in it", |site| Cell::Count(site.totals.tasks).if_any().only_if(!site.is_wait())),
     ("Mean task", "The work of the average task", |site| Cell::Time(site.mean_task()).only_if(site.kind == Kind::Task)),
@@ -99,8 +132,30 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
         Cell::Bytes(site.totals.amount).only_if(matches!(site.kind, Kind::ToDevice | Kind::FromDevice))
     }),
     ("Function", "The function around it", |site| {
-        Cell::Text(site.function().into()).if_any().only_if(site.place.line.is_some())
+        Cell::function(Some(site.name.function())).only_if(site.name.place.line.is_some())
     }),
+    ("Through", THROUGH, |site| Cell::function(site.name.through.as_deref())),
+    ("Called from", "Who has called the function that it is in", |site| {
+        Cell::function(site.name.called_from.as_deref())
+    }),
+    ("Library", LIBRARY, |site| Cell::library(&site.name)),
+];
+
+/// With each row's share of the run.
+const SERIAL_COLUMNS: &[Recipe<(Serial, f64)>] = &[
+    ("Function", "The innermost function that has a name. In Python, the innermost of your own", |(serial, _)| {
+        Cell::function(Some(&serial.function()))
+    }),
+    ("Where", "Its line in Python", |(serial, _)| {
+        Cell::Text(serial.name.place.to_string()).only_if(serial.name.place.line.is_some())
+    }),
+    ("Kind", "Whether it is serial, or in a call to MPI", |(serial, _)| {
+        Cell::Text(if serial.is_mpi { "MPI" } else { "serial" }.into())
+    }),
+    ("Time", "Its time outside regions, estimated from samples", |(serial, _)| Cell::Time(serial.time)),
+    ("Share", "That time, as a share of the run", |&(_, part)| Cell::Share(part)),
+    ("Through", THROUGH, |(serial, _)| Cell::function(serial.name.through.as_deref())),
+    ("Library", LIBRARY, |(serial, _)| Cell::library(&serial.name)),
 ];
 
 const PROCESS_COLUMNS: &[Recipe<Process>] = &[
@@ -110,6 +165,10 @@ const PROCESS_COLUMNS: &[Recipe<Process>] = &[
     }),
     ("Time", "How long it lived", |process| Cell::Time(process.lifetime())),
     ("Parallel", "The time in which it had a region of several threads", |process| Cell::Time(process.parallel)),
+    ("MPI", "Its time in MPI calls outside those", |process| Cell::Time(process.mpi).if_any()),
+    ("No CPU", "The time for which its threads had work and no CPU, added up", |process| {
+        Cell::Time(process.no_cpu).only_if(share(process.no_cpu, process.lifetime()) >= NOTABLE)
+    }),
     ("Serial", "The share of the rest", |process| Cell::Share(share(process.serial(), process.lifetime()))),
 ];
 
@@ -117,6 +176,13 @@ impl Table {
     /// The `most` constructs that took longest.
     pub fn of_sites(profile: &Profile, most: usize) -> Self {
         Self::new(SITE_COLUMNS, profile.sites_by_time().iter().take(most).map(|&site| &profile.sites[site]))
+    }
+
+    /// The `most` places with the most time outside regions, if each has the share `least` of the run.
+    pub fn of_serial(profile: &Profile, most: usize, least: f64) -> Self {
+        let all = profile.total(Process::lifetime);
+        let rows = profile.samples.serial.iter().map(|serial| (serial.clone(), share(serial.time, all)));
+        Self::new(SERIAL_COLUMNS, rows.take(most).take_while(|&(_, part)| part >= least).collect::<Vec<_>>().iter())
     }
 
     /// The first `most` processes.
@@ -129,7 +195,11 @@ impl Table {
         for &(title, meaning, fill) in recipes {
             let cells: Vec<Cell> = items.clone().map(fill).collect();
             if let Some(first) = cells.iter().find(|cell| !matches!(cell, Cell::Empty)) {
-                table.columns.push(Column { title, meaning, is_text: matches!(first, Cell::Text(_)) });
+                table.columns.push(Column {
+                    title,
+                    meaning,
+                    is_text: matches!(first, Cell::Text(_) | Cell::Name { .. }),
+                });
                 table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
             }
         }

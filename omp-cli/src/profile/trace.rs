@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Map, Value, json};
 
 use super::advice::advice;
+use super::scaling::{CORES, Scaling};
 use super::table::Table;
 use super::units::share;
 use super::{Lane, Profile, category};
@@ -18,7 +19,7 @@ pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
     for process in &profile.processes {
         let pid = ids.next();
         emit(
-            json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.name, "pid": process.pid}}),
+            json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.name, "pid": process.id.0}}),
         )?;
         for (lane, tid) in process.lanes.iter().zip(&mut ids) {
             let name = format!("thread {}", lane.number);
@@ -28,7 +29,7 @@ pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
                 emit(json!({
                     "ph": "X", "name": site.label(span.role()), "cat": category(span.role()), "pid": pid, "tid": tid,
                     "ts": microseconds(profile.since_start(span.start)), "dur": microseconds(span.length),
-                    "args": {"function": site.function()},
+                    "args": {"function": site.name.function()},
                 }))?;
             }
             if profile.thinnings > 0 {
@@ -39,13 +40,16 @@ pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
             }
         }
     }
+    let scaling = Scaling::of(profile).map(|it| json!({"cores": CORES, "speed_ups": it.speed_ups, "cap": it.cap}));
     let metadata = json!({
         "command": profile.command,
         "constructs": objects(&Table::of_sites(profile, usize::MAX)),
         "processes": objects(&Table::of_processes(profile, usize::MAX)),
         "serial_share": profile.serial_share(),
-        "advice": advice(profile),
-        "notes": profile.notes(),
+        "serial": objects(&Table::of_serial(profile, usize::MAX, 0.0)),
+        "scaling": scaling,
+        "advice": Value::from_iter(advice(profile).into_iter().map(|finding| finding.text)),
+        "notes": Value::from_iter(profile.lack_of_data().into_iter().chain(profile.notes())),
     });
     writeln!(output, r#"],"metadata":{metadata}}}"#)
 }

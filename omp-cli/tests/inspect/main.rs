@@ -1,5 +1,7 @@
 //! `omp inspect` on real programs. Unless a test says so, they run without `OMP_DEBUG`.
 
+#[path = "../rayon/mod.rs"]
+mod rayon;
 mod rust_program;
 #[expect(dead_code, reason = "shared with the other test targets")]
 #[path = "../omp/sandbox.rs"]
@@ -9,7 +11,7 @@ mod subject;
 use std::os::unix::fs::MetadataExt;
 use std::{env, fs};
 
-use omp_testkit::{Compiler, run_trials, trial};
+use omp_testkit::{Compiler, is_on_path, run_trials, trial};
 use sandbox::{OMP, Sandbox, assert_says, stdout};
 use serde_json::json;
 use subject::{Subject, build, marked};
@@ -25,11 +27,15 @@ fn main() {
         trial("a_program_is_explained_after_its_files_are_gone", true, files_gone),
         trial("free_agents_are_shown_beside_their_teams", Compiler::Clang.is_installed(), free_agents),
         trial("an_open_team_lacks_no_member", true, open_team),
+        trial("a_rayon_program_s_threads_are_shown_by_its_own_lines", true, patched_rayon),
+        trial("a_launcher_s_descendants_are_inspected", true, launcher),
+        trial("python_s_calls_are_shown", is_on_path("python3"), python),
         trial("a_stopped_program_stays_stopped", true, stopped),
         trial("each_refusal_names_its_cause", true, refusals),
         trial("omp_run_puts_the_debugger_library_beside_the_runtime", true, library_is_unpacked),
     ];
-    let for_each_compiler: [(_, fn(_)); 5] = [
+    let for_each_compiler: [(_, fn(_)); 6] = [
+        ("a_task_s_calls_stand_under_it_at_the_end_of_a_region", tasks_at_the_end),
         ("a_two_lock_deadlock_is_explained", two_locks),
         ("a_mismatched_barrier_is_explained", mismatched_barrier),
         ("other_deadlocks_are_explained", other_deadlocks),
@@ -177,6 +183,55 @@ fn open_team() {
         assert!(!is_false.iter().any(|claim| text.contains(claim)), "{text}");
         subject.finish();
     }
+}
+
+fn tasks_at_the_end(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    let mut subject = Subject::run(&sandbox, &program, "tasks_at_the_end");
+    subject.expect_line("ready");
+    let report = subject.json();
+    let tasks = report["threads"].as_array().unwrap().iter().flat_map(|thread| thread["tasks"].as_array().unwrap());
+    let stuck = tasks.filter(|task| task["frames"].to_string().contains("stuck_in_a_task"));
+    assert_eq!(Vec::from_iter(stuck.map(|task| &task["kind"])), ["explicit"; 3], "{report:#}");
+}
+
+fn launcher() {
+    let (sandbox, program) = (Sandbox::new(), build(Compiler::Gcc));
+    let path = program.path();
+    // The shell has the runtime loaded, and `timeout` outside it has not.
+    let words = ["-s", "KILL", "60", OMP, "run", "--", "sh", "-c", "$0 two_locks; true", path.to_str().unwrap()];
+    let subject =
+        Subject::start(&sandbox, sandbox.command("timeout").args(words).env("TESTER", std::process::id().to_string()));
+    subject.comes_to_show(&["(timeout) has not used OpenMP, and 1 descendant has", LOCK_CYCLE]);
+    let report = subject.json();
+    let stuck = report["descendants"][0]["pid"].to_string();
+    stdout(sandbox.command("sh").args(["-c", "kill $0", &stuck]));
+    assert_eq!(
+        (&report["findings"][0]["kind"], report["findings"][0]["pid"].to_string()),
+        (&json!("lock_cycle"), stuck)
+    );
+}
+
+fn python() {
+    let sandbox = Sandbox::new();
+    let source = "#include <stdio.h>\n#include <sys/prctl.h>\nvoid step(void) { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+                  _Pragma(\"omp parallel num_threads(2)\") { _Pragma(\"omp masked\") puts(\"started\"), fflush(stdout), getchar(); } }";
+    sandbox.library("libstep.so", source, "-fopenmp");
+    fs::write(
+        sandbox.path("model.py"),
+        "import ctypes\ndef train():\n    ctypes.CDLL('./libstep.so').step()\ntrain()\n",
+    )
+    .unwrap();
+    let subject = Subject::start(&sandbox, &mut sandbox.run(&["python3", "model.py"]));
+    subject.comes_to_show(&["in Python, at model.py:3 in train", "called from model.py:4 in <module>", "team of 2"]);
+    assert_eq!(subject.json()["threads"][0]["python"][0]["line"], 3);
+}
+
+fn patched_rayon() {
+    let sandbox = Sandbox::new();
+    let subject = Subject::start(&sandbox, sandbox.command(&rayon::build()).arg("read").env("RAYON_NUM_THREADS", "2"));
+    subject.comes_to_show(&["2 OpenMP threads", &rayon::line("read"), &rayon::line("waits for the reader")]);
+    subject.finish();
 }
 
 fn stopped() {

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -148,6 +149,22 @@ CASE busy(void) {
   if (sum == 4 * rounds && locked == sum && signals == sum) puts("finished");
 }
 
+CASE stuck_in_a_task(void) {
+  static atomic_int started;
+  if (++started == 3) puts("ready"), fflush(stdout);
+  for (;;) pause();
+}
+
+// The implicit tasks' own code has ended, so they have no frames left under the tasks that they run.
+CASE tasks_at_the_end(void) {
+#pragma omp parallel num_threads(3)
+#pragma omp single nowait
+  for (int i = 0; i < 3; i++) {
+#pragma omp task
+    stuck_in_a_task();
+  }
+}
+
 #ifdef __clang__
 CASE agent_wants_creators_lock(void) {
   static atomic_int has_started;
@@ -181,7 +198,7 @@ CASE agents_read(void) {
 
 int main(int count, char **words) {
   // Yama may let only a process's ancestors look at it.
-  prctl(PR_SET_PTRACER, getppid());
+  prctl(PR_SET_PTRACER, getenv("TESTER") ? atoi(getenv("TESTER")) : getppid());
   alarm(120);
   puts("started");
   fflush(stdout);
@@ -201,6 +218,7 @@ int main(int count, char **words) {
   if (IS(agent_wants_creators_lock)) agent_wants_creators_lock();
   if (IS(agents_read)) agents_read();
 #endif
+  if (IS(tasks_at_the_end)) tasks_at_the_end();
   if (IS(busy)) busy();
   if (IS(undumpable)) prctl(PR_SET_DUMPABLE, 0), puts("ready"), fflush(stdout), pause();
   return sink < 0;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use omp_core::team;
 use omp_testkit::{Compiler, Trial, trial};
 
+use crate::rayon;
 use crate::report::{MS, Report, marked};
 use crate::sandbox::{Sandbox, stdout};
 
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         trial("agents_that_a_loop_cannot_use_count_as_waiting", true, uneven_loop),
         trial("a_join_and_a_scope_show_their_tasks_and_idle_agents", true, join_and_scope),
         trial("detached_jobs_are_parallel_tasks", true, jobs),
+        trial("a_rayon_program_is_shown_by_its_own_lines", true, patched_rayon),
         trial("pool_tasks_outside_regions_are_not_serial", Compiler::Clang.is_installed(), pool_tasks),
     ]
 }
@@ -93,6 +95,18 @@ fn jobs() {
     assert_eq!((report.table("constructs").len(), &report.row("task", "")["tasks"]), (1, &2.into()));
     assert_eq!(report.table("processes")[0]["threads"], 2);
     report.assert_within(&report.table("processes")[0]["parallel"], 400.0 * MS..);
+}
+
+fn patched_rayon() {
+    let report = Report::of(&Sandbox::new(), &["env", "RAYON_NUM_THREADS=4", "OMP_NUM_THREADS=4", &rayon::build()]);
+    let [even, uneven] = ["even", "uneven"].map(|name| report.row("parallel", &rayon::line(name)));
+    assert_eq!((&even["calls"], &uneven["calls"]), (&3.into(), &1.into()), "{}", report.text);
+    report.assert_within(&even["work"], 960.0 * MS..);
+    report.assert_within(&uneven["wait"], 800.0 * MS..);
+    let is_own = |row: &serde_json::Value| row["where"].as_str().unwrap().starts_with("program.rs:");
+    assert!(report.table("constructs").iter().all(is_own), "{}", report.text);
+    report.assert_says(&[&rayon::line("uneven"), "too few tasks"]);
+    report.assert_says(&["of the serial time is in `program::", &format!("just before {}", rayon::line("even"))]);
 }
 
 fn pool_tasks() {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use omp_testkit::{Compiler, OFFLOAD_FLAGS, Trial, executable, is_on_path, offload_is_installed, trial};
 
+use crate::page;
 use crate::report::{MS, Report, marked};
 use crate::sandbox::{OMP, Sandbox, stdout};
 
@@ -45,6 +46,10 @@ fn c_ranks() {
     assert_eq!(row["calls"], 2);
     report.assert_within(&report.table("processes")[1]["parallel"], 600.0 * MS..);
     report.assert_says(&["Rank 1 spends"]);
+    report.assert_says(&["2 processes with 6 threads in all have"]);
+    // Rank 0 waits for rank 1, which is not serial time.
+    report.assert_within(&report.table("processes")[0]["mpi"], 200.0 * MS..);
+    report.assert_says(&["main", "MPI", "MPI_Allreduce", "libmpich"]);
 
     let mut each = sandbox.command("timeout");
     assert!(
@@ -99,7 +104,9 @@ fn openblas() {
     assert_eq!((report.stdout.as_str(), report.table("processes").len()), (expected, 1));
     let loops = report.table("constructs").iter().filter(|row| row["construct"] == "balanced loop");
     assert_eq!(loops.map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), 2, "{}", report.text);
-    assert_eq!(report.row("parallel", "exec_blas+0x")["calls"], 3);
+    let in_blas = report.table("constructs").iter().filter(|row| row["library"].to_string().contains("openblas"));
+    let regions = in_blas.filter(|row| row["construct"] == "parallel");
+    assert_eq!(regions.map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), 3, "{}", report.text);
 }
 
 fn offload() {
@@ -109,6 +116,13 @@ fn offload() {
         stdout(sandbox.command(compiler.executable()).args(["-fopenmp", "offload.c", "-o", "offload"]).args(flags));
         let report = Report::of(&sandbox, &["env", "OMPX_CPU_DEVICES=1", "./offload"]);
         assert_eq!(report.row("target", "offload.c:")["calls"], 5);
+        if is_on_path("chromium") {
+            let seen = page::read(&sandbox);
+            assert!(
+                seen["legend"].to_string().contains("device") && seen["places"].to_string().contains("15.0 kB"),
+                "{seen}"
+            );
+        }
         assert_eq!(report.row("kernel", "offload.c:")["calls"], 5);
         assert_eq!(report.row("copy to device", "offload.c:")["copied"], 5 * 3000);
         assert_eq!(report.row("copy from device", "offload.c:")["copied"], 5 * 1000);

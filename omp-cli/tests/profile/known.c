@@ -115,6 +115,16 @@ static void blocks(void) {
   control(4, NULL), region();
 }
 
+static void wide(void) {
+#pragma omp parallel num_threads(128)
+  nap(20 + omp_get_thread_num());
+}
+
+static void deep(int levels) {
+#pragma omp parallel num_threads(1)
+  levels ? deep(levels - 1) : nap(50);
+}
+
 // Threads come and go.
 static void churn(void) {
   for (int i = 0; i < 20; i++) {
@@ -167,6 +177,8 @@ int main(int argc, char **argv) {
   CASE(family, argv[0]);
   CASE(paused);
   CASE(blocks);
+  CASE(wide);
+  CASE(deep, number);
   CASE(churn);
   CASE(die, number);
   CASE(flood, number);

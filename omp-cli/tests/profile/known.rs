@@ -22,10 +22,7 @@ pub struct Known {
 
 impl Known {
     pub fn build(compiler: Compiler) -> Self {
-        let sandbox = Sandbox::new();
-        fs::write(sandbox.path("known.c"), include_str!("known.c")).unwrap();
-        stdout(sandbox.command(compiler.executable()).args(["-g", "-O2", "-w", "-fopenmp", "known.c", "-o", "known"]));
-        Self { sandbox, compiler }
+        Self { sandbox: report::build(compiler, "known.c", include_str!("known.c"), "-g"), compiler }
     }
 
     #[track_caller]

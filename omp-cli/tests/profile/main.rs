@@ -1,10 +1,14 @@
 //! `omp profile`, on programs whose profiles are known and on real ones.
 
+mod advice;
 mod agents;
+mod callers;
 mod clients;
 mod interop;
 mod known;
 mod page;
+#[path = "../rayon/mod.rs"]
+mod rayon;
 mod records;
 mod report;
 #[expect(dead_code, reason = "shared with the other test targets")]
@@ -17,7 +21,15 @@ fn main() {
     {
         return agents::run(case);
     }
-    let trials =
-        [known::trials(), records::trials(), agents::trials(), page::trials(), clients::trials(), interop::trials()];
+    let trials = [
+        known::trials(),
+        advice::trials(),
+        callers::trials(),
+        records::trials(),
+        agents::trials(),
+        page::trials(),
+        clients::trials(),
+        interop::trials(),
+    ];
     omp_testkit::run_trials(trials.into_iter().flatten().collect());
 }

@@ -31,12 +31,6 @@ fn with_options(sandbox: &Sandbox, options: &[&str], case: &str) -> Report {
     Report::new(sandbox, sandbox.omp(&words).output().unwrap())
 }
 
-fn from_records(sandbox: &Sandbox, folder: &str) -> Report {
-    let mut done = sandbox.omp(&["report", "-o", "out.json", folder]).output().unwrap();
-    done.stderr.append(&mut done.stdout);
-    Report::new(sandbox, done)
-}
-
 /// Asserts that the process's life is at least `skipped` shorter than the run.
 #[track_caller]
 fn assert_skips(sandbox: &Sandbox, options: &[&str], case: &str, skipped: f64) -> Report {
@@ -65,14 +59,14 @@ fn running_and_killed(Known { sandbox, .. }: &Known) {
     let mut command = sandbox.omp(&["profile", "--records", "kept", "--", "./known", "die"]);
     let mut omp = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
     omp.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    let running = from_records(sandbox, "kept");
+    let running = Report::from_records(sandbox, "kept");
     killpg(Pid::from_raw(omp.id() as i32), Signal::SIGKILL).unwrap();
     omp.stdout.as_mut().unwrap().read_to_end(&mut Vec::new()).unwrap();
     omp.wait().unwrap();
 
     running.assert_says(&["./known die", "on 2 threads so far"]);
     running.assert_within(&running.row("parallel", &line("last"))["time"], 200.0 * MS..);
-    let killed = from_records(sandbox, "kept");
+    let killed = Report::from_records(sandbox, "kept");
     assert_eq!(killed.row("parallel", &line("last"))["calls"], 1);
     assert_eq!(stdout(sandbox.command("find").args(["kept", "-perm", "/077"])), "");
     let mode =
@@ -87,7 +81,7 @@ fn blocks(Known { sandbox, .. }: &Known) {
     let script = "mkdir first second; OMP_TOOL_LIBRARIES=$LD_LIBRARY_PATH/profiler.so ./known blocks";
     assert_eq!(stdout(&mut sandbox.run(&["sh", "-c", script])), "0 1 0");
     for (folder, calls) in [("first", 1), ("second", 2)] {
-        let report = from_records(sandbox, folder);
+        let report = Report::from_records(sandbox, folder);
         let row = report.row("parallel", &line("shared"));
         assert_eq!((report.table("constructs").len(), &row["calls"]), (1, &calls.into()), "{}", report.text);
         report.assert_within(&row["work"], f64::from(calls) * 20.0 * MS..);
@@ -102,7 +96,7 @@ fn refusals(Known { sandbox, .. }: &Known) {
 
     with_options(sandbox, &["--records", "kept"], "region");
     let process = stdout(sandbox.command("sh").args(["-c", "truncate -s 100 kept/*/0; printf %s kept/*.process"]));
-    from_records(sandbox, "kept").assert_says(&["The totals lack 1 record"]);
+    Report::from_records(sandbox, "kept").assert_says(&["The totals lack 1 record"]);
     fs::File::options().write(true).open(sandbox.path(&process)).unwrap().write_at(&99_u32.to_ne_bytes(), 12).unwrap();
     assert_says(&mut sandbox.omp(&["report", "kept"]), 125, &["have format 99"]);
 }

@@ -3,9 +3,10 @@
 use std::fs;
 use std::process::{Command, Output};
 
+use omp_testkit::Compiler;
 use serde_json::Value;
 
-use crate::sandbox::{OMP, Sandbox};
+use crate::sandbox::{OMP, Sandbox, stdout};
 
 /// A millisecond, in the report's unit.
 pub const MS: f64 = 1e6;
@@ -25,7 +26,27 @@ pub fn command(sandbox: &Sandbox, words: &[&str]) -> Command {
     command
 }
 
+/// A sandbox with `source` in `file`, built as a program that has that file's stem. `flags` come last.
+pub fn build(compiler: Compiler, file: &str, source: &str, flags: &str) -> Sandbox {
+    let (sandbox, program) = (Sandbox::new(), file.split('.').next().unwrap());
+    fs::write(sandbox.path(file), source).unwrap();
+    stdout(
+        sandbox
+            .command(compiler.executable())
+            .args(["-O2", "-w", "-fopenmp", file, "-o", program])
+            .args(flags.split(' ')),
+    );
+    sandbox
+}
+
 impl Report {
+    /// What `omp report` says.
+    pub fn from_records(sandbox: &Sandbox, folder: &str) -> Self {
+        let mut done = sandbox.omp(&["report", "-o", "out.json", folder]).output().unwrap();
+        done.stderr.append(&mut done.stdout);
+        Self::new(sandbox, done)
+    }
+
     /// Profiles a program that has to succeed within a minute.
     #[track_caller]
     pub fn of(sandbox: &Sandbox, words: &[&str]) -> Self {
@@ -42,7 +63,7 @@ impl Report {
         Self { status: done.status.code(), stdout, text, trace }
     }
 
-    /// The rows of `constructs` or `processes`.
+    /// The rows of `constructs`, `processes` or `serial`.
     pub fn table(&self, name: &str) -> &[Value] {
         self.trace["metadata"][name].as_array().unwrap()
     }

@@ -13,7 +13,7 @@ use crate::callers::{self, Callers};
 use crate::clock::Clock;
 use crate::path::{Path, Task};
 use crate::process::Process;
-use crate::record::{CallerId, Key, Kind, Mapped, Pauses, Role, Row, Sample, ThreadRecord};
+use crate::record::{CallerId, Key, Kind, Mapped, Pauses, Role, Row, ThreadRecord};
 use crate::sys;
 
 /// A barrier that begins this soon after a worksharing construct is taken for its end. Runtimes are not always told:
@@ -43,8 +43,9 @@ pub struct Recorder {
     clock: Clock,
     /// A copy of the process's, as they were after this many commands.
     pauses: (Pauses, u32),
-    /// The kernel's figure for the time without a CPU, the totals when that was read, and when to read it again.
-    delay: (u64, Sample, u64),
+    /// The kernel's figure for the time without a CPU, and when to read it again.
+    delay: u64,
+    next_reading: u64,
     callers: Callers,
     path: Path,
     /// Whether its last event began a region, or a task of a new row.
@@ -95,7 +96,7 @@ fn ask(rt: &Inquiry) -> Option<Box<Recorder>> {
     let mut recorder = (!ptr::eq(ASKED_IN.replace(process), process)).then(|| process.take_recorder())??;
     let record = &mut recorder.record;
     (record.tid, record.pthread, record.is_worker) = (sys::tid(), sys::pthread(), IS_WORKER.get().into());
-    recorder.delay = (u64::MAX, Sample::default(), 0);
+    (recorder.delay, recorder.next_reading) = (u64::MAX, 0);
     Some(recorder)
 }
 
@@ -117,7 +118,8 @@ impl Recorder {
             rows: FxHashMap::default(),
             clock: Clock::default(),
             pauses: Default::default(),
-            delay: Default::default(),
+            delay: 0,
+            next_reading: 0,
             callers: Callers::new(),
             path: Path::default(),
             is_at_start: false,
@@ -131,7 +133,7 @@ impl Recorder {
     #[inline]
     fn now(&mut self) -> u64 {
         let now = self.clock.now();
-        if now >= self.delay.2 || self.pauses.1 != self.process.commands() {
+        if now >= self.next_reading || self.pauses.1 != self.process.commands() {
             self.catch_up(now);
         }
         self.pauses.0.recorded(now)
@@ -140,23 +142,17 @@ impl Recorder {
     #[cold]
     fn catch_up(&mut self, now: u64) {
         let commands = self.process.commands();
-        if commands != self.pauses.1 {
+        let has_changed = commands != self.pauses.1;
+        if has_changed {
             self.pauses = (self.process.record().pauses, commands);
         }
-        let is_paused = self.pauses.0.is_paused(now);
-        let was_paused = std::mem::replace(&mut self.record.is_paused, is_paused.into()) != 0;
-        if now >= self.delay.2 {
-            let (before, since, _) = self.delay;
-            let delay = sys::run_delay().unwrap_or(before);
-            self.record.advance(self.pauses.0.recorded(now));
-            if !was_paused {
-                self.record.add_delay(delay.saturating_sub(before), since);
-            }
-            self.delay = (delay, self.record.latest(), now + DELAY_PERIOD);
-            if is_paused {
-                self.delay.2 = self.delay.2.min(self.pauses.0.end_of_delay(now));
-            }
+        let was_paused = std::mem::replace(&mut self.record.is_paused, self.pauses.0.is_paused(now).into()) != 0;
+        let delay = sys::run_delay().unwrap_or(self.delay);
+        let added = delay.saturating_sub(std::mem::replace(&mut self.delay, delay));
+        if !was_paused && !has_changed {
+            self.record.add_delay(added);
         }
+        self.next_reading = (now + DELAY_PERIOD).min(self.pauses.0.end_of_delay(now));
     }
 
     /// Brings the totals up to date, and gives the work so far.
@@ -275,6 +271,9 @@ impl Recorder {
             };
             self.record.update(row, |row| {
                 (row.serial_before, row.width) = (row.serial_before + serial, row.width.max(threads as u64));
+                if role == Role::Primary {
+                    row.lateness = row.lateness.wrapping_sub(now.wrapping_mul(threads as u64 - 1));
+                }
             });
         }
         self.path.begin_region(part.is_open, self.record.net_work());

@@ -1,23 +1,31 @@
 //! The report as one web page that needs no other file.
 //!
-//! Names from the program reach the page only as JSON, and `page.js` only ever sets them as text.
+//! Names from the program reach the page only as JSON, and the scripts only ever set them as text.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use omp_profile::record::Spent;
+use omp_profile::record::{DEPTHS, Spent, windows};
 use serde_json::{Value, json};
 
 use super::advice::advice;
+use super::samples::Tree;
+use super::scaling::{CORES, Scaling};
 use super::table::Table;
 use super::units::share;
 use super::{Lane, Profile, category};
+use crate::symbols::brief;
+
+/// The flame graph leaves out calls with less than this share of the time.
+const THINNEST_FLAME: f64 = 0.0005;
+const MOST_SERIAL_ROWS: usize = 100;
 
 pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
     // With no `<` in it, the data cannot end its element.
     let data = data(profile).to_string().replace('<', "\\u003c");
-    let (style, timeline, script) = (include_str!("page.css"), include_str!("timeline.js"), include_str!("page.js"));
-    write!(output, include_str!("page.html"), style = style, data = data, timeline = timeline, script = script)
+    let scripts =
+        [include_str!("timeline.js"), include_str!("flames.js"), include_str!("scaling.js"), include_str!("page.js")];
+    write!(output, include_str!("page.html"), style = include_str!("page.css"), data = data, script = scripts.concat())
 }
 
 fn data(profile: &Profile) -> Value {
@@ -28,15 +36,23 @@ fn data(profile: &Profile) -> Value {
         json!({"name": process.name, "start": start, "end": end, "lanes": lanes})
     });
     let processes: Vec<Value> = processes.collect();
-    let paths = profile.sites.iter().map(|site| match &site.place.line {
+    let paths = profile.sites.iter().map(|site| match &site.name.place.line {
         Some((file, line)) => format!("{}:{line}", file.display()),
-        None => site.place.module.display().to_string(),
+        None => site.name.place.module.display().to_string(),
     });
+    let advice = advice(profile).into_iter().map(|finding| json!({"text": finding.text, "site": finding.site}));
+    let scaling = Scaling::of(profile)
+        .map(|it| json!({"cores": CORES, "speedUps": it.speed_ups, "cap": {"text": it.cap, "site": it.site}}));
     json!({
         "command": profile.command,
         "headline": profile.headline(),
         "serial": profile.serial_sentence(),
-        "advice": advice(profile),
+        "lack": profile.lack_of_data(),
+        "advice": Value::from_iter(advice),
+        "scaling": scaling,
+        "flames": {"Python": flames(&profile.samples.python), "Native": flames(&profile.samples.native)},
+        "serialTable": table(&Table::of_serial(profile, MOST_SERIAL_ROWS, 0.0)),
+        "depths": DEPTHS,
         "notes": profile.notes(),
         "duration": profile.since_start(profile.time.end),
         "budget": budget(profile),
@@ -49,23 +65,43 @@ fn data(profile: &Profile) -> Value {
     })
 }
 
-/// How the threads' time divides.
+/// How the run divides. The time in regions is shared out by what their threads did.
 fn budget(profile: &Profile) -> Value {
     let total = |figure: fn(&Spent) -> u64| profile.total(|process| process.spent.iter().map(figure).sum());
-    let (work, wait, lock_wait) =
-        (total(|spent| spent.work), total(|spent| spent.wait), total(|spent| spent.lock_wait));
-    let in_regions = work + wait + lock_wait;
-    let all = profile.capacity().max(in_regions);
+    let no_cpu = profile.total(|process| process.no_cpu);
+    let work = total(|spent| spent.work).saturating_sub(no_cpu + profile.total(|process| process.lone_work));
+    let lock_wait = total(|spent| spent.lock_wait);
+    // A thread that is in no region while another is has nothing to do either.
+    let room = profile.total(|process| process.parallel * u64::from(process.busiest));
+    let wait = room.saturating_sub(work + no_cpu + lock_wait).max(total(|spent| spent.wait));
+    let parallel = share(profile.total(|process| process.parallel), profile.total(|process| process.lifetime()));
+    let of_regions = |time| parallel * share(time, work + no_cpu + wait + lock_wait);
     let parts = [
-        ("work", "work", work),
-        ("wait", "wait", wait),
-        ("lock wait", "lock", lock_wait),
-        ("serial", "serial", all - in_regions),
+        ("work", "work", of_regions(work)),
+        ("no CPU", "starved", of_regions(no_cpu)),
+        ("wait", "wait", of_regions(wait)),
+        ("lock wait", "lock", of_regions(lock_wait)),
+        ("MPI", "device", profile.mpi_share()),
+        ("serial", "serial", profile.serial_share()),
     ];
-    parts
-        .into_iter()
-        .map(|(name, colour, time)| json!({"name": name, "colour": colour, "share": share(time, all)}))
-        .collect()
+    parts.into_iter().map(|(name, colour, share)| json!({"name": name, "colour": colour, "share": share})).collect()
+}
+
+/// Each call before those that it makes, the longest first: its depth, its time, its names and its file.
+fn flames(tree: &Tree) -> Vec<Value> {
+    let Some(root) = tree.nodes.first() else { return Vec::new() };
+    let everything = ("all samples".to_owned(), String::new());
+    let (mut flames, mut pending) = (Vec::new(), vec![(0, root, &everything)]);
+    while let Some((depth, node, (function, file))) = pending.pop() {
+        let name = if depth == 0 { function.clone() } else { brief(function) };
+        flames.push(json!([depth, node.time, name, function, file]));
+        let mut children: Vec<_> =
+            node.children.iter().map(|(label, &child)| (depth + 1, &tree.nodes[child], label)).collect();
+        children.retain(|(_, child, _)| share(child.time, root.time) >= THINNEST_FLAME);
+        children.sort_by_key(|&(_, child, label)| (child.time, label));
+        pending.extend(children);
+    }
+    flames
 }
 
 /// What spans have in common, stated once.
@@ -91,7 +127,7 @@ fn lane(profile: &Profile, lane: &Lane, labels: &mut Labels) -> Value {
             let text = site.label(span.role());
             labels
                 .list
-                .push(json!({"text": text, "category": category, "site": span.row, "function": site.function()}));
+                .push(json!({"text": text, "category": category, "site": span.row, "function": site.name.function()}));
             labels.list.len() as u64 - 1
         });
         [step(span.start), span.length, span.depth.into(), label]
@@ -99,7 +135,11 @@ fn lane(profile: &Profile, lane: &Lane, labels: &mut Labels) -> Value {
     let spans: Vec<u64> = spans.collect();
     let mut step = steps();
     let samples = lane.samples.iter().flat_map(|at| [step(at.time), at.spent.work, at.spent.wait, at.spent.lock_wait]);
-    json!({"number": lane.number, "spans": spans, "samples": samples.collect::<Vec<u64>>()})
+    // The windows lie at multiples of their period on the records' own clock.
+    let [length, period, long] = windows(lane.thinnings);
+    let first = (period - profile.time.start % period) % period;
+    let kept = (lane.thinnings > 0).then(|| json!({"first": first, "length": length, "period": period, "long": long}));
+    json!({"number": lane.number, "spans": spans, "samples": Value::from_iter(samples), "windows": kept, "isCut": lane.is_cut})
 }
 
 fn table(table: &Table) -> Value {

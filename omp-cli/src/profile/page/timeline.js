@@ -7,6 +7,10 @@ const LEVEL_HEIGHT = 17;
 const FULL_LEVELS = 3;
 const THIN_HEIGHT = 5;
 const SHORTEST_VIEW = 200;
+/** From this many threads on, the timeline starts out compact. It then shares this height among them. */
+const MANY_LANES = 64;
+const COMPACT_HEIGHT = 512;
+const CUT_HEIGHT = 4;
 const FONT = "11px system-ui, sans-serif";
 
 /** Makes an element. A name from the program only ever becomes its text. */
@@ -51,6 +55,14 @@ function prepare(canvas) {
   return Object.assign(context, { font: FONT, textBaseline: "middle" });
 }
 
+/** Slanted lines, for the time of which only the long spans were kept. */
+function hatching(context, colour) {
+  const tile = element("canvas", { width: 6, height: 6 }).getContext("2d");
+  Object.assign(tile, { fillStyle: colour, globalAlpha: 0.5 });
+  for (let step = 0; step < 6; step++) tile.fillRect(step, 5 - step, 1, 1);
+  return context.createPattern(tile.canvas, "repeat");
+}
+
 /** Where the spans of a depth begin in their lane. */
 function levelTop(depth) {
   return STRIP_HEIGHT + 2 + THIN_HEIGHT * depth + (LEVEL_HEIGHT - THIN_HEIGHT) * Math.min(depth, FULL_LEVELS);
@@ -61,16 +73,35 @@ class Lane {
   levels = [];
   samples = [];
 
-  constructor({ number, spans, samples }, process, labels) {
+  constructor({ number, spans, samples, windows, isCut }, process, labels, name) {
+    Object.assign(this, { windows, isCut, name });
     unpack(spans, (start, length, depth, label) => {
       while (this.levels.length <= depth) this.levels.push([]);
-      this.levels[depth].push({ start, end: start + length, label: labels[label] });
+      this.levels[depth].push({ start, end: start + length, depth, label: labels[label] });
     });
     unpack(samples, (time, work, wait, lock) => this.samples.push({ time, work, wait, lock }));
     this.serialLife = number === 0 ? process : null;
     this.canvas = element("canvas");
-    this.canvas.style.height = `${levelTop(this.levels.length)}px`;
     this.node = element("div", { className: "lane" }, element("span", {}, `thread ${number}`), this.canvas);
+  }
+
+  /** With a height, the lane is only its strip. */
+  setCompact(height) {
+    this.compactHeight = height;
+    const levels = Math.max(this.levels.length, this.windows ? 1 : 0);
+    this.canvas.style.height = `${height ?? levelTop(levels) + (this.isCut ? CUT_HEIGHT : 0)}px`;
+  }
+
+  /** What the thread does during `view`, in words. */
+  describe({ start, end }) {
+    const part = (activity) => Math.round((100 * (this.spent(activity, end) - this.spent(activity, start))) / (end - start));
+    return `${this.name}: ${part("work")}% work, ${part("wait")}% wait and ${part("lock")}% lock wait in view`;
+  }
+
+  /** The span of this depth at `time`, or else the next or the last. */
+  spanNear(depth, time) {
+    const level = this.levels[depth] ?? [];
+    return level[firstWhere(level, ({ end }) => end >= time)] ?? level.at(-1);
   }
 
   /** The thread's total of `activity` at any time. */
@@ -82,6 +113,7 @@ class Lane {
   }
 
   spanAt(time, y, slack) {
+    if (this.compactHeight) return undefined;
     const level = this.levels.findLast((_, depth) => levelTop(depth) <= y) ?? [];
     const within = (margin) => {
       const span = level[firstWhere(level, ({ end }) => end >= time - margin)];
@@ -90,12 +122,37 @@ class Lane {
     return within(0) ?? within(slack);
   }
 
-  draw(view, colour, pickedSite) {
+  draw(view, colour, pickedSite, picked) {
     const context = prepare(this.canvas);
     const width = this.canvas.clientWidth;
     const step = (view.end - view.start) / width;
     const x = (time) => Math.min(Math.max((time - view.start) / step, 0), width);
     this.drawStrip(context, view, step, x, colour);
+    if (!this.compactHeight) {
+      if (this.windows) this.drawThinning(context, view, step, x, colour);
+      this.drawSpans(context, view, x, colour, pickedSite);
+    }
+    if (picked?.lane !== this) return;
+    const { start, end, depth } = (!this.compactHeight && picked.span) || view;
+    const [top, bottom] = depth === undefined ? [0, this.compactHeight ?? STRIP_HEIGHT] : [levelTop(depth), levelTop(depth + 1) - 1];
+    Object.assign(context, { globalAlpha: 1, strokeStyle: colour("ink"), lineWidth: 2 });
+    if (end >= view.start && start <= view.end) context.strokeRect(x(start), top, x(end) - x(start), bottom - top);
+  }
+
+  /** Hatches the thread's life, but for the windows in which every span was kept. */
+  drawThinning(context, view, step, x, colour) {
+    const { first, length, period } = this.windows;
+    const [top, height] = [levelTop(0), this.canvas.clientHeight];
+    const [from, to] = [x(this.samples[0].time), x(this.samples.at(-1).time)];
+    context.fillStyle = hatching(context, colour("muted"));
+    context.fillRect(from, top, to - from, height);
+    if (length < step) return;
+    for (let time = first + Math.floor((view.start - first) / period) * period; time < view.end; time += period) {
+      context.clearRect(x(time), top, x(time + length) - x(time), height);
+    }
+  }
+
+  drawSpans(context, view, x, colour, pickedSite) {
     this.levels.forEach((level, depth) => {
       const top = levelTop(depth);
       let drawnTo = -1;
@@ -110,6 +167,10 @@ class Lane {
         context.fillStyle = colour(label.category);
         context.fillRect(left, top, shown, levelTop(depth + 1) - top - 1);
         if (shown > 44 && depth < FULL_LEVELS) this.drawText(context, label.text, left, top, shown);
+        if (this.isCut && depth === this.levels.length - 1) {
+          context.fillStyle = colour("ink");
+          context.fillRect(left, levelTop(depth + 1), shown, CUT_HEIGHT - 1);
+        }
       }
     });
   }
@@ -119,10 +180,12 @@ class Lane {
       context.fillStyle = colour("serial");
       context.fillRect(x(this.serialLife.start), 0, x(this.serialLife.end) - x(this.serialLife.start), STRIP_HEIGHT);
     }
+    // A compact strip has a gap below it, if there is room for one.
+    const whole = this.compactHeight ? this.compactHeight - (this.compactHeight > 3 ? 1 : 0) : STRIP_HEIGHT;
     for (let column = 0, time = view.start; time < view.end; column++, time += step) {
-      let bottom = STRIP_HEIGHT;
+      let bottom = whole;
       for (const activity of ["work", "lock", "wait"]) {
-        const height = (STRIP_HEIGHT * (this.spent(activity, time + step) - this.spent(activity, time))) / step;
+        const height = (whole * (this.spent(activity, time + step) - this.spent(activity, time))) / step;
         context.fillStyle = colour(activity);
         context.fillRect(column, (bottom -= height), 1, height);
       }
@@ -143,18 +206,82 @@ class Lane {
 class Timeline {
   lanes = [];
   pickedSite = null;
+  /** A lane, and perhaps one of its spans. */
+  picked = null;
 
   constructor(data, nodes) {
     Object.assign(this, { nodes, duration: Math.max(data.duration, SHORTEST_VIEW) });
     this.view = { start: 0, end: this.duration };
     for (const process of data.processes) {
       if (data.processes.length > 1 && process.lanes.length) nodes.lanes.append(element("h3", {}, process.name));
-      for (const record of process.lanes) this.#add(new Lane(record, process, data.labels));
+      const name = ({ number }) => `thread ${number}${data.processes.length > 1 ? ` of ${process.name}` : ""}`;
+      for (const record of process.lanes) this.#add(new Lane(record, process, data.labels, name(record)));
     }
+    this.setCompact(this.lanes.length >= MANY_LANES);
+    nodes.compact.addEventListener("click", () => this.setCompact(!this.isCompact));
+    addEventListener("scroll", () => this.#explain());
     nodes.lanes.addEventListener("keydown", (event) => this.#press(event));
     new ResizeObserver(() => this.draw()).observe(nodes.lanes);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
     nodes.lanes.addEventListener("scroll", () => this.draw());
+  }
+
+  setCompact(isCompact) {
+    const height = Math.min(Math.max(Math.floor(COMPACT_HEIGHT / this.lanes.length), 1), STRIP_HEIGHT);
+    this.isCompact = isCompact;
+    this.nodes.compact.ariaPressed = isCompact;
+    this.nodes.lanes.classList.toggle("compact", isCompact);
+    this.lanes.forEach((lane, index) => {
+      lane.setCompact(isCompact ? height : undefined);
+      lane.node.classList.toggle("labelled", index % 2 ** Math.ceil(Math.log2(24 / height)) === 0);
+    });
+    this.draw();
+  }
+
+  /** Zooms to the longest span of `site`, and picks it. Returns false if the timeline has none. */
+  showSite(site) {
+    let longest = null;
+    for (const lane of this.lanes) {
+      for (const span of lane.levels.flat().filter(({ label }) => label.site === site)) {
+        if (!longest || span.end - span.start > longest.span.end - longest.span.start) longest = { lane, span };
+      }
+    }
+    if (!longest) return false;
+    this.setCompact(false);
+    this.#fit(longest.span);
+    this.#pick(longest.lane, longest.span);
+    return true;
+  }
+
+  #fit({ start, end }) {
+    this.show(start - (end - start) / 20, 1.1 * (end - start));
+  }
+
+  #pick(lane, span) {
+    this.picked = lane ? { lane, span } : null;
+    const { top, bottom } = lane?.node.getBoundingClientRect() ?? {};
+    const frame = this.nodes.lanes.getBoundingClientRect();
+    if (lane) this.nodes.lanes.scrollTop += Math.min(top - frame.top, 0) || Math.max(bottom - frame.bottom, 0);
+    if (span && (span.end < this.view.start || span.start > this.view.end)) this.pan(span.start - (this.view.start + this.view.end) / 2);
+    this.draw();
+  }
+
+  /** Goes through a lane's strip and its levels, and then to the next lane. */
+  #pickVertically(step) {
+    if (!this.picked) return this.#pick(this.lanes[0]);
+    const { lane, span } = this.picked;
+    const { start, end } = span ?? this.view;
+    const time = (Math.max(start, this.view.start) + Math.min(end, this.view.end)) / 2;
+    const depth = this.isCompact ? -2 : (span?.depth ?? -1) + step;
+    const inLane = depth >= 0 ? lane.spanNear(depth, time) : undefined;
+    if (inLane || depth === -1) this.#pick(lane, inLane);
+    else this.#pick(this.lanes[this.lanes.indexOf(lane) + step] ?? lane);
+  }
+
+  #pickSideways(step) {
+    const { lane, span } = this.picked ?? { lane: this.lanes[0] };
+    const level = lane.levels[span?.depth];
+    this.#pick(lane, span ? (level[level.indexOf(span) + step] ?? span) : lane.spanNear(0, this.view.start));
   }
 
   #add(lane) {
@@ -170,34 +297,58 @@ class Timeline {
       else return;
       event.preventDefault();
     }, { passive: false });
-    canvas.addEventListener("pointerdown", (event) => canvas.setPointerCapture(event.pointerId));
+    // A finger reports no movement of its own, and never rests quite still.
+    let [lastX, dragged] = [0, 0];
+    canvas.addEventListener("pointerdown", (event) => {
+      [lastX, dragged] = [event.clientX, 0];
+      if (event.isTrusted) canvas.setPointerCapture(event.pointerId);
+    });
     canvas.addEventListener("pointermove", (event) => {
-      if (event.buttons) this.pan(-event.movementX * pixel());
-      this.#explain(event.buttons ? undefined : span(event), event);
+      if (!event.buttons) return this.#explain(this.#describe(lane, span(event)), event);
+      dragged += Math.abs(lastX - event.clientX);
+      this.pan((lastX - event.clientX) * pixel());
+      lastX = event.clientX;
     });
+    canvas.addEventListener("click", (event) => dragged < 8 && this.#pick(lane, lane.spanAt(time(event), event.offsetY, 8 * pixel())));
     canvas.addEventListener("pointerleave", () => this.#explain());
-    canvas.addEventListener("dblclick", (event) => {
-      const { start, end } = span(event) ?? { start: 0, end: this.duration };
-      this.show(start - (end - start) / 20, 1.1 * (end - start));
-    });
+    canvas.addEventListener("dblclick", (event) => this.#fit(span(event) ?? { start: 0, end: this.duration }));
     this.lanes.push(lane);
     this.nodes.lanes.append(lane.node);
   }
 
   #press(event) {
     const nudge = (this.view.end - this.view.start) / 8;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? 2 : 0.5);
-    else if (event.key === "ArrowLeft" || event.key === "ArrowRight") this.pan(event.key === "ArrowLeft" ? -nudge : nudge);
+    const actions = {
+      "+": () => this.zoom(0.5),
+      "=": () => this.zoom(0.5),
+      "-": () => this.zoom(2),
+      arrowleft: () => this.pan(-nudge),
+      arrowright: () => this.pan(nudge),
+      arrowup: () => this.#pickVertically(-1),
+      arrowdown: () => this.#pickVertically(1),
+      p: () => this.#pickSideways(-1),
+      n: () => this.#pickSideways(1),
+      enter: () => this.picked?.span && this.#fit(this.picked.span),
+      escape: () => this.#pick(null),
+    };
+    const action = actions[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
   }
 
-  #explain(span, event) {
-    const { tip } = this.nodes;
-    tip.hidden = !span;
-    if (!span) return;
+  #describe(lane, span) {
+    if (!span) return lane.describe(this.view);
     const { start, end, label } = span;
-    const when = `${duration(end - start)}, from ${duration(start, Math.max(end - start, 1) / 10)}`;
-    tip.textContent = [label.text, label.function && `in ${label.function}`, when].filter(Boolean).join("\n");
+    const when = `${duration(end - start)}, from ${duration(start, Math.max(end - start, 1) / 10)}, on ${lane.name}`;
+    return [label.text, label.function && `in ${label.function}`, when].filter(Boolean).join("\n");
+  }
+
+  #explain(text, event) {
+    const { tip } = this.nodes;
+    tip.hidden = !text;
+    if (!text) return;
+    tip.textContent = text;
     tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
     tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight)}px`;
   }
@@ -221,6 +372,9 @@ class Timeline {
 
   /** Draws only the lanes that are in sight, so that a thousand threads are as quick as ten. */
   draw() {
+    // Whatever lay under the pointer may have moved.
+    this.#explain();
+    this.nodes.detail.textContent = this.picked ? this.#describe(this.picked.lane, this.picked.span) : "";
     const style = getComputedStyle(document.documentElement);
     const colours = {};
     const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
@@ -229,7 +383,7 @@ class Timeline {
       const { top, bottom } = node.getBoundingClientRect();
       return bottom >= frame.top && top <= frame.bottom;
     });
-    for (const lane of inSight) lane.draw(this.view, colour, this.pickedSite);
+    for (const lane of inSight) lane.draw(this.view, colour, this.pickedSite, this.picked);
     // A scroll bar beside the lanes makes them narrower than the axis would be.
     this.nodes.axis.style.width = `${inSight[0]?.canvas.clientWidth ?? 0}px`;
     this.#drawAxis(colour);

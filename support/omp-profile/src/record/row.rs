@@ -49,6 +49,19 @@ kinds! {
     FromDevice "copy from device",
 }
 
+impl Kind {
+    /// Whether its work is meant to be spread over a team.
+    pub fn is_shared_out(self) -> bool {
+        use Kind::*;
+        matches!(self, Parallel | Teams | StaticLoop | DynamicLoop | GuidedLoop | BalancedLoop | Loop | Sections)
+    }
+
+    /// Whether it is only a place where threads wait. The tasks that they run meanwhile have rows of their own.
+    pub fn is_wait(self) -> bool {
+        matches!(self, Self::Barrier | Self::Taskwait | Self::Taskgroup)
+    }
+}
+
 /// A construct within itself, as in a recursion, has its time counted once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
@@ -85,6 +98,8 @@ pub struct Row {
     pub offered: u64,
     /// The part of `work` for which the thread could have run, and had no CPU.
     pub no_cpu: u64,
+    /// The same for the waiting. A thread that has no CPU does not notice that its wait is over.
+    pub wait_no_cpu: u64,
     /// The work of the tasks that ended within it.
     pub task_work: u64,
     /// For a region: the critical paths that this member had alone, as in a `single`.
@@ -93,6 +108,9 @@ pub struct Row {
     pub path: u64,
     /// For a region, the size of its largest team. For a loop, the iterations of its largest chunk.
     pub width: u64,
+    /// For a region: the times at which this thread joined it as a worker, less those at which it started it, once for
+    /// each worker. It wraps, and its sum over the threads is the time by which the workers were late.
+    pub lateness: u64,
 }
 
 impl Row {
@@ -119,9 +137,11 @@ impl Row {
         self.serial_before += other.serial_before;
         self.offered += other.offered;
         self.no_cpu += other.no_cpu;
+        self.wait_no_cpu += other.wait_no_cpu;
         self.task_work += other.task_work;
         self.lone_path += other.lone_path;
         self.path += other.path;
+        self.lateness = self.lateness.wrapping_add(other.lateness);
         self.width = self.width.max(other.width);
     }
 

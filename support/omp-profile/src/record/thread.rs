@@ -80,8 +80,9 @@ struct Totals {
     /// The number and the work of the tasks that have ended.
     tasks: u64,
     task_work: u64,
-    /// The part of the work for which it had no CPU.
+    /// The parts of the work and of the waiting for which it had no CPU.
     no_cpu: u64,
+    wait_no_cpu: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +110,8 @@ pub struct ThreadRecord {
     pub is_worker: u64,
     /// Not zero if recording was paused at its last event.
     pub(crate) is_paused: u64,
+    /// All the time for which it was ready to run and had no CPU, also while it waited or was in no scope.
+    pub delay: u64,
     /// How many scopes found no room.
     pub lost: u64,
     /// How many of those are open.
@@ -148,10 +151,15 @@ impl ThreadRecord {
         self.totals.spent.work.saturating_sub(self.totals.no_cpu)
     }
 
-    /// The thread has waited for a CPU for `delay` since the moment `since`. Its work gets its share of that.
-    pub(crate) fn add_delay(&mut self, delay: u64, since: Sample) {
-        let (work, elapsed) = (self.totals.spent.since(since.spent).work, self.totals.time.saturating_sub(since.time));
-        self.totals.no_cpu += (u128::from(delay.min(elapsed)) * u128::from(work) / u128::from(elapsed.max(1))) as u64;
+    /// The thread has lately waited for a CPU for `delay`. That is put down to what it was doing last, which is so for a
+    /// long delay, and for short ones on average.
+    pub(crate) fn add_delay(&mut self, delay: u64) {
+        self.delay += delay;
+        match self.scopes.last().map(|scope| Role::from_raw(scope.role)) {
+            None | Some(Role::LockWait) => {}
+            Some(Role::Wait) => self.totals.wait_no_cpu += delay,
+            Some(_) => self.totals.no_cpu += delay,
+        }
     }
 
     /// Gives the new row's number, or one that no row has if there is no room.
@@ -269,6 +277,9 @@ impl ThreadRecord {
         let Some(row) = self.rows.get_mut(scope.row as usize) else { return };
         let spent = totals.spent.since(opened.spent);
         row.open = row.open.saturating_sub(1);
+        if scope.role == Role::Worker as u8 {
+            row.lateness = row.lateness.wrapping_add(opened.time);
+        }
         if scope.role == Role::Task as u8 {
             let work = spent.work.saturating_sub(totals.task_work.saturating_sub(opened.task_work));
             let counts = u64::from(self.is_paused == 0 || work > 0);
@@ -282,6 +293,7 @@ impl ThreadRecord {
             row.wait += spent.wait;
             row.lock_wait += spent.lock_wait;
             row.no_cpu += totals.no_cpu.saturating_sub(opened.no_cpu);
+            row.wait_no_cpu += totals.wait_no_cpu.saturating_sub(opened.wait_no_cpu);
             row.task_work += totals.task_work.saturating_sub(opened.task_work);
             row.tasks += totals.tasks.saturating_sub(opened.tasks);
             if scope.is_worker == 0 {

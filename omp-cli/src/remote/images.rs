@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{NativeEndian, Object, ObjectSymbol, SymbolKind, elf};
@@ -33,6 +33,7 @@ pub struct Segment {
     pub addresses: Range<u64>,
     pub file_offset: u64,
     is_writable: bool,
+    is_code: bool,
 }
 
 impl Image {
@@ -50,6 +51,7 @@ impl Image {
             addresses: span(header, header.p_filesz(ENDIAN)),
             file_offset: header.p_offset(ENDIAN),
             is_writable: header.p_flags(ENDIAN) & elf::PF_W != 0,
+            is_code: header.p_flags(ENDIAN) & elf::PF_X != 0,
         });
         Some(Self {
             path,
@@ -66,6 +68,7 @@ impl Image {
 }
 
 /// In the order of their addresses.
+#[derive(Default)]
 pub struct Images(Vec<Image>);
 
 impl Images {
@@ -93,6 +96,16 @@ impl Images {
     pub fn at(&self, address: u64) -> Option<&Image> {
         let before = &self.0[..self.0.partition_point(|image| image.extent.start <= address)];
         before.last().filter(|image| image.extent.contains(&address))
+    }
+
+    /// The file that `address` comes from, and its position there.
+    pub fn locate(&self, address: u64) -> Option<(&Path, u64)> {
+        let image = self.at(address)?;
+        image.segment(address).map(|segment| (&*image.path, address - segment.addresses.start + segment.file_offset))
+    }
+
+    pub fn is_code(&self, address: u64) -> bool {
+        self.at(address).and_then(|image| image.segment(address)).is_some_and(|segment| segment.is_code)
     }
 
     /// Where each copy of our runtime describes itself. A stripped Rust program has no symbol to tell.

@@ -27,6 +27,10 @@ impl Process {
         Ok(Self { pid, folder, memory })
     }
 
+    pub fn is_forbidden(pid: i32) -> bool {
+        File::open(format!("/proc/{pid}/mem")).is_err_and(|cause| cause.kind() == ErrorKind::PermissionDenied)
+    }
+
     pub fn name(&self) -> String {
         status(self.pid, "Name").unwrap_or_default()
     }
@@ -51,6 +55,20 @@ impl Process {
 pub fn thread_ids(pid: i32) -> io::Result<Vec<i32>> {
     let entries = fs::read_dir(format!("/proc/{pid}/task"))?;
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect())
+}
+
+/// `root` and its descendants, each after its parent. The calling process is left out.
+pub fn with_descendants(root: i32) -> Vec<i32> {
+    let (mut family, mut visited) = (vec![root], 0);
+    while let Some(&pid) = family.get(visited) {
+        for tid in thread_ids(pid).unwrap_or_default() {
+            let children = fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
+            let children = children.split_whitespace().filter_map(|child| child.parse::<i32>().ok());
+            family.extend(children.filter(|&child| child as u32 != std::process::id()));
+        }
+        visited += 1;
+    }
+    family
 }
 
 /// One line of a thread's `status` file.
@@ -80,15 +98,20 @@ pub fn refusal(pid: i32, cause: &io::Error) -> String {
     }
 }
 
-/// The memory of a paused process. Each page is read once.
+/// The memory of a process that is paused, or is only glanced at. Each page is read once.
 pub struct Pages<'a> {
-    pub process: &'a Process,
+    process: &'a Process,
     known: RefCell<HashMap<u64, Vec<u8>>>,
 }
 
 impl<'a> Pages<'a> {
     pub fn new(process: &'a Process) -> Self {
         Self { process, known: RefCell::default() }
+    }
+
+    pub fn word(&self, address: u64) -> Option<u64> {
+        let mut word = [0; size_of::<u64>()];
+        ompd::Memory::read(&self, address, &mut word).ok().map(|()| u64::from_ne_bytes(word))
     }
 }
 
