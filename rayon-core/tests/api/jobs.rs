@@ -148,7 +148,7 @@ fn a_broadcast_runs_once_on_each_thread_also_when_some_panic() {
     let expected: Vec<_> = (0..5).map(|index| (index, 5, Some(index))).collect();
     assert_eq!(pool.broadcast(describe), expected);
     assert_eq!(pool.install(|| broadcast(describe)), expected);
-    let fail = |it: BroadcastContext| (ran.fetch_add(1, SeqCst), it.index() % 2 == 0 || boom("odd"));
+    let fail = |it: BroadcastContext| (ran.fetch_add(1, SeqCst), it.index().is_multiple_of(2) || boom("odd"));
     assert_eq!(panic_of(|| pool.broadcast(fail)), "odd");
     pool.scope(|scope| scope.spawn_broadcast(|scope, _| scope.spawn_broadcast(|_, _| _ = ran.fetch_add(1, SeqCst))));
     assert_eq!(ran.load(SeqCst), 5 + 25);

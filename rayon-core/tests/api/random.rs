@@ -14,7 +14,7 @@ fn next(seed: u64, branch: u64) -> u64 {
 /// The sum of the leaves under `seed`. With no pool it is worked out serially.
 fn nest(pool: Option<&Arc<ThreadPool>>, seed: u64, depth: u32) -> u64 {
     if depth == 0 {
-        if pool.is_some() && seed % 61 == 0 {
+        if pool.is_some() && seed.is_multiple_of(61) {
             std::thread::sleep(Duration::from_micros(seed % 400));
         }
         return seed % 1000;
