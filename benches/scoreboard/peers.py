@@ -20,13 +20,18 @@ PEERS = {
 SONAMES = ("libomp.so", "libomp.so.5", "libgomp.so.1", "libiomp5.so")
 
 
-def install() -> None:
-    def run(*words: object) -> None:
-        subprocess.run([str(word) for word in words], check=True, stdout=subprocess.DEVNULL)
+def run(*words: object) -> None:
+    subprocess.run([str(word) for word in words], check=True, stdout=subprocess.DEVNULL)
 
-    if not shutil.which(COMPILERS["clang"]) or not Path("/usr/lib/llvm-22/lib/libomp.so").exists():
+
+def install_debian(*packages: str) -> None:
+    if subprocess.run(["dpkg", "-s", *packages], capture_output=True).returncode:
         run("apt-get", "update")
-        run("apt-get", "install", "-y", "--no-install-recommends", "clang-22", "libomp-22-dev")
+        run("apt-get", "install", "-y", "--no-install-recommends", *packages)
+
+
+def install() -> None:
+    install_debian("clang-22", "libomp-22-dev")
     # Debian's libomp-22-dev links to the LLVM 19 runtime, so the newest ones come from conda-forge.
     for folder, package, peer in (("llvm", "llvm-openmp", "libomp"), ("gcc", "libgomp", "libgomp")):
         if not PEERS[peer].exists():

@@ -14,6 +14,10 @@ pub const TRACED: u32 = 1;
 pub const CANCELLATION: u32 = 2;
 /// `display-affinity-var`.
 pub const DISPLAY_AFFINITY: u32 = 4;
+/// The settings have been read, and `cancel-var` is off.
+pub const NO_CANCELLATION: u32 = 8;
+/// Two threads may run on one core, so one that polls must pause, or it would take execution units from the other.
+pub const SHARED_CORES: u32 = 16;
 /// Some `num_threads` clause has had a list or the `strict` modifier.
 pub const THREAD_COUNTS: u32 = 64;
 /// The user wants every deferrable task in a region queued, however many are waiting.
@@ -37,6 +41,7 @@ pub fn set(switch: u32, on: bool) {
 /// Sets the switches that stand for settings.
 pub fn follow(settings: &crate::settings::Settings) {
     set(CANCELLATION, settings.cancellation);
+    set(NO_CANCELLATION, !settings.cancellation);
     set(DISPLAY_AFFINITY, settings.display_affinity);
     set(UNTHROTTLED, !settings.throttles_tasks);
 }
@@ -49,6 +54,12 @@ pub fn any(switches: u32) -> bool {
         std::hint::cold_path();
     }
     on
+}
+
+/// Whether a switch is on that usually is.
+#[inline(always)]
+pub fn has(switch: u32) -> bool {
+    MODE.load(Relaxed) & switch != 0
 }
 
 #[inline(always)]

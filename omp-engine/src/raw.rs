@@ -76,7 +76,7 @@ pub mod single {
 
 /// Cancellation.
 pub mod cancel {
-    pub use crate::team::cancel::{activate, is_enabled, point, report};
+    pub use crate::team::cancel::{activate, is_enabled, is_ruled_out, point, report};
 }
 
 /// The `error` directive.

@@ -91,6 +91,7 @@ fn fit_default_team(thread: &Thread) {
 fn start_runtime() {
     let settings = settings::get();
     mode::follow(settings);
+    mode::set(mode::SHARED_CORES, machine::may_share_cores());
     debug::start();
 }
 

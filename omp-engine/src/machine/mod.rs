@@ -14,7 +14,7 @@ mod tests;
 mod topology;
 
 pub use cpu_set::CpuSet;
-pub(crate) use nodes::has_several_nodes;
+pub(crate) use nodes::{has_several_nodes, may_share_cores};
 pub use place_list::{PlaceList, Subset, SubsetLayer};
 pub use process_mask::keep_mask_at_load;
 pub(crate) use process_mask::{own_cpu_count, undo_foreign_binding, widest_mask};

@@ -1,4 +1,4 @@
-//! Whether the machine has more than one NUMA node.
+//! Two facts about the machine that take no reading of its whole topology.
 
 use std::path::Path;
 
@@ -11,6 +11,15 @@ pub(crate) fn has_several_nodes() -> bool {
     *ANSWER.get_or_init(|| sched::SYSFS.is_some_and(|root| lists_several(Path::new(root))), |_| ())
 }
 
+/// Whether a core may have several hardware threads at work. It is true where the system does not say.
+pub(crate) fn may_share_cores() -> bool {
+    !sched::SYSFS.is_some_and(|root| denies_smt(Path::new(root)))
+}
+
+fn denies_smt(root: &Path) -> bool {
+    std::fs::read(root.join("cpu/smt/active")).is_ok_and(|flag| flag.starts_with(b"0"))
+}
+
 fn lists_several(root: &Path) -> bool {
     std::fs::read(root.join("node/online")).is_ok_and(|list| list.iter().any(|byte| b",-".contains(byte)))
 }
@@ -18,6 +27,17 @@ fn lists_several(root: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cores_count_as_shared_unless_the_system_denies_it() {
+        let root = tempfile::tempdir().unwrap();
+        assert!(!denies_smt(root.path()));
+        std::fs::create_dir_all(root.path().join("cpu/smt")).unwrap();
+        for (active, expected) in [("0\n", true), ("1\n", false)] {
+            std::fs::write(root.path().join("cpu/smt/active"), active).unwrap();
+            assert_eq!(denies_smt(root.path()), expected);
+        }
+    }
 
     #[test]
     fn several_nodes_are_a_range_or_a_list() {

@@ -42,6 +42,12 @@ pub fn is_enabled(_: &Thread) -> bool {
     mode::any(mode::CANCELLATION)
 }
 
+/// Whether it is known to be off, which takes no thread.
+#[inline(always)]
+pub fn is_ruled_out() -> bool {
+    mode::has(mode::NO_CANCELLATION)
+}
+
 /// Cancels a construct. The caller then goes to its end.
 pub fn activate(thread: &Thread, construct: Cancellable, site: Site) {
     // First, so that no other thread can report that it has detected it.

@@ -52,6 +52,12 @@ impl Counters {
         [self.cursor_base.get(), self.counter_base.get(), self.in_order_loops.get() as u64, self.shared_states.get()]
     }
 
+    /// How many units of the construct that starts at `base` are known to have gone out.
+    #[inline(always)]
+    pub(crate) fn cursor_seen_since(&self, base: u64) -> u64 {
+        (self.cursor_seen.get().wrapping_sub(base) as i64).max(0) as u64
+    }
+
     #[inline(always)]
     pub(super) fn advance_phase(&self) {
         self.phase.update(|phase| phase + 1);

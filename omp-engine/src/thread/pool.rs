@@ -101,6 +101,7 @@ fn reuse_or_make(spare: Option<&'static SharedThread>, backing: fn() -> Backing)
     thread.inheritance.forget_scheduling();
     thread.waiting.set(None);
     thread.next_clauses.take();
+    thread.recent_instances.iter().for_each(|recent| _ = recent.take());
     thread.home.start_initial_task();
     thread
 }

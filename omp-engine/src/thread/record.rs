@@ -63,6 +63,8 @@ pub struct Thread {
     pub(crate) tool_state: ToolState,
     /// Clauses that a compiler passes ahead of the region that they belong to.
     pub next_clauses: Cell<ParallelClauses>,
+    /// Where it has lately found its instances of `threadprivate` variables: a variable's address, and the instance's.
+    pub recent_instances: [Cell<(usize, *mut u8)>; 16],
     /// Its member in the team of one that it is in outside any region.
     pub(crate) home: &'static LocalMember,
     pub(crate) backing: Cell<Backing>,
@@ -131,6 +133,7 @@ impl Thread {
             waiting: Waiting::default(),
             tool_state: ToolState::default(),
             next_clauses: Cell::default(),
+            recent_instances: Default::default(),
             home,
             backing: Cell::new(backing),
         });

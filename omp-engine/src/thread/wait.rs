@@ -29,7 +29,7 @@ const IDLE_HOOK_INTERVAL: Duration = Duration::from_millis(1);
 pub(crate) enum Polling {
     /// It pauses, which leaves the line with a thread that has several writes to make.
     Gentle,
-    /// It does not: on recent processors one pause lasts as long as a line takes to cross.
+    /// It does not, unless cores are shared: on recent processors one pause lasts as long as a line takes to cross.
     Eager,
 }
 
@@ -64,7 +64,8 @@ pub(crate) fn spin_briefly(thread: &Thread, polling: Polling, phase: Option<u64>
             return false;
         }
         spins -= 1;
-        if polling == Polling::Gentle {
+        if polling == Polling::Gentle || mode::has(mode::SHARED_CORES) {
+            spins = spins.min(BRIEF_SPINS);
             std::hint::spin_loop();
         }
     }

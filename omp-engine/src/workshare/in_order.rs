@@ -105,7 +105,7 @@ impl InOrder {
         let (dispatch, seen) = (&member.workshare.dispatch, &member.counters.cursor_seen);
         let (state, cursor, threads) = (&dispatch.in_order, &team.sync_line.cursor, u64::from(team.size()));
         let (base, total) = (state.base.get(), state.total.get());
-        let known = || (seen.get().wrapping_sub(base) as i64).max(0) as u64;
+        let known = || member.counters.cursor_seen_since(base);
         if known() >= total {
             return None;
         }

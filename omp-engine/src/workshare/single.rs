@@ -8,16 +8,22 @@ use omp_ompt::{Endpoint, SyncKind, WorkKind};
 
 use super::Workshare;
 use crate::site::Site;
+use crate::sync::shape::FLAT;
 use crate::team::barrier;
 use crate::thread::Thread;
 
 /// Returns whether this member is the first to arrive. It then runs the block, and may call `Workshare::end`.
 #[inline]
 pub fn begin(thread: &Thread, site: Site) -> bool {
-    let (base, team) = (&thread.member().counters.cursor_base, thread.team());
+    let (counters, team) = (&thread.member().counters, thread.team());
     let is_first = team.size() == 1 || {
-        let (base, cursor) = (base.replace(base.get().wrapping_add(1)), &team.sync_line.cursor);
-        cursor.claim(base, 1, cursor.position(base), |_| 1).is_ok()
+        // A member that is known to be behind leaves the cursor's line with those that are ahead.
+        let base = counters.cursor_base.replace(counters.cursor_base.get().wrapping_add(1));
+        let cursor = &team.sync_line.cursor;
+        let known = counters.cursor_seen_since(base);
+        let known = if known == 0 && team.size() > FLAT { cursor.position(base) } else { known };
+        let claimed = cursor.claim(base, 1, known, |_| 1);
+        claimed.inspect_err(|&position| counters.cursor_seen.set(base.wrapping_add(position))).is_ok()
     };
     Workshare::begin(thread, if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
     if !is_first {

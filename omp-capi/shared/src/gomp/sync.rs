@@ -69,8 +69,8 @@ entry! {
     /// With a false `if` clause it is only a cancellation point.
     fn GOMP_cancel(site; which: u32, condition: bool) -> bool {
         fast_path!(
-            thread => (!cancel::is_enabled(thread)).then_some(false);
-            otherwise cancellable(which).is_some_and(|construct| {
+            if cancel::is_ruled_out() => false;
+            otherwise |thread| cancellable(which).is_some_and(|construct| {
                 if condition {
                     cancel::activate(thread, construct, site);
                 }
@@ -81,8 +81,8 @@ entry! {
 
     fn GOMP_cancellation_point(site; which: u32) -> bool {
         fast_path!(
-            thread => (!cancel::is_enabled(thread)).then_some(false);
-            otherwise cancellable(which).is_some_and(|construct| cancel::point(thread, construct, site))
+            if cancel::is_ruled_out() => false;
+            otherwise |thread| cancellable(which).is_some_and(|construct| cancel::point(thread, construct, site))
         )
     }
 }

@@ -76,13 +76,16 @@ entry! {
     }
 
     fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
-        cancellable(kind).map(|construct| cancel::activate(thread(), construct, site)).is_some().into()
+        fast_path!(
+            if cancel::is_ruled_out() => 0;
+            otherwise |thread| cancellable(kind).map(|construct| cancel::activate(thread, construct, site)).is_some().into()
+        )
     }
 
     fn __kmpc_cancellationpoint(site; _loc: Loc, _id: i32, kind: i32) -> i32 {
         fast_path!(
-            thread => (!cancel::is_enabled(thread)).then_some(0);
-            otherwise cancellable(kind).is_some_and(|construct| cancel::point(thread, construct, site)).into()
+            if cancel::is_ruled_out() => 0;
+            otherwise |thread| cancellable(kind).is_some_and(|construct| cancel::point(thread, construct, site)).into()
         )
     }
 

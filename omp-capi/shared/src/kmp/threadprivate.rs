@@ -3,14 +3,15 @@
 //! The first thread to use OpenMP has the variable itself. Each other makes a copy on first use, and ends it as it exits.
 
 use std::alloc::{self, Layout};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use omp_engine::message::fatal;
+use omp_engine::raw::Thread;
 
 use super::Loc;
-use crate::abi::{list, thread};
+use crate::abi::{list, thread, thread_fast};
 
 /// A constructor or destructor. One for a single object ignores the count.
 type Operation = Option<unsafe extern "C" fn(*mut u8, usize)>;
@@ -76,6 +77,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        thread_fast().inspect(|thread| thread.recent_instances.iter().for_each(|recent| _ = recent.take()));
         let Some((layout, Operations { destroy, count, .. })) = self.owned else { return };
         // SAFETY: the destructor is the compiler's for this variable, and `new` allocated the copy.
         unsafe {
@@ -85,15 +87,23 @@ impl Drop for Instance {
     }
 }
 
+/// The one place where the thread's record may remember its instance.
+#[inline(always)]
+fn recent(thread: &Thread, original: *mut u8) -> &Cell<(usize, *mut u8)> {
+    let hash = (original.addr() as u32).wrapping_mul(0x9e37_79b9) >> 28;
+    &thread.recent_instances[hash as usize]
+}
+
 thread_local! {
     static INSTANCES: RefCell<BTreeMap<usize, Instance>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 /// # Safety
 /// `original` is a `threadprivate` variable of `size` bytes.
-unsafe fn instance(original: *mut u8, size: usize) -> *mut u8 {
+unsafe fn instance(thread: &Thread, original: *mut u8, size: usize) -> *mut u8 {
     let find = |instances: &RefCell<BTreeMap<usize, Instance>>| {
         if let Some(instance) = instances.borrow().get(&original.addr()) {
+            recent(thread, original).set((original.addr(), instance.data));
             return instance.data;
         }
         // SAFETY: the caller's promise.
@@ -114,8 +124,11 @@ unsafe fn instance(original: *mut u8, size: usize) -> *mut u8 {
 entry! {
     /// The cached form also passes a table that compiled code may consult first. Left null, it leads back here.
     fn __kmpc_threadprivate | __kmpc_threadprivate_cached(_loc: Loc, _id: i32, original: *mut u8, size: usize) -> *mut u8 {
-        // SAFETY: the compiler passes a variable and its size.
-        unsafe { instance(original, size) }
+        fast_path!(
+            thread => Some(recent(thread, original).get()).filter(|it| it.0 == original.addr()).map(|it| it.1);
+            // SAFETY: the compiler passes a variable and its size.
+            otherwise unsafe { instance(thread, original, size) }
+        )
     }
 
     /// No compiler passes a copy constructor.

@@ -111,13 +111,19 @@ impl Allocator {
     #[inline]
     unsafe fn allocate_block(self, request: Request, replacing: Option<&Block>) -> Option<Block> {
         if request.size == 0 {
-            None
-        } else if self.is_plain() {
-            Block::on_heap(request, self, None)
-        } else {
-            // SAFETY: the caller's duty is the same.
-            self.allocate_by(unsafe { self.traits() }, request, replacing)
+            return None;
         }
+        if self.is_plain() {
+            return Block::on_heap(request, self, None);
+        }
+        // SAFETY: the caller's duty is the same.
+        let traits = unsafe { self.traits() };
+        let aligned = Request { alignment: request.alignment.max(traits.alignment), ..request };
+        let only_aligns = traits.pool.is_none() && !pages::may_be_needed(traits.pages);
+        only_aligns
+            .then(|| Block::on_heap(aligned, self, None))
+            .flatten()
+            .or_else(|| self.allocate_by(traits, aligned, replacing))
     }
 
     #[inline(never)]

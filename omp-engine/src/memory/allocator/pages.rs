@@ -16,9 +16,14 @@ fn nodes() -> &'static [usize] {
     NODES.get_or_init(pages::allowed_nodes, |_| ())
 }
 
+#[inline]
+pub(super) fn may_be_needed(traits: PageTraits) -> bool {
+    traits.pinned || traits.partition != Partition::Environment
+}
+
 /// Whether a block needs pages of its own. Unlocking a shared page would unpin the block's neighbours.
 pub(super) fn are_needed(traits: PageTraits, size: usize) -> bool {
-    traits.pinned || (traits.partition != Partition::Environment && size >= page_size() && nodes().len() > 1)
+    may_be_needed(traits) && (traits.pinned || (size >= page_size() && nodes().len() > 1))
 }
 
 /// Zeroed memory; `None` if the system refuses to provide or pin it.
