@@ -30,10 +30,7 @@ impl Arena {
 
     fn wait_outside(&self, thread: &'static Thread, latch: &Latch, call: Option<CallRef>) {
         let has_cpu = self.size() < settings::get().usable_cpus;
-        thread.spin_policy.crowding.team.set(self.id());
-        if !has_cpu {
-            thread.spin_policy.crowding.expect();
-        }
+        thread.spin_policy.crowding.wait_among(self.id(), self.size() + 1);
         let outer = thread.waiting.state();
         thread.waiting.set(Some(ThreadState::WaitTaskgroup));
         show_wait_in(thread, call, Endpoint::Begin);

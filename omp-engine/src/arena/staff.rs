@@ -183,7 +183,7 @@ fn visit(handle: QueueHandle<ArenaRef>, stay: &mut Stay) {
     let mut search = worker.search(worker.any_job()).counted_if(true);
     let gives_way = || arena.is_slot_wanted.load(Relaxed) && arena.is_slot_wanted.swap(false, Relaxed);
     worker.slot.expect_sleeper(stay.thread);
-    stay.begin(arena.id());
+    stay.begin(arena.id(), arena.size());
     // Whoever has sent for it may have seen a job that only a thorough search finds.
     let mut is_thorough = true;
     worker.as_current(|| {

@@ -218,7 +218,7 @@ impl Worker {
     #[inline(never)]
     pub(super) fn wait(&self, state: ThreadState, done: &dyn Fn() -> bool) {
         let (thread, is_tired) = (self.thread, Cell::new(false));
-        thread.spin_policy.crowding.team.set(self.arena().id());
+        thread.spin_policy.crowding.wait_among(self.arena().id(), self.arena().size());
         self.block.close();
         while !done() {
             self.refuse_if_lost();

@@ -7,6 +7,7 @@
 pub mod batch;
 pub mod flood;
 pub mod head_start;
+pub mod hog;
 pub mod lookahead;
 pub mod retention;
 pub mod returned;

@@ -116,6 +116,8 @@ pub struct Settings {
     pub proc_bind: Vec<ProcBind>,
     /// How many threads can run concurrently, given the CPU mask and the cgroup's quota.
     pub usable_cpus: u32,
+    /// How many CPUs the process may run on, whatever its quota.
+    pub cpu_count: u32,
     /// A worker's stack, in bytes.
     pub stack_size: usize,
     /// `wait-policy-var`.
@@ -232,6 +234,7 @@ impl Settings {
             num_threads: Vec::new(),
             proc_bind: Vec::new(),
             usable_cpus: host.usable_cpus,
+            cpu_count: host.cpus.len(),
             stack_size: host.stack_limit.unwrap_or(UNLIMITED_STACK_SIZE).clamp(MIN_STACK_SIZE, MAX_STACK_SIZE),
             wait_policy: WaitPolicy::Adaptive,
             spin_time: None,

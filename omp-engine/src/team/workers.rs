@@ -90,9 +90,6 @@ impl Team {
             relax_while(|| guests().any(|guest| !guest.agent.is_idle()));
         }
         let (acquired, outcome) = pool::acquire(primary, (size - 1 - self.worker_count()) as usize, self.is_nested);
-        if size > settings::get().usable_cpus {
-            primary.spin_policy.crowding.expect();
-        }
         // Only for those that it has got, since memory may be what it has run out of.
         self.grow_member_list(1 + self.worker_count() + acquired.len() as u32);
         for worker in acquired {

@@ -67,10 +67,10 @@ pub(crate) struct Stay<'a> {
 }
 
 impl Stay<'_> {
-    /// From now on it counts the time that it is idle, among others that wait at this address.
-    pub fn begin(&mut self, place: usize) {
+    /// From now on it counts the time that it is idle, among this many that wait at this address.
+    pub fn begin(&mut self, place: usize, threads: u32) {
         self.backoff.finish();
-        self.thread.spin_policy.crowding.team.set(place);
+        self.thread.spin_policy.crowding.wait_among(place, threads);
     }
 
     #[inline(always)]
@@ -136,7 +136,7 @@ impl<'a> Guest<'a> {
 
     fn visit(mut self) {
         let (thread, member) = (self.thread, self.member);
-        self.stay.begin(std::ptr::from_ref(member.team).addr());
+        self.stay.begin(std::ptr::from_ref(member.team).addr(), member.team.size());
         let mut stay = || {
             thread.member.set(member);
             let search = self.work();

@@ -7,6 +7,7 @@ use std::hint::spin_loop;
 use std::time::Duration;
 
 use super::crowding::Crowding;
+use crate::policy::WAKE_UP;
 use crate::settings::{self, WaitPolicy};
 use crate::sys::clock::{self, Ticks, micros, nanos};
 
@@ -19,11 +20,9 @@ const YIELD_GAP: Ticks = micros(16);
 const NEIGHBOURLY_GAP: Ticks = micros(6);
 /// A yield that takes longer has let another thread run.
 const BUSY_YIELD: Ticks = nanos(1500);
-/// A yield that takes longer has given a whole time slice to a thread that does not yield back.
-const COSTLY_YIELD: Ticks = micros(600);
-/// How long not to yield after that. The kernel favours a thread that has slept.
-const HOG_MEMORY: Ticks = micros(20_000);
 const LEAST_BUDGET: Ticks = micros(100);
+/// About the processor time of a sleep and its wake-up, so a wait costs at most twice the least that it could.
+const RATIONED_BUDGET: Ticks = WAKE_UP;
 /// A wake-up adds about one percent to a wait this long, so spinning through it gains nothing.
 const LONG_WAIT: Ticks = micros(3000);
 
@@ -40,7 +39,6 @@ pub(crate) struct SpinPolicy {
     /// Does a piece of another scheduler's work, if there is any. It must not unwind.
     idle_hook: Cell<Option<fn() -> bool>>,
     pub crowding: Crowding,
-    no_yield_before: Cell<Ticks>,
 }
 
 impl SpinPolicy {
@@ -87,6 +85,11 @@ impl SpinPolicy {
         self.crowding.is_crowded()
     }
 
+    #[inline]
+    fn budget(&self) -> Ticks {
+        if self.crowding.is_rationed() && self.adapts.get() { RATIONED_BUDGET } else { self.budget.get() }
+    }
+
     /// The gap varies, or two programs that wait for each other's CPUs would yield in step for ever.
     fn next_yield(&self, now: Ticks) -> Ticks {
         let gap = if self.crowding.has_neighbour() { NEIGHBOURLY_GAP } else { YIELD_GAP };
@@ -101,12 +104,14 @@ pub(crate) struct Backoff<'a> {
     start: Option<Ticks>,
     next_yield: Ticks,
     sleeps: u32,
+    /// Whether its last step was a yield that lost a time slice. That has done harm only if the wait is over.
+    has_lost_slice: bool,
 }
 
 impl<'a> Backoff<'a> {
     #[inline]
     pub fn new(spin_policy: &'a SpinPolicy) -> Self {
-        Self { spin_policy, spins: 0, start: None, next_yield: 0, sleeps: 0 }
+        Self { spin_policy, spins: 0, start: None, next_yield: 0, sleeps: 0, has_lost_slice: false }
     }
 
     /// Passes a moment. Returns false, with no delay, when it is time to sleep instead.
@@ -117,7 +122,7 @@ impl<'a> Backoff<'a> {
             spin_loop();
             return true;
         }
-        let budget = settings::chosen_spin_time().map_or(self.spin_policy.budget.get(), nanos);
+        let budget = settings::chosen_spin_time().map_or_else(|| self.spin_policy.budget(), nanos);
         if budget == 0 {
             self.spin_policy.crowding.sign_in_before_sleep();
             return false;
@@ -133,22 +138,23 @@ impl<'a> Backoff<'a> {
             now
         });
         let waited = clock::between(start, now);
+        self.has_lost_slice = false;
         if self.sleeps > 0 || waited >= budget {
+            spin_policy.crowding.offer_cpu(now);
             return false;
         }
         if now < self.next_yield {
             spin_loop();
             return true;
         }
-        if now < spin_policy.no_yield_before.get() {
+        if spin_policy.crowding.has_hog(now) {
             spin_loop();
             return !spin_policy.is_crowded() && waited < LEAST_BUDGET;
         }
+        spin_policy.crowding.offer_cpu(now);
         std::thread::yield_now();
         let after = clock::now();
-        if clock::between(now, after) >= COSTLY_YIELD {
-            spin_policy.no_yield_before.set(after + HOG_MEMORY);
-        }
+        self.has_lost_slice = spin_policy.crowding.has_lost_slice(after);
         spin_policy.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
         self.next_yield = spin_policy.next_yield(after);
         true
@@ -169,6 +175,9 @@ impl<'a> Backoff<'a> {
     pub fn finish(&mut self) {
         if self.sleeps > 0 && self.spin_policy.adapts.get() {
             self.learn();
+        }
+        if self.has_lost_slice {
+            self.spin_policy.crowding.note_hog();
         }
         *self = Self::new(self.spin_policy);
     }

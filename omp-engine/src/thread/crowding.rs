@@ -7,9 +7,13 @@
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::machine;
+use crate::policy::hog::{Abstinence, COSTLY_YIELD};
+use crate::settings::{self, Settings};
+use crate::sync::wait_table::bucket_of;
+use crate::sys::clock::{self, Ticks};
 
 /// After meeting another thread, this many waits or yields alone show that the CPU is no longer shared.
 const MEMORY: u32 = 4;
@@ -21,10 +25,14 @@ struct Signature {
     last: AtomicUsize,
     its_team: AtomicUsize,
     before: AtomicUsize,
+    /// When the last one has offered the CPU to another.
+    offered_at: AtomicU64,
+    /// An [`Abstinence`].
+    no_yield_before: AtomicU64,
+    abstinence: AtomicU64,
 }
 
-static SIGNATURES: [Signature; 1024] =
-    [const { Signature { last: AtomicUsize::new(0), its_team: AtomicUsize::new(0), before: AtomicUsize::new(0) } }; _];
+static SIGNATURES: [Signature; 1024] = [const { Signature::new() }; _];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Company {
@@ -41,11 +49,28 @@ pub(crate) struct Crowding {
     /// Above zero while a neighbour wants it.
     neighbour: Cell<u32>,
     /// The address of the team that it has last waited in.
-    pub team: Cell<usize>,
+    team: Cell<usize>,
+    /// Whether that has more threads than the process has CPUs.
+    is_oversubscribed: Cell<bool>,
+    /// Whether it has more than the cgroup's quota keeps running. Spinning then uses up time that work could have had.
+    is_rationed: Cell<bool>,
+    /// Where it has last signed in.
+    cpu: Cell<usize>,
     sleeps: Cell<u32>,
 }
 
 impl Signature {
+    const fn new() -> Self {
+        Self {
+            last: AtomicUsize::new(0),
+            its_team: AtomicUsize::new(0),
+            before: AtomicUsize::new(0),
+            offered_at: AtomicU64::new(0),
+            no_yield_before: AtomicU64::new(0),
+            abstinence: AtomicU64::new(0),
+        }
+    }
+
     fn sign(&self, thread: usize, team: usize) -> Company {
         let (last, its_team, before) =
             (self.last.load(Relaxed), self.its_team.load(Relaxed), self.before.load(Relaxed));
@@ -67,6 +92,55 @@ impl Crowding {
     #[inline]
     pub fn is_crowded(&self) -> bool {
         self.memory.get() > 0
+    }
+
+    /// It is about to wait among this many threads, whose team or arena has this address.
+    #[inline(always)]
+    pub fn wait_among(&self, team: usize, threads: u32) {
+        self.team.set(team);
+        let Settings { cpu_count, usable_cpus, .. } = *settings::get();
+        self.is_oversubscribed.set(threads > cpu_count);
+        self.is_rationed.set(threads.min(cpu_count) > usable_cpus);
+        if self.is_oversubscribed.get() {
+            self.expect();
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_rationed(&self) -> bool {
+        self.is_rationed.get()
+    }
+
+    #[inline]
+    fn signature(&self) -> &'static Signature {
+        &SIGNATURES[self.cpu.get() % SIGNATURES.len()]
+    }
+
+    /// Whether its CPU has lately had a [hog](crate::policy::hog).
+    #[inline]
+    pub(super) fn has_hog(&self, now: Ticks) -> bool {
+        now < self.signature().no_yield_before.load(Relaxed)
+    }
+
+    /// It is about to yield or to sleep.
+    #[inline]
+    pub(super) fn offer_cpu(&self, now: Ticks) {
+        self.signature().offered_at.store(now, Relaxed);
+    }
+
+    /// After a yield: whether no thread of the runtime has waited on this CPU for a time slice.
+    #[inline]
+    pub(super) fn has_lost_slice(&self, now: Ticks) -> bool {
+        clock::between(self.signature().offered_at.load(Relaxed), now) >= COSTLY_YIELD
+    }
+
+    #[cold]
+    pub(super) fn note_hog(&self) {
+        let Signature { no_yield_before, abstinence, .. } = self.signature();
+        let next =
+            Abstinence { until: no_yield_before.load(Relaxed), length: abstinence.load(Relaxed) }.renewed(clock::now());
+        no_yield_before.store(next.until, Relaxed);
+        abstinence.store(next.length, Relaxed);
     }
 
     #[inline]
@@ -91,9 +165,14 @@ impl Crowding {
     /// `others_ran` says that some thread has just run in this one's place. That has to do where CPUs are not known.
     #[inline(never)]
     pub(super) fn sign_in(&self, others_ran: bool) {
-        let sign =
-            |cpu| SIGNATURES[cpu as usize % SIGNATURES.len()].sign(std::ptr::from_ref(self).addr(), self.team.get());
-        let company = machine::current_cpu().map_or(if others_ran { Company::Crowd } else { Company::Nobody }, sign);
+        let (own, cpu) = (std::ptr::from_ref(self).addr(), machine::current_cpu());
+        self.cpu.set(cpu.map_or_else(|| bucket_of(own as u64, SIGNATURES.len()), |cpu| cpu as usize));
+        let company = match cpu {
+            Some(_) => self.signature().sign(own, self.team.get()),
+            None if others_ran => Company::Crowd,
+            None => Company::Nobody,
+        };
+        let company = if self.is_oversubscribed.get() { Company::Crowd } else { company };
         for (memory, of) in [(&self.memory, Company::Crowd), (&self.neighbour, Company::Neighbour)] {
             memory.update(|memory| if company == of { MEMORY } else { memory.saturating_sub(1) });
         }
@@ -108,7 +187,7 @@ mod tests {
     #[test]
     fn only_one_thread_of_another_team_is_a_neighbour() {
         let last_of = |turns: &[(usize, usize)]| {
-            let signature = Signature { last: 0.into(), its_team: 0.into(), before: 0.into() };
+            let signature = Signature::new();
             turns.iter().fold(Nobody, |_, &(thread, team)| signature.sign(thread, team))
         };
         assert_eq!(last_of(&[(1, 7)]), Nobody);

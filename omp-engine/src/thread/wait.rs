@@ -117,7 +117,7 @@ pub(crate) fn together(thread: &Thread, what: WaitSpec, done: impl Fn() -> bool)
 
 #[inline(always)]
 fn new_backoff(thread: &Thread) -> Backoff<'_> {
-    thread.spin_policy.crowding.team.set(std::ptr::from_ref(thread.team()).addr());
+    thread.spin_policy.crowding.wait_among(std::ptr::from_ref(thread.team()).addr(), thread.team().size());
     Backoff::new(&thread.spin_policy)
 }
 
