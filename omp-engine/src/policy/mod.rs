@@ -4,10 +4,10 @@
 //! here costs some microseconds, never a result. Their constants follow from the team's size and from the two below.
 #![forbid(unsafe_code)]
 
+pub mod abstinence;
 pub mod batch;
 pub mod flood;
 pub mod head_start;
-pub mod hog;
 pub mod lookahead;
 pub mod retention;
 pub mod returned;

@@ -20,3 +20,15 @@ pub const fn micros(count: u64) -> Ticks {
 pub fn between(start: Ticks, end: Ticks) -> Ticks {
     end.saturating_sub(start)
 }
+
+/// Passes this much time on the CPU, and returns the time then.
+pub fn spin_for(length: Ticks) -> Ticks {
+    let start = now();
+    loop {
+        std::hint::spin_loop();
+        let now = now();
+        if now.wrapping_sub(start) >= length {
+            return now;
+        }
+    }
+}

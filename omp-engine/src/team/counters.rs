@@ -33,6 +33,8 @@ pub(crate) struct Counters {
     pub awaited_half: Cell<usize>,
     /// The turns that a team of two has taken in reductions.
     pub reduction_turns: Cell<u32>,
+    /// A phase, and how often it has come too late for a `single` in that.
+    pub lost_singles: Cell<(u32, u32)>,
     /// The locks that it has set and not unset.
     pub locks_held: Cell<u32>,
     /// Whether it has queued a task from gcc in this region, and so picks tasks as libgomp does.

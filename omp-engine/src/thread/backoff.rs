@@ -156,6 +156,7 @@ impl<'a> Backoff<'a> {
         let after = clock::now();
         self.has_lost_slice = spin_policy.crowding.has_lost_slice(after);
         spin_policy.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
+        spin_policy.crowding.try_to_move(after);
         self.next_yield = spin_policy.next_yield(after);
         true
     }

@@ -8,9 +8,10 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::machine;
-use crate::policy::hog::{Abstinence, COSTLY_YIELD};
+use crate::policy::abstinence::{Abstinence, BESIDE_HOG, COSTLY_YIELD, between_moves};
 use crate::settings::{self, Settings};
 use crate::sync::wait_table::bucket_of;
 use crate::sys::clock::{self, Ticks};
@@ -57,6 +58,8 @@ pub(crate) struct Crowding {
     /// Where it has last signed in.
     cpu: Cell<usize>,
     sleeps: Cell<u32>,
+    /// The time since it has last slept in order to move.
+    since_move: Cell<Abstinence>,
 }
 
 impl Signature {
@@ -116,10 +119,23 @@ impl Crowding {
         &SIGNATURES[self.cpu.get() % SIGNATURES.len()]
     }
 
-    /// Whether its CPU has lately had a [hog](crate::policy::hog).
+    /// Whether its CPU has lately had a [hog](crate::policy::abstinence).
     #[inline]
     pub(super) fn has_hog(&self, now: Ticks) -> bool {
         now < self.signature().no_yield_before.load(Relaxed)
+    }
+
+    /// Now and then a thread that shares its CPU needlessly sleeps for a moment. The kernel wakes it on an idle CPU if it has
+    /// one, but takes tens of milliseconds to part two threads that keep yielding to each other.
+    ///
+    /// It comes just after a yield. At other times the thread is ahead of its fair share, and sleeps in this CPU's queue.
+    #[inline]
+    pub(super) fn try_to_move(&self, now: Ticks) {
+        if self.memory.get() == MEMORY && !self.is_oversubscribed.get() && now >= self.since_move.get().until {
+            std::thread::sleep(Duration::from_nanos(1));
+            let after = clock::now();
+            self.since_move.update(|last| last.renewed(after, between_moves(clock::between(now, after))));
+        }
     }
 
     /// It is about to yield or to sleep.
@@ -137,8 +153,8 @@ impl Crowding {
     #[cold]
     pub(super) fn note_hog(&self) {
         let Signature { no_yield_before, abstinence, .. } = self.signature();
-        let next =
-            Abstinence { until: no_yield_before.load(Relaxed), length: abstinence.load(Relaxed) }.renewed(clock::now());
+        let next = Abstinence { until: no_yield_before.load(Relaxed), length: abstinence.load(Relaxed) }
+            .renewed(clock::now(), BESIDE_HOG);
         no_yield_before.store(next.until, Relaxed);
         abstinence.store(next.length, Relaxed);
     }

@@ -146,11 +146,7 @@ impl InOrder {
             |policy: &mut StandBack, now| policy.look(*seen.insert(state.claims_in(position())), is_in_series, now);
         let mut pause = if is_first { policy.begin(total, is_in_series, now) } else { look(&mut policy, now) };
         while let Some(length) = pause {
-            let start = now;
-            while now.wrapping_sub(start) < length {
-                std::hint::spin_loop();
-                now = clock::now();
-            }
+            now = clock::spin_for(length);
             pause = look(&mut policy, now);
         }
         state.stand_back.set(policy);

@@ -7,8 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use omp_ompt::{Endpoint, SyncKind, WorkKind};
 
 use super::Workshare;
+use crate::policy::LINE_TRANSFER;
 use crate::site::Site;
 use crate::sync::shape::FLAT;
+use crate::sys::clock;
 use crate::team::barrier;
 use crate::thread::Thread;
 
@@ -23,13 +25,28 @@ pub fn begin(thread: &Thread, site: Site) -> bool {
         let known = counters.cursor_seen_since(base);
         let known = if known == 0 && team.size() > FLAT { cursor.position(base) } else { known };
         let claimed = cursor.claim(base, 1, known, |_| 1);
-        claimed.inspect_err(|&position| counters.cursor_seen.set(base.wrapping_add(position))).is_ok()
+        if let (Err(position), 0) = (&claimed, known) {
+            counters.cursor_seen.set(base.wrapping_add(*position));
+            stand_back_from_series(thread);
+        }
+        claimed.is_ok()
     };
     Workshare::begin(thread, if is_first { WorkKind::SingleExecutor } else { WorkKind::SingleOther }, 1, site);
     if !is_first {
         Workshare::end(thread, site);
     }
     is_first
+}
+
+/// In a long series with no barrier, a member that keeps losing leaves the cursor's line to the winner for a moment.
+#[inline]
+fn stand_back_from_series(thread: &Thread) {
+    const SERIES: u32 = 8;
+    let (lost, phase) = (&thread.member().counters.lost_singles, thread.member().phase() as u32);
+    lost.update(|(last, count)| (phase, if last == phase { count.saturating_add(1) } else { 0 }));
+    if lost.get().1 >= SERIES {
+        clock::spin_for(8 * LINE_TRANSFER);
+    }
 }
 
 /// Passes one member's word to all, through a barrier; `None` if the region is cancelled. Another barrier must

@@ -1,0 +1,61 @@
+//! How long a waiting thread does without a step that has just been in vain. Only that step can show whether things have
+//! changed, so each time that it fails again, the next try comes later.
+
+use std::ops::RangeInclusive;
+
+use crate::shim::clock::{Ticks, between, micros};
+
+/// A yield that takes longer has given a time slice to a *hog*, a thread that does not yield back.
+pub const COSTLY_YIELD: Ticks = micros(600);
+/// With no yields: a thread that has slept is let back on sooner. The first hog may be a passer-by, and a lost slice is a
+/// few thousandths of the longest time.
+pub const BESIDE_HOG: RangeInclusive<Ticks> = micros(8_000)..=micros(1_000_000);
+/// A cause that is always there shows within a few time slices.
+const RELAPSE: Ticks = micros(30_000);
+
+/// With no sleep that is only meant to find an idle CPU, after one that has taken this long.
+pub fn between_moves(cost: Ticks) -> RangeInclusive<Ticks> {
+    8 * cost..=512 * cost
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Abstinence {
+    pub until: Ticks,
+    pub length: Ticks,
+}
+
+impl Abstinence {
+    /// The next one, after a try that has just been made.
+    #[must_use]
+    pub fn renewed(self, now: Ticks, lengths: RangeInclusive<Ticks>) -> Self {
+        if now < self.until {
+            return self;
+        }
+        let longer = if between(self.until, now) < RELAPSE { 2 * self.length } else { 0 };
+        let length = longer.clamp(*lengths.start(), *lengths.end());
+        Self { until: now + length, length }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SLICE: Ticks = micros(4000);
+
+    #[test]
+    fn a_lasting_hog_costs_under_a_hundredth_of_the_time() {
+        let mut ends = std::iter::successors(Some(Abstinence::default()), |last| {
+            Some(last.renewed(last.until + SLICE, BESIDE_HOG))
+        });
+        let lost_slices = ends.position(|it| it.until > micros(10_000_000)).unwrap() as Ticks;
+        assert!(lost_slices * SLICE < micros(100_000));
+    }
+
+    #[test]
+    fn passers_by_and_other_threads_reports_do_not_add_up() {
+        let first = Abstinence::default().renewed(RELAPSE, BESIDE_HOG);
+        assert_eq!(first.renewed(first.until - 1, BESIDE_HOG).until, first.until);
+        assert_eq!(first.renewed(first.until + RELAPSE, BESIDE_HOG).length, *BESIDE_HOG.start());
+    }
+}
