@@ -40,10 +40,14 @@ def build(name: str, patch: str) -> Path:
 
 class Runner:
     def __init__(self, program: Path) -> None:
-        process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert process.stdin and process.stdout
         self.input, self.output = process.stdin, process.stdout
         self.cases = self.output.readline().split()
+
+    def close(self) -> None:
+        self.input.close()
+        self.process.wait()
 
     def run(self, case: str, calls: int) -> tuple[float, str]:
         time.sleep(SECONDS_BETWEEN_TURNS)
@@ -52,9 +56,13 @@ class Runner:
         return float(seconds), result
 
 
-def compare(theirs: Runner, ours: Runner, case: str, rounds: int) -> float:
+def compare(programs: list[Path], case: str, rounds: int) -> float:
+    """Each case has processes of its own, so that none leaves the next a heap or a pool."""
+    theirs, ours = map(Runner, programs)
     calls = {runner: max(1, round(SECONDS_A_TURN / runner.run(case, 3)[0])) for runner in (theirs, ours)}
     pairs = [(theirs.run(case, calls[theirs]), ours.run(case, calls[ours])) for _ in range(rounds)]
+    theirs.close()
+    ours.close()
     if len({result for pair in pairs for _, result in pair}) > 1:
         sys.exit(f"{case}: the results differ")
     speed_up = statistics.median(a / b for (a, _), (b, _) in pairs)
@@ -69,12 +77,13 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=[""])
     arguments = parser.parse_args()
     patch = f"[patch.crates-io]\nrayon-core = {{ path = {json.dumps(str(ROOT / 'rayon-core'))} }}\n"
-    theirs, ours = Runner(build("theirs", "")), Runner(build("ours", patch))
+    programs = [build("theirs", ""), build("ours", patch)]
+    names = subprocess.check_output(programs[0], stdin=subprocess.DEVNULL, text=True).split()
     print(f"{'':28} {'rayon, µs':>10} {'ours, µs':>10}")
     is_met = True
     for size, target in MEANS.items():
-        cases = [it for it in ours.cases if it.startswith(size) and any(part in it for part in arguments.patterns)]
-        if speed_ups := [compare(theirs, ours, case, arguments.rounds) for case in cases]:
+        cases = [it for it in names if it.startswith(size) and any(part in it for part in arguments.patterns)]
+        if speed_ups := [compare(programs, case, arguments.rounds) for case in cases]:
             mean = statistics.geometric_mean(speed_ups)
             print(f"{size}: mean {mean:.2f}x (target {target}x), worst {min(speed_ups):.2f}x (target {WORST}x)\n")
             is_met &= mean >= target and min(speed_ups) >= WORST

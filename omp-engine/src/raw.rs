@@ -30,7 +30,7 @@ pub mod parts {
     pub use crate::policy::batch::BatchSize;
     pub use crate::shim::relax;
     pub use crate::sync::chunk_range::{ChunkRange, SharedLoop, Steal};
-    pub use crate::sync::spin_lock::SpinLock;
+    pub use crate::sync::spin_lock::{SpinLock, relax_while};
     pub use crate::sys::{clock, prefetch};
 }
 

@@ -71,31 +71,34 @@ impl ThreadPoolBuilder {
 impl<S: ThreadSpawn> ThreadPoolBuilder<S> {
     /// Builds a pool, and starts its threads.
     pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
-        self.start(false).map(ThreadPool)
+        self.start(None).map(ThreadPool)
     }
 
     /// Builds the global pool. It fails if that has been built or used before.
     pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
-        global::set(|| self.start(true))
+        let (starting, all_started) = mpsc::channel();
+        global::set(|| self.start(Some(starting)))?;
+        _ = all_started.recv();
+        Ok(())
     }
 
-    pub(crate) fn start(self, is_global: bool) -> Result<Pool, ThreadPoolBuildError> {
+    /// The global pool has `starting`, which each thread keeps until it has started.
+    fn start(self, starting: Option<mpsc::Sender<()>>) -> Result<Pool, ThreadPoolBuildError> {
         let Self { mut options, mut spawner } = self;
         if options.uses_current_thread && current_thread_index().is_some() {
-            return Err(ThreadPoolBuildError(Cause::CallerIsInPool));
+            return Err(ThreadPoolBuildError { kind: Cause::CurrentThreadAlreadyInPool });
         }
         let size = if options.num_threads == 0 { settings::default_size() } else { options.num_threads };
         let chosen_stack_size = options.stack_size.or_else(settings::chosen_stack_size);
         let stack_size = chosen_stack_size.unwrap_or_else(settings::usual_stack_size);
         let spec = ArenaSpec {
             size: size.min(settings::max_num_threads()) as u32,
-            is_shared: is_global && HAS_THREADS && S::IS_DEFAULT && options.suit_free_agents(stack_size),
+            is_shared: starting.is_some() && HAS_THREADS && S::IS_DEFAULT && options.suit_free_agents(stack_size),
             is_breadth_first: options.is_breadth_first,
             stack_size,
         };
         let handlers = Arc::new(options.handlers);
         let (pool, places) = Pool::new(spec, Arc::clone(&handlers) as _);
-        let (starting, all_started) = mpsc::channel();
         let mut own_place = None;
         for place in places {
             let name = options.name.as_mut().map(|name| name(place.index()));
@@ -103,13 +106,11 @@ impl<S: ThreadSpawn> ThreadPoolBuilder<S> {
                 own_place = Some(place);
                 continue;
             }
-            let (handlers, starting) = (Arc::clone(&handlers), is_global.then(|| starting.clone()));
+            let (handlers, starting) = (Arc::clone(&handlers), starting.clone());
             let thread = ThreadBuilder { place, name, stack_size: chosen_stack_size, handlers, starting };
-            spawner.spawn(thread).map_err(|error| ThreadPoolBuildError(Cause::Spawn(error)))?;
+            spawner.spawn(thread).map_err(|error| ThreadPoolBuildError { kind: Cause::IOError(error) })?;
         }
         own_place.into_iter().for_each(|place| place.stay());
-        drop(starting);
-        _ = all_started.recv();
         Ok(pool)
     }
 }

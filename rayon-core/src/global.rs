@@ -2,17 +2,22 @@
 
 #![forbid(unsafe_code)]
 
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
 use omp_engine::raw::arena::{Arena, HAS_THREADS, Pool, Worker};
-use omp_engine::raw::parts::Published;
+use omp_engine::raw::parts::{Published, relax_while};
 
 use crate::ThreadPoolBuilder;
 use crate::error::{Cause, ThreadPoolBuildError};
 
 static GLOBAL: Published<Pool> = Published::new();
 
+/// The id of the process in which a thread is making the pool, or zero. So a `fork` never leaves it locked.
+static MAKER: AtomicU32 = AtomicU32::new(0);
+
 #[inline]
 pub fn pool() -> &'static Pool {
-    GLOBAL.get_or_init(default_pool, |_| ())
+    GLOBAL.get().unwrap_or_else(make_default_pool)
 }
 
 pub fn arena() -> &'static Arena {
@@ -25,18 +30,26 @@ pub fn with_current<R>(access: impl FnOnce(&Arena) -> R) -> R {
     Worker::with_current(|worker| access(worker.map_or_else(|| arena(), Worker::arena)))
 }
 
-fn default_pool() -> Pool {
+#[cold]
+fn make_default_pool() -> &'static Pool {
     let builder = ThreadPoolBuilder::new();
-    let builder = if HAS_THREADS { builder } else { builder.num_threads(1).use_current_thread() };
-    builder.start(true).unwrap_or_else(|error| panic!("cannot start rayon's global thread pool: {error}"))
+    let outcome = if HAS_THREADS { builder } else { builder.num_threads(1).use_current_thread() }.build_global();
+    GLOBAL.get().unwrap_or_else(|| panic!("cannot start rayon's global thread pool: {}", outcome.unwrap_err()))
 }
 
-/// Makes the pool from `start` the global one, unless there is one.
+/// Makes the pool from `start` the global one, unless there is one. Other threads that need it wait meanwhile.
 pub fn set(start: impl FnOnce() -> Result<Pool, ThreadPoolBuildError>) -> Result<(), ThreadPoolBuildError> {
-    let mut is_set = false;
-    if GLOBAL.get().is_none() {
-        let pool = start()?;
-        GLOBAL.get_or_init(|| pool, |_| is_set = true);
+    struct Making;
+    impl Drop for Making {
+        fn drop(&mut self) {
+            MAKER.store(0, Release);
+        }
     }
-    is_set.then_some(()).ok_or(ThreadPoolBuildError(Cause::GlobalPoolExists))
+    let own = if HAS_THREADS { std::process::id() } else { 1 };
+    relax_while(|| MAKER.swap(own, Acquire) == own);
+    let _making = Making;
+    if GLOBAL.get().is_some() {
+        return Err(ThreadPoolBuildError { kind: Cause::GlobalPoolAlreadyInitialized });
+    }
+    start().map(|pool| GLOBAL.replace(pool))
 }

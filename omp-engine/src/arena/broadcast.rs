@@ -2,6 +2,7 @@
 
 use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::job::{Job, StackJob};
 use super::{Arena, Worker, call, slot};
@@ -32,6 +33,7 @@ impl Arena {
 
     /// The last job to end drops what they share.
     pub(super) fn add_broadcasts<T: Clone>(&self, shared: T, mut make: impl FnMut(T) -> Job) {
+        self.has_had_broadcast.store(true, Relaxed);
         let in_order = self.broadcasting.lock();
         let shares = std::iter::repeat_n(shared, self.size() as usize);
         self.slots.iter().zip(shares).for_each(|(slot, share)| slot.add_broadcast(make(share)));

@@ -5,13 +5,13 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{Ordering::*, fence};
 
 use super::job::StackJob;
 use super::{Arena, ArenaRef, Payload, Worker, catch, slot};
 use crate::policy::head_start::{Briefness, HEAD_START};
 use crate::site::Site;
-use crate::sync::queues::QueueHandle;
+use crate::sync::queues::{Lane, QueueHandle};
 use crate::sync::wait_table::bucket_of;
 use crate::sys::clock;
 use crate::team::shown::ShownRegion;
@@ -75,14 +75,20 @@ impl Worker {
     /// Runs the body of a job, which must not unwind.
     #[inline(always)]
     pub(super) fn as_part_of<R>(&self, call: Option<CallRef>, body: impl FnOnce() -> R) -> R {
-        let (outer, mut body, mut result) = (self.call.replace(call), Some(body), None);
-        let mut run = || result = body.take().map(|body| body());
-        match call.filter(|_| mode::is_traced() && call != outer) {
-            Some(call) => self.attend(call.get(), &mut run),
-            None => run(),
+        #[cold]
+        #[inline(never)]
+        fn attending<R>(worker: &Worker, call: CallRef, body: impl FnOnce() -> R) -> R {
+            let (mut body, mut result) = (Some(body), None);
+            worker.attend(call.get(), &mut || result = body.take().map(|body| body()));
+            result.expect("the body has run")
         }
+        let outer = self.call.replace(call);
+        let result = match call.filter(|_| mode::is_traced() && call != outer) {
+            Some(call) => attending(self, call, body),
+            None => body(),
+        };
         self.call.set(outer);
-        result.expect("the body has run")
+        result
     }
 
     #[cold]
@@ -206,9 +212,25 @@ impl Arena {
         Some(result)
     }
 
+    /// A call may wait for a job that was spawned before it, so it must not take the workers before that has started.
+    #[inline]
+    fn may_have_earlier_jobs(&self) -> bool {
+        let has_detached = self.may_have_detached_jobs.load(Relaxed);
+        if has_detached && self.holds.load(Acquire) == 0 {
+            self.may_have_detached_jobs.store(false, Relaxed);
+            // A job that has come meanwhile may have seen the flag still set.
+            fence(SeqCst);
+            self.may_have_detached_jobs.fetch_or(self.holds.load(Acquire) > 0, Relaxed);
+        }
+        self.slots[self.size() as usize].queues.lane_len(Lane::Yielded) > 0
+            || (has_detached && self.slots.iter().any(|slot| !slot.queues.looks_idle()))
+    }
+
     fn take_slot(&self) -> Option<QueueHandle<ArenaRef>> {
         thread_local!(static LAST: Cell<u32> = const { Cell::new(0) });
-        (self.spec.is_shared && has_stack(self.spec.stack_size)).then_some(())?;
+        let is_as_good_as_worker = || has_stack(self.spec.stack_size) && !std::thread::panicking();
+        let may_go_first = || !self.has_had_broadcast.load(Relaxed) && !self.may_have_earlier_jobs();
+        (self.spec.is_shared && is_as_good_as_worker() && may_go_first()).then_some(())?;
         let handle = self.handle(LAST.get().min(self.size() - 1)).take_any_vacant();
         match handle {
             Some(handle) => LAST.set(handle.num),

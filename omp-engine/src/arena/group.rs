@@ -4,13 +4,12 @@ use std::marker::PhantomData;
 use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock};
 
-use crossbeam_utils::CachePadded;
-
 use super::call::{self, CallRef};
 use super::job::{Fifo, Job, Latch, Order};
 use super::{Arena, ArenaRef, Payload, Worker, catch};
 use crate::mutex::Mutex;
 use crate::site::Site;
+use crate::thread::Thread;
 
 /// Its jobs may borrow what outlives `'s`.
 pub struct Group<'s> {
@@ -19,7 +18,7 @@ pub struct Group<'s> {
     /// One for each slot.
     fifos: OnceLock<Box<[Fifo]>>,
     first_panic: Mutex<Option<Payload>>,
-    latch: CachePadded<Latch>,
+    latch: Latch,
     is_invariant: PhantomData<fn(&'s ()) -> &'s ()>,
 }
 
@@ -34,28 +33,44 @@ const _: for<'a> fn(&'a Group<'static>) -> &'a dyn Sync = |group| group;
 impl<'s> Group<'s> {
     /// Runs `body` on the calling thread, and waits for the jobs that it gives the arena and for theirs. Then it passes on
     /// the first panic of them all.
+    #[inline(always)]
     pub fn run<R>(arena: &Arena, site: Site, body: impl FnOnce(&Self) -> R) -> R {
-        let (mut body, mut outcome) = (Some(body), None);
-        let mut run = |call| outcome = body.take().map(|body| Self::run_in(arena, call, body));
-        Worker::with_current(|worker| match worker {
-            Some(worker) if worker.is_in(arena) && worker.is_ready() => run(worker.call.get()),
-            Some(worker) if worker.is_in(arena) => _ = worker.lead(site, &mut || run(worker.call.get())),
-            _ => {
+        let ready = arena.with_own_worker(|own| own.filter(|it| it.is_ready()).map(|it| (it.thread, it.call.get())));
+        let outcome = match ready {
+            Some((thread, call)) => Self::run_in(thread, arena, call, body),
+            None => Self::run_as_call(arena, site, body),
+        };
+        outcome.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    #[inline(never)]
+    fn run_as_call<R>(arena: &Arena, site: Site, body: impl FnOnce(&Self) -> R) -> Result<R, Payload> {
+        let (thread, mut body, mut outcome) = (call::current_thread(), Some(body), None);
+        let mut run = |call| outcome = body.take().map(|body| Self::run_in(thread, arena, call, body));
+        arena.with_own_worker(|worker| match worker {
+            Some(worker) => _ = worker.lead(site, &mut || run(worker.call.get())),
+            None => {
                 arena.hold();
-                CallRef::begin(call::current_thread(), arena, None, site, &mut |call| run(Some(call)));
+                CallRef::begin(thread, arena, None, site, &mut |call| run(Some(call)));
                 arena.release();
             }
         });
-        outcome.expect("the body has run").unwrap_or_else(|payload| resume_unwind(payload))
+        outcome.expect("the body has run")
     }
 
-    fn run_in<R>(arena: &Arena, call: Option<CallRef>, body: impl FnOnce(&Self) -> R) -> Result<R, Payload> {
+    #[inline(always)]
+    fn run_in<R>(
+        thread: &'static Thread,
+        arena: &Arena,
+        call: Option<CallRef>,
+        body: impl FnOnce(&Self) -> R,
+    ) -> Result<R, Payload> {
         let mut group = Self {
             arena: arena.handle(0).team,
             call,
             fifos: OnceLock::new(),
             first_panic: Mutex::default(),
-            latch: CachePadded::new(Latch::new(0, call::current_thread())),
+            latch: Latch::new(0, thread),
             is_invariant: PhantomData,
         };
         let result = group.catching(|| body(&group));

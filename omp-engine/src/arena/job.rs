@@ -17,9 +17,6 @@ use crate::sync::spin_lock::SpinLock;
 use crate::task::immediate;
 use crate::thread::{SharedThread, call};
 
-/// Set in the entry of a job that its creator will not come back for.
-const SPAWNED: Entry = 1;
-
 /// Which of a thread's spawned jobs it starts first. Others always take the oldest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -53,24 +50,19 @@ impl Job {
         self.0
     }
 
-    #[inline(always)]
-    pub fn is_spawned(entry: Entry) -> bool {
-        entry & SPAWNED != 0
-    }
-
     /// # Safety
     /// The entry cannot leave its queue meanwhile, or the caller has taken it.
     #[inline(always)]
     pub unsafe fn call_of(entry: Entry) -> Option<CallRef> {
         // SAFETY: a job lives until it has run.
-        unsafe { (*with_exposed_provenance_mut::<Header>(entry & !SPAWNED)).call }
+        unsafe { (*with_exposed_provenance_mut::<Header>(entry)).call }
     }
 
     #[inline(always)]
     pub fn run(self, worker: &Worker) {
         // SAFETY: each constructor makes an entry of a header whose function can be called with it, once.
         unsafe {
-            let header = NonNull::new_unchecked(with_exposed_provenance_mut::<Header>(self.0 & !SPAWNED));
+            let header = NonNull::new_unchecked(with_exposed_provenance_mut::<Header>(self.0));
             (header.as_ref().run)(header, worker);
         }
     }
@@ -88,7 +80,7 @@ impl Job {
             let body = { *unsafe { Box::from_raw(header.cast::<Boxed<F>>().as_ptr()) } }.1;
             body(worker);
         }
-        Self(Box::into_raw(Box::new(Boxed(Header { run: run::<F>, call }, body))).expose_provenance() | SPAWNED)
+        Self(Box::into_raw(Box::new(Boxed(Header { run: run::<F>, call }, body))).expose_provenance())
     }
 
     /// A job that `latch` waits for: in the block that `creator` is filling, or else in a box. It must not unwind.
@@ -116,7 +108,7 @@ impl Job {
         unsafe {
             if let Some((block, room)) = creator.and_then(|creator| creator.block.allocate(latch)) {
                 room.write(InBlock(Header { run: run::<F>, call }, block, body));
-                return Self(room.as_ptr().expose_provenance() | SPAWNED);
+                return Self(room.as_ptr().expose_provenance());
             }
             latch.add(1);
             let latch = LatchRef(latch);
@@ -131,6 +123,9 @@ impl Job {
     /// A job that nobody waits for. Tools see it as a task.
     pub fn detached(arena: &Arena, site: Site, body: impl FnOnce(&Worker) + Send + 'static) -> Self {
         arena.hold();
+        if !arena.may_have_detached_jobs.load(Relaxed) {
+            arena.may_have_detached_jobs.store(true, Relaxed);
+        }
         let run = move |worker: &Worker| {
             worker.block.close();
             let work = || worker.arena().catching(|| body(worker));
@@ -274,7 +269,7 @@ impl Fifo {
     /// The queue lasts until the job has run, and has the job's call.
     pub unsafe fn ticket_for(&self, job: Job) -> Job {
         self.jobs.with(|jobs| jobs.push_back(job));
-        Job(std::ptr::from_ref(self).expose_provenance() | SPAWNED)
+        Job(std::ptr::from_ref(self).expose_provenance())
     }
 }
 

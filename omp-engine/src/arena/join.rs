@@ -80,7 +80,7 @@ impl Worker {
     fn take_back(&self, half: Entry, latch: &Latch) -> bool {
         while !latch.is_open() {
             let Some(entry) = self.take_newest(|_| true) else {
-                self.wait(ThreadState::WaitTaskgroup, &|| latch.is_open());
+                self.wait(ThreadState::WaitTaskgroup, 0, &|| latch.is_open());
                 break;
             };
             if entry == half {

@@ -38,7 +38,9 @@ pub use worker::Worker;
 use self::job::Job;
 use self::slot::Slot;
 use crate::fork_safe::Published;
+use crate::message;
 use crate::mutex::Mutex;
+use crate::policy::WAKE_UP;
 use crate::policy::head_start::HEAD_START;
 use crate::shim::fence_after_rmw;
 use crate::sync::deque::Entry;
@@ -48,6 +50,9 @@ use crate::thread::pool;
 
 /// An arena has no barrier.
 const PHASE: u64 = 1;
+
+/// How long a thread with no job spins. Programs that use rayon tend to have other threads, which need an idle CPU to start on.
+const IDLE_SPIN: Ticks = 4 * WAKE_UP;
 
 /// What a panic carries.
 pub type Payload = Box<dyn Any + Send>;
@@ -86,6 +91,10 @@ pub struct Arena {
     holds: CachePadded<AtomicUsize>,
     /// Whether a caller has found no vacant slot. It is a hint.
     is_slot_wanted: CachePadded<AtomicBool>,
+    /// Whether it has had a detached job since it last had no hold. It is a hint.
+    may_have_detached_jobs: AtomicBool,
+    /// Whether it has ever had a broadcast, which may leave thread-local data with the workers, or collect it from them.
+    has_had_broadcast: AtomicBool,
     /// Gives all slots their broadcasts in one order.
     broadcasting: Mutex<()>,
     host: Arc<dyn Host>,
@@ -110,11 +119,11 @@ impl Arena {
 
     /// Calls `body`, and gives the host its panic. If the host panics too, the process aborts.
     pub fn catching(&self, body: impl FnOnce()) {
-        #[expect(improper_ctypes_definitions, reason = "it is only that so as not to unwind")]
-        extern "C" fn pass_on(arena: &Arena, payload: Payload) {
-            arena.host.handle_panic(payload);
+        if let Err(payload) = catch(body)
+            && let Err(_second) = catch(|| self.host.handle_panic(payload))
+        {
+            message::abort("a pool's panic handler has panicked.");
         }
-        catch(body).unwrap_or_else(|payload| pass_on(self, payload));
     }
 
     #[inline(always)]
@@ -186,6 +195,8 @@ impl Deref for ArenaRef {
 
 impl QueueTeam for ArenaRef {
     const HAS_LOOSE_TASKS: bool = true;
+    /// rayon takes that long to wake a worker.
+    const LONGEST_REST: Ticks = WAKE_UP;
 
     #[inline(always)]
     fn queues(self) -> &'static TeamQueues {
@@ -208,8 +219,8 @@ impl QueueTeam for ArenaRef {
     }
 
     #[inline(always)]
-    fn can_move(self, entry: Entry) -> bool {
-        Job::is_spawned(entry)
+    fn can_move(self, _: Entry) -> bool {
+        true
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use omp_ompt::{ThreadKind, ThreadState};
 
 use super::job::Job;
 use super::slot::{self, Slot};
-use super::{Arena, ArenaRef, ArenaSpec, Host, PHASE, Worker, call};
+use super::{Arena, ArenaRef, ArenaSpec, Host, IDLE_SPIN, PHASE, Worker, call};
 use crate::mutex::Mutex;
 use crate::sync::queues::{QueueHandle, TeamQueues};
 use crate::thread::agent::Stay;
@@ -78,6 +78,8 @@ impl Arena {
                 queues: TeamQueues::default(),
                 holds: AtomicUsize::new((!spec.is_shared).into()).into(),
                 is_slot_wanted: <_>::default(),
+                may_have_detached_jobs: AtomicBool::new(false),
+                has_had_broadcast: AtomicBool::new(false),
                 broadcasting: <_>::default(),
                 host,
                 heir: <_>::default(),
@@ -123,7 +125,7 @@ impl Place {
         let (arena, worker) = (&*self.arena, self.worker(thread));
         worker.as_current(|| {
             arena.catching(first);
-            worker.wait(ThreadState::Idle, &|| arena.holds.load(Acquire) == 0 || exit_if_lost(arena));
+            worker.wait(ThreadState::Idle, 0, &|| arena.holds.load(Acquire) == 0 || exit_if_lost(arena));
             arena.catching(last);
         });
     }
@@ -183,7 +185,7 @@ fn visit(handle: QueueHandle<ArenaRef>, stay: &mut Stay) {
     let mut search = worker.search(worker.any_job()).counted_if(true);
     let gives_way = || arena.is_slot_wanted.load(Relaxed) && arena.is_slot_wanted.swap(false, Relaxed);
     worker.slot.expect_sleeper(stay.thread);
-    stay.begin(arena.id(), arena.size());
+    stay.begin(arena.id(), arena.size(), IDLE_SPIN);
     // Whoever has sent for it may have seen a job that only a thorough search finds.
     let mut is_thorough = true;
     worker.as_current(|| {

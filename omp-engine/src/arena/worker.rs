@@ -10,7 +10,7 @@ use super::block::OpenBlock;
 use super::call::CallRef;
 use super::job::{Job, Latch};
 use super::slot::Slot;
-use super::{Arena, ArenaRef};
+use super::{Arena, ArenaRef, IDLE_SPIN};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
 use crate::sync::queues::{End, QueueHandle};
@@ -199,8 +199,8 @@ impl Worker {
         unsafe { Search::new(self.handle, allowed, false) }
     }
 
-    /// Runs jobs until the latch opens.
-    pub(super) fn wait_for(&self, latch: &Latch) {
+    /// Runs jobs until the latch opens. That takes `others` threads of another arena.
+    pub(super) fn wait_for(&self, latch: &Latch, others: u32) {
         let allowed = self.allowed();
         self.block.close_if_jobs_have_ended();
         while !latch.is_open() {
@@ -208,7 +208,7 @@ impl Worker {
             match (!allowed.takes_oldest()).then(|| self.take_newest(|entry| allowed.allows(entry))).flatten() {
                 // SAFETY: it has taken the entry.
                 Some(entry) => unsafe { Job::from_entry(entry) }.run(self),
-                None => self.wait(ThreadState::WaitTaskgroup, &|| latch.is_open()),
+                None => self.wait(ThreadState::WaitTaskgroup, others, &|| latch.is_open()),
             }
         }
         self.block.close();
@@ -216,13 +216,16 @@ impl Worker {
 
     /// Runs jobs until `done`. Whoever brings that about fences, and wakes the thread.
     #[inline(never)]
-    pub(super) fn wait(&self, state: ThreadState, done: &dyn Fn() -> bool) {
+    pub(super) fn wait(&self, state: ThreadState, others: u32, done: &dyn Fn() -> bool) {
         let (thread, is_tired) = (self.thread, Cell::new(false));
-        thread.spin_policy.crowding.wait_among(self.arena().id(), self.arena().size());
         self.block.close();
         while !done() {
             self.refuse_if_lost();
-            let backoff = Backoff::new(&thread.spin_policy);
+            thread.spin_policy.crowding.wait_among(self.arena().id(), self.arena().size() + others);
+            let mut backoff = Backoff::new(&thread.spin_policy);
+            if state == ThreadState::Idle {
+                backoff.set_limit(IDLE_SPIN);
+            }
             let mut runner = Runner { worker: self, state, backoff, is_tired: &is_tired };
             let outer = thread.waiting.state();
             self.show_wait(Endpoint::Begin, Some(state));

@@ -86,9 +86,9 @@ impl Flood {
     }
 
     /// A thief that emptied the queue at this time has found all its tasks tiny.
-    pub fn note_tiny_tasks(&mut self, now: Ticks) {
+    pub fn note_tiny_tasks(&mut self, now: Ticks, longest_rest: Ticks) {
         if now >= self.eager_until {
-            self.rest = (2 * self.rest).clamp(SHORTEST_REST, LONGEST_REST);
+            self.rest = (2 * self.rest).clamp(SHORTEST_REST, longest_rest);
             self.rests_until = now + self.rest;
         }
     }
@@ -111,7 +111,7 @@ mod tests {
 
     fn resting() -> Flood {
         let mut flood = Flood::default();
-        (0..20).for_each(|_| flood.note_tiny_tasks(0));
+        (0..20).for_each(|_| flood.note_tiny_tasks(0, LONGEST_REST));
         flood.note_steal(SUSTAINED, true, 0);
         flood
     }
@@ -147,9 +147,9 @@ mod tests {
     fn one_long_task_in_the_creator_ends_rests_for_several_times_its_length() {
         let (mut flood, long) = (resting(), micros(1000));
         flood.note_push(|| long);
-        flood.note_tiny_tasks(long + EAGERNESS * long - 1);
+        flood.note_tiny_tasks(long + EAGERNESS * long - 1, LONGEST_REST);
         assert_eq!(pressure(&flood, DEEP, 2, true), Pressure::Deep);
-        flood.note_tiny_tasks(long + EAGERNESS * long);
+        flood.note_tiny_tasks(long + EAGERNESS * long, LONGEST_REST);
         assert!(flood.has_tiny_tasks());
     }
 }

@@ -7,6 +7,8 @@ use super::deque::Entry;
 use super::spin_lock::SpinLock;
 use crate::shim::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
+const MOST_SLOTS_KEPT: usize = 1024;
+
 type Levels = BTreeMap<Reverse<u32>, VecDeque<Entry>>;
 
 #[derive(Default)]
@@ -53,14 +55,16 @@ impl LaneQueue {
         self.levels.with(|levels| {
             let (priority, entry) = levels.iter_mut().take(depth).find_map(|(&priority, level)| {
                 let newest = || level.iter().rev().take(depth).position(|&entry| is_wanted(entry));
-                let position = if is_wanted(level[0]) { 0 } else { level.len() - 1 - newest()? };
+                let position = if is_wanted(*level.front()?) { 0 } else { level.len() - 1 - newest()? };
                 Some((priority, level.remove(position)?))
             })?;
-            if levels[&priority].is_empty() {
+            // Most lanes have one level, and often fall empty. It keeps its buffer unless that has grown large.
+            let level = &levels[&priority];
+            if level.is_empty() && (priority.0 > 0 || level.capacity() > MOST_SLOTS_KEPT) {
                 levels.remove(&priority);
             }
             self.note(levels, self.len() - 1);
-            if levels.is_empty() {
+            if self.len() == 0 {
                 emptied();
             }
             Some(entry)

@@ -24,7 +24,7 @@ use super::lane_queue::LaneQueue;
 use super::member_set::MemberSet;
 use super::parker::Parker;
 use super::tree::Sleepers;
-use crate::policy::flood::{Demand, Flood, PER_THREAD, Pressure};
+use crate::policy::flood::{self, Demand, Flood, PER_THREAD, Pressure};
 use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*, fence};
 use crate::shim::clock::{self, Ticks};
 use crate::shim::fence_after_rmw;
@@ -52,6 +52,9 @@ pub trait QueueTeam: Copy {
     /// Whether tasks may start in any order, and no flood makes their creator run them. A thief then takes at most half,
     /// into its own deque, so that no two threads take turns at one lock.
     const HAS_LOOSE_TASKS: bool = false;
+
+    /// How long thieves may leave a deque alone after tiny tasks.
+    const LONGEST_REST: Ticks = flood::LONGEST_REST;
 
     fn queues(self) -> &'static TeamQueues;
 
@@ -228,6 +231,12 @@ impl MemberQueues {
     #[inline(always)]
     pub fn lane_len(&self, lane: Lane) -> usize {
         self.lanes[lane as usize].len()
+    }
+
+    /// Whether its deque is closed and empty.
+    #[inline]
+    pub fn looks_idle(&self) -> bool {
+        self.deque.looks_idle()
     }
 
     pub fn is_lent(&self) -> bool {

@@ -336,7 +336,7 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
             victim.deque.as_thief(|deque| {
                 let flood = &mut deque.state().flood;
                 if were_tiny {
-                    flood.note_tiny_tasks(started)
+                    flood.note_tiny_tasks(started, T::LONGEST_REST)
                 } else {
                     flood.note_real_work(task_time, now)
                 }

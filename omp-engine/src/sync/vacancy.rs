@@ -30,7 +30,8 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         idle.register_vacancy(handle.num, &handle.own().parker_slot);
         let is_last = if self.is_counted { idle.stop_searching() } else { idle.searching() == 0 };
         if is_last && may_have_tasks() && self.has_task() {
-            handle.wake_searcher(1);
+            // Its own member comes last: the thread that has left it may want it back.
+            QueueHandle { num: (handle.num + 1) % handle.team.size(), ..handle }.wake_searcher(1);
         }
     }
 

@@ -68,8 +68,9 @@ pub(crate) struct Stay<'a> {
 
 impl Stay<'_> {
     /// From now on it counts the time that it is idle, among this many that wait at this address.
-    pub fn begin(&mut self, place: usize, threads: u32) {
+    pub fn begin(&mut self, place: usize, threads: u32, longest_spin: Ticks) {
         self.backoff.finish();
+        self.backoff.set_limit(longest_spin);
         self.thread.spin_policy.crowding.wait_among(place, threads);
     }
 
@@ -136,7 +137,7 @@ impl<'a> Guest<'a> {
 
     fn visit(mut self) {
         let (thread, member) = (self.thread, self.member);
-        self.stay.begin(std::ptr::from_ref(member.team).addr(), member.team.size());
+        self.stay.begin(std::ptr::from_ref(member.team).addr(), member.team.size(), Ticks::MAX);
         let mut stay = || {
             thread.member.set(member);
             let search = self.work();

@@ -86,8 +86,9 @@ impl SpinPolicy {
     }
 
     #[inline]
-    fn budget(&self) -> Ticks {
-        if self.crowding.is_rationed() && self.adapts.get() { RATIONED_BUDGET } else { self.budget.get() }
+    fn budget(&self, limit: Ticks) -> Ticks {
+        let limit = if self.crowding.is_rationed() { RATIONED_BUDGET } else { limit };
+        if self.adapts.get() { self.budget.get().min(limit) } else { self.budget.get() }
     }
 
     /// The gap varies, or two programs that wait for each other's CPUs would yield in step for ever.
@@ -100,6 +101,8 @@ impl SpinPolicy {
 /// The progress of one wait.
 pub(crate) struct Backoff<'a> {
     spin_policy: &'a SpinPolicy,
+    /// The longest that it spins under the adaptive policy.
+    limit: Ticks,
     spins: u32,
     start: Option<Ticks>,
     next_yield: Ticks,
@@ -111,7 +114,13 @@ pub(crate) struct Backoff<'a> {
 impl<'a> Backoff<'a> {
     #[inline]
     pub fn new(spin_policy: &'a SpinPolicy) -> Self {
-        Self { spin_policy, spins: 0, start: None, next_yield: 0, sleeps: 0, has_lost_slice: false }
+        Self { spin_policy, limit: Ticks::MAX, spins: 0, start: None, next_yield: 0, sleeps: 0, has_lost_slice: false }
+    }
+
+    /// From now on it spins for no longer than this in a wait, unless the user has chosen a policy.
+    #[inline]
+    pub fn set_limit(&mut self, limit: Ticks) {
+        self.limit = limit;
     }
 
     /// Passes a moment. Returns false, with no delay, when it is time to sleep instead.
@@ -122,7 +131,7 @@ impl<'a> Backoff<'a> {
             spin_loop();
             return true;
         }
-        let budget = settings::chosen_spin_time().map_or_else(|| self.spin_policy.budget(), nanos);
+        let budget = settings::chosen_spin_time().map_or_else(|| self.spin_policy.budget(self.limit), nanos);
         if budget == 0 {
             self.spin_policy.crowding.sign_in_before_sleep();
             return false;
@@ -174,13 +183,13 @@ impl<'a> Backoff<'a> {
     /// Ends this wait, so that another may begin.
     #[inline]
     pub fn finish(&mut self) {
-        if self.sleeps > 0 && self.spin_policy.adapts.get() {
+        if self.sleeps > 0 && self.spin_policy.adapts.get() && self.limit == Ticks::MAX {
             self.learn();
         }
         if self.has_lost_slice {
             self.spin_policy.crowding.note_hog();
         }
-        *self = Self::new(self.spin_policy);
+        *self = Self { limit: self.limit, ..Self::new(self.spin_policy) };
     }
 
     #[cold]

@@ -62,10 +62,8 @@ fn a_worker_keeps_its_index_and_its_thread_local_data() {
         // The last pause outlasts an idle worker that is one too many.
         for pause in [0, 0, 1, 10, 700] {
             thread::sleep(Duration::from_millis(pause));
-            let (caller, all) = (id(), Barrier::new(size));
-            for_each(0..size, &|_| {
-                assert!((all.wait(), id() == caller || OWN_INDEX.get() == current_thread_index()).1)
-            });
+            let all = Barrier::new(size);
+            for_each(0..size, &|_| assert!((all.wait(), OWN_INDEX.get() == current_thread_index()).1));
             assert_eq!(broadcast(|_| id()), workers);
         }
     });
@@ -141,4 +139,76 @@ fn a_global_pool_with_a_handler_a_name_or_a_stack_runs_all_work_itself() {
             assert!(error.to_string().contains("already been initialized"));
         });
     }
+}
+
+#[test]
+fn a_call_does_not_overtake_the_job_that_it_waits_for() {
+    with_global_sizes("a_call_does_not_overtake", &[2, 3, 8], |size| {
+        let produce = |sender: mpsc::Sender<usize>| move || (0..size).for_each(|item| sender.send(item).unwrap());
+        for round in 0..90 {
+            let (sender, receiver) = mpsc::channel();
+            let receiver = Mutex::new(receiver);
+            let consume = || for_each(0..size, &|_| _ = receiver.lock().unwrap().recv().unwrap());
+            match round % 3 {
+                0 => _ = (spawn(produce(sender)), consume()),
+                1 => _ = (scope(|_| spawn(produce(sender))), consume()),
+                _ => in_place_scope(|scope| _ = (scope.spawn(|_| produce(sender)()), consume())),
+            }
+        }
+    });
+}
+
+#[test]
+fn a_job_that_waits_for_a_later_call_to_return_does_not_take_its_callers_place() {
+    with_global_sizes("a_job_that_waits_for_a_later", &[2, 3, 8], |_| {
+        for _ in 0..30 {
+            let ((sender, items), (report, total)) = (mpsc::channel(), mpsc::channel());
+            spawn(move || report.send(items.iter().count()).unwrap());
+            for_each(0..16, &|item| _ = (thread::sleep(Duration::from_micros(40 * item as u64)), sender.send(())));
+            drop(sender);
+            assert_eq!(total.recv(), Ok(16));
+        }
+    });
+}
+
+#[test]
+fn after_a_broadcast_or_during_a_panic_a_caller_leaves_its_work_to_the_workers() {
+    struct Check;
+    impl Drop for Check {
+        fn drop(&mut self) {
+            assert!(!join(thread::panicking, || ()).0);
+        }
+    }
+    with_global_sizes("after_a_broadcast_or", &[2], |_| {
+        on_large_stack(|| {
+            panic_of(|| {
+                let _check = Check;
+                boom("unwinding")
+            });
+            let workers = broadcast(|_| id());
+            thread::sleep(Duration::from_millis(10));
+            assert!(workers.contains(&join(id, || ()).0));
+        });
+    });
+}
+
+#[test]
+fn one_thread_builds_the_global_pool_and_the_others_wait_for_it() {
+    in_new_process("one_thread_builds", &[], || {
+        let (all, (sender, sizes)) = (Barrier::new(4), mpsc::channel());
+        let build = || {
+            let start = |worker: ThreadBuilder| {
+                let sender = sender.clone();
+                thread::Builder::new()
+                    .spawn(move || (sender.send(current_num_threads()), drop(sender), worker.run()))
+                    .map(drop)
+            };
+            all.wait();
+            ThreadPoolBuilder::new().num_threads(5).spawn_handler(start).build_global().is_ok()
+        };
+        let built =
+            thread::scope(|scope| [(); 4].map(|()| scope.spawn(build)).map(|it| usize::from(it.join().unwrap())));
+        drop(sender);
+        assert_eq!((built.iter().sum::<usize>(), Vec::from_iter(sizes)), (1, vec![5; 5]));
+    });
 }

@@ -28,7 +28,8 @@ fn nest(pool: Option<&Arc<ThreadPool>>, seed: u64, depth: u32) -> u64 {
         2 => in_place_scope(|scope| _ = join(|| scope.spawn(|_| add(0)), || scope.spawn(|_| _ = (add(1), add(2))))),
         3 => pool.in_place_scope(|scope| (0..3).for_each(|branch| scope.spawn(move |_| add(branch)))),
         4 => scope(|outer| pool.scope(|inner| _ = (outer.spawn(|_| add(0)), inner.spawn(|_| add(1)), add(2)))),
-        5 => {
+        // One in the global pool would stop callers from doing their own work.
+        5 if pool.current_thread_index().is_some() || std::env::var_os("BROADCASTS").is_some() => {
             _ = broadcast(|thread| {
                 (0..3).filter(|&it| it % thread.num_threads() == thread.index()).for_each(|it| add(it as u64))
             })
@@ -56,6 +57,9 @@ pub fn check_nests(callers: u64, rounds: u64) {
 
 #[test]
 fn random_nests_give_the_serial_sum() {
+    in_new_process("random_nests", &[("RAYON_NUM_THREADS", "3"), ("BROADCASTS", "1")], || {
+        [1, 4].into_iter().for_each(|callers| check_nests(callers, 40))
+    });
     with_global_sizes("random_nests", &[1, 2, 3, 16], |_| {
         [1, 4].into_iter().for_each(|callers| check_nests(callers, 40))
     });
