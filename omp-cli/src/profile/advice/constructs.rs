@@ -13,7 +13,7 @@ const SHORT_WORK: u64 = 5_000;
 const SHORT_WAIT: u64 = 2_000;
 /// Below this, creating and scheduling a task is a large part of it.
 const SMALL_TASK: u64 = 1_000;
-/// A construct in which threads wait less than this share is not counted among the uneven ones.
+/// A construct in which threads wait less than this share is not counted in a group.
 const NOTICEABLE: f64 = 0.1;
 /// If no more than this share of a team is busy, a smaller team does nearly as well.
 const UNDERUSED: f64 = 0.7;
@@ -85,11 +85,12 @@ pub fn findings(profile: &Profile) -> (Vec<Finding>, HeldUp) {
                 }
                 Cause::Short if site.has_source => (wait, too_short(site)),
                 cause if site.has_source => (wait, format!("{}: {}", waiting(site, profile), remedy(site, cause))),
+                _ if share(wait, site.totals.time()) < NOTICEABLE => continue,
+                Cause::Short if site.is_wait() => continue,
                 Cause::Short => {
                     short.add(index, site, wait);
                     continue;
                 }
-                _ if share(wait, site.totals.time()) < NOTICEABLE => continue,
                 _ => {
                     uneven.add(index, site, wait);
                     continue;
@@ -172,9 +173,11 @@ fn cause(site: &Site) -> Cause {
     let turns =
         site.totals.calls.max(1) * if matches!(site.kind, Kind::Taskwait | Kind::Taskgroup) { 1 } else { team(site) };
     let is_held_up = 2 * (causes.no_cpu + causes.late) >= wait;
+    // The causes count each delay for every thread that it may have kept waiting.
+    let delays = (causes.no_cpu + causes.late) / (team(site) - 1).max(1);
     if site.kind.is_shared_out() && net_work(&site.totals) < SHORT_WORK * turns && site.is_frequent() {
         Cause::Short
-    } else if 2 * causes.uneven >= wait && (!is_held_up || causes.uneven >= causes.no_cpu + causes.late) {
+    } else if 2 * causes.uneven >= wait && causes.uneven >= delays {
         Cause::Uneven
     } else if wait < SHORT_WAIT * turns {
         Cause::Short

@@ -75,7 +75,7 @@ pub fn held_up(profile: &Profile, waits: &HeldUp) -> Option<Finding> {
         );
         return Some(Finding::general(waits.late, text));
     }
-    let cost = no_cpu + (waits.no_cpu + waits.late).min(delay.saturating_mul(profile.widest_team().into()));
+    let cost = no_cpu + (waits.no_cpu + waits.late).min(delay.saturating_mul(u64::from(profile.widest_team() - 1)));
     let cause = match crowd {
         Some(crowd) => {
             let fewer = if crowd.teams > crowd.cpus { ", or run fewer at a time" } else { "" };

@@ -18,7 +18,8 @@ use crate::symbols::brief;
 
 /// The flame graph leaves out calls with less than this share of the time.
 const THINNEST_FLAME: f64 = 0.0005;
-const MOST_SERIAL_ROWS: usize = 100;
+/// The share of the run from which a place outside regions has a row.
+const LEAST_SERIAL: f64 = 0.002;
 
 pub fn write(profile: &Profile, output: &mut impl Write) -> io::Result<()> {
     // With no `<` in it, the data cannot end its element.
@@ -51,7 +52,7 @@ fn data(profile: &Profile) -> Value {
         "advice": Value::from_iter(advice),
         "scaling": scaling,
         "flames": {"Python": flames(&profile.samples.python), "Native": flames(&profile.samples.native)},
-        "serialTable": table(&Table::of_serial(profile, MOST_SERIAL_ROWS, 0.0)),
+        "serialTable": table(&Table::of_serial(profile, usize::MAX, LEAST_SERIAL)),
         "depths": DEPTHS,
         "notes": profile.notes(),
         "duration": profile.since_start(profile.time.end),

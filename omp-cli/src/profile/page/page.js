@@ -75,7 +75,7 @@ function fillTable(table, { columns, rows }, onPick = () => "") {
 }
 
 function showBudget() {
-  const parts = data.budget.filter(({ share }) => share > 0);
+  const parts = data.budget.filter(({ name, share }) => share >= 0.005 || name === "serial");
   for (const { name, colour, share } of parts) {
     const bar = element("div", { title: name });
     bar.style.cssText = `flex: ${100 * share}; background: var(--${colour})`;

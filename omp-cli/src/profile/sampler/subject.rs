@@ -52,6 +52,20 @@ struct Thread {
     pthread: Option<u64>,
     /// The weights of the time for which it has run and the timer has not fired.
     owed: (u64, u64),
+    /// The time for which its stack in Python could not be read.
+    owed_in_python: u64,
+    /// The outermost function of its last whole stack in Python, and of the last that was read.
+    roots: [Option<(String, String)>; 2],
+}
+
+impl Thread {
+    /// A stack that changes while it is read breaks off anywhere. A true change of its root is seen twice in a row.
+    fn is_whole(&mut self, stack: &Stack) -> bool {
+        let root = stack.frames.last().map(|frame| (frame.file.clone(), frame.function.clone()));
+        let is_whole = self.roots.contains(&root);
+        self.roots[usize::from(!is_whole)] = root;
+        is_whole
+    }
 }
 
 /// Allows something ever more rarely.
@@ -124,7 +138,7 @@ impl Subject {
                         ));
                     }
                 });
-                Thread { timer: timer.ok(), pthread, owed: (0, 0) }
+                Thread { timer: timer.ok(), pthread, owed: (0, 0), owed_in_python: 0, roots: Default::default() }
             };
             self.threads.entry(tid).or_insert_with(start).pthread = pthread;
         }
@@ -146,15 +160,16 @@ impl Subject {
         let last_change = mem::replace(&mut self.last_change, change);
         let states: Vec<_> = self.threads.keys().filter_map(|&tid| Some((tid, state(self.id.0, tid)?))).collect();
         let running = states.iter().filter(|(_, state)| state.is_none()).count();
-        let serial_weight = |is_running| match running {
+        let serial_weight = |weight: u64, is_running| match running {
             0 => weight / states.len() as u64,
             _ => u64::from(is_running) * weight / running as u64,
         };
-        let (process, phase, mut may_be_in_python) = (self.id, self.phase(last_change), false);
+        let (process, phase) = (self.id, self.phase(last_change));
+        let mut may_be_in_python = self.program.interpreter.is_some();
         for &(tid, asleep_at) in &states {
             let thread = self.threads.get_mut(&tid).expect("the states are the threads'");
             let copy = thread.timer.as_mut().and_then(Timer::take);
-            let mut weights = (weight, serial_weight(asleep_at.is_none()));
+            let mut weights = (weight, serial_weight(weight, asleep_at.is_none()));
             let stack = match (asleep_at, copy) {
                 (Some(registers), _) => self.program.stack(registers, &[], time),
                 (None, Some((registers, bytes))) => {
@@ -167,7 +182,7 @@ impl Subject {
                 }
                 (None, None) => Vec::new(),
             };
-            may_be_in_python |= self.program.may_be_in_python(&stack, time);
+            may_be_in_python = may_be_in_python || self.program.may_be_in_python(&stack, time);
             let frames = stack.into_iter().map(|address| self.program.frame(address, log)).collect();
             log.add(Sample {
                 process,
@@ -180,15 +195,24 @@ impl Subject {
             });
         }
 
-        let stacks = self.program.python_stacks(may_be_in_python, time);
+        if may_be_in_python {
+            self.threads.values_mut().for_each(|thread| thread.owed_in_python += weight);
+        }
+        let stacks = self.program.python_stacks(may_be_in_python, time).unwrap_or_default();
         let (phase, count) = (self.phase(change), stacks.len());
-        for (index, Stack { pthread, tid, frames }) in stacks.into_iter().enumerate() {
+        for (index, stack) in stacks.into_iter().enumerate() {
             // Before Python 3.11, the first thread is known only by being the last in the list.
-            let known = || self.threads.iter().find(|(_, thread)| thread.pthread == Some(pthread)).map(|(&tid, _)| tid);
-            let tid = tid.map(|tid| tid as i32).or_else(known).or((index + 1 == count).then_some(self.id.0 as i32));
-            if let Some((_, asleep_at)) = states.iter().find(|&&(sampled, _)| Some(sampled) == tid) {
-                let frames = frames.into_iter().take(MOST_FRAMES).map(|it| log.number(Frame::Python(it))).collect();
-                let serial_weight = serial_weight(asleep_at.is_none());
+            let known = self.threads.iter().find(|(_, thread)| thread.pthread == Some(stack.pthread));
+            let tid = stack.tid.map(|tid| tid as i32).or(known.map(|(&tid, _)| tid));
+            let tid = tid.or((index + 1 == count).then_some(self.id.0 as i32));
+            if let Some((tid, asleep_at)) = states.iter().find(|&&(sampled, _)| Some(sampled) == tid)
+                && let Some(thread) = self.threads.get_mut(tid)
+                && thread.is_whole(&stack)
+            {
+                let weight = mem::take(&mut thread.owed_in_python);
+                let frames =
+                    stack.frames.into_iter().take(MOST_FRAMES).map(|it| log.number(Frame::Python(it))).collect();
+                let serial_weight = serial_weight(weight, asleep_at.is_none());
                 log.add(Sample { process, time, weight, serial_weight, phase, is_python: true, frames });
             }
         }
@@ -252,9 +276,6 @@ impl Program {
 
     /// Many programs load an interpreter that they never start, and to look for one that runs is slow.
     fn may_be_in_python(&mut self, stack: &[u64], time: u64) -> bool {
-        if self.interpreter.is_some() {
-            return true;
-        }
         if stack.is_empty() && self.next_reading.allows(time) {
             self.images = Images::of(&self.process).unwrap_or_default();
         }
@@ -262,10 +283,10 @@ impl Program {
         interpreters.any(|image| stack.is_empty() || stack.iter().any(|address| image.extent.contains(address)))
     }
 
-    fn python_stacks(&mut self, may_be_in_python: bool, time: u64) -> Vec<Stack> {
+    fn python_stacks(&mut self, may_be_in_python: bool, time: u64) -> Option<Vec<Stack>> {
         if may_be_in_python && self.interpreter.is_none() && self.next_attempt.allows(time) {
             self.interpreter = Interpreter::of(self.process.pid);
         }
-        self.interpreter.as_mut().and_then(Interpreter::stacks).unwrap_or_default()
+        self.interpreter.as_mut()?.stacks()
     }
 }
