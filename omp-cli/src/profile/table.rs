@@ -89,7 +89,7 @@ type Recipe<T> = (&'static str, &'static str, fn(&T) -> Cell);
 /// A smaller share is left out, so that its column can be.
 const NOTABLE: f64 = 0.05;
 /// Threads ask for their time without a CPU only every few milliseconds, so less work than this gives no figure.
-const LEAST_MEASURED: u64 = 20_000_000;
+const LEAST_MEASURED: u64 = 30_000_000;
 const THROUGH: &str = "The function that it has called on the way";
 const LIBRARY: &str = "The shared library that holds the code";
 

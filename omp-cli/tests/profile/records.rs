@@ -15,12 +15,13 @@ use crate::report::{MS, Report};
 use crate::sandbox::{OMP, Sandbox, assert_says, stdout};
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [Test; 6] = [
+    let tests: [Test; 7] = [
         ("a_pause_leaves_out_its_time_and_its_regions", pause),
         ("a_delay_leaves_out_the_start", delay),
         ("a_running_or_killed_job_is_reported_from_its_private_records", running_and_killed),
         ("a_program_can_record_blocks_of_its_own", blocks),
         ("other_folders_and_formats_are_refused", refusals),
+        ("a_slow_report_shows_its_progress", progress),
         ("a_file_size_limit_does_not_end_the_program", size_limit),
     ];
     tests.map(|(name, test)| trial(name, true, move || test(&Known::build(Compiler::Gcc)))).into()
@@ -99,6 +100,14 @@ fn refusals(Known { sandbox, .. }: &Known) {
     Report::from_records(sandbox, "kept").assert_says(&["The totals lack 1 record"]);
     fs::File::options().write(true).open(sandbox.path(&process)).unwrap().write_at(&99_u32.to_ne_bytes(), 12).unwrap();
     assert_says(&mut sandbox.omp(&["report", "kept"]), 125, &["have format 99"]);
+}
+
+fn progress(Known { sandbox, .. }: &Known) {
+    with_options(sandbox, &["--records", "kept"], "region");
+    // A pipe in place of a file stands for a slow disk.
+    let script =
+        "file=$(echo kept/*/maps); mv $file maps; mkfifo $file; (sleep 2.1; cat maps) > $file & $0 report kept";
+    assert_says(sandbox.command("sh").args(["-c", script, OMP]), 0, &["making the report: thread 1 of 2"]);
 }
 
 fn size_limit(known: &Known) {

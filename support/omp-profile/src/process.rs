@@ -13,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, ptr};
 
 use crossbeam_utils::CachePadded;
+use omp_ompt::Inquiry;
 use rustc_hash::FxHashMap;
 
 use crate::record::{CALLERS_FILE, Caller, CallerId, MAPS_FILE, Mapped, PROCESS_EXTENSION, Pauses, ProcessRecord};
@@ -76,7 +77,7 @@ impl Process {
 
     /// Takes its orders from the environment, once: the program may change that before it forks. Returns false if it
     /// has orders and cannot carry them out.
-    pub fn initialize(processors: usize) -> bool {
+    pub fn initialize(rt: &Inquiry) -> bool {
         extern "C" fn forget_parent() {
             CURRENT.store(ptr::null_mut(), Relaxed);
         }
@@ -88,16 +89,16 @@ impl Process {
             pauses.pause(sys::process_start().unwrap_or_else(sys::now));
         }
         Orders { folder: folder.into(), pauses: pauses.into(), given: 0 }.give();
-        Self::start(processors).is_some()
+        Self::start(rt).is_some()
     }
 
     /// Starts new records in `folder`, unless some are being kept.
-    pub fn begin(folder: PathBuf, processors: usize) -> bool {
+    pub fn begin(folder: PathBuf, rt: &Inquiry) -> bool {
         if Orders::get().is_some() {
             return false;
         }
         Orders { folder, pauses: Mutex::default(), given: sys::now() }.give();
-        let has_begun = Self::start(processors).is_some();
+        let has_begun = Self::start(rt).is_some();
         if !has_begun {
             Self::end();
         }
@@ -123,15 +124,15 @@ impl Process {
     }
 
     /// The calling process, if it is to record. If it cannot make its files, it says so once.
-    pub fn start(processors: usize) -> Option<&'static Self> {
+    pub fn start(rt: &Inquiry) -> Option<&'static Self> {
         let orders = Orders::get()?;
         if Self::slot().is_none() {
             let _ = CURRENT.compare_exchange(ptr::null_mut(), Box::into_raw(Box::default()), Release, Relaxed);
         }
-        Self::slot()?.get_or_init(|| or_warn(Self::create(orders, processors), "process", &orders.folder)).as_ref()
+        Self::slot()?.get_or_init(|| or_warn(Self::create(orders, rt), "process", &orders.folder)).as_ref()
     }
 
-    fn create(orders: &Orders, processors: usize) -> io::Result<Self> {
+    fn create(orders: &Orders, rt: &Inquiry) -> io::Result<Self> {
         let folder = orders.folder.join(format!("{}-{}", std::process::id(), sys::now()));
         DirBuilder::new().mode(0o700).create(&folder)?;
         let mut record = Mapped::<ProcessRecord>::create(&folder.with_extension(PROCESS_EXTENSION))?;

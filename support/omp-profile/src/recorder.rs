@@ -22,7 +22,7 @@ const BARRIER_GAP: u64 = 50_000;
 /// A lock that another thread releases would stay in the list for ever.
 const MOST_HELD_LOCKS: usize = 32;
 /// How often at most a thread asks the kernel for how long it has had no CPU.
-const DELAY_PERIOD: u64 = 4_000_000;
+const DELAY_PERIOD: u64 = 10_000_000;
 
 thread_local! {
     /// Whether the runtime has created the thread. In no scope, such a thread runs tasks as a free agent.
@@ -92,7 +92,7 @@ fn take(own: &Cell<Option<Box<Recorder>>>) -> Option<Box<Recorder>> {
 
 #[cold]
 fn ask(rt: &Inquiry) -> Option<Box<Recorder>> {
-    let process = Process::current().or_else(|| Process::start(rt.num_procs()))?;
+    let process = Process::current().or_else(|| Process::start(rt))?;
     let mut recorder = (!ptr::eq(ASKED_IN.replace(process), process)).then(|| process.take_recorder())??;
     let record = &mut recorder.record;
     (record.tid, record.pthread, record.is_worker) = (sys::tid(), sys::pthread(), IS_WORKER.get().into());

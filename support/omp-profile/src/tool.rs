@@ -41,7 +41,7 @@ impl OmptTool for Profiler {
     }
 
     fn initialize(&self, rt: &Inquiry) -> bool {
-        Process::initialize(rt.num_procs())
+        Process::initialize(rt)
     }
 
     fn finalize(&self) {
@@ -49,7 +49,7 @@ impl OmptTool for Profiler {
     }
 
     fn control_tool(&self, rt: &Inquiry, e: &ControlTool) {
-        let command = |change| Process::start(rt.num_procs()).inspect(|process| process.command(change)).is_some();
+        let command = |change| Process::start(rt).inspect(|process| process.command(change)).is_some();
         let is_done = match e.command {
             ControlCommand::START => command(Pauses::resume),
             ControlCommand::PAUSE => command(Pauses::pause),
@@ -59,7 +59,7 @@ impl OmptTool for Profiler {
                 Process::end();
                 true
             }
-            BEGIN => sys::path_at(e.arg).is_some_and(|folder| Process::begin(folder, rt.num_procs())),
+            BEGIN => sys::path_at(e.arg).is_some_and(|folder| Process::begin(folder, rt)),
             _ => false,
         };
         e.reply.set(if is_done { ControlReply::SUCCESS } else { ControlReply::IGNORED });

@@ -27,6 +27,8 @@ use crate::remote::process;
 /// The time between samples at first. It grows by as much after each `ROUNDS_PER_STEP`, to keep the file small.
 const PERIOD: u64 = 10_000_000;
 const ROUNDS_PER_STEP: u64 = 2000;
+/// A sample takes a CPU from the program only while that uses them all. Amid short regions it comes this many times more rarely.
+const SLOWER_IN_REGIONS: u64 = 4;
 /// How often it looks for new processes and threads. At first it looks more often, since scripts start them then.
 const SEARCH_PERIOD: u64 = 100_000_000;
 /// The nanoseconds of CPU time that it may use at once, and how many of the run's earn it another.
@@ -75,17 +77,18 @@ impl Sampler {
         let start = now();
         if start >= self.next_round {
             let before = cpu_time();
-            self.round(start);
+            let is_busy = self.round(start);
             let debt = self.spent_until.max(start.saturating_sub(ALLOWANCE * EARNED_EVERY));
             self.spent_until = debt + cpu_time().saturating_sub(before) * EARNED_EVERY;
             // A fixed period could keep step with the program's own.
-            let period = PERIOD * (1 + self.rounds / ROUNDS_PER_STEP);
+            let period = PERIOD * (1 + self.rounds / ROUNDS_PER_STEP) * if is_busy { SLOWER_IN_REGIONS } else { 1 };
             self.next_round = self.spent_until.max(now() + fastrand::u64(period / 2..period * 3 / 2));
         }
         Duration::from_nanos(self.next_round.saturating_sub(now()))
     }
 
-    fn round(&mut self, time: u64) {
+    /// Returns whether a process has lately been in short regions nearly all the time.
+    fn round(&mut self, time: u64) -> bool {
         let is_search = time >= self.next_search;
         if is_search {
             self.next_search = time + SEARCH_PERIOD.min(self.rounds * PERIOD / 10);
@@ -93,12 +96,14 @@ impl Sampler {
         }
         self.find_records(is_search);
         let weight = time - std::mem::replace(&mut self.last_round, time);
-        let mut has_sampled = false;
+        let (mut has_sampled, mut is_busy) = (false, false);
         for subject in self.subjects.values_mut().filter(|subject| !subject.is_paused(time, self.from)) {
             subject.sample(time, weight, &mut self.log);
             has_sampled = true;
+            is_busy |= subject.is_busy(time, weight);
         }
         self.rounds += u64::from(has_sampled);
+        is_busy
     }
 
     fn find_processes(&mut self) {

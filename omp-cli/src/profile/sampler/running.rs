@@ -9,22 +9,21 @@ use perf_event::{Builder, SampleFlag, Sampler};
 use crate::remote::unwind::Registers;
 
 /// The thread's CPU time between copies.
-const PERIOD: u64 = 5_000_000;
+const PERIOD: u64 = 10_000_000;
 const STACK_BYTES: u32 = 30 << 10;
 /// Room for four copies. The kernel drops further ones, at no cost to the thread.
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// The kernel's numbers for the registers, in ascending order, and which is which.
-#[cfg(target_arch = "x86_64")]
-const REGISTERS: (&[u32], fn(&[u64]) -> Option<Registers>) = (&[6, 7, 8], |values| {
-    let &[frame, stack, counter] = values else { return None };
-    Some(Registers { counter, stack, frame: Some(frame), link: 0 })
-});
-#[cfg(target_arch = "aarch64")]
-const REGISTERS: (&[u32], fn(&[u64]) -> Option<Registers>) = (&[29, 30, 31, 32], |values| {
-    let &[frame, link, stack, counter] = values else { return None };
-    Some(Registers { counter, stack, frame: Some(frame), link })
-});
+/// The kernel's numbers for the registers that are wanted, in ascending order.
+const REGISTERS: &[u32] = if cfg!(target_arch = "x86_64") { &[6, 7, 8] } else { &[29, 30, 31, 32] };
+
+fn registers(values: &[u64]) -> Option<Registers> {
+    match *values {
+        [frame, stack, counter] => Some(Registers { counter, stack, frame: Some(frame), link: 0 }),
+        [frame, link, stack, counter] => Some(Registers { counter, stack, frame: Some(frame), link }),
+        _ => None,
+    }
+}
 
 pub struct Timer(Sampler);
 
@@ -33,7 +32,7 @@ impl Timer {
         let mut builder = Builder::new(Software::CPU_CLOCK);
         builder.observe_pid(tid).enabled(true).sample_period(PERIOD);
         builder.sample(SampleFlag::REGS_USER | SampleFlag::STACK_USER).sample_stack_user(STACK_BYTES);
-        builder.sample_regs_user(REGISTERS.0.iter().map(|number| 1 << number).sum());
+        builder.sample_regs_user(REGISTERS.iter().map(|number| 1 << number).sum());
         // Most users may not have the timer fire within system calls.
         let counter = builder.exclude_kernel(false).build().or_else(|_| builder.exclude_kernel(true).build())?;
         counter.sampled(BUFFER_BYTES).map(Self)
@@ -44,7 +43,7 @@ impl Timer {
         let mut latest = None;
         while let Some(record) = self.0.next_record() {
             if let Ok(Record::Sample(sample)) = record.parse_record() {
-                let registers = sample.regs_user().and_then(|registers| REGISTERS.1(&registers.regs));
+                let registers = sample.regs_user().and_then(|all| registers(&all.regs));
                 latest = registers.zip(sample.stack_user().map(Vec::from));
             }
         }

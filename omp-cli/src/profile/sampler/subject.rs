@@ -18,6 +18,8 @@ const MOST_THREADS: usize = 16;
 const MOST_FRAMES: usize = 512;
 /// The least time between two readings of the process's mappings. Generated code is in none, however often it looks.
 const BETWEEN_READINGS: u64 = 50_000_000;
+/// From this share of its time in regions on, a process is busy.
+const BUSY: f64 = 0.9;
 
 pub struct Subject {
     id: (u32, u64),
@@ -26,6 +28,8 @@ pub struct Subject {
     threads: BTreeMap<i32, Thread>,
     /// The time of the record's last change of phase, as of the last sample.
     last_change: Option<u64>,
+    /// Its time in regions, as of the last sample.
+    parallel: u64,
 }
 
 /// What an `exec` replaces.
@@ -93,7 +97,7 @@ impl Subject {
         if program.is_none() && !process::has_ended(pid) && Process::is_forbidden(pid) {
             log.refuse("A process was not sampled, since the system does not let its memory be read.".into());
         }
-        Some(Self { id, program: program?, records: None, threads: BTreeMap::new(), last_change: None })
+        Some(Self { id, program: program?, records: None, threads: BTreeMap::new(), last_change: None, parallel: 0 })
     }
 
     /// Takes `record` if it is this process's, and is still being kept.
@@ -120,6 +124,16 @@ impl Subject {
     pub fn is_paused(&self, time: u64, from: u64) -> bool {
         let is_off = |Records { process, .. }: &Records| process.pauses.is_paused(time) || process.end != 0;
         self.records.as_ref().map_or(time < from, is_off)
+    }
+
+    /// Whether it has run short regions for nearly all of the time `elapsed`. Between long ones there may be serial
+    /// stretches that rare samples would miss.
+    pub fn is_busy(&mut self, time: u64, elapsed: u64) -> bool {
+        let Some(Records { process, .. }) = &self.records else { return false };
+        let now = process.pauses.recorded(time);
+        let before = mem::replace(&mut self.parallel, process.parallel_time(now));
+        let has_changed = now.saturating_sub(process.last_change) < elapsed / 10;
+        has_changed && self.parallel.saturating_sub(before) as f64 >= BUSY * elapsed as f64
     }
 
     fn follow_threads(&mut self, log: &mut Log) {

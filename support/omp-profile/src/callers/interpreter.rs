@@ -62,10 +62,11 @@ impl Functions {
     }
 }
 
+/// With the process that it reads, which is another after a `fork`.
+type Reader = (u32, Option<Interpreter>);
+
 thread_local! {
-    /// With the process that it reads, which is another after a `fork`.
-    static READER: ManuallyDrop<RefCell<Option<(u32, Option<Interpreter>)>>> =
-        const { ManuallyDrop::new(RefCell::new(None)) };
+    static READER: ManuallyDrop<RefCell<Option<Reader>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 fn with_reader<T>(action: impl FnOnce(&mut Interpreter) -> Option<T>) -> Option<T> {
