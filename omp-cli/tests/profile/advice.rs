@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
         trial("even_work_on_a_crowded_machine_is_not_called_uneven", true, crowded),
         trial("empty_regions_are_not_given_a_schedule", true, empty_regions),
+        trial("tiny_tasks_are_given_a_grainsize", true, tiny_tasks),
         trial("code_without_source_is_given_settings", true, without_source),
         trial("the_scaling_estimate_names_its_cap_and_stays_below_it", true, scaling),
     ];
@@ -91,6 +92,12 @@ fn empty_regions() {
     let report = Report::of(&sandbox, &["./advised", "empty_regions"]);
     assert_advises(&report, "this region runs 20,000 times for only", "schedule");
     assert_advises(&Report::of(&sandbox, &["./advised", "empty_regions", "fixed"]), "", "times for only");
+}
+
+fn tiny_tasks() {
+    let sandbox = advised(Compiler::Gcc, "-g");
+    assert_advises(&Report::of(&sandbox, &["./advised", "tiny_tasks"]), "400,000 tasks average only", "schedule");
+    assert_advises(&Report::of(&sandbox, &["./advised", "tiny_tasks", "fixed"]), "", "grainsize");
 }
 
 fn without_source() {

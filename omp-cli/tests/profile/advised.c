@@ -97,16 +97,7 @@ static void tiny_tasks(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp taskloop grainsize(fixed ? 50000 : 1)
   for (int i = 0; i < 200000; i++)
-    for (volatile int j = 0; j < 100; j++) {}
-}
-
-// Serial stretches, in which workers may go to sleep, between regions of even work.
-static void sleepy_workers(void) {
-  for (int i = 0; i < 3000; i++) {
-    for (volatile int j = 0; j < 20000; j++) {}
-#pragma omp parallel num_threads(2)
-    for (volatile int j = 0; j < 40000; j++) {}
-  }
+    for (volatile int j = 0; j < 50; j++) {}
 }
 
 static void *even_work(void *all_in_regions) {
@@ -156,7 +147,6 @@ int main(int argc, char **argv) {
   CASE(few_tasks);
   CASE(empty_regions);
   CASE(tiny_tasks);
-  CASE(sleepy_workers);
   CASE(crowded);
   CASE(chains);
   return 1;

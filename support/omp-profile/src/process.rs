@@ -138,7 +138,7 @@ impl Process {
         let mut record = Mapped::<ProcessRecord>::create(&folder.with_extension(PROCESS_EXTENSION))?;
         let start = sys::process_start().unwrap_or_else(sys::now).max(orders.given);
         record.describe_this_process(
-            processors,
+            rt.num_procs(),
             start,
             orders.pauses.try_lock().map(|pauses| *pauses).unwrap_or_default(),
         );

@@ -142,8 +142,8 @@ fn own_fault(site: &Site, profile: &Profile) -> Option<(u64, String)> {
                 format!("threads wait {waiting} of their time for this {what}, held {held} a time: {remedy}"),
             )
         }
-        Kind::Task if site.mean_task() < SMALL_TASK => {
-            let (tasks, mean) = (count(totals.tasks), duration(site.mean_task()));
+        Kind::Task if net_work(totals) < SMALL_TASK * totals.tasks => {
+            let (tasks, mean) = (count(totals.tasks), duration(net_work(totals) / totals.tasks));
             let remedy = or_setting(
                 "make fewer, with a cut-off or a `grainsize`",
                 "give each more work, if the library lets you",

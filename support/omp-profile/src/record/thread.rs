@@ -287,6 +287,7 @@ impl ThreadRecord {
             totals.task_work += work;
             row.tasks += counts;
             row.work += work;
+            row.no_cpu += totals.no_cpu.saturating_sub(opened.no_cpu).min(work);
             row.longest = row.longest.max(work);
         } else if row.open == 0 {
             row.work += spent.work;
