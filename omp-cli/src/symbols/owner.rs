@@ -12,13 +12,27 @@ pub enum Owner {
     /// A package whose source the program's author has installed, and has not written.
     Dependency,
     Runtime,
-    /// The C library, Rust's or Python's interpreter, which any of the others may have called.
+    /// A language's standard library or its interpreter, which any of the others may have called.
     System,
 }
 
 const RUNTIME_CRATES: [&str; 5] = ["omp-core", "omp-engine", "omp-ompt", "omp-shared", "rayon-core"];
 const RUNTIME_PATHS: [&str; 5] = ["omp_core::", "omp_engine::", "omp_ompt::", "omp_shared::", "rayon_core::"];
-const SYSTEM_MODULES: [&str; 7] = ["libc.so", "libc-", "libpthread", "ld-", "[vdso]", "libffi", "_ctypes."];
+const SYSTEM_MODULES: &[&str] = &[
+    "libc.so",
+    "libc-",
+    "libm.so",
+    "libm-",
+    "libmvec",
+    "libstdc++",
+    "libgcc_s",
+    "libgfortran",
+    "libpthread",
+    "ld-",
+    "[vdso]",
+    "libffi",
+    "_ctypes.",
+];
 const SYSTEM_PATHS: [&str; 5] = ["std::", "core::", "alloc::", "__rust", "parking_lot"];
 /// Parts of the paths of dependencies' sources: Cargo's, the system's headers, and Python's libraries.
 const DEPENDENCY_FOLDERS: [&str; 7] = [
@@ -53,7 +67,7 @@ impl Place {
         let is_named = |prefixes: &[&str]| file.is_empty() && starts(function, prefixes);
         if is_runtime_module(&self.module) || is_named(&RUNTIME_PATHS) || is_runtime_source(&file) {
             Owner::Runtime
-        } else if starts(module, &SYSTEM_MODULES)
+        } else if starts(module, SYSTEM_MODULES)
             || is_interpreter(&self.module)
             || is_named(&SYSTEM_PATHS)
             || starts(&file, &["/rustc/", "/rust/deps/", "library/", "<frozen "])
