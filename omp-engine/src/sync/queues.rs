@@ -50,7 +50,7 @@ pub type Parkers = SmallVec<[&'static Parker; 2]>;
 /// What the queues need to know of their team.
 pub trait QueueTeam: Copy {
     /// Whether tasks may start in any order, and no flood makes their creator run them. A thief then takes at most half,
-    /// into its own deque, so that no two threads take turns at one lock.
+    /// into its own deque, so that no two threads take turns at one lock. And even tiny ones are shared, as on rayon.
     const HAS_LOOSE_TASKS: bool = false;
 
     /// How long thieves may leave a deque alone after tiny tasks.
@@ -448,7 +448,8 @@ impl<T: QueueTeam> QueueHandle<T> {
         }
         own.show_rest(flood);
         // Tiny tasks may wait for a thief that is resting, but one that has to be woken could only claim them.
-        let may_wait = || flood.has_tiny_tasks() && self.team.queues().demand.idle.searching() > 0;
+        let may_wait =
+            || !T::HAS_LOOSE_TASKS && flood.has_tiny_tasks() && self.team.queues().demand.idle.searching() > 0;
         match len {
             _ if pressure == Pressure::Flooded || (len < wanted && !may_wait()) => 0,
             // A task that is taken back right away costs no lock, and a second one brings both within reach.

@@ -203,7 +203,7 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         let has_tasks = |lane: Lane| !queues.lanes[lane as usize].is_empty(size);
         let mut from_lanes = |search: &Self, lane: Lane| {
             has_disturbed = true;
-            search.take_from_lanes(lane, depth).inspect(|_| search.wake_more(1))
+            search.take_from_lanes(lane, depth).inspect(|_| search.wake_more(has_tasks(lane).into()))
         };
         let wants_batch = self.thief.batch(usize::MAX, size, false) > 1 && self.may_hold_batch();
         let mut is_deque_disturbed = false;
@@ -331,6 +331,10 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         };
         let task_time = between(started, now) / tasks.max(1);
         let were_tiny = self.thief.note_tasks(task_time, steal_time);
+        if T::HAS_LOOSE_TASKS && were_tiny && took_all {
+            // They may be a chain, which has moved on to another deque by now.
+            self.thief.expect_none_until(now + T::LONGEST_REST / 2);
+        }
         if if were_tiny { took_all } else { was_resting } {
             let victim = self.handle.team.member(victim);
             victim.deque.as_thief(|deque| {
