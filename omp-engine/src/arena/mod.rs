@@ -52,7 +52,7 @@ use crate::thread::pool;
 const PHASE: u64 = 1;
 
 /// How long a thread with no job spins. Programs that use rayon tend to have other threads, which need an idle CPU to start on.
-const IDLE_SPIN: Ticks = 2 * WAKE_UP;
+const IDLE_SPIN: Ticks = 4 * WAKE_UP;
 
 /// What a panic carries.
 pub type Payload = Box<dyn Any + Send>;
