@@ -155,8 +155,8 @@ impl Watch<'_> {
 
     fn trace(&self, [start, end]: [u64; 2], what: impl FnOnce() -> Traced) {
         if self.device.tracer.is_recording() {
-            // SAFETY: it only reads this thread's id.
-            let thread = unsafe { libc::gettid() } as u64;
+            // SAFETY: it only reads this thread's id. glibc has a wrapper only since 2.30.
+            let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
             let (target, codeptr) = (self.id.get(), self.codeptr);
             self.device.tracer.record(&TraceRecord { start, end, thread, target, codeptr, what: what() });
         }

@@ -77,7 +77,9 @@ impl Images {
         let (mut images, mut header) = (Vec::<Image>::new(), None);
         // A file that is mapped only as data, which may be a device's memory, is left alone.
         for mapping in Mapping::all(&maps) {
-            if mapping.offset == 0 && images.last().is_none_or(|last| last.extent.end <= mapping.addresses.start) {
+            // Another file may lie in the gap between two segments, as it does in old glibc's loader.
+            let continues = |last: &Image| last.path == mapping.path && mapping.addresses.start < last.extent.end;
+            if mapping.offset == 0 && !images.last().is_some_and(continues) {
                 // The segments of a small file can all start in its first page.
                 header =
                     header.filter(|&(_, path)| path == mapping.path).or(Some((mapping.addresses.start, mapping.path)));
@@ -95,7 +97,7 @@ impl Images {
 
     pub fn at(&self, address: u64) -> Option<&Image> {
         let before = &self.0[..self.0.partition_point(|image| image.extent.start <= address)];
-        before.last().filter(|image| image.extent.contains(&address))
+        before.iter().rfind(|image| image.extent.contains(&address))
     }
 
     /// The file that `address` comes from, and its position there.

@@ -29,9 +29,11 @@ fn check_length(image: &[u8]) -> Result<(), String> {
     section_table.filter(|&offset| offset < image.len() as u64).map(drop).ok_or_else(|| "it is cut short".into())
 }
 
+/// glibc has a wrapper for this system call only since 2.27.
 fn store(image: &[u8]) -> io::Result<(File, CString)> {
     // SAFETY: the name is a C string.
-    let descriptor = unsafe { libc::memfd_create(c"omp-device-image".as_ptr(), libc::MFD_CLOEXEC) };
+    let descriptor =
+        unsafe { libc::syscall(libc::SYS_memfd_create, c"omp-device-image".as_ptr(), libc::MFD_CLOEXEC) } as i32;
     if descriptor < 0 {
         return Err(io::Error::last_os_error());
     }
