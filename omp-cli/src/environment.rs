@@ -9,13 +9,15 @@ use std::path::Path;
 use crate::check::Offload;
 use crate::libraries::{FORWARDERS, OFFLOAD, RUNTIME, is_openmp_runtime};
 
+/// AddressSanitizer stops if a library precedes it, in case that one defines malloc. Ours does not.
+pub const ASAN_OPTION: &str = "verify_asan_link_order=0";
+
 /// The variables to set, given the folder of unpacked libraries. What the user had in them is kept.
 pub fn for_runtime_in(folder: &Path, offload: Offload) -> [(&'static str, OsString); 3] {
     [
         ("LD_PRELOAD", preloads(folder, offload).join(OsStr::new(":"))),
         prepend("LD_LIBRARY_PATH", folder.as_os_str()),
-        // AddressSanitizer stops if a library precedes it, in case that one defines malloc. Ours does not.
-        prepend("ASAN_OPTIONS", OsStr::new("verify_asan_link_order=0")),
+        prepend("ASAN_OPTIONS", OsStr::new(ASAN_OPTION)),
     ]
 }
 

@@ -13,6 +13,7 @@
 //! | `remote` | Reads another process's memory and stacks, for those two |
 //! | `install` | Lays out the libraries and headers in a prefix |
 //! | `symbols` | Turns a code address into a function and a source line |
+//! | `shell` | Quotes words for a shell |
 //! | `sys` | System calls, and all the `unsafe` code |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
@@ -32,6 +33,7 @@ mod libraries;
 mod private;
 mod profile;
 mod remote;
+mod shell;
 mod symbols;
 mod sys;
 

@@ -1,29 +1,49 @@
 //! `omp info`: the machine, and the settings that a program started here would get.
 
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use omp_engine::affinity;
 use omp_engine::machine::{CpuSet, Level, Topology};
 use omp_engine::settings::{self, Report, Settings};
+use serde_json::{Value, json};
 
 use super::Subcommand;
 use crate::failure::Failure;
 
 pub(super) const SUBCOMMAND: Subcommand = Subcommand { name: "info", describe, execute };
 
-const LEVELS: [(&str, Level); 4] = [
-    ("Sockets", Level::Socket),
-    ("NUMA domains", Level::Numa),
-    ("Last-level caches", Level::LastCache),
-    ("Cores", Level::Core),
+/// Each level's heading in the table, and its key in JSON.
+const LEVELS: [(&str, &str, Level); 4] = [
+    ("Sockets", "sockets", Level::Socket),
+    ("NUMA domains", "numa_domains", Level::Numa),
+    ("Last-level caches", "last_level_caches", Level::LastCache),
+    ("Cores", "cores", Level::Core),
 ];
 
 fn describe(command: Command) -> Command {
-    command.about("Shows the machine's topology, the settings in force, and where each came from")
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Prints JSON in place of the tables");
+    command.about("Shows the machine's topology, the settings in force, and where each came from").arg(json)
 }
 
-fn execute(_: &ArgMatches) -> Result<(), Failure> {
+fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
     let settings = settings::get();
-    super::print(&format!("{}\n{}", table(&machine(settings)), table(&values(settings))))
+    super::print(&if arguments.get_flag("json") {
+        format!("{}\n", as_json(settings))
+    } else {
+        format!("{}\n{}", table(&machine(settings)), table(&values(settings)))
+    })
+}
+
+fn as_json(settings: &Settings) -> Value {
+    let topology = Topology::of(&settings.host.cpus);
+    let list = |cpus: &CpuSet| cpus.iter().collect::<Value>();
+    let lists = |units: &[CpuSet]| units.iter().map(list).collect::<Value>();
+    let levels = LEVELS.map(|(_, key, level)| (key, lists(&topology.units(level))));
+    let others = [("allowed_cpus", list(&settings.host.cpus)), ("places", lists(affinity::places()))];
+    let setting = |Report { name, value, origin }| (name, json!({ "value": value, "origin": origin.to_string() }));
+    json!({
+        "machine": levels.into_iter().chain(others).collect::<Value>(),
+        "settings": settings.report().into_iter().map(setting).collect::<Value>(),
+    })
 }
 
 type Row = [String; 3];
@@ -36,7 +56,7 @@ fn machine(settings: &Settings) -> Vec<Row> {
         [name.into(), units.len().to_string(), sets.join(" ")]
     };
     let mut rows = vec![["Machine", "Count", "CPUs"].map(String::from)];
-    rows.extend(LEVELS.map(|(name, level)| row(name, &topology.units(level))));
+    rows.extend(LEVELS.map(|(name, _, level)| row(name, &topology.units(level))));
     rows.push(["Allowed CPUs".into(), cpus.len().to_string(), cpus.to_string()]);
     rows.push(row("Places", affinity::places()));
     rows

@@ -1,12 +1,13 @@
 //! `omp install`: lays out the libraries and headers for programs to be built against.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{self, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 
 use super::Subcommand;
 use crate::failure::{Failure, Status};
-use crate::install;
+use crate::{install, shell};
 
 pub(super) const SUBCOMMAND: Subcommand = Subcommand { name: "install", describe, execute };
 
@@ -21,7 +22,9 @@ fn describe(command: Command) -> Command {
         .long("force")
         .action(ArgAction::SetTrue)
         .help("Also replaces files that omp did not install, such as another runtime's");
-    command.about("Installs the libraries, headers, and files for pkg-config and CMake").args([prefix, force])
+    command
+        .about("Installs the libraries, headers, and files for pkg-config, CMake and `module load`")
+        .args([prefix, force])
 }
 
 fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
@@ -29,18 +32,15 @@ fn execute(arguments: &ArgMatches) -> Result<(), Failure> {
     let prefix = path::absolute(prefix)
         .and_then(|prefix| install::into(&prefix, arguments.get_flag("force")).map(|()| prefix))
         .map_err(|cause| Status::Internal.because(format!("cannot install in {prefix:?}: {cause}")))?;
-    let path = |name| quoted(&prefix.join(name).to_string_lossy());
+    let path = |name| String::from_utf8_lossy(&shell::quoted(prefix.join(name).as_os_str().as_bytes())).into_owned();
     super::print(&format!(
         "Installed. To build against it:\n  \
          cmake -C {} ...\n  \
-         cc program.c $(PKG_CONFIG_PATH={} pkg-config --cflags --libs omp)\n",
+         cc program.c $(PKG_CONFIG_PATH={} pkg-config --cflags --libs omp)\n\
+         To run existing programs on it:\n  \
+         module use {} && module load omp\n",
         path(install::CMAKE_FILE),
         path(install::PKG_CONFIG_FOLDER),
+        path(install::MODULE_FOLDER),
     ))
-}
-
-/// As one word for a shell.
-fn quoted(text: &str) -> String {
-    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

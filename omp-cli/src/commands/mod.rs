@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod completions;
+mod env;
 mod info;
 mod inspect;
 mod install;
@@ -30,14 +31,19 @@ const ALL: &[Subcommand] = &[
     report::SUBCOMMAND,
     sample::SUBCOMMAND,
     inspect::SUBCOMMAND,
+    env::SUBCOMMAND,
     info::SUBCOMMAND,
     install::SUBCOMMAND,
     completions::SUBCOMMAND,
 ];
 
-/// A reader that has had enough is no error.
 fn print(text: &str) -> Result<(), Failure> {
-    match io::stdout().write_all(text.as_bytes()) {
+    print_bytes(text.as_bytes())
+}
+
+/// A reader that has had enough is no error.
+fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
+    match io::stdout().write_all(bytes) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Status::Internal.because(format!("cannot print: {cause}")))
         }

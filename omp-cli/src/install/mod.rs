@@ -8,15 +8,20 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use crate::check::Offload;
-use crate::libraries::{self, FORWARDERS, OFFLOAD, PROFILER};
+use crate::environment::ASAN_OPTION;
+use crate::libraries::{self, FORWARDERS, OFFLOAD, PROFILER, RUNTIME};
 
 pub const CMAKE_FILE: &str = "lib/cmake/omp/use-omp.cmake";
 pub const PKG_CONFIG_FOLDER: &str = "lib/pkgconfig";
+pub const MODULE_FOLDER: &str = "share/modulefiles";
 /// Lists what has been installed, one file to a line.
 const MANIFEST: &str = "share/omp/installed.txt";
 /// Apart from the rest, so that a program for another maker's GPU still finds LLVM's library.
 const OFFLOAD_FOLDER: &str = "lib/omp-offload";
+/// Apart from the rest, since `ldconfig` would link each soname to its forwarder.
+const FORWARDER_FOLDER: &str = "lib/omp-preload";
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const HEADERS: &[(&str, &[u8])] = omp_embed::headers!(omp);
 
 enum Content {
@@ -32,8 +37,9 @@ fn layout() -> Vec<(String, Content)> {
     for library in libraries::all(Offload::Offered) {
         let (folder, other_names): (_, &[&str]) = match library.file {
             OFFLOAD => (OFFLOAD_FOLDER, &["libomptarget.so"]),
-            // These serve only `omp run` and `omp profile`.
-            file if file == PROFILER || FORWARDERS.iter().any(|&(forwarder, _)| file == forwarder) => continue,
+            // It serves only `omp profile`.
+            PROFILER => continue,
+            file if FORWARDERS.iter().any(|&(forwarder, _)| file == forwarder) => (FORWARDER_FOLDER, &[]),
             _ => ("lib", &[]),
         };
         files.push((format!("{folder}/{}", library.file), Content::Library(library.bytes)));
@@ -45,10 +51,18 @@ fn layout() -> Vec<(String, Content)> {
         (format!("{PKG_CONFIG_FOLDER}/omp.pc"), include_str!("omp.pc")),
         (format!("{PKG_CONFIG_FOLDER}/omp-offload.pc"), include_str!("omp-offload.pc")),
         (CMAKE_FILE.into(), include_str!("use-omp.cmake")),
+        (format!("{MODULE_FOLDER}/omp/{VERSION}"), include_str!("modulefile.tcl")),
     ];
-    let with_version = |text: &str| text.replace("@VERSION@", env!("CARGO_PKG_VERSION")).into_bytes();
-    files.extend(texts.map(|(path, text)| (path, Content::Text(with_version(text).into()))));
+    files.extend(texts.map(|(path, text)| (path, Content::Text(fill_in(text).into_bytes().into()))));
     files
+}
+
+fn fill_in(template: &str) -> String {
+    let forwarders = FORWARDERS.map(|(file, _)| format!("{FORWARDER_FOLDER}/{file}")).join(" ");
+    template
+        .replace("@VERSION@", VERSION)
+        .replace("@PRELOADS@", &format!("lib/{RUNTIME} {forwarders}"))
+        .replace("@ASAN_OPTION@", ASAN_OPTION)
 }
 
 /// Installs everything, or unless `force` is set, nothing if that would replace someone else's file.

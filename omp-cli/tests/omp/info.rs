@@ -40,3 +40,15 @@ fn the_machine_is_what_the_cpu_mask_allows() {
         assert_eq!(row(&report, units), ["1", &format!("{{{cpu}}}")]);
     }
 }
+
+#[test]
+fn json_has_the_facts_of_the_tables() {
+    let sandbox = Sandbox::new();
+    let info = |words| stdout(sandbox.omp(words).envs([("GOMP_STACKSIZE", "2M"), ("OMP_AFFINITY_FORMAT", "a\n\"")]));
+    let (tables, json) = (info(&["info"]), info(&["info", "--json"]).parse::<serde_json::Value>().unwrap());
+    assert_eq!(json["settings"]["OMP_STACKSIZE"], serde_json::json!({ "value": "2M", "origin": "GOMP_STACKSIZE" }));
+    assert_eq!(json["settings"]["OMP_AFFINITY_FORMAT"]["value"], "a\n\"");
+    for (key, heading) in [("sockets", "Sockets"), ("cores", "Cores"), ("allowed_cpus", "Allowed CPUs")] {
+        assert_eq!(json["machine"][key].as_array().unwrap().len().to_string(), row(&tables, heading)[0]);
+    }
+}

@@ -3,6 +3,7 @@
 mod cache;
 mod checks;
 mod command_line;
+mod env;
 mod info;
 mod masks;
 mod process;
