@@ -1,0 +1,74 @@
+"""Profiles one block of a running process."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+
+from ._activate import TOOL_VARIABLE, put_in_place
+from ._errors import Error
+from ._report import Report
+
+# Commands of `omp_control_tool`: the first is our profiler's own, and takes a folder.
+_BEGIN, _END = 64, 4
+# Its results.
+_SUCCESS, _NO_TOOL = 0, -2
+
+
+@contextlib.contextmanager
+def profile(*, show: bool = True) -> Iterator[Report]:
+    """Records the OpenMP work of all of this process's threads during a ``with`` block. It calls `activate` first.
+
+    Args:
+        show: Whether a notebook shows the report when the block ends.
+
+    Raises:
+        OtherRuntimeError: As from `activate`.
+        Error: The runtime has started without the profiler, or is being profiled already.
+    """
+    profiler = put_in_place(profiling=False)
+    report, owner = Report(), os.getpid()
+    _begin(profiler, os.fsencode(report._records))
+    try:
+        yield report
+    finally:
+        _control(_END, None)
+        # A child that was forked in the block leaves it too.
+        if os.getpid() == owner:
+            report._complete()
+            if show:
+                _show_in_notebook(report)
+
+
+def _begin(profiler: str, folder: bytes) -> None:
+    # If this is the process's first OpenMP call, the runtime now looks for a tool. Children need none.
+    is_unset = TOOL_VARIABLE not in os.environ
+    os.environ.setdefault(TOOL_VARIABLE, profiler)
+    try:
+        result = _control(_BEGIN, folder)
+    finally:
+        if is_unset:
+            del os.environ[TOOL_VARIABLE]
+    if result == _NO_TOOL:
+        raise Error(
+            "The runtime has started without the profiler, which cannot join later. Call omp_runtime.activate() before "
+            "importing any library that uses OpenMP, without profiling=False or OMP_TOOL=disabled."
+        )
+    if result != _SUCCESS:
+        raise Error(
+            "Cannot start a profile: the process is being watched already, by an enclosing profile(), by `omp profile` "
+            f"or by another tool; or the profiler cannot write in {os.fsdecode(folder)}."
+        )
+
+
+def _control(command: int, argument: bytes | None) -> int:
+    return int(ctypes.CDLL(None).omp_control_tool(command, 0, ctypes.c_char_p(argument)))
+
+
+def _show_in_notebook(report: Report) -> None:
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        ipython.display.display(report)
