@@ -43,6 +43,33 @@ def test_it_needs_no_preparation_before_the_first_openmp_call(sandbox: Sandbox, 
     assert calls(report) == {TEAM_SIZE: 1}
 
 
+def test_sampling_finds_the_python_function_that_takes_the_serial_time(sandbox: Sandbox) -> None:
+    report = sandbox.python("""
+        import time
+
+        def prepare():
+            start = time.process_time()
+            while time.process_time() < start + 0.5:
+                pass
+
+        with omp_runtime.profile() as report:
+            load("plain.so").team_size()
+            prepare()
+        print(report)
+    """)
+    assert re.search(r"^prepare +script\.py:\d+ ", report, re.MULTILINE), report
+
+
+def test_a_pool_that_outlives_the_block_does_not_hold_it_up_when_forked(sandbox: Sandbox) -> None:
+    sandbox.python("""
+        import multiprocessing
+        with omp_runtime.profile():
+            pool = multiprocessing.get_context("fork").Pool(1)
+        assert pool.apply(abs, [-1]) == 1
+        pool.terminate()
+    """)
+
+
 def test_an_exception_passes_through_and_leaves_a_report(sandbox: Sandbox) -> None:
     report = sandbox.python("""
         try:

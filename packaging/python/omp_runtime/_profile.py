@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from ._activate import TOOL_VARIABLE, put_in_place
 from ._errors import Error
 from ._report import Report
+from ._sampler import sampling
 
-# Commands of `omp_control_tool`: the first is our profiler's own, and takes a folder.
-_BEGIN, _END = 64, 4
+# Commands of `omp_control_tool`. The last is our profiler's own, and takes a folder.
+_RESUME, _PAUSE, _END, _BEGIN = 1, 2, 4, 64
 # Its results.
 _SUCCESS, _NO_TOOL = 0, -2
 
@@ -33,9 +34,16 @@ def profile(*, show: bool = True) -> Iterator[Report]:
     report, owner = Report(), os.getpid()
     _begin(profiler, os.fsencode(report._records))
     try:
-        yield report
+        # The time that the sampler takes to start and stop is not the block's.
+        _control(_PAUSE)
+        with sampling(report._records):
+            _control(_RESUME)
+            try:
+                yield report
+            finally:
+                _control(_PAUSE)
     finally:
-        _control(_END, None)
+        _control(_END)
         # A child that was forked in the block leaves it too.
         if os.getpid() == owner:
             report._complete()
@@ -64,7 +72,7 @@ def _begin(profiler: str, folder: bytes) -> None:
         )
 
 
-def _control(command: int, argument: bytes | None) -> int:
+def _control(command: int, argument: bytes | None = None) -> int:
     return int(ctypes.CDLL(None).omp_control_tool(command, 0, ctypes.c_char_p(argument)))
 
 
