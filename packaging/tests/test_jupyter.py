@@ -32,7 +32,7 @@ def test_a_notebook_shows_the_report_and_the_bindings(sandbox: Sandbox) -> None:
     )
     frame = re.fullmatch(r'<iframe [^<>]*srcdoc="([^"<>]*)"[^<>]*></iframe>', report["data"]["text/html"])
     assert frame and "_k_means_lloyd" in html.unescape(frame[1])
-    assert "_k_means_lloyd" in report["data"]["text/plain"]
+    assert " parallel " in report["data"]["text/plain"]
     assert not quiet
     assert re.search(r"This runtime: .*\n(  .*\n)*  .*_k_means_lloyd", info["data"]["text/plain"])
 

@@ -1,5 +1,7 @@
 """PyTorch, which loads its own libgomp for all to see."""
 
+import re
+
 from sandbox import Sandbox
 
 TRAIN = """
@@ -40,4 +42,5 @@ def test_it_shares_one_runtime_and_one_profile_with_scikit_learn(sandbox: Sandbo
         report.save("report.txt")
         print(open("report.txt").read())
     """)
-    assert "_k_means_lloyd" in report and "at::" in report
+    for library in "_k_means_lloyd", "libtorch_cpu":
+        assert re.search(rf" parallel .* {library}\.", report), report

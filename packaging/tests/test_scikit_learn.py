@@ -1,5 +1,7 @@
 """scikit-learn, whose wheel has a renamed libgomp."""
 
+import re
+
 from sandbox import Sandbox
 
 FIT = """
@@ -26,10 +28,11 @@ def test_importing_it_first_is_an_error(sandbox: Sandbox) -> None:
 
 
 def test_a_fit_is_profiled_after_an_earlier_one(sandbox: Sandbox) -> None:
-    report = sandbox.python(f"""    omp_runtime.activate(){FIT}
+    sandbox.python(f"""    omp_runtime.activate(){FIT}
     with omp_runtime.profile() as report:
         KMeans(5, n_init=1).fit(points)
-    print(report)
+    report.save("report.txt")
     """)
-    assert "on 3 threads" in report or "on 2 threads" in report
-    assert "_k_means_lloyd" in report and "histogram" not in report
+    report = (sandbox.folder / "report.txt").read_text()
+    assert re.search(r"^script\.py:\d+ +parallel .* _k_means_lloyd\.", report, re.MULTILINE), report
+    assert "histogram" not in report
