@@ -57,8 +57,8 @@ fn a_search_finds_the_first_match_or_some_match() {
 #[test]
 fn a_search_of_an_endless_range_ends() {
     for team in crowds() {
-        assert_eq!(team.find_first(0..u64::MAX, |_, &n| n == 5000), Some(5000));
-        assert_eq!(team.find_any(0..u64::MAX, |_, &n| n == 5000), Some(5000));
+        assert_eq!(team.find_first(0..usize::MAX, |_, &n| n == 5000), Some(5000));
+        assert_eq!(team.find_any(0..usize::MAX, |_, &n| n == 5000), Some(5000));
     }
 }
 
@@ -92,7 +92,7 @@ fn any_ordered_type_has_a_least_and_a_greatest() {
 #[test]
 fn a_search_ends_within_a_static_block() {
     for team in crowds().map(|team| team.schedule(Schedule::Static)) {
-        assert_eq!(team.find_any(0..u64::MAX, |_, &n| n == 5000), Some(5000));
+        assert_eq!(team.find_any(0..usize::MAX, |_, &n| n == 5000), Some(5000));
     }
 }
 

@@ -72,30 +72,27 @@ fn ranges_of_any_type_and_step_reach_their_limits() {
     assert_runs_as_it_iterates((0..100u32).rev().step_by(7));
     assert_runs_as_it_iterates((0..100usize).step_by(7).rev());
     assert_runs_as_it_iterates(u64::MAX - 5..=u64::MAX);
-    assert_runs_as_it_iterates((i64::MIN..i64::MAX).step_by(1 << 62));
+    assert_runs_as_it_iterates((isize::MIN as i64..isize::MAX as i64).step_by(1 << (usize::BITS - 2)));
     assert_runs_as_it_iterates(i128::MIN..i128::MIN + 5);
     assert_runs_as_it_iterates(u128::MAX - 5..=u128::MAX);
     assert_runs_as_it_iterates(5..2);
-    assert_panics("more than", || team().for_each(0..=u64::MAX, |_, _| ()));
 }
 
 #[test]
 fn a_range_that_is_wider_than_usize_runs_if_it_has_few_steps() {
-    for step in [1 << 60, (1 << 60) + 1, usize::MAX / 3, usize::MAX - 1, usize::MAX] {
-        assert_runs_as_it_iterates((0..=u64::MAX).step_by(step));
-        assert_runs_as_it_iterates((i64::MIN..=i64::MAX).rev().step_by(step));
+    let (all, wide) = (0..=usize::MAX as u64, 1u128 << (usize::BITS + 6));
+    for step in [usize::MAX / 16 + 1, usize::MAX / 16 + 2, usize::MAX / 3, usize::MAX - 1, usize::MAX] {
+        assert_runs_as_it_iterates(all.clone().step_by(step));
+        assert_runs_as_it_iterates((isize::MIN as i64..=isize::MAX as i64).rev().step_by(step));
         assert_runs_as_it_iterates((0..=usize::MAX).step_by(step));
         assert_runs_as_it_iterates((0..usize::MAX).step_by(step).rev());
-        assert_runs_as_it_iterates((-1i128 << 69..1 << 69).step_by(step));
-        assert_runs_as_it_iterates((i128::MIN..i128::MIN + (1 << 70) + 1).rev().step_by(step));
-        assert_runs_as_it_iterates((u128::MAX - (1 << 70)..=u128::MAX).step_by(step));
-        assert_runs_as_it_iterates((0..=1u128 << 64).rev().step_by(step));
+        assert_runs_as_it_iterates((wide as i128 / -2..wide as i128 / 2).step_by(step));
+        assert_runs_as_it_iterates((i128::MIN..i128::MIN + wide as i128 + 1).rev().step_by(step));
+        assert_runs_as_it_iterates((u128::MAX - wide..=u128::MAX).step_by(step));
+        assert_runs_as_it_iterates((0..=1u128 << usize::BITS).rev().step_by(step));
     }
-    assert_eq!(team().try_for_each((0..=u64::MAX).step_by(2), |_, i| if i < 4 { Ok(()) } else { Err(i) }), Err(4));
-    assert_panics("more than", || team().for_each((0..=u64::MAX).step_by(1), |_, _| ()));
-    assert_panics("more than", || team().for_each((0..u128::MAX).rev().step_by(1000), |_, _| ()));
+    assert_eq!(team().try_for_each(all.step_by(2), |_, i| if i < 4 { Ok(()) } else { Err(i) }), Err(4));
     assert!(items(collapse([0..u128::MAX, 0..0])).is_empty());
-    assert_panics("more than", || items(collapse([0..u128::MAX, 0..1])));
 }
 
 #[test]
@@ -104,7 +101,6 @@ fn collapse_yields_the_nest_in_order() {
     assert_eq!(items(collapse([-1..2, 0..4, 5..7])), nest.collect::<Vec<_>>());
     assert!(items(collapse([0..usize::MAX, 0..usize::MAX, 0..0])).is_empty());
     assert_eq!(items((collapse([0..2, 0..3]), collapse([0..3, 0..2])))[4], ([1, 1], [2, 0]));
-    assert_panics("more than", || items(collapse([0..usize::MAX, 0..2])));
 }
 
 #[test]
@@ -117,6 +113,11 @@ fn chunks_cover_the_slice_and_the_last_may_be_short() {
 
 #[test]
 fn bad_arguments_name_their_cause() {
+    assert_panics("more than", || items(collapse([0..u128::MAX, 0..1])));
+    assert_panics("more than", || team().for_each((0..u128::MAX).rev().step_by(1000), |_, _| ()));
+    assert_panics("more than", || team().for_each(0..=u64::MAX, |_, _| ()));
+    assert_panics("more than", || team().for_each((0..=usize::MAX as u64).step_by(1), |_, _| ()));
+    assert_panics("more than", || items(collapse([0..usize::MAX, 0..2])));
     assert_panics("[3, 4]", || team().for_each((0..3, &[0; 4]), |_, _| ()));
     assert_panics("[3, 4]", || parallel(|cx| cx.for_each((0..3, 0..4), |_, _| ())));
     assert_panics("at least one element", || team().for_each(chunks(&[1], 0), |_, _| ()));
@@ -138,10 +139,10 @@ fn ordered_results_arrive_in_order() {
 #[test]
 fn an_error_ends_a_loop_that_would_never_finish() {
     for team in scheduled_teams() {
-        let check = |_: &Task, i: u64| if i == 3 { Err(i.to_string()) } else { Ok(()) };
-        assert_eq!(team.try_for_each(0..u64::MAX / 4, check), Err("3".into()));
+        let check = |_: &Task, i: usize| if i == 3 { Err(i.to_string()) } else { Ok(()) };
+        assert_eq!(team.try_for_each(0..usize::MAX / 4, check), Err("3".into()));
         team.parallel(|cx| {
-            assert_eq!(cx.try_for_each(0..u64::MAX / 4, check), Err("3".into()));
+            assert_eq!(cx.try_for_each(0..usize::MAX / 4, check), Err("3".into()));
             assert_eq!(cx.try_for_each(4..100, check), Ok(()));
             assert_eq!(cx.reduce(0..100, op::Sum, |_, i| i), 4950);
         });

@@ -339,7 +339,9 @@ fn join_runs_its_second_half_though_the_first_panics() {
 
 #[test]
 fn an_error_from_one_member_releases_those_in_a_loop_of_any_length() {
-    for (end, schedule) in [1 << 62, usize::MAX].into_iter().flat_map(|end| SCHEDULES.map(|schedule| (end, schedule))) {
+    for (end, schedule) in
+        [1 << (usize::BITS - 2), usize::MAX].into_iter().flat_map(|end| SCHEDULES.map(|schedule| (end, schedule)))
+    {
         let started = Count::default();
         let outcome = team().num_threads(2).try_parallel(|cx| {
             if cx.thread_num() == 1 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Barrier, Mutex, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -119,7 +119,7 @@ pool_tests! {
 
     #[cfg(target_os = "linux")]
     fn many_callers_share_the_workers() {
-        let all = Barrier::new(24);
+        let all = std::sync::Barrier::new(24);
         thread::scope(|threads| for caller in 0..24 {
             let all = &all;
             threads.spawn(move || {
@@ -136,7 +136,7 @@ pool_tests! {
 
     #[cfg(target_os = "linux")]
     fn idle_workers_beyond_the_default_size_end() {
-        let all = Barrier::new(5);
+        let all = std::sync::Barrier::new(5);
         thread::scope(|threads| for _ in 0..5 {
             threads.spawn(|| team().num_threads(SIZE).parallel(|cx| _ = cx.masked(|_| all.wait())));
         });
@@ -153,8 +153,10 @@ pool_tests! {
     fn workers_have_names() {
         let (sender, name) = mpsc::channel();
         spawn(move || sender.send(thread::current().name().map(String::from)).unwrap());
+        let name = name.recv().unwrap();
         // A program that has the C entry points has plain threads, which only the system knows the names of.
-        let name = name.recv().unwrap().or_else(|| (workers() > 0).then(|| "omp-worker-".into()));
+        #[cfg(target_os = "linux")]
+        let name = name.or_else(|| (workers() > 0).then(|| "omp-worker-".into()));
         assert!(name.is_some_and(|name| name.starts_with("omp-worker-")));
     }
 

@@ -39,8 +39,9 @@ fn every_member_gets_the_result_however_large() {
     }
 }
 
+/// They have both signs and many sizes, and the same bits with every system's maths library.
 fn terms() -> Vec<f64> {
-    (1..3000).map(|i| f64::from(i).sin() * 1.1f64.powi(i % 200)).collect()
+    (1..3000).map(|i| f64::from(i * 7919 % 1999 - 999) / 997.0 * f64::from(1 << (i % 29))).collect()
 }
 
 /// Adds from left to right, but in a team of more than eight, each four neighbours first.
