@@ -49,7 +49,7 @@ pub mod open {
 pub mod agents {
     pub use crate::task::pool::{FOR_POOL, WITH_DESCENDANTS, flag_for};
     pub use crate::team::guests::{Hosting, PoolWork, admit};
-    pub use crate::thread::agents::detach;
+    pub use crate::thread::agents::{DetachedJob, detach};
 }
 
 /// Pools in rayon's sense.

@@ -5,7 +5,7 @@
 use super::body::{self, current_thread};
 use super::context::Epoch;
 use super::team::{default_size, has_all_helpers};
-use super::{Scope, Task, parallel_masked};
+use super::{Scope, Task, detached, parallel_masked};
 use crate::icv::MAX_THREADS;
 use crate::raw::{self, TooLate, agents};
 use crate::site::Site;
@@ -67,6 +67,8 @@ pub fn scope<'s, R>(body: impl FnOnce(&Scope<'s>) -> R) -> R {
 ///
 /// Nothing waits for a job, not even the end of the program. If it panics, the message is printed and the worker goes on.
 ///
+/// WebAssembly has no workers. There the job runs before `spawn` returns, or if another job has spawned it, after that one.
+///
 /// ```
 /// let (sender, receiver) = std::sync::mpsc::channel();
 /// omp_core::spawn(move || sender.send(6 * 7).unwrap());
@@ -82,7 +84,9 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) {
     current_thread();
     let site = Site { cfa: 0, ..body::here() };
     let run = move || body::without_unwinding(|| drop(body::call_as_child(current_thread(), site, job)));
-    if let Err(error) = agents::detach(Box::new(run)) {
+    if !raw::arena::HAS_THREADS {
+        detached::run_on_caller(Box::new(run));
+    } else if let Err(error) = agents::detach(Box::new(run)) {
         panic!("cannot create a thread for a spawned job: {error}");
     }
 }

@@ -9,6 +9,7 @@ mod balance;
 mod body;
 mod context;
 mod critical;
+mod detached;
 mod free;
 mod lend;
 mod loops;

@@ -81,7 +81,7 @@ fn value(name: &str, facts: &ThreadFacts) -> Option<FieldValue> {
         "n" | "thread_num" => FieldValue::Number(facts.thread_num.into()),
         "N" | "num_threads" => FieldValue::Number(facts.num_threads.into()),
         "a" | "ancestor_tnum" => FieldValue::Number(facts.ancestor_thread_num.into()),
-        "P" | "process_id" => FieldValue::Number(std::process::id().into()),
+        "P" | "process_id" => FieldValue::Number(sys::process::id().into()),
         "i" | "native_thread_id" => FieldValue::Number(machine::native_thread_id()?.into()),
         "H" | "host" => FieldValue::Text(sys::process::host_name()?),
         "A" | "thread_affinity" => FieldValue::Text(CpuSet::of_current_thread().to_string()),

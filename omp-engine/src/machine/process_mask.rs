@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::CpuSet;
-use crate::sys::foreign_runtimes;
+use crate::sys::{foreign_runtimes, process};
 
 /// The mask at load time. It is set then if at all, so no `fork` finds it half made.
 static AT_LOAD: OnceLock<CpuSet> = OnceLock::new();
@@ -27,7 +27,7 @@ fn wider(mask: CpuSet, other: Option<&CpuSet>) -> CpuSet {
 }
 
 fn of_main_thread() -> Option<CpuSet> {
-    CpuSet::of_thread(std::process::id().into())
+    CpuSet::of_thread(process::id().into())
 }
 
 fn of_caller() -> CpuSet {

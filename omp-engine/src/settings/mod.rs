@@ -26,7 +26,7 @@ use crate::fork_safe::Published;
 use crate::icv::{Icvs, ProcBind, ScheduleKind};
 use crate::machine::{self, CpuSet, Host, PlaceList, Subset};
 use crate::message;
-use crate::sys::process;
+use crate::sys::{self, process};
 use variables::{VARIABLES, Variable};
 
 /// The affinity format when none is given. It is libomp's, which job scripts parse.
@@ -40,6 +40,9 @@ pub const MAX_STACK_SIZE: usize = if usize::BITS < 64 { 1 << 30 } else { (64u64 
 
 /// A worker's stack when the main thread's is unlimited. It costs address space only, until it is used.
 const UNLIMITED_STACK_SIZE: usize = if usize::BITS < 64 { 16 << 20 } else { 256 << 20 };
+
+/// The default thread limit, and the highest. Where there are no threads, it is what keeps all work on the caller.
+const MAX_THREAD_LIMIT: u32 = if sys::thread::ARE_SUPPORTED { syntax::INT_MAX } else { 1 };
 
 /// What a thread does while it waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -222,7 +225,7 @@ impl Settings {
             icvs: Icvs {
                 default_allocator: 1,
                 num_threads: host.usable_cpus,
-                thread_limit: i32::MAX as u32,
+                thread_limit: MAX_THREAD_LIMIT,
                 default_device: 0,
                 schedule_chunk: crate::icv::NO_SCHEDULE,
                 max_active_levels: 1,

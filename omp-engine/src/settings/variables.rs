@@ -224,7 +224,7 @@ fn set_num_threads(settings: &mut Settings, text: &str) -> Outcome {
 }
 
 fn set_thread_limit(settings: &mut Settings, text: &str) -> Outcome {
-    put(&mut settings.icvs.thread_limit, bound(text, 1..=INT_MAX))
+    put(&mut settings.icvs.thread_limit, bound(text, 1..=super::MAX_THREAD_LIMIT))
 }
 
 fn set_schedule(settings: &mut Settings, text: &str) -> Outcome {

@@ -1,9 +1,23 @@
 //! What the engine needs from the operating system and the CPU. `--cfg omp_portable` selects the forms built on `std`.
+//!
+//! Windows and WebAssembly start from those forms, and replace what they must.
 
 cfg_select! {
     all(target_os = "linux", not(omp_portable)) => {
         mod linux;
         use linux as os;
+    }
+    all(windows, not(omp_portable)) => {
+        #[expect(dead_code, reason = "Windows replaces parts of it")]
+        mod portable;
+        mod windows;
+        use windows as os;
+    }
+    target_family = "wasm" => {
+        #[expect(dead_code, reason = "WebAssembly replaces parts of it")]
+        mod portable;
+        mod wasm;
+        use wasm as os;
     }
     _ => {
         mod portable;

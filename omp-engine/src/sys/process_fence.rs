@@ -63,3 +63,45 @@ pub fn issue() {
     }
     COMPLETED.fetch_max(number, AcqRel);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+    use std::sync::atomic::{AtomicUsize, compiler_fence};
+    use std::time::Instant;
+
+    use super::*;
+    use crate::shim::relax;
+
+    /// Two threads each store a flag and load the other's. Unless both have fenced, both may miss.
+    #[test]
+    fn a_fence_that_is_said_to_be_available_orders_another_threads_store_and_load() {
+        const LAST_ROUND: usize = usize::MAX;
+        let is_offered = crate::sys::membarrier::register();
+        let light = || if is_offered { compiler_fence(SeqCst) } else { fence(SeqCst) };
+        let heavy = || if is_offered { issue() } else { fence(SeqCst) };
+        let words = || [(); 2].map(|()| crossbeam_utils::CachePadded::new(AtomicUsize::new(0)));
+        let (arrivals, flags, start) = (words(), words(), Instant::now());
+        let misses = |side: usize, order: &dyn Fn()| {
+            let round = |round: usize| {
+                arrivals[side].store(round, SeqCst);
+                (0..).take_while(|_| arrivals[1 - side].load(SeqCst) < round).for_each(relax);
+                // The two drift past each other.
+                (0..round * (side + 1) % 61).for_each(|step| _ = black_box(step));
+                flags[side].store(round, Relaxed);
+                order();
+                flags[1 - side].load(Relaxed) < round
+            };
+            let misses: Vec<_> =
+                (1..).take_while(|_| start.elapsed() < Duration::from_millis(500)).map(round).collect();
+            arrivals[side].store(LAST_ROUND, SeqCst);
+            misses
+        };
+        let (owner, thief) = std::thread::scope(|threads| {
+            let owner = threads.spawn(|| misses(0, &light));
+            let thief = misses(1, &heavy);
+            (owner.join().unwrap(), thief)
+        });
+        assert_eq!(owner.into_iter().zip(thief).filter(|&both| both == (true, true)).count(), 0);
+    }
+}

@@ -19,7 +19,7 @@ fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(omp_portable)))]
+#[cfg(all(any(target_os = "linux", windows), not(omp_portable)))]
 fn a_caller_does_its_own_work_unless_its_stack_is_small() {
     with_global_sizes("a_caller_does_its_own_work", &[1, 3], |size| {
         let is_here = || (id() == join(id, || ()).0, current_thread_index());

@@ -1,7 +1,8 @@
 //! A nanosecond clock that is cheap enough for a scheduler's hot paths.
 //!
 //! On x86-64 it is the processor's counter, which costs under half as much to read as the system's clock, times a rate
-//! that is measured while the program runs. Elsewhere it is the system's monotonic clock.
+//! that is measured while the program runs. Elsewhere it is the system's monotonic clock. WebAssembly
+//! without WASI has none, so there each reading counts as a microsecond.
 //!
 //! It is for short intervals: it may drift from the system's clock by one part in a thousand.
 
@@ -11,6 +12,9 @@ cfg_select! {
     all(target_arch = "x86_64", not(miri)) => {
         mod counter;
         use counter::now as read;
+    }
+    all(target_family = "wasm", target_os = "unknown") => {
+        use count_readings as read;
     }
     _ => {
         use system_time as read;
@@ -25,7 +29,18 @@ pub fn now() -> u64 {
     read()
 }
 
+/// Stands in for a clock where the host has none. Whoever waits for a time to come reads it until it has.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+fn count_readings() -> u64 {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    const NANOS_PER_READING: u64 = 1000;
+    static TIME: AtomicU64 = AtomicU64::new(NANOS_PER_READING);
+    TIME.fetch_add(NANOS_PER_READING, Relaxed)
+}
+
 /// The system's monotonic clock, in nanoseconds.
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 #[inline]
 fn system_time() -> u64 {
     cfg_select! {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
+pub use std::process::id;
 
 pub use super::image::{own_file, stay_loaded};
 

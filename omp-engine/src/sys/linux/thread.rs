@@ -167,6 +167,12 @@ pub const ARE_SUPPORTED: bool = true;
 
 /// The addresses of the calling thread's stack, if the system tells.
 pub fn stack_bounds() -> Option<std::ops::Range<usize>> {
+    // musl counts only as much of the first stack as has been used.
+    if cfg!(target_env = "musl")
+        && let Some(bounds) = first_stack().filter(|bounds| is_main() && bounds.contains(&crate::sys::stack_position()))
+    {
+        return Some(bounds);
+    }
     let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only once the first call has initialised them.
     unsafe {
@@ -175,4 +181,12 @@ pub fn stack_bounds() -> Option<std::ops::Range<usize>> {
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
     Some(start.addr()..start.addr() + size)
+}
+
+/// How far the stack that the process began with may grow. The kernel puts the program's name at its top.
+fn first_stack() -> Option<std::ops::Range<usize>> {
+    const USUAL_LIMIT: usize = 8 << 20;
+    // SAFETY: the call has no preconditions.
+    let end = unsafe { libc::getauxval(libc::AT_EXECFN) } as usize;
+    Some(end.checked_sub(super::process::stack_limit().unwrap_or(USUAL_LIMIT))?..end)
 }

@@ -15,6 +15,10 @@ macro_rules! at_load {
 }
 pub(crate) use at_load;
 
+pub fn id() -> u32 {
+    std::process::id()
+}
+
 pub fn on_exit(hook: extern "C" fn()) {
     unsafe extern "C" {
         safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;

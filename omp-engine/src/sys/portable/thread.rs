@@ -63,5 +63,12 @@ pub const ARE_SUPPORTED: bool = true;
 
 /// The addresses of the calling thread's stack, if the system tells.
 pub fn stack_bounds() -> Option<std::ops::Range<usize>> {
-    None
+    cfg_select! {
+        // SAFETY: the calls have no preconditions for a thread that is alive.
+        target_vendor = "apple" => unsafe {
+            let end = libc::pthread_get_stackaddr_np(libc::pthread_self()).addr();
+            Some(end - libc::pthread_get_stacksize_np(libc::pthread_self())..end)
+        },
+        _ => None,
+    }
 }
