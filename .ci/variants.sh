@@ -3,6 +3,9 @@
 
 source .ci/common.sh
 
+# Our rayon-core. The name alone would match the registry's too.
+layer=path+file://$PWD/rayon-core
+
 # Sends cargo's output to a folder of this name, and spares it optimising other people's crates.
 begin_variant() {
   export CARGO_TARGET_DIR=$PWD/target/ci/$1
@@ -10,11 +13,20 @@ begin_variant() {
   output=$CARGO_TARGET_DIR/$2/debug
 }
 
+# For a variant that only checks what differs between systems. Optimising the Rust API's tests would take most of its
+# time, and a backtrace for each of their panics most of the rest.
+build_quickly() {
+  cargo_options+=(--config profile.dev.package.omp-core.opt-level=0 --config profile.dev.debug=false)
+  export RUST_BACKTRACE=0
+}
+
 host_target() {
   rustc --print host-tuple
 }
 
-# Makes cargo build `std` too, from the sources that rustup has installed or else from conda-forge's.
+# Makes cargo build `std` too, from the sources that rustup has installed or else from conda-forge's. An argument lists
+# the crates to build in place of the usual ones.
+# shellcheck disable=SC2120 # It is optional.
 build_std() {
   local library=lib/rustlib/src/rust/library prefix
   prefix=$(rustc --print sysroot)
@@ -23,14 +35,22 @@ build_std() {
     [[ -d $prefix/$library ]] || micromamba create --yes --quiet --no-deps --prefix "$prefix" --channel conda-forge \
       "rust-src=$(rustc --version | cut -d' ' -f2)"
   fi
-  export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$prefix/$library
-  cargo_options+=(-Zbuild-std)
+  std_sources=$prefix/$library
+  export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$std_sources
+  cargo_options+=("-Zbuild-std${1:+=$1}")
 }
 
 # The tests of the engine and of the Rust API. Arguments go to the test harness.
 # shellcheck disable=SC2120 # They are optional.
 test_engine() {
-  cargo test "${cargo_options[@]}" --package omp-engine --package omp-core --package rayon-core --lib --test engine --test api -- "$@"
+  cargo test "${cargo_options[@]}" --package={omp-engine,omp-core,"$layer"} --lib --test engine --test api -- "$@"
+}
+
+# All tests of the Rust crates that build no other program. Arguments go to the test harness.
+# shellcheck disable=SC2120 # They are optional.
+test_rust_crates() {
+  local tests=(--lib --test={engine,api,environment,inquiry,large_teams,main_thread,process,tools})
+  skipping_nothing cargo test "${cargo_options[@]}" --package={omp-clock,omp-engine,omp-core,"$layer"} "${tests[@]}" -- "$@"
 }
 
 # The compiled programs, on this variant's library. Arguments go to the test harness, which is an ordinary build.
