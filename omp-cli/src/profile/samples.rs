@@ -157,11 +157,10 @@ impl Log {
             process.mpi = mpi.values().sum();
             // A program that only starts an interpreter now and then is better told by its native functions.
             let python = python.serial(process);
-            let other = if 2 * python.values().sum::<u64>() > process.serial() {
-                scaled(python, process.serial())
-            } else {
-                other
-            };
+            let in_python = python.values().sum::<u64>();
+            let is_python =
+                in_python > 0 && !process.regions_by_python_line.is_empty() || 2 * in_python > process.serial();
+            let other = if is_python { scaled(python, process.serial()) } else { other };
             mpi.into_iter().chain(other).for_each(|(key, time)| *serial.entry(key).or_default() += time);
         }
         samples.serial = serial.into_iter().map(|((name, is_mpi), time)| Serial { name, is_mpi, time }).collect();

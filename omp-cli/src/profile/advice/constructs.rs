@@ -11,6 +11,8 @@ use crate::profile::{Profile, Site};
 const SHORT_WORK: u64 = 5_000;
 /// A wait as short as this, for each thread, is the barrier's own.
 const SHORT_WAIT: u64 = 2_000;
+/// A wait as short as this may be only the time that a thread takes to wake.
+const WAKING: u64 = 200_000;
 /// Below this, creating and scheduling a task is a large part of it.
 const SMALL_TASK: u64 = 1_000;
 /// A construct in which threads wait less than this share is not counted in a group.
@@ -34,6 +36,8 @@ enum Cause {
     Varying,
     /// Threads had no CPU, or started late.
     HeldUp,
+    /// The records do not tell.
+    Unknown,
 }
 
 /// Constructs without source that have one fault. A library has many, each of which may cost little.
@@ -87,6 +91,7 @@ pub fn findings(profile: &Profile) -> (Vec<Finding>, HeldUp) {
                 cause if site.has_source => (wait, format!("{}: {}", waiting(site, profile), remedy(site, cause))),
                 _ if share(wait, site.totals.time()) < NOTICEABLE => continue,
                 Cause::Short if site.is_wait() => continue,
+                Cause::Unknown => continue,
                 Cause::Short => {
                     short.add(index, site, wait);
                     continue;
@@ -183,6 +188,8 @@ fn cause(site: &Site) -> Cause {
         Cause::Short
     } else if is_held_up {
         Cause::HeldUp
+    } else if wait < WAKING * turns {
+        Cause::Unknown
     } else {
         Cause::Varying
     }
@@ -244,6 +251,7 @@ fn remedy(site: &Site, cause: Cause) -> String {
         Kind::Single => "one runs the `single` block, so shorten it or add `nowait`".into(),
         Kind::Sections => format!("even out its {}, or use tasks", several(pieces, "section")),
         Kind::StaticLoop | Kind::DynamicLoop | Kind::GuidedLoop | Kind::Loop if has_few_pieces => collapse(),
+        _ if matches!(cause, Cause::Unknown) => "no thread has more work overall, and each wait is brief".into(),
         // With one iteration for each thread, or chunks of one, no schedule does better.
         Kind::StaticLoop | Kind::DynamicLoop | Kind::GuidedLoop | Kind::Loop if pieces == team(site) => {
             long_iterations.into()

@@ -97,7 +97,11 @@ impl Sampler {
         self.find_records(is_search);
         let weight = time - std::mem::replace(&mut self.last_round, time);
         let (mut has_sampled, mut is_busy) = (false, false);
-        for subject in self.subjects.values_mut().filter(|subject| !subject.is_paused(time, self.from)) {
+        for subject in self.subjects.values_mut() {
+            if subject.is_paused(time, self.from) {
+                subject.prepare(time);
+                continue;
+            }
             subject.sample(time, weight, &mut self.log);
             has_sampled = true;
             is_busy |= subject.is_busy(time, weight);

@@ -136,6 +136,13 @@ impl Subject {
         has_changed && self.parallel.saturating_sub(before) as f64 >= BUSY * elapsed as f64
     }
 
+    /// Uses a pause to find the interpreter, which takes long and is hardest while that runs short calls.
+    pub fn prepare(&mut self, time: u64) {
+        if self.program.interpreter.is_none() && self.program.may_be_in_python(&[], time) {
+            self.program.python_stacks(true, time);
+        }
+    }
+
     fn follow_threads(&mut self, log: &mut Log) {
         let recorded = self.records.iter().flat_map(|records| &records.threads);
         let own = recorded.filter(|thread| thread.is_worker == 0 && thread.tid != 0).take(MOST_THREADS);
