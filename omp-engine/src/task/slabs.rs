@@ -165,7 +165,7 @@ fn add_slab(thread: &'static Thread, class: usize) {
 }
 
 fn allocate_alone(thread: &Thread, payload_len: usize) -> OwnedTask {
-    if payload_len > MAX_PAYLOAD {
+    if payload_len as u64 > MAX_PAYLOAD as u64 {
         message::fatal(format_args!("a task's private data has {payload_len} bytes; the limit is {MAX_PAYLOAD}."));
     }
     let record = SharedTask::blank(thread.member(), ids::take(), None, size_class(payload_len) as u8);
