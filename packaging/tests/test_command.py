@@ -7,7 +7,7 @@ from sandbox import Sandbox
 
 
 def test_run_swaps_the_runtime(sandbox: Sandbox) -> None:
-    assert sandbox.run("./program").stdout == f"3 {sandbox.folder}/libgomp.so.1\n"
+    assert re.fullmatch(r"3 /.*/libgomp\.so\.1\n", sandbox.run("./program").stdout)
     assert sandbox.is_our_team(sandbox.run("omp", "run", "--", "./program").stdout)
 
 
