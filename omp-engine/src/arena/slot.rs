@@ -1,9 +1,4 @@
-//! A slot, and how it passes from thread to thread.
-//!
-//! Invariant: a slot is not left vacant while a caller wants it back, or while it has a broadcast.
-//! 1. Whoever has such a demand adds it, fences, and tries to take the slot. If it can, it gives the slot up again.
-//! 2. Whoever gives a slot up first hands it to a caller that wants it, or else to a new thread if it has a broadcast.
-//! 3. Otherwise it makes the slot vacant, fences, and looks for demands once more.
+//! A slot, and how it passes from thread to thread. [`crate::sync::vacancy`] has the protocol.
 
 use std::collections::VecDeque;
 use std::ptr;
@@ -17,6 +12,7 @@ use super::{ArenaRef, Worker};
 use crate::sync::queues::{MemberQueues, QueueHandle};
 use crate::sync::spin_lock::SpinLock;
 use crate::sync::steal::Search;
+use crate::sync::vacancy::Demands;
 use crate::thread::SharedThread;
 use crate::thread::backoff::Backoff;
 use crate::thread::post::Post;
@@ -28,9 +24,9 @@ pub(super) struct Slot {
     pub head_start: CachePadded<AtomicU64>,
     /// Its thread's detached jobs that start oldest first.
     pub fifo: Fifo,
-    broadcasts: Demands<Job>,
+    broadcasts: CountedQueue<Job>,
     /// The latches of the callers that have lent it and want it back.
-    lenders: Demands<LatchRef>,
+    lenders: CountedQueue<LatchRef>,
     /// The last thread that may have slept in it.
     sleeper: AtomicPtr<SharedThread>,
     /// In a shared arena, its free agent.
@@ -38,12 +34,12 @@ pub(super) struct Slot {
 }
 
 /// A queue whose length can be read with no lock.
-struct Demands<T> {
+struct CountedQueue<T> {
     count: AtomicUsize,
     queue: SpinLock<VecDeque<T>>,
 }
 
-impl<T> Demands<T> {
+impl<T> CountedQueue<T> {
     fn new() -> Self {
         Self { count: AtomicUsize::new(0), queue: SpinLock::default() }
     }
@@ -70,8 +66,8 @@ impl Slot {
             queues,
             head_start,
             fifo: Fifo::new(None),
-            broadcasts: Demands::new(),
-            lenders: Demands::new(),
+            broadcasts: CountedQueue::new(),
+            lenders: CountedQueue::new(),
             sleeper,
             post,
         }
@@ -125,26 +121,45 @@ pub(super) fn announce_demand(handle: QueueHandle<ArenaRef>) {
 #[inline]
 pub(super) unsafe fn give_up(
     handle: QueueHandle<ArenaRef>,
-    mut search: Option<Search<ArenaRef, Allowed>>,
+    search: Option<Search<ArenaRef, Allowed>>,
     own_holds: usize,
 ) {
-    let (arena, any) = (handle.team, Allowed::Any { is_breadth_first: false });
-    let slot = &arena.slots[handle.num as usize];
-    loop {
-        // SAFETY: the caller's promise, or it has taken the slot again.
-        let mut search = search.take().unwrap_or_else(|| unsafe { Search::new(handle, any, false) });
-        if let Some(LatchRef(latch)) = slot.lenders.pop() {
-            search.finish();
-            // SAFETY: the lender waits for this.
-            return unsafe { Latch::count_down(latch) };
-        }
-        if slot.has_broadcast() {
-            return search.pass_to_new_thread();
-        }
-        search.vacate(|| arena.holds.load(Acquire) > own_holds);
-        if !((slot.is_wanted_back() || slot.has_broadcast()) && handle.take_if_vacant()) {
-            return;
-        }
+    // SAFETY: the caller's promise.
+    let search =
+        search.unwrap_or_else(|| unsafe { Search::new(handle, Allowed::Any { is_breadth_first: false }, false) });
+    search.give_up_member(&SlotDemands {
+        slot: &handle.team.slots[handle.num as usize],
+        holds: &handle.team.holds,
+        own_holds,
+    });
+}
+
+struct SlotDemands<'a> {
+    slot: &'a Slot,
+    holds: &'a AtomicUsize,
+    own_holds: usize,
+}
+
+impl Demands for SlotDemands<'_> {
+    #[inline]
+    fn next_lender(&self) -> Option<impl FnOnce()> {
+        // SAFETY: the lender waits for this.
+        self.slot.lenders.pop().map(|LatchRef(latch)| move || unsafe { Latch::count_down(latch) })
+    }
+
+    #[inline]
+    fn has_lender(&self) -> bool {
+        self.slot.is_wanted_back()
+    }
+
+    #[inline]
+    fn needs_thread(&self) -> bool {
+        self.slot.has_broadcast()
+    }
+
+    #[inline]
+    fn may_have_tasks(&self) -> bool {
+        self.holds.load(Acquire) > self.own_holds
     }
 }
 

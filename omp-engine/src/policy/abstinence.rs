@@ -5,10 +5,8 @@ use std::ops::RangeInclusive;
 
 use crate::shim::clock::{Ticks, between, micros};
 
-/// A yield that takes longer has given a time slice to a *hog*, a thread that does not yield back.
-pub const COSTLY_YIELD: Ticks = micros(600);
-/// With no yields: a thread that has slept is let back on sooner. The first hog may be a passer-by, and a lost slice is a
-/// few thousandths of the longest time.
+/// With no yields, beside a *hog*: a thread that does not yield back. One that has slept is let back on sooner. The first
+/// hog may be a passer-by, and a lost time slice is a few thousandths of the longest time.
 pub const BESIDE_HOG: RangeInclusive<Ticks> = micros(8_000)..=micros(1_000_000);
 /// A cause that is always there shows within a few time slices.
 const RELAPSE: Ticks = micros(30_000);
@@ -50,6 +48,14 @@ mod tests {
         });
         let lost_slices = ends.position(|it| it.until > micros(10_000_000)).unwrap() as Ticks;
         assert!(lost_slices * SLICE < micros(100_000));
+    }
+
+    #[test]
+    fn tries_to_move_come_to_cost_little_however_long_a_sleep_takes() {
+        for cost in [micros(55), micros(15_000)] {
+            let retry = |last: Abstinence, _| last.renewed(last.until + cost, between_moves(cost));
+            assert!((0..8).fold(Abstinence::default(), retry).length > 100 * cost);
+        }
     }
 
     #[test]

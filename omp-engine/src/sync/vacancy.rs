@@ -1,4 +1,9 @@
 //! Members that threads take in turn. [`super::idle`] has the protocol: to give one up is to put it to sleep.
+//!
+//! Invariant: a member is not left vacant while there is a demand for it.
+//! 1. Whoever has a demand adds it, fences, and tries to take the member. If it can, it gives the member up again.
+//! 2. Whoever gives one up first hands it to a thread that wants it back, or else to a new thread if it needs one.
+//! 3. Otherwise it makes the member vacant, fences, and looks for demands once more.
 
 #![forbid(unsafe_code)]
 
@@ -21,25 +26,46 @@ impl<T: QueueTeam> QueueHandle<T> {
     }
 }
 
-impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
-    /// Gives up a member whose deque is closed. The filter allows every task. `may_have_tasks` is called after a fence,
-    /// and may spare the last searcher its look.
-    #[inline]
-    pub fn vacate(self, may_have_tasks: impl FnOnce() -> bool) {
-        let (handle, idle) = (self.handle, &self.handle.team.queues().demand.idle);
-        idle.register_vacancy(handle.num, &handle.own().parker_slot);
-        let is_last = if self.is_counted { idle.stop_searching() } else { idle.searching() == 0 };
-        if is_last && may_have_tasks() && self.has_task() {
-            // Its own member comes last: the thread that has left it may want it back.
-            QueueHandle { num: (handle.num + 1) % handle.team.size(), ..handle }.wake_searcher(1);
-        }
-    }
+/// What others may want of a member that its thread gives up. After a change, they fence and try to take the member.
+pub trait Demands {
+    /// Takes one of the threads that want the member back, as a closure that hands it over (Release).
+    fn next_lender(&self) -> Option<impl FnOnce()>;
 
-    /// Gives up such a member to a thread that is sent for, whether or not there are tasks.
-    pub fn pass_to_new_thread(self) {
-        if !self.is_counted {
-            self.handle.team.queues().demand.idle.start_searching();
+    fn has_lender(&self) -> bool;
+
+    /// Whether it has work that no other member can do.
+    fn needs_thread(&self) -> bool;
+
+    /// If this is false after a fence, the last searcher is spared its look.
+    fn may_have_tasks(&self) -> bool;
+}
+
+impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
+    /// Gives up a member whose deque is closed. The filter allows every task.
+    #[inline]
+    pub fn give_up_member(mut self, demands: &impl Demands) {
+        let (handle, idle) = (self.handle, &self.handle.team.queues().demand.idle);
+        loop {
+            if let Some(hand_over) = demands.next_lender() {
+                self.finish();
+                return hand_over();
+            }
+            if demands.needs_thread() {
+                if !self.is_counted {
+                    idle.start_searching();
+                }
+                return handle.team.fill_vacancy(handle.num);
+            }
+            idle.register_vacancy(handle.num, &handle.own().parker_slot);
+            let is_last =
+                if std::mem::take(&mut self.is_counted) { idle.stop_searching() } else { idle.searching() == 0 };
+            if is_last && demands.may_have_tasks() && self.has_task() {
+                // Its own member comes last: the thread that has left it may want it back.
+                QueueHandle { num: (handle.num + 1) % handle.team.size(), ..handle }.wake_searcher(1);
+            }
+            if !((demands.has_lender() || demands.needs_thread()) && handle.take_if_vacant()) {
+                return;
+            }
         }
-        self.handle.team.fill_vacancy(self.handle.num);
     }
 }

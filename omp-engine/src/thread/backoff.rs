@@ -131,7 +131,7 @@ impl<'a> Backoff<'a> {
             spin_loop();
             return true;
         }
-        let budget = settings::chosen_spin_time().map_or_else(|| self.spin_policy.budget(self.limit), nanos);
+        let budget = settings::chosen_spin_time().unwrap_or_else(|| self.spin_policy.budget(self.limit));
         if budget == 0 {
             self.spin_policy.crowding.sign_in_before_sleep();
             return false;

@@ -11,13 +11,15 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::machine;
-use crate::policy::abstinence::{Abstinence, BESIDE_HOG, COSTLY_YIELD, between_moves};
+use crate::policy::abstinence::{Abstinence, BESIDE_HOG, between_moves};
 use crate::settings::{self, Settings};
 use crate::sync::wait_table::bucket_of;
-use crate::sys::clock::{self, Ticks};
+use crate::sys::clock::{self, Ticks, micros};
 
 /// After meeting another thread, this many waits or yields alone show that the CPU is no longer shared.
 const MEMORY: u32 = 4;
+/// A yield that takes longer has given a time slice away.
+const COSTLY_YIELD: Ticks = micros(600);
 const SLEEPS_PER_SIGNATURE: u32 = 8;
 
 /// The threads that have last waited on a CPU.

@@ -86,3 +86,12 @@ fn a_task_from_outside_outlives_a_caller_that_takes_the_vacant_member() {
     };
     threads(3).explore(|| Team::new(2, 1), run, Team::assert_each_has_run);
 }
+
+#[test]
+fn a_lender_gets_its_member_back_and_its_last_task_reaches_an_agent() {
+    let run = |num, team: &'static Team| match (num, team.thread(1)) {
+        (0, agent) => agent.fill_vacancies(),
+        (_, lender) => lender.take_back_and_push(0),
+    };
+    threads(2).explore(|| Team::new(2, 1), run, Team::assert_each_has_run);
+}

@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until};
-use crate::shim::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use crate::shim::atomic::{AtomicBool, AtomicUsize, Ordering::*, fence};
 use crate::sync::deque::Entry;
 use crate::sync::parker::Parker;
 use crate::sync::queues::{self, End, Lane, MemberQueues, Parkers, QueueHandle, QueueTeam, TeamQueues};
 use crate::sync::steal::{Search, TaskFilter};
+use crate::sync::vacancy::Demands;
 use crate::sync::wait::{TaskRunner, sleep_until_tasks, wait_with_tasks};
 
 pub const PHASE: u64 = 7;
@@ -58,6 +59,9 @@ pub struct Team {
     is_awaited: AtomicBool,
     /// Whether thread 1 has been sent to a vacant member.
     is_sent_for: AtomicBool,
+    /// Whether thread 2 waits to get that member back, and whether it has.
+    is_wanted_back: AtomicBool,
+    is_handed_back: AtomicBool,
     /// Each is written by its creator, and again by whoever runs it.
     tasks: Vec<Plain>,
     /// A bit for each task.
@@ -82,6 +86,8 @@ impl Team {
             is_ancestor_asleep: AtomicBool::new(false),
             is_awaited: AtomicBool::new(false),
             is_sent_for: AtomicBool::new(false),
+            is_wanted_back: AtomicBool::new(false),
+            is_handed_back: AtomicBool::new(false),
             tasks: (0..tasks).map(|_| Plain::default()).collect(),
             started: AtomicUsize::new(0),
             goal: tasks,
@@ -174,6 +180,28 @@ impl queues::QueueTeam for &'static Team {
     }
 
     fn can_move(self, _: Entry) -> bool {
+        true
+    }
+}
+
+impl Demands for Team {
+    fn next_lender(&self) -> Option<impl FnOnce()> {
+        let hand_over = || {
+            self.is_handed_back.store(true, Release);
+            fence_and_wake(&self.parkers[2]);
+        };
+        (self.has_lender() && self.is_wanted_back.swap(false, Relaxed)).then_some(hand_over)
+    }
+
+    fn has_lender(&self) -> bool {
+        self.is_wanted_back.load(Relaxed)
+    }
+
+    fn needs_thread(&self) -> bool {
+        false
+    }
+
+    fn may_have_tasks(&self) -> bool {
         true
     }
 }
@@ -273,7 +301,7 @@ impl Thread {
         team.queues.expect_tasks(PHASE);
         // SAFETY: as in `push`.
         let new_search = move || unsafe { Search::new(self.handle, Allowed::Any, false) };
-        new_search().vacate(|| true);
+        new_search().give_up_member(self.handle.team);
         while !team.is_done() {
             sleep_until(self.parker(), || team.is_sent_for.load(Acquire));
             team.is_sent_for.store(false, Relaxed);
@@ -281,7 +309,7 @@ impl Thread {
             while let Some(task) = search.find(true) {
                 self.run(task);
             }
-            search.vacate(|| true);
+            search.give_up_member(self.handle.team);
         }
     }
 
@@ -289,8 +317,25 @@ impl Thread {
     pub fn borrow_vacancy(self) {
         if let Some(handle) = self.handle.take_any_vacant() {
             // SAFETY: it has taken the member.
-            unsafe { Search::new(handle, Allowed::Any, false) }.vacate(|| true);
+            unsafe { Search::new(handle, Allowed::Any, false) }.give_up_member(self.handle.team);
         }
+    }
+
+    /// As thread 2, which has lent this member, uses it once more and gives it up.
+    pub fn take_back_and_push(self, task: Entry) {
+        // SAFETY: it has the member each time.
+        let (team, give_up) = (self.handle.team, || {
+            unsafe { Search::new(self.handle, Allowed::Any, false) }.give_up_member(self.handle.team)
+        });
+        team.is_wanted_back.store(true, Relaxed);
+        fence(SeqCst);
+        if self.handle.take_if_vacant() {
+            give_up();
+        }
+        sleep_until(&team.parkers[2], || team.is_handed_back.load(Acquire));
+        self.push(task);
+        self.close();
+        give_up();
     }
 
     fn wait(mut self, allowed: Allowed, has_left: bool) {
