@@ -323,10 +323,9 @@ impl Thread {
 
     /// As thread 2, which has lent this member, uses it once more and gives it up.
     pub fn take_back_and_push(self, task: Entry) {
+        let team = self.handle.team;
         // SAFETY: it has the member each time.
-        let (team, give_up) = (self.handle.team, || {
-            unsafe { Search::new(self.handle, Allowed::Any, false) }.give_up_member(self.handle.team)
-        });
+        let give_up = || unsafe { Search::new(self.handle, Allowed::Any, false) }.give_up_member(team);
         team.is_wanted_back.store(true, Relaxed);
         fence(SeqCst);
         if self.handle.take_if_vacant() {
