@@ -451,7 +451,7 @@ impl<T: QueueTeam> QueueHandle<T> {
         let may_wait =
             || !T::HAS_LOOSE_TASKS && flood.has_tiny_tasks() && self.team.queues().demand.idle.searching() > 0;
         match len {
-            _ if pressure == Pressure::Flooded || (len < wanted && !may_wait()) => 0,
+            _ if (pressure == Pressure::Flooded && !T::HAS_LOOSE_TASKS) || (len < wanted && !may_wait()) => 0,
             // A task that is taken back right away costs no lock, and a second one brings both within reach.
             0 => 1,
             _ => PER_THREAD - len % PER_THREAD - 1,
