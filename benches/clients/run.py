@@ -52,7 +52,9 @@ def run_copies(command: list[str], env: dict[str, str], copies: int, limit: floa
     with tempfile.TemporaryDirectory() as scratch:
         start, outputs = time.perf_counter(), set()
         running = [
-            subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
+            subprocess.Popen(
+                command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
+            )
             for folder in [tempfile.mkdtemp(dir=scratch) for _ in range(copies)]
         ]
         for process in running:
