@@ -21,8 +21,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(HERE.parent / "scoreboard"))
-import peers  # noqa: E402
-from situations import CPUS, SITUATIONS, Situation, Unavailable  # noqa: E402
+import peers
+from situations import CPUS, SITUATIONS, Situation, Unavailable
 
 WORST = 0.9
 MOST = 4

@@ -1,4 +1,4 @@
-//! Programs that know only rayon. `run.py` builds this twice, and has the two take turns.
+//! Programs that know only rayon. `compare.py` builds this twice, and has the two take turns.
 //!
 //! It lists its cases. Then for each line `INDEX CALLS` that it reads, it prints the seconds per call and the result.
 

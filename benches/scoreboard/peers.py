@@ -5,7 +5,6 @@ It needs apt-get, micromamba and pip. The peers go into $OMP_PEERS, or ~/.cache/
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -25,7 +24,7 @@ def run(*words: object) -> None:
 
 
 def install_debian(*packages: str) -> None:
-    if subprocess.run(["dpkg", "-s", *packages], capture_output=True).returncode:
+    if subprocess.run(["dpkg", "-s", *packages], check=False, capture_output=True).returncode:
         run("apt-get", "update")
         run("apt-get", "install", "-y", "--no-install-recommends", *packages)
 

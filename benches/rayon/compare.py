@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times unchanged rayon programs on real rayon-core and on ours, in turns.
 
-usage: run.py [--rounds N] [PATTERN ...]
+usage: compare.py [--rounds N] [PATTERN ...]
 
 It exits with 1 if a target is missed.
 """
