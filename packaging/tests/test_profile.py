@@ -43,6 +43,15 @@ def test_it_needs_no_preparation_before_the_first_openmp_call(sandbox: Sandbox, 
     assert calls(report) == {TEAM_SIZE: 1}
 
 
+def test_loading_gcc_code_in_a_block_prints_nothing(sandbox: Sandbox) -> None:
+    code = """
+        os.dup2(1, 2)
+        with omp_runtime.profile():
+            load("plain.so").team_size()
+    """
+    assert "OMP:" not in sandbox.python(code)
+
+
 def test_sampling_finds_the_python_function_that_takes_the_serial_time(sandbox: Sandbox) -> None:
     report = sandbox.python("""
         import time
@@ -68,6 +77,57 @@ def test_a_pool_that_outlives_the_block_does_not_hold_it_up_when_forked(sandbox:
         assert pool.apply(abs, [-1]) == 1
         pool.terminate()
     """)
+
+
+def test_a_report_does_not_change_when_a_forked_child_works_on(sandbox: Sandbox) -> None:
+    sandbox.python("""
+        import multiprocessing
+
+        def work():
+            return load("plain.so").team_size()
+
+        with omp_runtime.profile() as report:
+            pool = multiprocessing.get_context("fork").Pool(1)
+            pool.apply(work)
+        pool.apply(work)
+        pool.terminate()
+        report.save("a.txt")
+    """)
+    assert calls((sandbox.folder / "a.txt").read_text()) == {TEAM_SIZE: 1}
+
+
+def test_a_pickled_report_outlives_the_original(sandbox: Sandbox) -> None:
+    sandbox.python("""
+        import pickle
+        with omp_runtime.profile() as report:
+            load("plain.so").team_size()
+        report = pickle.loads(pickle.dumps(report))
+        assert "team.c" in report.html
+        report.save("a.txt")
+    """)
+    assert calls((sandbox.folder / "a.txt").read_text()) == {TEAM_SIZE: 1}
+
+
+def test_a_block_has_no_children_but_its_own(sandbox: Sandbox) -> None:
+    code = """
+        with omp_runtime.profile():
+            try:
+                os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                print("none")
+    """
+    assert sandbox.python(code).strip() == "none"
+
+
+@pytest.mark.parametrize("before", ["", "omp_runtime.activate(); load('plain.so').team_size()"])
+def test_an_empty_list_of_tools_is_no_list(sandbox: Sandbox, before: str) -> None:
+    code = f"""
+        {before}
+        with omp_runtime.profile() as report:
+            load("plain.so").team_size()
+        print(report)
+    """
+    assert calls(sandbox.python(code, OMP_TOOL_LIBRARIES="")) == {TEAM_SIZE: 1}
 
 
 def test_an_exception_passes_through_and_leaves_a_report(sandbox: Sandbox) -> None:

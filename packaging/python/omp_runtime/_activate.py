@@ -41,7 +41,7 @@ def put_in_place(profiling: bool) -> str:
     folder = variables["LD_LIBRARY_PATH"].split(":")[0]
     unpacked, *forwarders = (file for file in variables["LD_PRELOAD"].split(":") if os.path.dirname(file) == folder)
     profiler = os.path.join(folder, "profiler.so")
-    if profiling and TOOL_VARIABLE not in os.environ:
+    if profiling and not os.environ.get(TOOL_VARIABLE):
         # Ahead of the runtime, which takes the first tool that it finds loaded. A variable would reach children too.
         _load(profiler)
     # A second copy of our runtime, beside that of another installation, would be a second pool of threads.

@@ -5,8 +5,11 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from ._activate import TOOL_VARIABLE, put_in_place
 from ._errors import Error
@@ -32,29 +35,38 @@ def profile(*, show: bool = True) -> Iterator[Report]:
     """
     profiler = put_in_place(profiling=False)
     report, owner = Report(), os.getpid()
-    _begin(profiler, os.fsencode(report._records))
+    records = Path(tempfile.mkdtemp(prefix="omp-profile-"))
+    has_begun = False
     try:
+        _begin(profiler, os.fsencode(records))
+        has_begun = True
         # The time that the sampler takes to start and stop is not the block's.
         _control(_PAUSE)
-        with sampling(report._records):
+        with sampling(records):
             _control(_RESUME)
             try:
                 yield report
             finally:
                 _control(_PAUSE)
     finally:
-        _control(_END)
-        # A child that was forked in the block leaves it too.
-        if os.getpid() == owner:
-            report._complete()
-            if show:
-                _show_in_notebook(report)
+        if has_begun:
+            _control(_END)
+        # A child that was forked in the block leaves it too, but the records are its parent's.
+        if os.getpid() == owner and not sys.is_finalizing():
+            try:
+                if has_begun:
+                    report._complete(records)
+                    if show:
+                        _show_in_notebook(report)
+            finally:
+                shutil.rmtree(records, ignore_errors=True)
 
 
 def _begin(profiler: str, folder: bytes) -> None:
     # If this is the process's first OpenMP call, the runtime now looks for a tool. Children need none.
-    is_unset = TOOL_VARIABLE not in os.environ
-    os.environ.setdefault(TOOL_VARIABLE, profiler)
+    is_unset = not os.environ.get(TOOL_VARIABLE)
+    if is_unset:
+        os.environ[TOOL_VARIABLE] = profiler
     try:
         result = _control(_BEGIN, folder)
     finally:

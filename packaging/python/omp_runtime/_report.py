@@ -4,29 +4,34 @@ from __future__ import annotations
 
 import html
 import os
-import shutil
 import tempfile
-import weakref
 from pathlib import Path
 
 from . import _command
 from ._errors import Error
+from ._snapshot import Snapshot
 
 
 class Report:
-    """Where the threads worked and waited in a block. It is complete once the block has ended."""
+    """Where the threads worked and waited in a block. It is complete once the block has ended, and can be pickled."""
 
     def __init__(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="omp-profile-"))
-        weakref.finalize(self, _remove, self._folder, os.getpid())
-        self._records = self._folder / "records"
-        self._records.mkdir(mode=0o700)
         self._text: str | None = None
+        self._page = ""
 
-    def _complete(self) -> None:
+    def _complete(self, records: Path) -> None:
+        # A copy, since a child that was forked in the block may still write to them.
+        self._records = Snapshot(records)
         # Now, while the libraries whose lines it names are sure to be in place.
-        page = self._folder / "report.html"
-        self._text = _command.output("report", f"--output={page}", str(self._records)).decode(errors="replace")
+        page = records / "report.html"
+        text = self._write(page)
+        self._text, self._page = text, page.read_text(encoding="utf-8")
+
+    def _write(self, file: str | os.PathLike[str]) -> str:
+        """Gives the tables as text."""
+        with tempfile.TemporaryDirectory(prefix="omp-profile-") as records:
+            self._records.write_to(Path(records))
+            return _command.output("report", f"--output={os.fspath(file)}", records).decode(errors="replace")
 
     def _require_complete(self) -> str:
         if self._text is None:
@@ -42,12 +47,12 @@ class Report:
     def html(self) -> str:
         """A page that needs no other file, with the tables and a timeline for each thread."""
         self._require_complete()
-        return (self._folder / "report.html").read_text(encoding="utf-8")
+        return self._page
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Writes the page (``.html``), a trace for Perfetto (``.json``) or the whole table (``.txt``)."""
         self._require_complete()
-        _command.output("report", f"--output={os.fspath(file)}", str(self._records))
+        self._write(file)
 
     def __repr__(self) -> str:
         return self._text or "<a profile that is still being recorded>"
@@ -60,9 +65,3 @@ class Report:
             f'<iframe title="OpenMP profile" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
             'style="width: 100%; height: 40em; border: 0; resize: vertical"></iframe>'
         )
-
-
-def _remove(folder: Path, owner: int) -> None:
-    # A forked child has a copy of the report, but the folder is its parent's.
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -14,6 +14,8 @@ from pathlib import Path
 from . import _command
 
 _PR_SET_PTRACER = 0x59616D61
+# Prints the sampler's id, and starts it when a line arrives. It must not be our child: the block may wait for them all.
+_START_DETACHED = 'exec 3<&0; { read -r _ && exec "$@"; } <&3 & echo $!'
 
 
 @contextlib.contextmanager
@@ -23,18 +25,18 @@ def sampling(records: Path) -> Iterator[None]:
     # Not a pipe, which a child forked in the block would hold open.
     ours, samplers = socket.socketpair()
     with ours, samplers:
-        # This covers our descendants, and so the sampler until its id is known.
-        _allow_reading_by(owner)
         sampler = subprocess.Popen(
-            [_command.executable(), "sample", str(owner), records],
+            ["/bin/sh", "-c", _START_DETACHED, "sh", _command.executable(), "sample", str(owner), records],
             stdin=samplers.fileno(),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is meant for the block.
         )
         try:
-            _allow_reading_by(sampler.pid)
             assert sampler.stdout
+            _allow_reading_by(int(sampler.stdout.readline()))
+            sampler.wait()
+            ours.sendall(b"\n")
             sampler.stdout.readline()
             yield
         finally:
