@@ -59,6 +59,7 @@ macro_rules! entry_point_table {
                 -> c_int;
             ompt_get_task_memory(*mut usize, *mut usize, c_int) -> c_int;
             ompx_get_task_body() -> usize;
+            ompx_set_relies_on_delivery(c_int) -> ();
             ompt_get_num_procs() -> c_int;
             ompt_get_proc_id() -> c_int;
             ompt_get_num_places() -> c_int;

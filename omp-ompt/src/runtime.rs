@@ -90,6 +90,9 @@ pub trait Runtime: Sync {
     /// How faithfully this one event is reported.
     fn delivery(&self, event: Events) -> Delivery;
 
+    /// Whether the tool has seen those answers, so that the user should hear if one stops holding. At first it has.
+    fn set_relies_on_delivery(&self, _relies: bool) {}
+
     /// Replaces the set of events to report. It can be called during `initialize`, and from any callback.
     fn set_events(&self, events: Events);
 

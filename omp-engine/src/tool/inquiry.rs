@@ -116,6 +116,10 @@ impl Runtime for Engine {
         super::promise::delivery(event)
     }
 
+    fn set_relies_on_delivery(&self, relies: bool) {
+        super::promise::IS_RELIED_ON.store(relies, Relaxed);
+    }
+
     fn set_events(&self, events: Events) {
         if super::ATTACHED.load(Relaxed) {
             crate::events::set_wanted(events);

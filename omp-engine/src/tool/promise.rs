@@ -16,6 +16,7 @@ use crate::{message, mode, sys};
 static FINDS_GCC_CODE: OnceLock<fn() -> bool> = OnceLock::new();
 /// Whether a tool has been promised what gcc's code would not give it, and no warning has said otherwise.
 static IS_OUTSTANDING: AtomicBool = AtomicBool::new(false);
+pub(super) static IS_RELIED_ON: AtomicBool = AtomicBool::new(true);
 
 pub(super) fn delivery(event: Events) -> Delivery {
     if offload::missing_events().contains(event) {
@@ -41,7 +42,7 @@ extern "C" fn review() {
 
 #[cold]
 fn withdraw() {
-    if IS_OUTSTANDING.load(Relaxed) && IS_OUTSTANDING.swap(false, Relaxed) {
+    if IS_OUTSTANDING.load(Relaxed) && IS_RELIED_ON.load(Relaxed) && IS_OUTSTANDING.swap(false, Relaxed) {
         message::warn(
             "code built by gcc was loaded after the tool had been promised every work, dispatch and masked event. \
              Its static loops and masked regions send none. To have the tool told so, load it with LD_PRELOAD.",

@@ -156,6 +156,13 @@ extern "C" fn ompx_get_task_body() -> usize {
     attached_runtime().and_then(|rt| rt.task_body()).unwrap_or(0)
 }
 
+/// Our extension, for a tool that may ignore what `ompt_set_callback` answers.
+extern "C" fn ompx_set_relies_on_delivery(relies: c_int) {
+    if let Some(rt) = attached_runtime() {
+        rt.set_relies_on_delivery(relies != 0);
+    }
+}
+
 extern "C" fn ompt_get_num_procs() -> c_int {
     runtime().map_or(-1, |rt| int(rt.num_procs()))
 }

@@ -76,6 +76,8 @@ impl Host {
             host.deliveries[callback_number(event)] = host.set_callback(event, callback_for(event));
             host.set_callback(event, null());
         }
+        // The tool itself has not asked yet, and may never.
+        host.set_relies_on_delivery(false);
         host
     }
 
@@ -192,7 +194,12 @@ impl Runtime for Host {
     }
 
     fn delivery(&self, event: Events) -> Delivery {
+        self.set_relies_on_delivery(true);
         self.deliveries.get(callback_number(event)).copied().unwrap_or(Delivery::Error)
+    }
+
+    fn set_relies_on_delivery(&self, relies: bool) {
+        call!(self.ompx_set_relies_on_delivery(relies.into()));
     }
 
     fn set_events(&self, events: Events) {
