@@ -131,16 +131,17 @@ impl<'a> Backoff<'a> {
             spin_loop();
             return true;
         }
-        let budget = settings::chosen_spin_time().unwrap_or_else(|| self.spin_policy.budget(self.limit));
-        if budget == 0 {
+        let chosen = settings::chosen_spin_time();
+        if chosen.unwrap_or(self.spin_policy.budget.get()) == 0 {
             self.spin_policy.crowding.sign_in_before_sleep();
             return false;
         }
-        self.spin_by_the_clock(budget)
+        self.spin_by_the_clock(chosen)
     }
 
-    fn spin_by_the_clock(&mut self, budget: Ticks) -> bool {
+    fn spin_by_the_clock(&mut self, chosen: Option<Ticks>) -> bool {
         let (spin_policy, now) = (self.spin_policy, clock::now());
+        let budget = chosen.unwrap_or_else(|| spin_policy.budget(self.limit));
         let start = *self.start.get_or_insert_with(|| {
             spin_policy.crowding.sign_in(false);
             self.next_yield = spin_policy.next_yield(now);
@@ -183,13 +184,26 @@ impl<'a> Backoff<'a> {
     /// Ends this wait, so that another may begin.
     #[inline]
     pub fn finish(&mut self) {
+        self.finish_last();
+        *self = Self { limit: self.limit, ..Self::new(self.spin_policy) };
+    }
+
+    /// Ends this wait, if no other will follow.
+    #[inline]
+    pub fn finish_last(&self) {
+        if self.start.is_some() {
+            self.review();
+        }
+    }
+
+    #[inline(never)]
+    fn review(&self) {
         if self.sleeps > 0 && self.spin_policy.adapts.get() && self.limit == Ticks::MAX {
             self.learn();
         }
         if self.has_lost_slice {
             self.spin_policy.crowding.note_hog();
         }
-        *self = Self { limit: self.limit, ..Self::new(self.spin_policy) };
     }
 
     #[cold]

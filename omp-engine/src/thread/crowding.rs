@@ -53,6 +53,8 @@ pub(crate) struct Crowding {
     neighbour: Cell<u32>,
     /// The address of the team that it has last waited in.
     team: Cell<usize>,
+    /// Its size.
+    threads: Cell<u32>,
     /// Whether that has more threads than the process has CPUs.
     is_oversubscribed: Cell<bool>,
     /// Whether it has more than the cgroup's quota keeps running. Spinning then uses up time that work could have had.
@@ -103,7 +105,15 @@ impl Crowding {
     #[inline(always)]
     pub fn wait_among(&self, team: usize, threads: u32) {
         self.team.set(team);
+        if self.threads.get() != threads {
+            self.compare_with_cpus(threads);
+        }
+    }
+
+    #[inline(never)]
+    fn compare_with_cpus(&self, threads: u32) {
         let Settings { cpu_count, usable_cpus, .. } = *settings::get();
+        self.threads.set(threads);
         self.is_oversubscribed.set(threads > cpu_count);
         self.is_rationed.set(threads.min(cpu_count) > usable_cpus);
         if self.is_oversubscribed.get() {
@@ -190,6 +200,8 @@ impl Crowding {
             None if others_ran => Company::Crowd,
             None => Company::Nobody,
         };
+        // The settings may have been read anew.
+        self.compare_with_cpus(self.threads.get());
         let company = if self.is_oversubscribed.get() { Company::Crowd } else { company };
         for (memory, of) in [(&self.memory, Company::Crowd), (&self.neighbour, Company::Neighbour)] {
             memory.update(|memory| if company == of { MEMORY } else { memory.saturating_sub(1) });

@@ -99,7 +99,7 @@ fn with_search(thread: &'static Thread, what: WaitSpec, phase: u64, is_woken: bo
     let mut waiter = ThreadWaiter { thread, member, what, backoff, is_in_vain: &is_in_vain };
     wait_with_tasks(&mut waiter, search, || done() || is_in_vain.get());
     complete::flush(thread);
-    waiter.backoff.finish();
+    waiter.backoff.finish_last();
     thread.waiting.set(outer);
 }
 
@@ -149,7 +149,7 @@ fn without_search(thread: &Thread, what: WaitSpec, is_over: impl Fn() -> bool, s
     }
     let (outer, mut idler) = (thread.waiting.replace(Some(what)), Idler(new_backoff(thread), sleep));
     wait(&mut idler, is_over);
-    idler.0.finish();
+    idler.0.finish_last();
     thread.waiting.set(outer);
 }
 
