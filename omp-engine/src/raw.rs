@@ -54,7 +54,9 @@ pub mod agents {
 
 /// Pools in rayon's sense.
 pub mod arena {
-    pub use crate::arena::{Arena, ArenaSpec, Group, Host, Order, Payload, Place, Pool, Worker, in_arena, join};
+    pub use crate::arena::{
+        Arena, ArenaHost, ArenaSpec, Group, OwnedArena, Payload, SpawnOrder, Worker, WorkerPlace, in_arena, join,
+    };
     pub use crate::sys::thread::ARE_SUPPORTED as HAS_THREADS;
 }
 

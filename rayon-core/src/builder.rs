@@ -6,7 +6,7 @@ use std::any::Any;
 use std::sync::{Arc, mpsc};
 use std::{fmt, io, thread};
 
-use omp_engine::raw::arena::{ArenaSpec, HAS_THREADS, Pool};
+use omp_engine::raw::arena::{ArenaSpec, HAS_THREADS, OwnedArena};
 
 use crate::error::{Cause, ThreadPoolBuildError};
 use crate::threads::{CustomSpawn, DefaultSpawn, Handlers, ThreadBuilder, ThreadSpawn};
@@ -83,7 +83,7 @@ impl<S: ThreadSpawn> ThreadPoolBuilder<S> {
     }
 
     /// The global pool has `starting`, which each thread keeps until it has started.
-    fn start(self, starting: Option<mpsc::Sender<()>>) -> Result<Pool, ThreadPoolBuildError> {
+    fn start(self, starting: Option<mpsc::Sender<()>>) -> Result<OwnedArena, ThreadPoolBuildError> {
         let Self { mut options, mut spawner } = self;
         if options.uses_current_thread && current_thread_index().is_some() {
             return Err(ThreadPoolBuildError { kind: Cause::CurrentThreadAlreadyInPool });
@@ -98,7 +98,7 @@ impl<S: ThreadSpawn> ThreadPoolBuilder<S> {
             stack_size,
         };
         let handlers = Arc::new(options.handlers);
-        let (pool, places) = Pool::new(spec, Arc::clone(&handlers) as _);
+        let (pool, places) = OwnedArena::new(spec, Arc::clone(&handlers) as _);
         let mut own_place = None;
         for place in places {
             let name = options.name.as_mut().map(|name| name(place.index()));

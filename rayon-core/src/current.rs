@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use omp_engine::mode::here;
-use omp_engine::raw::arena::{Order, Worker};
+use omp_engine::raw::arena::{SpawnOrder, Worker};
 
 use crate::global;
 
@@ -64,7 +64,7 @@ where
     F: FnOnce() + Send + 'static,
 {
     let site = here();
-    global::with_current(|arena| arena.spawn(Order::Lifo, site, func));
+    global::with_current(|arena| arena.spawn(SpawnOrder::Lifo, site, func));
 }
 
 /// [`spawn`], where the jobs from one thread start oldest first.
@@ -75,5 +75,5 @@ where
     F: FnOnce() + Send + 'static,
 {
     let site = here();
-    global::with_current(|arena| arena.spawn(Order::Fifo, site, func));
+    global::with_current(|arena| arena.spawn(SpawnOrder::Fifo, site, func));
 }

@@ -4,19 +4,19 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
-use omp_engine::raw::arena::{Arena, HAS_THREADS, Pool, Worker};
+use omp_engine::raw::arena::{Arena, HAS_THREADS, OwnedArena, Worker};
 use omp_engine::raw::parts::{Published, relax_while};
 
 use crate::ThreadPoolBuilder;
 use crate::error::{Cause, ThreadPoolBuildError};
 
-static GLOBAL: Published<Pool> = Published::new();
+static GLOBAL: Published<OwnedArena> = Published::new();
 
 /// The id of the process in which a thread is making the pool, or zero. So a `fork` never leaves it locked.
 static MAKER: AtomicU32 = AtomicU32::new(0);
 
 #[inline]
-pub fn pool() -> &'static Pool {
+pub fn pool() -> &'static OwnedArena {
     GLOBAL.get().unwrap_or_else(make_default_pool)
 }
 
@@ -31,14 +31,14 @@ pub fn with_current<R>(access: impl FnOnce(&Arena) -> R) -> R {
 }
 
 #[cold]
-fn make_default_pool() -> &'static Pool {
+fn make_default_pool() -> &'static OwnedArena {
     let builder = ThreadPoolBuilder::new();
     let outcome = if HAS_THREADS { builder } else { builder.num_threads(1).use_current_thread() }.build_global();
     GLOBAL.get().unwrap_or_else(|| panic!("cannot start rayon's global thread pool: {}", outcome.unwrap_err()))
 }
 
 /// Makes the pool from `start` the global one, unless there is one. Other threads that need it wait meanwhile.
-pub fn set(start: impl FnOnce() -> Result<Pool, ThreadPoolBuildError>) -> Result<(), ThreadPoolBuildError> {
+pub fn set(start: impl FnOnce() -> Result<OwnedArena, ThreadPoolBuildError>) -> Result<(), ThreadPoolBuildError> {
     struct Making;
     impl Drop for Making {
         fn drop(&mut self) {

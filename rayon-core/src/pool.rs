@@ -5,7 +5,7 @@
 use std::fmt;
 
 use omp_engine::mode::here;
-use omp_engine::raw::arena::{Order, Pool, Worker};
+use omp_engine::raw::arena::{OwnedArena, SpawnOrder, Worker};
 use omp_engine::site::Site;
 
 use crate::{BroadcastContext, Scope, ScopeFifo, Yield};
@@ -16,7 +16,7 @@ use crate::{BroadcastContext, Scope, ScopeFifo, Yield};
 /// let pool = rayon_core::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
 /// assert_eq!(pool.install(rayon_core::current_num_threads), 3);
 /// ```
-pub struct ThreadPool(pub(crate) Pool);
+pub struct ThreadPool(pub(crate) OwnedArena);
 
 /// The site of a construct that another thread starts on the caller's behalf.
 #[inline(always)]
@@ -130,7 +130,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        self.0.arena().spawn(Order::Lifo, here(), op);
+        self.0.arena().spawn(SpawnOrder::Lifo, here(), op);
     }
 
     /// [`spawn_fifo`](crate::spawn_fifo) in this pool.
@@ -140,7 +140,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        self.0.arena().spawn(Order::Fifo, here(), op);
+        self.0.arena().spawn(SpawnOrder::Fifo, here(), op);
     }
 
     /// [`spawn_broadcast`](crate::spawn_broadcast) in this pool.

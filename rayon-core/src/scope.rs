@@ -3,7 +3,7 @@
 use std::fmt;
 
 use omp_engine::mode::here;
-use omp_engine::raw::arena::{Arena, Group, Order, in_arena};
+use omp_engine::raw::arena::{Arena, Group, SpawnOrder, in_arena};
 use omp_engine::site::Site;
 
 use crate::{BroadcastContext, global};
@@ -32,7 +32,7 @@ macro_rules! scopes {
             where
                 BODY: FnOnce(&$name<'scope>) + Send + 'scope,
             {
-                self.0.spawn(Order::$order, |group| body(Self::of(group)));
+                self.0.spawn(SpawnOrder::$order, |group| body(Self::of(group)));
             }
 
             /// Queues such a job for each thread of the pool.

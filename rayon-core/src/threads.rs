@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::{fmt, io, thread};
 
-use omp_engine::raw::arena::{Host, Payload, Place};
+use omp_engine::raw::arena::{ArenaHost, Payload, WorkerPlace};
 use omp_engine::{affinity, message, settings};
 
 type ThreadHandler = Box<dyn Fn(usize) + Send + Sync>;
@@ -19,7 +19,7 @@ pub struct Handlers {
 }
 
 impl Handlers {
-    fn serve_after(&self, place: Place, ready: impl FnOnce()) {
+    fn serve_after(&self, place: WorkerPlace, ready: impl FnOnce()) {
         let (index, bind) = (place.index(), settings::get().icvs.proc_bind);
         if let Some(place) = affinity::assign(<_>::default(), bind, place.arena().size(), index as u32).place {
             affinity::bind_current_thread(place);
@@ -33,7 +33,7 @@ impl Handlers {
     }
 }
 
-impl Host for Handlers {
+impl ArenaHost for Handlers {
     fn handle_panic(&self, payload: Payload) {
         match &self.panic {
             Some(handler) => handler(payload),
@@ -41,14 +41,14 @@ impl Host for Handlers {
         }
     }
 
-    fn serve(&self, place: Place) {
+    fn serve(&self, place: WorkerPlace) {
         self.serve_after(place, || ());
     }
 }
 
 /// A thread that a [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler) is to start.
 pub struct ThreadBuilder {
-    pub(crate) place: Place,
+    pub(crate) place: WorkerPlace,
     pub(crate) name: Option<String>,
     pub(crate) stack_size: Option<usize>,
     pub(crate) handlers: Arc<Handlers>,

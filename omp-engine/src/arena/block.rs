@@ -18,14 +18,14 @@ const LAYOUT: Layout = Layout::new::<[u128; 64]>();
 const LARGEST_JOB: usize = LAYOUT.size() / 4;
 const OPEN: usize = LAYOUT.size();
 
-struct Block {
+struct JobBlock {
     left: AtomicUsize,
     latch: *const Latch,
 }
 
 /// A block with a job that has not ended.
 #[derive(Clone, Copy)]
-pub(super) struct BlockRef(NonNull<Block>);
+pub(super) struct BlockRef(NonNull<JobBlock>);
 
 // SAFETY: any thread may count a block or a latch down.
 unsafe impl Send for BlockRef {}
@@ -88,12 +88,12 @@ impl OpenBlock {
         // SAFETY: the layout is not empty, and has room for the start of a block.
         let block = unsafe {
             let memory = NonNull::new(alloc::alloc(LAYOUT)).unwrap_or_else(|| alloc::handle_alloc_error(LAYOUT)).cast();
-            memory.write(Block { left: AtomicUsize::new(OPEN), latch });
+            memory.write(JobBlock { left: AtomicUsize::new(OPEN), latch });
             BlockRef(memory)
         };
         self.block.set(Some(block));
         self.latch.set(std::ptr::from_ref(latch).addr());
-        self.used.set(size_of::<Block>());
+        self.used.set(size_of::<JobBlock>());
         self.jobs.set(0);
         block
     }

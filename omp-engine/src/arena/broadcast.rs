@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::job::{Job, StackJob};
+use super::job::{JobRef, StackJob};
 use super::{Arena, Worker, call, slot};
 use crate::site::Site;
 
@@ -28,11 +28,11 @@ impl Arena {
 
     /// Queues `body` for each slot, and returns. Nobody waits for it.
     pub fn spawn_broadcast(&self, site: Site, body: impl Fn(&Worker) + Send + Sync + 'static) {
-        self.add_broadcasts(Arc::new(body), |body| Job::detached(self, site, move |worker| body(worker)));
+        self.add_broadcasts(Arc::new(body), |body| JobRef::detached(self, site, move |worker| body(worker)));
     }
 
     /// The last job to end drops what they share.
-    pub(super) fn add_broadcasts<T: Clone>(&self, shared: T, mut make: impl FnMut(T) -> Job) {
+    pub(super) fn add_broadcasts<T: Clone>(&self, shared: T, mut make: impl FnMut(T) -> JobRef) {
         self.has_had_broadcast.store(true, Relaxed);
         let in_order = self.broadcasting.lock();
         let shares = std::iter::repeat_n(shared, self.size() as usize);

@@ -5,7 +5,7 @@ use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock};
 
 use super::call::{self, CallRef};
-use super::job::{Fifo, Job, Latch, Order};
+use super::job::{Fifo, JobRef, Latch, SpawnOrder};
 use super::{Arena, ArenaRef, Payload, Worker, catch};
 use crate::mutex::Mutex;
 use crate::site::Site;
@@ -85,7 +85,7 @@ impl<'s> Group<'s> {
 
     /// Queues a job, and returns.
     #[inline]
-    pub fn spawn(&self, order: Order, body: impl FnOnce(&Self) + Send + 's) {
+    pub fn spawn(&self, order: SpawnOrder, body: impl FnOnce(&Self) + Send + 's) {
         let new_fifos = || (0..self.arena.size()).map(|_| Fifo::new(self.call)).collect();
         self.arena.with_own_worker(|creator| {
             let job = self.job(creator, |group, _| body(group));
@@ -101,7 +101,7 @@ impl<'s> Group<'s> {
     }
 
     #[inline]
-    fn job(&self, creator: Option<&Worker>, body: impl FnOnce(&Self, &Worker) + Send + 's) -> Job {
+    fn job(&self, creator: Option<&Worker>, body: impl FnOnce(&Self, &Worker) + Send + 's) -> JobRef {
         let pointer = GroupPointer(self);
         let run = move |worker: &Worker| {
             let GroupPointer(group) = { pointer };
@@ -111,7 +111,7 @@ impl<'s> Group<'s> {
             worker.as_part_of(group.call, || group.catching(|| body(group, worker)));
         };
         // SAFETY: the group waits for the job, within its call and within `'s`.
-        unsafe { Job::counted(creator, self.call, &self.latch, run) }
+        unsafe { JobRef::counted(creator, self.call, &self.latch, run) }
     }
 
     #[inline]

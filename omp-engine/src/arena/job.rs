@@ -19,7 +19,7 @@ use crate::thread::{SharedThread, call};
 
 /// Which of a thread's spawned jobs it starts first. Others always take the oldest.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+pub enum SpawnOrder {
     /// The newest.
     Lifo,
     /// The oldest of those that were spawned in this order.
@@ -28,16 +28,16 @@ pub enum Order {
 
 /// The start of whatever holds a job.
 #[repr(C)]
-pub(super) struct Header {
-    run: unsafe extern "C" fn(NonNull<Header>, &Worker),
+pub(super) struct JobHeader {
+    run: unsafe extern "C" fn(NonNull<JobHeader>, &Worker),
     /// The call that it is part of.
     call: Option<CallRef>,
 }
 
 /// The right to run a job once, on any thread in its arena.
-pub(super) struct Job(Entry);
+pub(super) struct JobRef(Entry);
 
-impl Job {
+impl JobRef {
     /// # Safety
     /// The caller has taken the entry from a queue.
     #[inline(always)]
@@ -55,14 +55,14 @@ impl Job {
     #[inline(always)]
     pub unsafe fn call_of(entry: Entry) -> Option<CallRef> {
         // SAFETY: a job lives until it has run.
-        unsafe { (*with_exposed_provenance_mut::<Header>(entry)).call }
+        unsafe { (*with_exposed_provenance_mut::<JobHeader>(entry)).call }
     }
 
     #[inline(always)]
     pub fn run(self, worker: &Worker) {
         // SAFETY: each constructor makes an entry of a header whose function can be called with it, once.
         unsafe {
-            let header = NonNull::new_unchecked(with_exposed_provenance_mut::<Header>(self.0));
+            let header = NonNull::new_unchecked(with_exposed_provenance_mut::<JobHeader>(self.0));
             (header.as_ref().run)(header, worker);
         }
     }
@@ -74,13 +74,13 @@ impl Job {
     #[inline]
     unsafe fn boxed<F: FnOnce(&Worker) + Send>(call: Option<CallRef>, body: F) -> Self {
         #[repr(C)]
-        struct Boxed<F>(Header, F);
-        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<Header>, worker: &Worker) {
+        struct Boxed<F>(JobHeader, F);
+        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<JobHeader>, worker: &Worker) {
             // SAFETY: it is the box below. That is freed first, so that the body's own jobs can have its memory.
             let body = { *unsafe { Box::from_raw(header.cast::<Boxed<F>>().as_ptr()) } }.1;
             body(worker);
         }
-        Self(Box::into_raw(Box::new(Boxed(Header { run: run::<F>, call }, body))).expose_provenance())
+        Self(Box::into_raw(Box::new(Boxed(JobHeader { run: run::<F>, call }, body))).expose_provenance())
     }
 
     /// A job that `latch` waits for: in the block that `creator` is filling, or else in a box. It must not unwind.
@@ -94,8 +94,8 @@ impl Job {
         F: FnOnce(&Worker) + Send,
     {
         #[repr(C)]
-        struct InBlock<F>(Header, BlockRef, F);
-        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<Header>, worker: &Worker) {
+        struct InBlock<F>(JobHeader, BlockRef, F);
+        unsafe extern "C" fn run<F: FnOnce(&Worker)>(header: NonNull<JobHeader>, worker: &Worker) {
             // SAFETY: it is the job below, which runs once.
             unsafe {
                 let InBlock(_, block, body) = header.cast::<InBlock<F>>().read();
@@ -107,7 +107,7 @@ impl Job {
         // SAFETY: the caller's promise.
         unsafe {
             if let Some((block, room)) = creator.and_then(|creator| creator.block.allocate(latch)) {
-                room.write(InBlock(Header { run: run::<F>, call }, block, body));
+                room.write(InBlock(JobHeader { run: run::<F>, call }, block, body));
                 return Self(room.as_ptr().expose_provenance());
             }
             latch.add(1);
@@ -191,7 +191,7 @@ unsafe impl Send for LatchRef {}
 /// A job on the stack of the thread that waits for it. Its body is told whether it has come through a queue.
 #[repr(C)]
 pub(super) struct StackJob<F, R> {
-    header: Header,
+    header: JobHeader,
     pub latch: Latch,
     body: ManuallyDrop<F>,
     result: UnsafeCell<MaybeUninit<Result<R, Payload>>>,
@@ -201,7 +201,7 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     #[inline(always)]
     pub fn new(call: Option<CallRef>, owner: &'static SharedThread, body: F) -> Self {
         Self {
-            header: Header { run: Self::run, call },
+            header: JobHeader { run: Self::run, call },
             latch: Latch::new(1, owner),
             body: ManuallyDrop::new(body),
             result: UnsafeCell::new(MaybeUninit::uninit()),
@@ -216,8 +216,8 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     /// # Safety
     /// It is called once. The caller then neither returns nor unwinds until the latch opens, or it has the job back.
     #[inline(always)]
-    pub unsafe fn job(&self) -> Job {
-        Job(self.entry())
+    pub unsafe fn job(&self) -> JobRef {
+        JobRef(self.entry())
     }
 
     /// # Safety
@@ -236,7 +236,7 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
         unsafe { (*self.result.get()).assume_init_read() }
     }
 
-    unsafe extern "C" fn run(header: NonNull<Header>, worker: &Worker) {
+    unsafe extern "C" fn run(header: NonNull<JobHeader>, worker: &Worker) {
         let this = header.cast::<Self>().as_ptr();
         // SAFETY: the promise made to `job`. The body and its result are `Send`.
         unsafe {
@@ -251,32 +251,32 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
 /// Jobs that start oldest first. For each, the deque holds a ticket, which runs whichever is the oldest by then.
 #[repr(C, align(128))]
 pub(super) struct Fifo {
-    header: Header,
-    jobs: SpinLock<VecDeque<Job>>,
+    header: JobHeader,
+    jobs: SpinLock<VecDeque<JobRef>>,
 }
 
 impl Fifo {
     pub fn new(call: Option<CallRef>) -> Self {
-        unsafe extern "C" fn run(header: NonNull<Header>, worker: &Worker) {
+        unsafe extern "C" fn run(header: NonNull<JobHeader>, worker: &Worker) {
             // SAFETY: the promise made to `ticket_for`.
             let job = unsafe { header.cast::<Fifo>().as_ref() }.jobs.with(VecDeque::pop_front);
             job.expect("each ticket has a job").run(worker);
         }
-        Self { header: Header { run, call }, jobs: SpinLock::default() }
+        Self { header: JobHeader { run, call }, jobs: SpinLock::default() }
     }
 
     /// # Safety
     /// The queue lasts until the job has run, and has the job's call.
-    pub unsafe fn ticket_for(&self, job: Job) -> Job {
+    pub unsafe fn ticket_for(&self, job: JobRef) -> JobRef {
         self.jobs.with(|jobs| jobs.push_back(job));
-        Job(std::ptr::from_ref(self).expose_provenance())
+        JobRef(std::ptr::from_ref(self).expose_provenance())
     }
 }
 
 impl Arena {
     /// Queues a job that nobody waits for, and returns.
-    pub fn spawn(&self, order: Order, site: Site, body: impl FnOnce() + Send + 'static) {
-        let job = Job::detached(self, site, |_| body());
+    pub fn spawn(&self, order: SpawnOrder, site: Site, body: impl FnOnce() + Send + 'static) {
+        let job = JobRef::detached(self, site, |_| body());
         // SAFETY: the job holds the arena.
         self.with_own_worker(|worker| unsafe { self.queue(worker, job, order, |index| &self.slots[index].fifo) });
     }
@@ -295,13 +295,13 @@ impl Arena {
     pub(super) unsafe fn queue<'a>(
         &self,
         creator: Option<&Worker>,
-        job: Job,
-        order: Order,
+        job: JobRef,
+        order: SpawnOrder,
         fifo: impl FnOnce(usize) -> &'a Fifo,
     ) {
         match creator {
             // SAFETY: the caller's promise.
-            Some(worker) if order == Order::Fifo => worker.push(unsafe { fifo(worker.index()).ticket_for(job) }),
+            Some(worker) if order == SpawnOrder::Fifo => worker.push(unsafe { fifo(worker.index()).ticket_for(job) }),
             Some(worker) => worker.push(job),
             None => self.inject(job),
         }

@@ -5,7 +5,7 @@ use std::panic::resume_unwind;
 use omp_ompt::ThreadState;
 
 use super::call::in_new_call;
-use super::job::{Job, Latch, StackJob};
+use super::job::{JobRef, Latch, StackJob};
 use super::{Arena, Payload, Worker, catch};
 use crate::mode;
 use crate::sync::deque::Entry;
@@ -87,7 +87,7 @@ impl Worker {
                 return true;
             }
             // SAFETY: it has taken the entry.
-            let job = unsafe { Job::from_entry(entry) };
+            let job = unsafe { JobRef::from_entry(entry) };
             if self.allowed().allows(entry) {
                 job.run(self);
                 self.block.close();

@@ -30,12 +30,12 @@ use crossbeam_utils::CachePadded;
 
 pub use call::in_arena;
 pub use group::Group;
-pub use job::Order;
+pub use job::SpawnOrder;
 pub use join::join;
-pub use staff::{Place, Pool};
+pub use staff::{OwnedArena, WorkerPlace};
 pub use worker::Worker;
 
-use self::job::Job;
+use self::job::JobRef;
 use self::slot::Slot;
 use crate::fork_safe::Published;
 use crate::message;
@@ -58,12 +58,12 @@ const IDLE_SPIN: Ticks = 4 * WAKE_UP;
 pub type Payload = Box<dyn Any + Send>;
 
 /// What an arena needs of the program that has made it.
-pub trait Host: Send + Sync {
+pub trait ArenaHost: Send + Sync {
     /// Takes the panic of a job that nobody waits for.
     fn handle_panic(&self, payload: Payload);
 
     /// The life of a thread that the engine has started in the child of a `fork`, where the program's own does not exist.
-    fn serve(&self, place: Place);
+    fn serve(&self, place: WorkerPlace);
 }
 
 /// How an arena is staffed and run.
@@ -97,7 +97,7 @@ pub struct Arena {
     has_had_broadcast: AtomicBool,
     /// Gives all slots their broadcasts in one order.
     broadcasting: Mutex<()>,
-    host: Arc<dyn Host>,
+    host: Arc<dyn ArenaHost>,
     /// Takes its place in the child of a `fork`.
     heir: Published<Arc<Arena>>,
 }
@@ -153,7 +153,7 @@ impl Arena {
     }
 
     /// Queues a job from a thread that is in none of its slots. It makes way for the jobs of those that are.
-    fn inject(&self, job: Job) {
+    fn inject(&self, job: JobRef) {
         self.handle(self.size()).push_to_lane(Lane::Yielded, 0, job.entry());
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*, fence};
 
 use crossbeam_utils::CachePadded;
 
-use super::job::{Fifo, Job, Latch, LatchRef};
+use super::job::{Fifo, JobRef, Latch, LatchRef};
 use super::worker::Allowed;
 use super::{ArenaRef, Worker};
 use crate::sync::queues::{MemberQueues, QueueHandle};
@@ -24,7 +24,7 @@ pub(super) struct Slot {
     pub head_start: CachePadded<AtomicU64>,
     /// Its thread's detached jobs that start oldest first.
     pub fifo: Fifo,
-    broadcasts: CountedQueue<Job>,
+    broadcasts: CountedQueue<JobRef>,
     /// The latches of the callers that have lent it and want it back.
     lenders: CountedQueue<LatchRef>,
     /// The last thread that may have slept in it.
@@ -83,12 +83,12 @@ impl Slot {
         !self.lenders.is_empty()
     }
 
-    pub fn take_broadcast(&self) -> Option<Job> {
+    pub fn take_broadcast(&self) -> Option<JobRef> {
         self.broadcasts.pop()
     }
 
     /// The caller goes on to [`announce_demand`].
-    pub fn add_broadcast(&self, job: Job) {
+    pub fn add_broadcast(&self, job: JobRef) {
         self.broadcasts.change(|jobs| jobs.push_back(job));
     }
 

@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 
 use omp_ompt::{ThreadKind, ThreadState};
 
-use super::job::Job;
+use super::job::JobRef;
 use super::slot::{self, Slot};
-use super::{Arena, ArenaRef, ArenaSpec, Host, IDLE_SPIN, PHASE, Worker, call};
+use super::{Arena, ArenaHost, ArenaRef, ArenaSpec, IDLE_SPIN, PHASE, Worker, call};
 use crate::mutex::Mutex;
 use crate::sync::queues::{QueueHandle, TeamQueues};
 use crate::thread::agent::Stay;
@@ -17,17 +17,17 @@ use crate::thread::{Thread, pool};
 use crate::{lifecycle, message, sys};
 
 /// The owner of an arena. Once it is dropped and all detached jobs have ended, the arena's own threads end.
-pub struct Pool(Arc<Arena>);
+pub struct OwnedArena(Arc<Arena>);
 
 /// A slot that waits for its thread, in an arena that is not shared.
-pub struct Place {
+pub struct WorkerPlace {
     arena: Arc<Arena>,
     index: u32,
 }
 
-impl Pool {
+impl OwnedArena {
     /// Makes an arena, and the places of its own threads if it has any.
-    pub fn new(spec: ArenaSpec, host: Arc<dyn Host>) -> (Self, Vec<Place>) {
+    pub fn new(spec: ArenaSpec, host: Arc<dyn ArenaHost>) -> (Self, Vec<WorkerPlace>) {
         static HAS_HOOK: AtomicBool = AtomicBool::new(false);
         extern "C" fn nothing() {}
         assert!((1..=Arena::MOST_SLOTS).contains(&spec.size));
@@ -60,14 +60,14 @@ impl Pool {
     }
 }
 
-impl Drop for Pool {
+impl Drop for OwnedArena {
     fn drop(&mut self) {
         self.arena_if_any().filter(|arena| !arena.spec.is_shared).inspect(|arena| arena.release());
     }
 }
 
 impl Arena {
-    fn new(spec: ArenaSpec, host: Arc<dyn Host>) -> Arc<Self> {
+    fn new(spec: ArenaSpec, host: Arc<dyn ArenaHost>) -> Arc<Self> {
         let arena = Arc::new_cyclic(|this: &Weak<Self>| {
             let team = ArenaRef(NonNull::new(this.as_ptr().cast_mut()).expect("it is allocated"));
             let slot = |num| Slot::new(Post::new(move |stay| visit(QueueHandle { team, num, phase: PHASE }, stay)));
@@ -94,9 +94,9 @@ impl Arena {
         arena
     }
 
-    fn places(arena: &Arc<Self>) -> Vec<Place> {
+    fn places(arena: &Arc<Self>) -> Vec<WorkerPlace> {
         let count = if arena.spec.is_shared { 0 } else { arena.size() };
-        (0..count).map(|index| Place { arena: Arc::clone(arena), index }).collect()
+        (0..count).map(|index| WorkerPlace { arena: Arc::clone(arena), index }).collect()
     }
 
     #[cold]
@@ -107,7 +107,7 @@ impl Arena {
     }
 }
 
-impl Place {
+impl WorkerPlace {
     /// The number of the slot.
     pub fn index(&self) -> usize {
         self.index as usize
@@ -148,11 +148,11 @@ impl Place {
 /// A thread for a place in the child of a `fork`. One from `std` might need a lock that a lost thread holds.
 struct Restarted {
     index: u32,
-    place: Mutex<Option<Place>>,
+    place: Mutex<Option<WorkerPlace>>,
 }
 
 impl Restarted {
-    fn spawn(place: Place) {
+    fn spawn(place: WorkerPlace) {
         let (stack_size, index) = (place.arena.spec.stack_size, place.index);
         match sys::thread::spawn(stack_size, Box::leak(Box::new(Self { index, place: Mutex::new(Some(place)) }))) {
             Ok(handle) => handle.detach(),
@@ -195,7 +195,7 @@ fn visit(handle: QueueHandle<ArenaRef>, stay: &mut Stay) {
                 stay.run_on_its_own(|| _ = worker.run_one(false));
             } else if let Some(entry) = search.find(std::mem::take(&mut is_thorough)) {
                 // SAFETY: the search has taken the entry.
-                stay.run_on_its_own(|| unsafe { Job::from_entry(entry) }.run(&worker));
+                stay.run_on_its_own(|| unsafe { JobRef::from_entry(entry) }.run(&worker));
                 search.note_foreign_task();
             } else {
                 worker.block.close();

@@ -8,7 +8,7 @@ use omp_ompt::{Endpoint, SyncKind, ThreadState};
 
 use super::block::OpenBlock;
 use super::call::CallRef;
-use super::job::{Job, Latch};
+use super::job::{JobRef, Latch};
 use super::slot::Slot;
 use super::{Arena, ArenaRef, IDLE_SPIN};
 use crate::sync::deque::Entry;
@@ -59,7 +59,7 @@ impl TaskFilter for Allowed {
     #[inline(always)]
     fn allows(self, entry: Entry) -> bool {
         // SAFETY: a search asks only about entries that cannot leave their queue.
-        !matches!(self, Self::Of(call) if call != unsafe { Job::call_of(entry) })
+        !matches!(self, Self::Of(call) if call != unsafe { JobRef::call_of(entry) })
     }
 }
 
@@ -133,7 +133,7 @@ impl Worker {
     pub fn run_one(&self, steals: bool) -> bool {
         let search = || self.search(self.any_job());
         // SAFETY: a search takes the entry from its queue.
-        let job = |entry| unsafe { Job::from_entry(entry) };
+        let job = |entry| unsafe { JobRef::from_entry(entry) };
         let stolen = || steals.then(|| self.steal_one())?.map(job);
         let found = search().take_own().map(job).or_else(|| self.slot.take_broadcast()).or_else(stolen);
         let has_run = found.map(|job| job.run(self)).is_some();
@@ -147,7 +147,7 @@ impl Worker {
     }
 
     #[inline(always)]
-    pub(super) fn push(&self, job: Job) {
+    pub(super) fn push(&self, job: JobRef) {
         #[cold]
         #[inline(never)]
         fn publish(worker: &Worker) {
@@ -207,7 +207,7 @@ impl Worker {
             // Most such waits only have the thread's own newest jobs to run.
             match (!allowed.takes_oldest()).then(|| self.take_newest(|entry| allowed.allows(entry))).flatten() {
                 // SAFETY: it has taken the entry.
-                Some(entry) => unsafe { Job::from_entry(entry) }.run(self),
+                Some(entry) => unsafe { JobRef::from_entry(entry) }.run(self),
                 None => self.wait(ThreadState::WaitTaskgroup, others, &|| latch.is_open()),
             }
         }
@@ -295,7 +295,7 @@ impl TaskRunner for Runner<'_> {
         self.backoff.finish();
         self.worker.show_wait(Endpoint::End, None);
         // SAFETY: the search has taken the entry.
-        unsafe { Job::from_entry(entry) }.run(self.worker);
+        unsafe { JobRef::from_entry(entry) }.run(self.worker);
         self.is_tired.set(self.worker.arena().is_lost_in_fork());
         self.worker.show_wait(Endpoint::Begin, Some(self.state));
         true
