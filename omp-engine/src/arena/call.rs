@@ -29,7 +29,7 @@ struct OutsideCall {
 #[repr(transparent)]
 pub(super) struct CallRef(NonNull<OutsideCall>);
 
-// SAFETY: it stands for a `&OutsideCall`, and that type is `Sync`.
+// SAFETY: it stands for an `&OutsideCall`, and that type is `Sync`.
 unsafe impl Send for CallRef {}
 // SAFETY: as above.
 unsafe impl Sync for CallRef {}
