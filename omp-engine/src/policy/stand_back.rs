@@ -56,12 +56,16 @@ impl StandBack {
         if !self.is_standing_back() {
             self.to_beat = pace.max(UNBEATABLE);
             self.expected = if pace < WORTH_A_TRIAL { pace * 3 / 4 + 1 } else { 0 };
+        } else if position >= self.total && before > 0 {
+            // The last few chunks say little.
         } else if pace > self.to_beat {
             self.failures += u32::from(self.claims() < MOST_CLAIMS);
             self.expected = 0;
         } else {
-            // A look that finds the loop over has come late, and one that does not has cost the loop a cache miss.
-            self.expected = if position >= self.total { pace - pace / 32 } else { pace + pace / 8 }.max(1);
+            // A look that finds the loop over has come late, so its pace is only a bound. One that does not has cost the
+            // loop a cache miss.
+            let bound = pace.min(self.expected);
+            self.expected = if position >= self.total { bound - bound.div_ceil(32) } else { pace + pace / 8 }.max(1);
             self.failures = 0;
         }
         self.pause(is_in_series)
@@ -110,6 +114,23 @@ mod tests {
         time_away(&mut policy, 2, nanos(30), nanos(5));
         let pause = policy.begin(u64::MAX, false, 0).expect("the last loop ended while it stood back");
         assert_eq!(policy.look(1, false, pause), None);
+    }
+
+    #[test]
+    fn in_short_loops_it_learns_not_to_stay_away_much_longer_than_they_last() {
+        let (mut policy, chunks, length, lateness) = (StandBack::default(), 100, nanos(300), nanos(60));
+        policy.begin(chunks, false, 0);
+        policy.look(chunks, false, 4 * length);
+        let away = |_| {
+            let (mut now, mut pause) = (0, policy.begin(chunks, false, 0));
+            while let Some(pause_length) = pause {
+                now += pause_length + lateness;
+                pause = policy.look(now.min(length) * chunks / length, false, now);
+            }
+            now
+        };
+        let times: Vec<_> = (0..200).map(away).collect();
+        assert!(times[100..].iter().all(|time| (length..2 * length).contains(time)), "{times:?}");
     }
 
     #[test]

@@ -1,10 +1,9 @@
 //! The chunks of a loop that one thread owns, and others steal from.
 //!
 //! Invariant: each chunk is taken once, and until then it is within a thief's reach.
-//! 1. The owner makes a batch from the front private, under the lock. It takes each chunk of that by storing `next`, and
-//!    after a compiler fence loading `limit`. If it has passed that, it goes on under the lock.
-//! 2. A thief takes the later part of the rest, under the lock. If only a batch is left, it closes `limit` with a
-//!    [`Claim`]. The owner then gives the rest of the batch back; or, once the claim holds, the thief does it.
+//! 1. The owner makes a [`Batch`] from the front private, under the lock.
+//! 2. A thief takes the later part of the rest, under the lock. If only a batch is left, it closes that. The owner then
+//!    gives the rest of the batch back; or, once the claim holds, the thief does it.
 //! 3. Either way `granted` says whether the chunk that the owner last reached for is its own.
 //!
 //! Whoever first touches the range for a loop puts the owner's share there, so a late owner's work can be stolen.
@@ -13,11 +12,11 @@ use std::ops::Range;
 
 use crossbeam_utils::CachePadded;
 
+use super::batch::Batch;
 use super::claim::Claim;
 use super::spin_lock::SpinLock;
-use crate::shim::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::shim::clock::Ticks;
-use crate::shim::{light_fence, process_fence};
+use crate::shim::process_fence;
 
 /// What the ranges of one loop have in common.
 pub trait SharedLoop {
@@ -46,12 +45,6 @@ pub trait SharedLoop {
     /// A range has run out of chunks, or has got new ones. Its lock is held.
     #[inline(always)]
     fn note_empty(&self, _num: u32, _is_empty: bool) {}
-}
-
-#[derive(Default)]
-struct Batch {
-    next: AtomicU64,
-    limit: AtomicU64,
 }
 
 #[derive(Default)]
@@ -118,17 +111,13 @@ impl ChunkRange {
     /// For the owner: gives it a batch that no thief can take.
     #[inline]
     pub fn assign(&self, chunks: Range<u64>) {
-        self.batch.next.store(chunks.start, Relaxed);
-        self.batch.limit.store(chunks.end, Relaxed);
+        self.batch.assign(chunks);
     }
 
     /// For the owner: the next chunk of its batch. Otherwise it goes on with [`Self::refill`], and passes that the error.
     #[inline(always)]
     pub fn take(&self, stride: u64) -> Result<u64, u64> {
-        let chunk = self.batch.next.load(Relaxed);
-        self.batch.next.store(chunk.wrapping_add(stride), Relaxed);
-        light_fence();
-        if chunk < self.batch.limit.load(Relaxed) { Ok(chunk) } else { Err(chunk) }
+        self.batch.take(stride)
     }
 
     /// For the owner: starts a batch of up to `want` chunks, and takes the first. `missed` is from [`Self::take`], if it
@@ -190,17 +179,10 @@ impl ChunkRange {
                 return Steal::Nothing;
             }
             if contents.shared.is_empty() && contents.has_batch && may_claim {
-                let claim = *contents.claim.get_or_insert_with(|| {
-                    self.batch.limit.store(0, Relaxed);
-                    Claim::new(of.threads(), now)
-                });
-                // `next` only grows, so a batch that is seen to be used up needs no fence.
-                let holds = claim.holds();
-                let next = self.batch.next.load(Relaxed);
-                if !holds && next < contents.granted {
-                    return Steal::Pending(claim);
+                match self.batch.close(contents.granted, &mut contents.claim, of.threads(), now) {
+                    Ok(next) => contents.end_batch(next),
+                    Err(claim) => return Steal::Pending(claim),
                 }
-                contents.end_batch(next);
             }
             let kept = of.kept(count(&contents.shared, stride));
             let stolen = contents.shared.start + kept * stride..contents.shared.end;

@@ -1,4 +1,4 @@
-//! The counters from which a team claims work in order. Claims carry no data, so they are Relaxed.
+//! The cursor from which a team claims work in order. Claims carry no data, so they are Relaxed.
 
 #![forbid(unsafe_code)]
 
@@ -50,39 +50,6 @@ impl Cursor {
     pub fn reset(&self) {
         if self.0.load(Relaxed) != FIRST_UNIT {
             self.0.store(FIRST_UNIT, Relaxed);
-        }
-    }
-}
-
-/// Serves one loop between two barriers, with one `fetch_add` for each claim.
-///
-/// Each member may draw one number beyond the loop's end. So the next loop's `base` lies that much further on, and
-/// every member raises the counter to it before its first draw.
-#[derive(Default)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    /// How many chunks have gone out.
-    #[inline]
-    pub fn position(&self, base: u64) -> u64 {
-        self.0.load(Relaxed).saturating_sub(base)
-    }
-
-    #[inline]
-    pub fn draw_first(&self, base: u64) -> u64 {
-        self.0.fetch_max(base, Relaxed);
-        self.draw(base)
-    }
-
-    #[inline(always)]
-    pub fn draw(&self, base: u64) -> u64 {
-        self.0.fetch_add(1, Relaxed).wrapping_sub(base)
-    }
-
-    /// Starts again, between regions.
-    pub fn reset(&self) {
-        if self.0.load(Relaxed) != 0 {
-            self.0.store(0, Relaxed);
         }
     }
 }

@@ -4,9 +4,11 @@
 //! them unchanged against loom's.
 
 pub mod arrivals;
+pub mod batch;
 pub mod children;
 pub mod chunk_range;
 pub mod claim;
+pub mod counter;
 pub mod cursor;
 pub mod deque;
 pub mod door;

@@ -29,6 +29,11 @@ pub trait TaskFilter: Copy {
     /// Tells the code of a queued task from other code.
     fn function(self, entry: Entry) -> usize;
 
+    /// Whether a queued task is nested too deeply to be one of a producer's series.
+    fn is_in_tree(self, _entry: Entry) -> bool {
+        false
+    }
+
     fn allows(self, entry: Entry) -> bool;
 }
 
@@ -55,6 +60,8 @@ pub struct Search<T: QueueTeam, S> {
     thief: Thief,
     last_steal: Option<LastSteal>,
     returned: Returned,
+    /// Whether its last task was one of a tree whose code is known to return. It then leaves batches to their thieves.
+    is_in_tree: bool,
 }
 
 impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
@@ -64,7 +71,18 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
     pub unsafe fn new(handle: QueueHandle<T>, filter: S, has_left: bool) -> Self {
         let (next_victim, thief) = (handle.num + 1, Thief::default());
         let (is_owner, returned) = (!has_left, Returned::default());
-        Self { handle, filter, is_counted: false, is_owner, has_left, next_victim, thief, last_steal: None, returned }
+        Self {
+            handle,
+            filter,
+            is_counted: false,
+            is_owner,
+            has_left,
+            next_victim,
+            thief,
+            last_steal: None,
+            returned,
+            is_in_tree: false,
+        }
     }
 
     /// Its thread has been woken to search: see [`super::wait::sleep_until_tasks`].
@@ -129,7 +147,8 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
             // In a flood it would otherwise start tasks without end, and finish none.
             from_own(Lane::Yielded).or_else(|| from_deque(End::Newest(1)))
         } else if filter.takes_oldest() {
-            let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_any(Lane::Batch));
+            let others_batches = || (!self.is_in_tree).then(|| from_any(Lane::Batch))?;
+            let older = from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(others_batches);
             older.or_else(|| own.needs_lock().then(|| self.take_oldest())?)
         } else {
             from_any(Lane::Urgent).or_else(|| from_own(Lane::Batch)).or_else(|| from_deque(End::Newest(1)))
@@ -156,6 +175,7 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
                 }
             });
         };
+        self.is_in_tree = self.returned.is_used_to(filter.function(entry)) && filter.is_in_tree(entry);
         // By the time that this counts, the task has returned.
         self.returned.note(filter.function(entry));
         Some(entry)

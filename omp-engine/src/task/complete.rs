@@ -227,7 +227,7 @@ impl OwnedTask {
 
     #[inline]
     fn recycle(self, thread: Option<&Thread>) {
-        self.drop_graph();
+        self.drop_graph(thread);
         self.children.reset();
         self.event.store(NOT_DETACHED, Relaxed);
         self.priority().set(0);

@@ -111,6 +111,11 @@ impl TaskFilter for Constraint {
     }
 
     #[inline(always)]
+    fn is_in_tree(self, entry: Entry) -> bool {
+        matches!(Queued::of(entry), Queued::Task(task) if task.depth.get() > 2)
+    }
+
+    #[inline(always)]
     fn allows(self, entry: Entry) -> bool {
         let queued = Queued::of(entry);
         let is_descendant = |ancestor| queued.parent() == ancestor || self.allows_distant(queued, ancestor);

@@ -26,13 +26,14 @@ const PAUSE: Duration = Duration::from_micros(500);
 impl LocalTask {
     /// None of its children has a node any more.
     #[inline(always)]
-    pub(crate) fn drop_graph(&self) {
+    pub(crate) fn drop_graph(&self, thread: Option<&Thread>) {
         #[inline(never)]
-        fn free(task: &LocalTask) {
-            task.graph().set(None);
+        fn keep_or_free(task: &LocalTask, thread: Option<&Thread>) {
+            let graph = task.graph().take();
+            thread.inspect(|thread| thread.spare_graph.keep(graph));
         }
         if self.has_graph() {
-            free(self);
+            keep_or_free(self, thread);
         }
     }
 
@@ -104,6 +105,9 @@ pub(super) fn submit(thread: &'static Thread, task: OwnedTask, start: Start, dep
                 && (is_alone || parent.with_graph(|graph| graph.all_before(dependences, |node| node.is_done())))));
     if needs_no_node {
         return immediate::run_bound(thread, task);
+    }
+    if !parent.has_graph() {
+        parent.graph().set(thread.spare_graph.take());
     }
     parent.with_graph(|graph| {
         if is_alone {

@@ -3,6 +3,7 @@
 //! The parent keeps, for each address, the latest set of tasks that may run together, and what that set waited for.
 //! Only the parent's thread uses this table; other threads see only the nodes.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::exclusion::{Exclusions, ExclusiveClaim};
 use super::{GroupRef, OwnedTask, TaskRef};
-use crate::policy::lookahead::Lookahead;
+use crate::policy::lookahead::{Lookahead, WINDOW};
 use crate::sync::node::{self, DependenceNode};
 use crate::{events, sys};
 
@@ -175,6 +176,28 @@ pub(super) struct Graph {
 
 // SAFETY: every `Rc` of a node is within the graph, so they all change threads together.
 unsafe impl Send for Graph {}
+
+/// The memory of a graph whose tasks have all completed. To allocate a node takes as long as all else that a task needs.
+#[derive(Default)]
+pub(crate) struct SpareGraph(Cell<Option<Box<Graph>>>);
+
+impl SpareGraph {
+    /// Nodes beyond this, which come to two megabytes, are from a graph that was let run ahead.
+    const MOST_NODES: usize = 2 * WINDOW as usize;
+
+    pub(super) fn keep(&self, graph: Option<Box<Graph>>) {
+        if let Some(mut graph) = graph.filter(|graph| graph.nodes.0.len() <= Self::MOST_NODES) {
+            graph.forget();
+            let (histories, nodes) = (std::mem::take(&mut graph.histories), std::mem::take(&mut graph.nodes));
+            *graph = Graph { histories, nodes, ..Graph::default() };
+            self.0.set(Some(graph));
+        }
+    }
+
+    pub(super) fn take(&self) -> Option<Box<Graph>> {
+        self.0.take()
+    }
+}
 
 impl Graph {
     /// Visits all the nodes that [`Self::all_before`] would.

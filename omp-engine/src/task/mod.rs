@@ -43,6 +43,7 @@ pub(crate) mod undeferred;
 pub(crate) use complete::PendingCompletions;
 pub(crate) use constraint::Constraint;
 pub use copies::{Copies, Operations, ReductionItem};
+pub(crate) use graph::SpareGraph;
 pub use group::{GroupRef, Taskgroup};
 pub use half::{Half, SitedHalf};
 use handle::OwnedTask;

@@ -92,6 +92,7 @@ impl Team {
             TeamQueues::abandon(self);
             self.signals.abandon();
             self.members().iter().for_each(|member| member.range.break_open());
+            self.chunk_counters.iter().for_each(|counter| counter.lock().break_open());
         }
     }
 

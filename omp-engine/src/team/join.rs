@@ -30,7 +30,7 @@ pub(crate) fn settle_implicit_task(thread: &'static Thread) {
     let task = thread.task();
     wait_for_descendants(thread);
     thread.member().close_deque();
-    task.drop_graph();
+    task.drop_graph(Some(thread));
     thread.member().workshare.clear();
     slabs::trim(thread);
 }

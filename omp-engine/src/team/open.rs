@@ -90,7 +90,7 @@ pub fn end(thread: &'static Thread) {
         join::close_traced_region(thread);
     }
     join::wait_for_descendants(thread);
-    task.drop_graph();
+    task.drop_graph(Some(thread));
     slabs::trim(thread);
     thread.switch_to(encountering);
     thread.member.set(outer);

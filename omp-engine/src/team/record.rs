@@ -10,7 +10,8 @@ use super::setup::SetupCell;
 use super::{LocalMember, Rank, SharedMember, barrier, thread_counts};
 use crate::cells::FrozenCell;
 use crate::icv::{Icvs, ProcBind};
-use crate::sync::cursor::{Counter, Cursor};
+use crate::sync::counter::Counter;
+use crate::sync::cursor::Cursor;
 use crate::sync::loop_ranges::LoopState;
 use crate::sync::member_set::MemberSet;
 use crate::sync::parker::Parker;
@@ -73,7 +74,7 @@ pub struct Team {
     pub(crate) own: CachePadded<PrimaryOnly>,
     pub(crate) sync_line: CachePadded<SyncLine>,
     pub(crate) ordered: OrderedTurns,
-    pub(crate) chunk_counters: [CachePadded<Counter>; COUNTERS],
+    pub(crate) chunk_counters: [Counter; COUNTERS],
     pub(crate) empty_ranges: CachePadded<MemberSet>,
     /// Detached tasks whose events have yet to be fulfilled.
     pub(crate) open_events: CachePadded<AtomicU32>,

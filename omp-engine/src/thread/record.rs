@@ -20,7 +20,7 @@ use crate::memory::Backing;
 use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
 use crate::sys;
-use crate::task::{Chain, FreeRecords, PendingCompletions, ReturnStack, RunningTask, immediate};
+use crate::task::{Chain, FreeRecords, PendingCompletions, ReturnStack, RunningTask, SpareGraph, immediate};
 use crate::team::{LocalMember, ParallelClauses, SharedMember, Team};
 
 /// The half of a thread's record that other threads may use.
@@ -65,6 +65,7 @@ pub struct Thread {
     pub next_clauses: Cell<ParallelClauses>,
     /// Where it has lately found its instances of `threadprivate` variables: a variable's address, and the instance's.
     pub recent_instances: [Cell<(usize, *mut u8)>; 16],
+    pub(crate) spare_graph: SpareGraph,
     /// Its member in the team of one that it is in outside any region.
     pub(crate) home: &'static LocalMember,
     pub(crate) backing: Cell<Backing>,
@@ -134,6 +135,7 @@ impl Thread {
             tool_state: ToolState::default(),
             next_clauses: Cell::default(),
             recent_instances: Default::default(),
+            spare_graph: SpareGraph::default(),
             home,
             backing: Cell::new(backing),
         });

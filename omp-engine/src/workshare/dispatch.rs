@@ -92,6 +92,8 @@ pub struct Dispatch {
     /// Whether each chunk needs more than arithmetic: a tool's event, an ordered loop's turn, or a doacross claim.
     pub(super) is_watched: Cell<bool>,
     is_sections: Cell<bool>,
+    /// It is no [`Shortcut`], since one more of those would turn the fast path's tests into a table of jumps.
+    pub(super) has_cursor_shortcut: Cell<bool>,
     pub(super) source: Cell<ChunkSource>,
     /// The distance between the chunks of a batch.
     pub(super) stride: Cell<u64>,
@@ -195,6 +197,7 @@ impl Dispatch {
         };
         let chunks = chunk_count(trips, size);
         dispatch.miss(None);
+        dispatch.has_cursor_shortcut.set(false);
         dispatch.is_watched.set(is_ordered || Doacross::has_claims(thread) || mode::is_traced());
         dispatch.is_sections.set(is_sections);
         dispatch.chunk.set(size);
@@ -224,26 +227,28 @@ impl Dispatch {
     /// This member's next iterations. The loop's last iteration comes in the last chunk that its member gets.
     #[inline(always)]
     pub fn next_chunk(thread: &'static Thread, site: Site) -> Option<Range<u64>> {
-        Dispatch::next_chunk_fast(thread).or_else(|| Dispatch::find_next_chunk(thread, site))
+        Dispatch::next_from_cursor(thread)
+            .or_else(|| Dispatch::next_chunk_fast(thread))
+            .or_else(|| Dispatch::find_next_chunk(thread, site))
     }
 
     /// The next chunk, if that takes no more than arithmetic. It is then not the loop's last.
     #[inline(always)]
     pub fn next_chunk_fast(thread: &Thread) -> Option<Range<u64>> {
         let member = thread.member();
-        let dispatch = &member.workshare.dispatch;
+        let (dispatch, state) = (&member.workshare.dispatch, &member.workshare.dispatch.in_order);
         match dispatch.shortcut.get() {
             Shortcut::Batch => match member.range.take(dispatch.stride.get()) {
                 Ok(index) => Some(dispatch.whole_chunk(index)),
                 Err(index) => dispatch.miss(Some(index)),
             },
+            Shortcut::Counter if state.has_lease.get() => match state.counter.get()?.take_leased(state.base.get()) {
+                Ok(index) => Some(dispatch.whole_chunk(index)),
+                Err(count) => dispatch.miss(Some(count)),
+            },
+            Shortcut::Counter if !state.count_claim() => dispatch.miss(None),
             Shortcut::Counter => {
-                let state = &dispatch.in_order;
-                let (Some(counter), Some(left)) = (state.counter.get(), state.claims_left.get().checked_sub(1)) else {
-                    return dispatch.miss(None);
-                };
-                state.claims_left.set(left);
-                let index = counter.draw(state.base.get());
+                let index = state.counter.get()?.draw(state.base.get());
                 if index < dispatch.chunks.get() - 1 {
                     Some(dispatch.whole_chunk(index))
                 } else {
@@ -252,6 +257,15 @@ impl Dispatch {
             }
             Shortcut::None => None,
         }
+    }
+
+    /// The same from the cursor, which needs more registers than the entry points' fast paths can spare.
+    #[inline(always)]
+    fn next_from_cursor(thread: &Thread) -> Option<Range<u64>> {
+        let (member, dispatch) = (thread.member(), &thread.member().workshare.dispatch);
+        (dispatch.has_cursor_shortcut.get() && dispatch.in_order.count_claim()).then_some(())?;
+        let units = dispatch.in_order.claim_units(member, 1)?;
+        Some(dispatch.whole_chunk(units.start).start..dispatch.whole_chunk(units.end).start)
     }
 
     #[inline(never)]
@@ -296,7 +310,7 @@ impl Dispatch {
                 missed.and_then(|index| dispatch.chunks_in(index..index.saturating_add(1)))
             }
             ChunkSource::Counter => InOrder::claim_from_counter(thread, missed),
-            source @ (ChunkSource::Cursor | ChunkSource::Guided) => InOrder::claim_from_cursor(thread, source),
+            ChunkSource::Cursor | ChunkSource::Guided => InOrder::claim_from_cursor(thread),
             ChunkSource::Ranges => Stealing::claim_or_steal(thread, missed),
         }
     }

@@ -8,14 +8,15 @@ use std::ops::Range;
 use super::dispatch::{ChunkSource, Shortcut};
 use super::partition::chunk_count;
 use crate::policy::stand_back::StandBack;
-use crate::sync::cursor::Counter;
+use crate::sync::counter::{Counter, LAST_COUNT};
 use crate::sys::clock;
+use crate::team::LocalMember;
 use crate::thread::Thread;
 
 /// How many loops between two barriers get a [`Counter`]. Further ones share the team's cursor.
 pub(crate) const COUNTERS: usize = 4;
-/// A counter is not used beyond this, so it never wraps.
-const LAST_COUNT: u64 = 1 << 62;
+/// The primary thread asks whether it is alone in a loop after this many chunks, which is about what a lease costs.
+const LEASE_INTERVAL: u32 = 16;
 /// A loop takes no more of the cursor, or that could come round to a construct that a slower member is still in. To hand
 /// out this many chunks would take centuries.
 const MOST_CHUNKS: u64 = 1 << 62;
@@ -28,11 +29,14 @@ pub(super) struct InOrder {
     /// The loop's part of the counter or the cursor.
     pub base: Cell<u64>,
     total: Cell<u64>,
+    /// A guided loop's chunk is one of this many parts of what is left. Zero for other loops.
+    parts: Cell<u64>,
     /// A claim takes about `1 << grain` units on average. Only a guided loop's is above zero.
     grain: Cell<u32>,
     /// How many more chunks it takes before it looks at the loop's pace.
-    pub claims_left: Cell<u32>,
+    claims_left: Cell<u32>,
     has_claimed: Cell<bool>,
+    pub has_lease: Cell<bool>,
     /// Whether it is one of many in this phase.
     is_in_series: Cell<bool>,
     stand_back: Cell<StandBack>,
@@ -68,10 +72,13 @@ impl InOrder {
         let nth = counters.in_order_loops.replace(counters.in_order_loops.get().saturating_add(1));
         state.is_in_series.set(nth >= COUNTERS);
         let counter = team.chunk_counters.get(nth).filter(|_| may_use_counter && next_base < LAST_COUNT);
-        state.counter.set(counter.map(|counter| &**counter));
+        state.counter.set(counter);
         state.total.set(chunks.min(MOST_CHUNKS));
-        state.grain.set(if source == ChunkSource::Guided { guided_grain(chunks, team.size()) } else { 0 });
+        let is_guided = source == ChunkSource::Guided;
+        state.parts.set(if is_guided { 2 * u64::from(team.size()) } else { 0 });
+        state.grain.set(if is_guided { guided_grain(chunks, team.size()) } else { 0 });
         state.has_claimed.set(false);
+        state.has_lease.set(false);
         if counter.is_some() {
             state.base.set(counters.counter_base.replace(next_base));
             return ChunkSource::Counter;
@@ -86,12 +93,19 @@ impl InOrder {
         let dispatch = &thread.member().workshare.dispatch;
         let (state, counter) = (&dispatch.in_order, dispatch.in_order.counter.get()?);
         let (base, is_first) = (state.base.get(), !state.has_claimed.get());
-        let index = drawn.or_else(|| {
+        let drawn = if state.has_lease.take() { drawn.and_then(|it| counter.end_lease(base, it)) } else { drawn };
+        let drawn = drawn.or_else(|| {
             InOrder::stand_back(thread, || counter.position(base))?;
             Some(if is_first { counter.draw_first(base) } else { counter.draw(base) })
         });
+        let index = drawn.map(|drawn| counter.redeem(base, drawn, thread.team().size()));
         let chunk = index.and_then(|index| dispatch.chunks_in(index..index + 1));
         if chunk.is_some() && dispatch.source.get() == ChunkSource::Counter {
+            let left = dispatch.chunks.get() - index.unwrap_or(0);
+            let may_lease = thread.member().num == 0
+                && left > LEASE_INTERVAL.into()
+                && counter.absent_members() + 1 == thread.team().size();
+            state.has_lease.set(may_lease && counter.lease(base, dispatch.chunks.get() - 1));
             dispatch.allow(Shortcut::Counter);
         } else {
             dispatch.source.set(ChunkSource::Nowhere);
@@ -100,30 +114,45 @@ impl InOrder {
         chunk
     }
 
-    pub(super) fn claim_from_cursor(thread: &Thread, source: ChunkSource) -> Option<Range<u64>> {
-        let (member, team) = (thread.member(), thread.team());
-        let (dispatch, seen) = (&member.workshare.dispatch, &member.counters.cursor_seen);
-        let (state, cursor, threads) = (&dispatch.in_order, &team.sync_line.cursor, u64::from(team.size()));
+    pub(super) fn claim_from_cursor(thread: &Thread) -> Option<Range<u64>> {
+        let (member, cursor) = (thread.member(), &thread.team().sync_line.cursor);
+        let (dispatch, state) = (&member.workshare.dispatch, &member.workshare.dispatch.in_order);
         let (base, total) = (state.base.get(), state.total.get());
         let known = || member.counters.cursor_seen_since(base);
         if known() >= total {
             return None;
         }
         // Guided chunks differ in size, so only a whole loop shows their pace.
-        if !state.has_claimed.get() || (state.claims_left.get() == 0 && source == ChunkSource::Cursor) {
+        if !state.has_claimed.get() || (state.claims_left.get() == 0 && state.parts.get() == 0) {
             InOrder::stand_back(thread, || {
-                seen.set(base.wrapping_add(cursor.position(base)));
+                member.counters.cursor_seen.set(base.wrapping_add(cursor.position(base)));
                 known()
             })?;
         }
-        state.claims_left.update(|left| left.saturating_sub(1));
-        let size = |left: u64| if source == ChunkSource::Guided { left.div_ceil(2 * threads) } else { 1 };
-        let claimed = cursor.claim(base, total, known(), size);
-        seen.set(base.wrapping_add(claimed.as_ref().map_or_else(|&position| position, |units| units.end)));
+        state.count_claim();
+        let claimed = state.claim_units(member, 0);
         if known() >= total {
             InOrder::note_end_of_loop(thread, total);
         }
-        dispatch.chunks_in(claimed.ok()?)
+        dispatch.has_cursor_shortcut.set(known() < total && !dispatch.is_watched.get());
+        dispatch.chunks_in(claimed?)
+    }
+
+    /// Claims a chunk from the cursor, unless only the `spared` last units are left.
+    #[inline(always)]
+    pub(super) fn claim_units(&self, member: &LocalMember, spared: u64) -> Option<Range<u64>> {
+        let (base, parts, cursor) = (self.base.get(), self.parts.get(), &member.team.sync_line.cursor);
+        let size = |left: u64| (left + spared - 1).checked_div(parts).unwrap_or(0) + 1;
+        let claimed = cursor.claim(base, self.total.get() - spared, member.counters.cursor_seen_since(base), size);
+        let position = claimed.as_ref().map_or_else(|&position| position, |units| units.end);
+        member.counters.cursor_seen.set(base.wrapping_add(position));
+        claimed.ok()
+    }
+
+    /// Returns false if it is time to look at the loop's pace instead.
+    #[inline(always)]
+    pub(super) fn count_claim(&self) -> bool {
+        self.claims_left.get().checked_sub(1).inspect(|&left| self.claims_left.set(left)).is_some()
     }
 
     fn may_stand_back(thread: &Thread) -> bool {
@@ -136,7 +165,7 @@ impl InOrder {
         let state = &thread.member().workshare.dispatch.in_order;
         let is_first = !state.has_claimed.replace(true);
         if !InOrder::may_stand_back(thread) {
-            state.claims_left.set(u32::MAX);
+            state.claims_left.set(if state.counter.get().is_some() { LEASE_INTERVAL } else { u32::MAX });
             return Some(());
         }
         let (mut policy, total, is_in_series) =
@@ -145,9 +174,16 @@ impl InOrder {
         let mut look =
             |policy: &mut StandBack, now| policy.look(*seen.insert(state.claims_in(position())), is_in_series, now);
         let mut pause = if is_first { policy.begin(total, is_in_series, now) } else { look(&mut policy, now) };
-        while let Some(length) = pause {
-            now = clock::spin_for(length);
-            pause = look(&mut policy, now);
+        let counter = state.counter.get().filter(|_| pause.is_some());
+        let mut wait = || {
+            while let Some(length) = pause {
+                now = clock::spin_for(length);
+                pause = look(&mut policy, now);
+            }
+        };
+        match counter {
+            Some(counter) => counter.while_absent(wait),
+            None => wait(),
         }
         state.stand_back.set(policy);
         state

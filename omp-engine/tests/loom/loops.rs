@@ -6,7 +6,8 @@ use crate::harness::{Plain, assert_all, fence_and_wake, sleep_until, threads};
 use crate::shim::World;
 use crate::shim::atomic::{AtomicU64, Ordering::*};
 use crate::sync::chunk_range::ChunkRange;
-use crate::sync::cursor::{Counter, Cursor, FIRST_UNIT};
+use crate::sync::counter::Counter;
+use crate::sync::cursor::{Cursor, FIRST_UNIT};
 use crate::sync::loop_ranges::{FIRST_LOOP, Found, LoopRanges, LoopState};
 use crate::sync::member_set::MemberSet;
 use crate::sync::parker::Parker;
@@ -34,17 +35,75 @@ fn members_that_run_ahead_claim_each_unit_of_each_construct_once() {
     threads(3).explore(make, run, |(_, units)| assert_all(units, 1));
 }
 
+#[derive(Default)]
+struct InOrder {
+    counter: Counter,
+    chunks: [Plain; 4],
+    started: AtomicU64,
+    parker: Parker,
+}
+
+impl InOrder {
+    const BASE: u64 = 9;
+
+    /// A member's part of the loop. A lessee asks for the lease after its first chunk.
+    fn run_loop(&self, mut wants_lease: bool, mut body: impl FnMut(u64)) {
+        let (counter, last) = (&self.counter, self.chunks.len() as u64 - 1);
+        let redeem = |drawn| counter.redeem(Self::BASE, drawn, 3);
+        let (mut index, mut has_lease) = (redeem(counter.draw_first(Self::BASE)), false);
+        while let Some(chunk) = self.chunks.get(index as usize) {
+            has_lease |= std::mem::take(&mut wants_lease) && counter.lease(Self::BASE, last);
+            chunk.add(1);
+            body(index);
+            let leased = has_lease.then(|| counter.take_leased(Self::BASE));
+            has_lease = leased.is_some_and(|leased| leased.is_ok());
+            let own = leased.and_then(|leased| leased.map_or_else(|it| counter.end_lease(Self::BASE, it), Some));
+            let next = own.unwrap_or_else(|| redeem(counter.draw(Self::BASE)));
+            assert!(next > index);
+            index = next;
+        }
+    }
+
+    fn assert_it_ran(&self) {
+        assert_all(&self.chunks, 1);
+    }
+}
+
 #[test]
 fn a_counter_gives_out_each_chunk_once_wherever_the_last_loop_has_left_it() {
-    const BASE: u64 = 5;
-    let run = |_, (counter, chunks): &(Counter, [Plain; 3])| {
-        let mut index = counter.draw_first(BASE);
-        while let Some(chunk) = chunks.get(index as usize) {
-            chunk.add(1);
-            index = counter.draw(BASE);
-        }
+    threads(3).explore(InOrder::default, |_, it| it.run_loop(false, |_| ()), InOrder::assert_it_ran);
+}
+
+#[test]
+fn a_lease_that_others_revoke_loses_and_repeats_no_chunk() {
+    let run = |num, it: &InOrder| it.run_loop(num == 0, |_| ());
+    threads(2).in_worlds(FENCES).explore(InOrder::default, run, InOrder::assert_it_ran);
+    threads(3).long().explore(InOrder::default, run, InOrder::assert_it_ran);
+}
+
+/// The first chunk lasts until all others have started.
+#[test]
+fn a_loop_goes_on_while_its_lessee_is_in_a_long_chunk() {
+    let run = |num, it: &'static InOrder| {
+        it.run_loop(num == 0, |chunk| {
+            it.started.fetch_add(1, Relaxed);
+            match chunk {
+                0 => sleep_until(&it.parker, || it.started.load(Relaxed) == 4),
+                _ => fence_and_wake(&it.parker),
+            }
+        });
     };
-    threads(3).explore(Default::default, run, |(_, chunks)| assert_all(chunks, 1));
+    threads(2).in_worlds(FENCES).explore(InOrder::default, run, InOrder::assert_it_ran);
+}
+
+#[test]
+fn a_lease_that_a_cancelled_loop_has_left_leaves_the_next_one_whole() {
+    let make = || {
+        let it = InOrder::default();
+        assert!(it.counter.draw_first(0) == 0 && it.counter.lease(0, 3));
+        it
+    };
+    threads(2).explore(make, |num, it| it.run_loop(num == 0, |_| ()), InOrder::assert_it_ran);
 }
 
 struct Team {

@@ -143,7 +143,7 @@ macro_rules! starts {
 
         fn [GOMP_loop_ $name _next] | [GOMP_loop_ull_ $name _next](site; from: &mut u64, to: &mut u64) -> bool {
             fast_path!(
-                thread => Dispatch::next_chunk_fast(thread).map(|iterations| store(thread, iterations, from, to));
+                thread, site => Dispatch::next_chunk_fast(thread).map(|iterations| store(thread, iterations, from, to));
                 otherwise find_chunk(thread, from, to, site)
             )
         }

@@ -42,20 +42,20 @@ entry! {
     }
 
     fn GOMP_critical_start(site;) {
-        fast_path!(thread => UNNAMED_CRITICAL.set_fast(thread); otherwise UNNAMED_CRITICAL.set(thread, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread, site => UNNAMED_CRITICAL.set_fast(thread); otherwise UNNAMED_CRITICAL.set(thread, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_end(site;) {
-        fast_path!(thread => UNNAMED_CRITICAL.unset_fast(thread); otherwise UNNAMED_CRITICAL.unset(thread, MutexKind::Critical, site))
+        fast_path!(thread, site => UNNAMED_CRITICAL.unset_fast(thread); otherwise UNNAMED_CRITICAL.unset(thread, MutexKind::Critical, site))
     }
 
     /// The name is a zeroed pointer, which has room for the lock.
     fn GOMP_critical_name_start(site; name: &Lock) {
-        fast_path!(thread => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread, site => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn GOMP_critical_name_end(site; name: &Lock) {
-        fast_path!(thread => name.unset_fast(thread); otherwise name.unset(thread, MutexKind::Critical, site))
+        fast_path!(thread, site => name.unset_fast(thread); otherwise name.unset(thread, MutexKind::Critical, site))
     }
 
     fn GOMP_atomic_start(site;) {

@@ -152,7 +152,7 @@ entry! {
         // SAFETY: the function takes this block, which the creator has made for this task alone.
         let body = || unsafe { function(data.cast()) };
         fast_path!(
-            thread => is_plain.then(|| match spawn::choose(thread, spec(clauses(flags, is_deferred))) {
+            thread, site => is_plain.then(|| match spawn::choose(thread, spec(clauses(flags, is_deferred))) {
                 Start::Unrecorded => spawn::run_unrecorded(thread, body),
                 // SAFETY: these are the compiler's arguments.
                 _ => unsafe { submit_plain(function, data, size, align, clauses(flags, is_deferred), site.return_address, site.cfa) },
@@ -168,7 +168,7 @@ entry! {
     }
 
     fn GOMP_taskwait(site;) {
-        fast_path!(thread => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site))
+        fast_path!(thread, site => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site))
     }
 
     fn GOMP_taskwait_depend(site; depend: *const usize) {

@@ -8,7 +8,7 @@ use omp_engine::site::Site;
 
 use super::Loc;
 use crate::abi::{self, Index, list, thread, thread_fast};
-use crate::fast::apart;
+use crate::fast::apart_at;
 
 pub(super) const MONOTONIC: u32 = 1 << 29;
 pub(super) const NONMONOTONIC: u32 = 1 << 30;
@@ -112,7 +112,7 @@ macro_rules! loop_entries {
             {
                 return bounds.set(thread, iterations);
             }
-            apart(move |thread| Dispatch::next_chunk(thread, site).map_or(0, |iterations| bounds.set(thread, iterations)))
+            apart_at(site, move |thread, site| Dispatch::next_chunk(thread, site).map_or(0, |iterations| bounds.set(thread, iterations)))
         }
 
         /// Ends an iteration of an ordered loop. The engine passes the turn on by chunks, so there is nothing to do.
@@ -137,7 +137,7 @@ struct Dimension {
 
 entry! {
     fn __kmpc_for_static_fini | __kmpc_dispatch_deinit(site; _loc: Loc, _id: i32) {
-        fast_path!(thread => Dispatch::begin_static_fast(thread).then_some(()); otherwise Workshare::end(thread, site))
+        fast_path!(thread, site => Dispatch::begin_static_fast(thread).then_some(()); otherwise Workshare::end(thread, site))
     }
 
     fn __kmpc_doacross_init(loc: Loc, _id: i32, depth: i32, dimensions: *const Dimension) {

@@ -64,15 +64,15 @@ entry! {
 
     /// The name is 32 zeroed bytes, of which the lock takes the first.
     fn __kmpc_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        fast_path!(thread => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::empty(), site))
+        fast_path!(thread, site => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::empty(), site))
     }
 
     fn __kmpc_critical_with_hint(site; _loc: Loc, _id: i32, name: &Lock, hint: u32) {
-        fast_path!(thread => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
+        fast_path!(thread, site => name.set_fast(thread); otherwise name.set(thread, MutexKind::Critical, SyncHint::from_bits_retain(hint), site))
     }
 
     fn __kmpc_end_critical(site; _loc: Loc, _id: i32, name: &Lock) {
-        fast_path!(thread => name.unset_fast(thread); otherwise name.unset(thread, MutexKind::Critical, site))
+        fast_path!(thread, site => name.unset_fast(thread); otherwise name.unset(thread, MutexKind::Critical, site))
     }
 
     fn __kmpc_cancel(site; _loc: Loc, _id: i32, kind: i32) -> i32 {

@@ -258,7 +258,7 @@ entry! {
     fn __kmpc_omp_task | __kmpc_omp_task_parts(site; _loc: Loc, _id: i32, task: KmpTask) -> i32 {
         let spec = || TaskSpec { clauses: task.record().flags(), ..TaskSpec::PLAIN };
         fast_path!(
-            thread => (task.is_plain() && spawn::choose(thread, spec()) == Start::Unrecorded).then(|| task.run_unrecorded(thread));
+            thread, site => (task.is_plain() && spawn::choose(thread, spec()) == Start::Unrecorded).then(|| task.run_unrecorded(thread));
             otherwise submit(thread, task, site)
         );
         0
@@ -266,7 +266,7 @@ entry! {
 
     fn __kmpc_omp_task_begin_if0(site; _loc: Loc, _id: i32, task: KmpTask) {
         fast_path!(
-            thread => undeferred::begin_fast(thread, &task.unsubmitted());
+            thread, site => undeferred::begin_fast(thread, &task.unsubmitted());
             otherwise undeferred::begin(thread, task.unsubmitted(), site)
         )
     }
@@ -305,7 +305,7 @@ entry! {
     }
 
     fn __kmpc_omp_taskwait(site; _loc: Loc, _id: i32) -> i32 {
-        fast_path!(thread => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site));
+        fast_path!(thread, site => taskwait::wait_fast(thread).then_some(()); otherwise taskwait::wait(thread, site));
         0
     }
 

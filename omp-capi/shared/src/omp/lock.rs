@@ -47,11 +47,11 @@ lock_routines! {
     }
 
     fn set_lock(site; lock: &Lock) {
-        fast_path!(thread => lock.set_fast(thread); otherwise lock.set(thread, MutexKind::Lock, SyncHint::empty(), site))
+        fast_path!(thread, site => lock.set_fast(thread); otherwise lock.set(thread, MutexKind::Lock, SyncHint::empty(), site))
     }
 
     fn unset_lock(site; lock: &Lock) {
-        fast_path!(thread => lock.unset_fast(thread); otherwise lock.unset(thread, MutexKind::Lock, site))
+        fast_path!(thread, site => lock.unset_fast(thread); otherwise lock.unset(thread, MutexKind::Lock, site))
     }
 
     fn test_lock(site; lock: &Lock) -> c_int {
@@ -71,11 +71,11 @@ lock_routines! {
     }
 
     fn set_nest_lock(site; lock: &NestLock) {
-        fast_path!(thread => lock.set_fast(thread); otherwise _ = lock.set(thread, true, site))
+        fast_path!(thread, site => lock.set_fast(thread); otherwise _ = lock.set(thread, true, site))
     }
 
     fn unset_nest_lock(site; lock: &NestLock) {
-        fast_path!(thread => lock.unset_fast(thread); otherwise lock.unset(thread, site))
+        fast_path!(thread, site => lock.unset_fast(thread); otherwise lock.unset(thread, site))
     }
 
     fn test_nest_lock(site; lock: &NestLock) -> u32 {
