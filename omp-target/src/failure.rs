@@ -15,6 +15,8 @@ pub enum Failure {
     Ended,
     Absent { item: Described, device: i32 },
     Extends { item: Described, mapped: Described, device: i32 },
+    OmittedMember { item: Described, device: i32 },
+    PartlyMapped { item: Described, device: i32 },
     Null(Described),
     ImpossibleSize(Described),
     Strided(Refusal),
@@ -50,6 +52,16 @@ impl fmt::Display for Failure {
                 f,
                 "{item} extends {mapped}, which is already mapped on device {device}. \
                  Map the whole of it first, or unmap the part."
+            ),
+            Self::OmittedMember { item, device } => write!(
+                f,
+                "{item} is in a structure that is already mapped on device {device}, but is none of the members that \
+                 were mapped. Map all the members in one construct, or the whole structure."
+            ),
+            Self::PartlyMapped { item, device } => write!(
+                f,
+                "{item} cannot be updated, since only a part of it is mapped on device {device}. \
+                 Name that part, or map the whole."
             ),
             Self::Null(item) => write!(f, "{item} cannot be copied, since its address is null."),
             Self::ImpossibleSize(item) => write!(f, "{item} has a length that is negative or too large."),

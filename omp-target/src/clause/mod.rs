@@ -38,7 +38,7 @@ bitflags::bitflags! {
         const HOLD = 0x2000;
         /// The base is the address of a pointer, and the size is that pointer's. Nothing is mapped.
         const ATTACH = 0x4000;
-        // The next six are this library's own.
+        // The next eight are this library's own.
         /// This construct has made its mapping.
         const NEW = 1 << 32;
         /// A pointer to it becomes null unless it is on the device.
@@ -51,6 +51,10 @@ bitflags::bitflags! {
         const INSEPARABLE = 1 << 36;
         /// As in libgomp, it unmaps a mapping that holds only part of it; or as a pointer, finds one that it is the end of.
         const LOOSE = 1 << 37;
+        /// It only makes room for the members of a structure, which follow it.
+        const SPAN = 1 << 38;
+        /// As in libgomp, it is an error to update it while only a part of it is mapped.
+        const INDIVISIBLE = 1 << 39;
         const STRIDED = 1 << 44;
         /// One more than the index of the item that this one is a member of.
         const MEMBER_OF = 0xffff << 48;

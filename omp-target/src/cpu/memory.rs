@@ -5,6 +5,8 @@ use parking_lot::Mutex;
 const PAGE: usize = 4096;
 /// `malloc` gives blocks of this size back to the kernel, and faulting their pages in again costs more than a copy.
 const LARGE: usize = 128 << 10;
+/// The largest page in common use. An address that is aligned further is taken to be so by chance.
+const WIDEST_ALIGNMENT: usize = 64 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// How many freed large blocks are kept for reuse, and how many bytes.
 const MOST_KEPT: (usize, usize) = (16, 1 << 30);
@@ -20,9 +22,11 @@ struct Block {
 }
 
 /// The address is congruent to `like` modulo any alignment that an object within `size` bytes can have, up to a page.
-/// That also aligns the members of a structure that is mapped only in part.
+/// That also aligns the members of a structure that is mapped only in part. And it is as well aligned as `like` is,
+/// since a variable may be declared with an alignment above its size.
 pub fn allocate(size: usize, like: usize) -> Option<usize> {
-    let alignment = size.clamp(16, PAGE).next_power_of_two();
+    let declared = if like == 0 { 1 } else { 1 << (like | WIDEST_ALIGNMENT).trailing_zeros() };
+    let alignment = size.clamp(16, PAGE).next_power_of_two().max(declared);
     let needed = size.checked_add(size_of::<Block>() + alignment - 1)?;
     let block = reuse(needed).or_else(|| Block::new(needed))?;
     let earliest = block.start + size_of::<Block>();

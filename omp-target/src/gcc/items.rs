@@ -58,6 +58,7 @@ pub unsafe fn decode(construct: Kind, arrays: Arrays, items: &mut Items) -> Resu
     let common = match construct {
         Kind::Region => MapType::ARGUMENT,
         Kind::Exit => MapType::LOOSE,
+        Kind::Update => MapType::INDIVISIBLE,
         _ => MapType::empty(),
     };
     let nulls = !KEEPS_ABSENT_POINTERS.load(Relaxed);
@@ -82,8 +83,8 @@ pub unsafe fn decode(construct: Kind, arrays: Arrays, items: &mut Items) -> Resu
             // The members follow. They get their room in one piece.
             STRUCT | STRUCT_UNORD => {
                 let members = (index + 1..arrays.count).take(size).map(slot).filter(|member| member.address != 0);
-                let span = members.map(Slot::range).reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
-                span.map_or(new(address, 0, MapType::LITERAL), |span| new(span.start, span.len(), MapType::empty()))
+                let span = members.map(Slot::range).reduce(enclose);
+                span.map_or(new(address, 0, MapType::LITERAL), |span| new(span.start, span.len(), MapType::SPAN))
             }
             _ if this.is_pointer() && matches!(construct, Kind::Exit | Kind::Update) => continue,
             ALWAYS_POINTER => {
@@ -106,7 +107,10 @@ pub unsafe fn decode(construct: Kind, arrays: Arrays, items: &mut Items) -> Resu
                 new(slot(index - 1).address, 0, MapType::LITERAL | MapType::POINTEE | MapType::IMPLICIT)
             }
             ATTACH | DETACH | ATTACH_ZERO_LENGTH_ARRAY_SECTION => {
-                attach(WORD, MapType::UNSET | MapType::COUNTED | null_if(kind == ATTACH_ZERO_LENGTH_ARRAY_SECTION))
+                // From gcc 14 this is how a Fortran component is attached, and its bounds go with its pointer.
+                let component = (0..index).map(slot).find(|other| other.kind == TO_PSET && other.address == address);
+                let size = component.map_or(WORD, |descriptor| descriptor.size);
+                attach(size, MapType::UNSET | MapType::COUNTED | null_if(kind == ATTACH_ZERO_LENGTH_ARRAY_SECTION))
             }
             _ => new(address, size, storage_flags(kind).ok_or(Failure::UnknownMapKind(kind))?),
         };
@@ -115,6 +119,15 @@ pub unsafe fn decode(construct: Kind, arrays: Arrays, items: &mut Items) -> Resu
         items.push(item);
     }
     Ok(())
+}
+
+/// An empty range needs no room. From gcc 14 one stands for a pointer that is to be attached, but not mapped.
+fn enclose(first: Range<usize>, second: Range<usize>) -> Range<usize> {
+    match (first.is_empty(), second.is_empty()) {
+        (_, true) => first,
+        (true, false) => second,
+        (false, false) => first.start.min(second.start)..first.end.max(second.end),
+    }
 }
 
 fn storage_flags(kind: u8) -> Option<MapType> {

@@ -3,6 +3,7 @@
 
 use super::check::Baseline;
 use super::mapping::{Mapping, Origin};
+use super::members::Coverage;
 use super::{Environment, Scope, require_if_present};
 use crate::backend::{Like, Space};
 use crate::clause::{Item, Loc, MapType, Role};
@@ -12,6 +13,19 @@ use crate::port::Port;
 
 /// No object lies below this address.
 const NULL_PAGE: usize = 4096;
+
+/// Only the construct that maps a structure can choose its members, since they share one reference count.
+#[cold]
+fn admit_member(port: Port, mapping: &mut Mapping, item: &Item, is_new: bool) -> Result {
+    if let Some(members) = mapping.members.as_mut().filter(|_| is_new && !item.kind.contains(MapType::SPAN)) {
+        members.add(item.range());
+    }
+    match mapping.coverage(item) {
+        Coverage::Whole => Ok(()),
+        Coverage::Part if item.kind.contains(MapType::IMPLICIT) => Ok(()),
+        _ => Err(Failure::OmittedMember { item: item.describe(), device: port.number() }.into()),
+    }
+}
 
 impl Environment {
     /// Maps the items, and sets the `shift` of each that is on the device.
@@ -76,9 +90,12 @@ impl Environment {
             }
         };
         let mapping = &mut self.table[slot];
+        let is_new = mapping.born == self.turn;
+        if mapping.members.is_some() {
+            admit_member(port, mapping, item, is_new)?;
+        }
         mapping.acquire(self.turn, item.kind);
         item.shift = Some(mapping.shift);
-        let is_new = mapping.born == self.turn;
         item.kind.set(MapType::NEW, is_new && mapping.holds(&item.range()));
         if item.kind.contains(MapType::TO) && (is_new || item.kind.contains(MapType::ALWAYS)) {
             mapping.send(port, &mut self.traffic, &item.range(), !is_new);
@@ -96,6 +113,7 @@ impl Environment {
         let device = if is_separate { port.allocate(Space::Device, like, item.size)? } else { item.begin };
         let mut mapping = Mapping::new(item.range(), device, Origin::Mapped, item.name);
         (mapping.base, mapping.born) = (item.host_base(), self.turn);
+        mapping.members = (is_separate && item.kind.contains(MapType::SPAN)).then(Box::default);
         mapping.baseline = (is_separate && port.checks_maps()).then(|| Baseline::new(port, device, item.size, loc));
         if !self.links.is_empty() {
             let links = self.links.range(item.begin + 1..).map(|(_, &link)| link);

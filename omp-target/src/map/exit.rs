@@ -4,6 +4,7 @@
 use omp_ompt::MapFlags;
 use smallvec::SmallVec;
 
+use super::members::Coverage;
 use super::{Environment, Scope, require_if_present};
 use crate::clause::{Item, Loc, MapType};
 use crate::failure::Result;
@@ -16,10 +17,12 @@ impl Environment {
         self.turn += 1;
         let mut found = SmallVec::<[(usize, usize); 8]>::new();
         for (index, item) in items.iter_mut().enumerate().rev().filter(|(_, item)| scope.counts(item)) {
-            let is_whole = |&slot: &usize| {
-                item.kind.intersects(MapType::IMPLICIT | MapType::LOOSE) || self.table[slot].holds(&item.range())
+            let is_mapped = |&slot: &usize| match self.table[slot].coverage(item) {
+                Coverage::Whole => true,
+                Coverage::Part => item.kind.intersects(MapType::IMPLICIT | MapType::LOOSE),
+                Coverage::Nothing => false,
             };
-            match self.find(item.begin, item.size).filter(is_whole) {
+            match self.find(item.begin, item.size).filter(is_mapped) {
                 Some(slot) => {
                     self.table[slot].release(self.turn, item.kind);
                     item.shift = Some(self.table[slot].shift);

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::check::Baseline;
+use super::members::{Coverage, Members};
 use super::traffic::{LONG, Step, Traffic};
-use crate::clause::{Described, MapType, Name};
+use crate::clause::{Described, Item, MapType, Name};
 use crate::port::Port;
 
 const POINTER: usize = size_of::<usize>();
@@ -33,6 +34,8 @@ pub struct Mapping {
     counts: [Count; 2],
     /// The attached pointers in it, by host address. No copy in either direction changes them.
     attached: BTreeMap<usize, Attachment>,
+    /// None if all of it is mapped data.
+    pub members: Option<Box<Members>>,
     pub name: Name,
     pub baseline: Option<Box<Baseline>>,
 }
@@ -66,6 +69,7 @@ impl Mapping {
             born: 0,
             counts: Default::default(),
             attached: BTreeMap::new(),
+            members: None,
             name,
             baseline: None,
         }
@@ -74,6 +78,16 @@ impl Mapping {
     #[inline]
     pub fn holds(&self, range: &Range<usize>) -> bool {
         range.is_empty() || (self.host.start <= range.start && range.end <= self.host.end)
+    }
+
+    /// Of an item that overlaps it.
+    #[inline]
+    pub fn coverage(&self, item: &Item) -> Coverage {
+        match &self.members {
+            Some(members) if item.size > 0 && !item.kind.contains(MapType::SPAN) => members.coverage(&item.range()),
+            _ if self.holds(&item.range()) => Coverage::Whole,
+            _ => Coverage::Part,
+        }
     }
 
     pub fn device_start(&self) -> usize {

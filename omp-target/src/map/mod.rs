@@ -10,6 +10,7 @@ mod check;
 mod enter;
 mod exit;
 mod mapping;
+mod members;
 mod table;
 mod traffic;
 
@@ -17,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use mapping::{Mapping, Origin};
+use members::Coverage;
 use table::Table;
 use traffic::Traffic;
 
@@ -90,7 +92,7 @@ impl Environment {
         self.find(begin, size).map(|slot| self.table[slot].shift)
     }
 
-    /// Carries out `target update`. What is not wholly mapped is left alone.
+    /// Carries out `target update`. What is not wholly mapped is left alone, unless it is indivisible.
     pub fn update(&mut self, port: Port, items: &[Item]) -> Result {
         self.turn += 1;
         items.iter().try_for_each(|item| match item.role {
@@ -104,8 +106,13 @@ impl Environment {
     }
 
     fn update_range(&mut self, port: Port, item: &Item, range: Range<usize>) -> Result {
-        let Some(slot) = self.find_whole(&range) else {
-            return require_if_present(port, &Item { begin: range.start, size: range.len(), ..*item });
+        let item = &Item { begin: range.start, size: range.len(), ..*item };
+        let slot = match self.find(item.begin, item.size).map(|slot| (slot, self.table[slot].coverage(item))) {
+            Some((slot, Coverage::Whole)) => slot,
+            Some((_, Coverage::Part)) if item.kind.contains(MapType::INDIVISIBLE) => {
+                return Err(Failure::PartlyMapped { item: item.describe(), device: port.number() }.into());
+            }
+            _ => return require_if_present(port, item),
         };
         if item.kind.contains(MapType::TO) {
             self.table[slot].send(port, &mut self.traffic, &range, true);

@@ -41,7 +41,7 @@ struct Transit {
     arrival: Arc<Once>,
 }
 
-fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
+pub fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
     first.start < second.end && second.start < first.end
 }
 

@@ -10,8 +10,10 @@ use crate::{FOLDER, INCLUDE, OVERLAP, assert_says, resolved_events};
 const ON_CPUS: (&str, &str) = ("OMPX_CPU_DEVICES", "2");
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let on_cpus: [(&str, fn()); 4] = [
+    let on_cpus: [(&str, fn()); 6] = [
         ("gccs_map_kinds_work_on_cpu_devices", on_cpu_devices),
+        ("what_gcc_has_not_mapped_never_passes_for_mapped", || passes_on_cpus("gcc_parts.c")),
+        ("gcc_14s_components_and_pointers_are_attached", || passes_on_cpus("gcc14_members.c")),
         ("gcc_has_cpu_devices_only_if_they_are_asked_for", asking),
         ("gccs_nowait_regions_overlap_on_cpu_devices", || _ = succeed(build(OVERLAP, &[]).command().envs([ON_CPUS]))),
         ("gccs_events_point_at_their_source_lines", events),
@@ -57,6 +59,10 @@ fn on_gpu(program: &Program) -> Command {
     program.command_under(&[format!("LD_PRELOAD={}/libcuda.so.1", program.folder().display())])
 }
 
+fn passes_on_cpus(source: &str) {
+    succeed(build(source, &[]).command().envs([ON_CPUS]));
+}
+
 fn on_cpu_devices() {
     // Without its sections, the linker leaves no list of the declared variables.
     let variants = [
@@ -64,6 +70,7 @@ fn on_cpu_devices() {
         ("gcc_mapping.c", "-Wl,--gc-sections"),
         ("descriptors.f90", "-g"),
         ("traffic.c", "-g"),
+        ("alignment.c", "-g"),
     ];
     for (source, flag) in variants {
         succeed(build(source, &[flag]).command().envs([ON_CPUS]));

@@ -17,8 +17,9 @@ const AMD_GPU: u16 = 224;
 const VAX: u16 = 75;
 
 fn main() {
-    let tests: [(&str, fn()); 16] = [
+    let tests: [(&str, fn()); 17] = [
         ("data_is_mapped_as_the_clauses_say", || passes("mapping.c", &["-fopenmp-extensions"])),
+        ("copies_keep_a_declared_alignment", || passes("alignment.c", &[])),
         ("objects_and_lambdas_lead_to_device_copies", || passes("objects.cpp", &[])),
         ("constructs_under_way_together_see_whole_copies", || passes("traffic.c", &[])),
         ("an_image_has_its_own_variables_functions_and_constructors", || passes("images.c", &[])),
