@@ -10,10 +10,11 @@ use crate::{FOLDER, INCLUDE, OVERLAP, assert_says, resolved_events};
 const ON_CPUS: (&str, &str) = ("OMPX_CPU_DEVICES", "2");
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let on_cpus: [(&str, fn()); 6] = [
+    let on_cpus: [(&str, fn()); 7] = [
         ("gccs_map_kinds_work_on_cpu_devices", on_cpu_devices),
         ("what_gcc_has_not_mapped_never_passes_for_mapped", || passes_on_cpus("gcc_parts.c")),
         ("gcc_14s_components_and_pointers_are_attached", || passes_on_cpus("gcc14_members.c")),
+        ("requirements_that_cpu_devices_cannot_meet_are_reported", requirements),
         ("gcc_has_cpu_devices_only_if_they_are_asked_for", asking),
         ("gccs_nowait_regions_overlap_on_cpu_devices", || _ = succeed(build(OVERLAP, &[]).command().envs([ON_CPUS]))),
         ("gccs_events_point_at_their_source_lines", events),
@@ -92,6 +93,13 @@ fn asking() {
     );
     let absent = [ON_CPUS, ("OMP_DEFAULT_DEVICE", "5"), ("OMP_TARGET_OFFLOAD", "mandatory")];
     assert_says(program.command().arg("count").envs(absent), 1, &["no device 5"]);
+}
+
+fn requirements() {
+    let program = build("gcc_requires.c", &[]);
+    assert_says(program.command().arg("shared").envs([ON_CPUS]), 0, &["stay on the host", "unified shared memory"]);
+    assert_says(program.command().arg("reverse").envs([ON_CPUS]), 0, &["will use the device's data"]);
+    assert_says(program.command().arg("reverse"), 0, &[]);
 }
 
 fn events() {

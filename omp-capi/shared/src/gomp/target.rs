@@ -1,11 +1,12 @@
 //! Target constructs. Those for a device go to the offload library; on the host, no variable has to move.
 
 use std::ffi::c_int;
+use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omp_abi::gcc::{Arrays, Image, Kind};
-use omp_engine::message::fatal;
-use omp_engine::raw::taskwait;
+use omp_engine::message::{fatal, warn};
+use omp_engine::raw::{offload, taskwait};
 use omp_engine::settings::{self, TargetOffload};
 use omp_engine::site::Site;
 
@@ -43,6 +44,18 @@ fn choose_device(device: c_int) -> Option<Device> {
         0 => fatal("OMP_TARGET_OFFLOAD=mandatory, but the host is the only device for this program that gcc built."),
         _ => fatal(format_args!("OMP_TARGET_OFFLOAD=mandatory, but there is no device {number}.")),
     }
+}
+
+/// The host's code for `device(ancestor: 1)` takes it that the enclosing region has run on the host too.
+#[cold]
+fn warn_of_reverse_offload() {
+    static WARNING: Once = Once::new();
+    WARNING.call_once(|| {
+        warn(
+            "a target region that gcc built goes back to the host from a CPU device, but will use the device's data. \
+             Unset OMPX_CPU_DEVICES and OMPX_CHECK_MAPS to run all regions on the host.",
+        );
+    });
 }
 
 /// A construct that has no data to move still takes its place among the dependences.
@@ -105,6 +118,9 @@ entry! {
     fn GOMP_target_ext(site; device: c_int, function: usize, count: usize, addresses: *mut usize, sizes: *const usize,
             kinds: *const u16, flags: u32, depend: *const usize, arguments: *const isize) {
         let (device, arrays) = (choose_device(device), Arrays { count, addresses, sizes, kinds });
+        if device.is_none() && count > 0 && offload::device(thread()).is_some() {
+            warn_of_reverse_offload();
+        }
         // SAFETY: all the arrays are the compiler's.
         unsafe {
             let task = TargetTask::new(Kind::Region, device, arrays, flags & NOWAIT != 0, site);

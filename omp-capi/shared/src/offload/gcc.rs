@@ -91,7 +91,12 @@ fn settle() {
         if !callers::are_loaded() {
             return;
         }
-        match library() {
+        let devices = if DEVICES.get().is_none() && images.iter().any(needs_shared_memory) {
+            Err("the program requires unified shared memory")
+        } else {
+            library()
+        };
+        match devices {
             Ok(devices) if (devices.start)(false) => _ = DEVICES.get_or_init(|| devices),
             Ok(_) => warn("gcc's target regions stay on the host, since other code has chosen GPUs as the devices."),
             Err(cause) => warn(format_args!("gcc's target regions stay on the host, since {cause}.")),
@@ -128,7 +133,11 @@ fn refuse(cause: &str) -> ! {
 
 /// libgomp 13 and 14 leave a program that requires unified shared memory on the host.
 fn suits_nvidia(image: &Image) -> bool {
-    image.device_type == Image::NVIDIA && requirements(image) & NEEDS_SHARED_MEMORY == 0
+    image.device_type == Image::NVIDIA && !needs_shared_memory(image)
+}
+
+fn needs_shared_memory(image: &Image) -> bool {
+    requirements(image) & NEEDS_SHARED_MEMORY != 0
 }
 
 fn requirements(image: &Image) -> usize {
