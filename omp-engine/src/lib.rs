@@ -2,13 +2,14 @@
 //!
 //! None of it is stable. [`raw`] lists the constructs, and the other public modules lie below those.
 
-// Whatever only the C layer calls is then unreachable, and the compiler generates no code for it.
-#![cfg_attr(not(feature = "c-abi"), allow(dead_code, unused_imports))]
+// Whatever only a missing feature calls is unreachable, and the compiler generates no code for it.
+#![cfg_attr(not(all(feature = "arena", feature = "c-abi")), allow(dead_code, unused_imports))]
 
 // First, so that the other modules see `emit!`.
 #[macro_use]
 mod thread;
 
+#[cfg(feature = "arena")]
 mod arena;
 mod cells;
 mod debug;

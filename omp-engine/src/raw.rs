@@ -4,24 +4,25 @@
 
 #![forbid(unsafe_code)]
 
-pub use crate::lifecycle::amend::{amend_settings, set_default_size};
-pub use crate::lifecycle::pause::{Pause, pause};
-pub use crate::lifecycle::{current_thread, current_thread_fast};
-pub use crate::lock::{ATOMIC_LOCK, Lock, NestLock, UNNAMED_CRITICAL, flush};
+pub use crate::lifecycle::amend::set_default_size;
+pub use crate::lifecycle::current_thread;
+pub use crate::lock::Lock;
 pub use crate::sync::shape;
 pub use crate::task::{
-    Action, CALLED, Copies, GroupRef, Half, LocalTask, NewTask, Operations, Origin, PAYLOAD_ALIGN, ReductionItem,
-    RunningTask, Semantics, SharedTask, SitedHalf, Start, TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody,
-    TaskloopSize,
+    Action, CALLED, GroupRef, Half, LocalTask, NewTask, Origin, RunningTask, Semantics, SharedTask, SitedHalf, Start,
+    TaskRef, TaskSpec, Taskgroup, Taskloop, TaskloopBody, TaskloopSize,
 };
-pub use crate::team::{
-    Cancellable, Job, League, LocalMember, NUM_TEAMS, ParallelClauses, Rank, ResultSlot, SharedMember,
-    TEAMS_THREAD_LIMIT, Team, TeamsClauses, ThreadCounts, UNASSIGNED_THREAD, WorkerClosure,
-};
+pub use crate::team::{Cancellable, Job, LocalMember, ParallelClauses, ResultSlot, SharedMember, Team, WorkerClosure};
 pub use crate::thread::{SharedThread, Thread};
 pub use crate::tool::TooLate;
-pub use crate::workshare::{
-    Dimension, Dispatch, Doacross, Loop, LoopSchedule, Ordered, SharedStates, Workshare, partition,
+pub use crate::workshare::{Dimension, Dispatch, Doacross, Loop, LoopSchedule, Ordered, Workshare, partition};
+#[cfg(feature = "c-abi")]
+pub use crate::{
+    lifecycle::{amend::amend_settings, current_thread_fast, pause::Pause, pause::pause},
+    lock::{ATOMIC_LOCK, NestLock, UNNAMED_CRITICAL, flush},
+    task::{Copies, Operations, PAYLOAD_ALIGN, ReductionItem},
+    team::{League, NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses, ThreadCounts, UNASSIGNED_THREAD},
+    workshare::SharedStates,
 };
 
 /// The parts from below the constructs that the Rust API builds on.
@@ -36,7 +37,9 @@ pub mod parts {
 
 /// Parallel regions.
 pub mod parallel {
-    pub use crate::team::fork::{fork, fork_serial, program_calls_body, run};
+    pub use crate::team::fork::{fork, run};
+    #[cfg(feature = "c-abi")]
+    pub use crate::team::fork::{fork_serial, program_calls_body};
     pub use crate::team::join::join;
 }
 
@@ -53,11 +56,11 @@ pub mod agents {
 }
 
 /// Pools in rayon's sense.
+#[cfg(feature = "arena")]
 pub mod arena {
     pub use crate::arena::{
         Arena, ArenaHost, ArenaSpec, Group, OwnedArena, Payload, SpawnOrder, Worker, WorkerPlace, in_arena, join,
     };
-    pub use crate::sys::thread::ARE_SUPPORTED as HAS_THREADS;
 }
 
 /// Barriers, and the check that all members are at the same one.
@@ -82,34 +85,43 @@ pub mod cancel {
 }
 
 /// The `error` directive.
+#[cfg(feature = "c-abi")]
 pub mod error {
     pub use crate::team::error::directive;
 }
 
 /// Starting a task.
 pub mod spawn {
-    pub use crate::task::complete::detach_current_task;
-    pub use crate::task::immediate::{run as run_immediately, run_called, run_recorded, run_unrecorded};
+    pub use crate::task::immediate::{run_called, run_recorded};
     pub use crate::task::spawn::{choose, submit};
+    #[cfg(feature = "c-abi")]
+    pub use crate::task::{
+        complete::detach_current_task, immediate::run as run_immediately, immediate::run_unrecorded,
+    };
 }
 
 /// An undeferred task whose body the program calls itself.
+#[cfg(feature = "c-abi")]
 pub mod undeferred {
     pub use crate::task::undeferred::{begin, begin_fast, end};
 }
 
 /// Waiting for tasks.
 pub mod taskwait {
+    #[cfg(feature = "c-abi")]
     pub use crate::task::depend::{submit_empty as for_dependences_nowait, wait as for_dependences};
     pub use crate::task::taskwait::{as_taskgroup, for_subtree, help_team_until, help_until, wait, wait_fast};
 }
 
 /// `taskyield`.
 pub mod taskyield {
-    pub use crate::task::taskyield::{cpu_if_crowded, to_task, untied_task};
+    pub use crate::task::taskyield::to_task;
+    #[cfg(feature = "c-abi")]
+    pub use crate::task::taskyield::{cpu_if_crowded, untied_task};
 }
 
 /// The initial task of a target region.
+#[cfg(feature = "c-abi")]
 pub mod initial {
     pub use crate::team::initial::{in_lent_team, limit_threads, run_task};
 }
@@ -121,8 +133,13 @@ pub mod placement {
 
 /// The workers that no region is using.
 pub mod pool {
-    pub use crate::sys::thread::use_plain_threads;
-    pub use crate::thread::pool::{dismiss_idle_workers, known_threads, release_workers};
+    pub use crate::sys::thread::ARE_SUPPORTED as HAS_THREADS;
+    pub use crate::thread::pool::release_workers;
+    #[cfg(feature = "c-abi")]
+    pub use crate::{
+        sys::thread::use_plain_threads,
+        thread::pool::{dismiss_idle_workers, known_threads},
+    };
 }
 
 /// Calls into the program.
@@ -137,6 +154,7 @@ pub mod report {
 
 /// The attached tool.
 pub mod tool {
+    #[cfg(feature = "c-abi")]
     pub use crate::tool::promise::{expect_compiled_code, has_gcc_code, note_gcc_region};
     pub use crate::tool::{TooLate, control, set_tool};
 }

@@ -6,7 +6,8 @@ use std::any::Any;
 use std::sync::{Arc, mpsc};
 use std::{fmt, io, thread};
 
-use omp_engine::raw::arena::{ArenaSpec, HAS_THREADS, OwnedArena};
+use omp_engine::raw::arena::{ArenaSpec, OwnedArena};
+use omp_engine::raw::pool::HAS_THREADS;
 
 use crate::error::{Cause, ThreadPoolBuildError};
 use crate::threads::{CustomSpawn, DefaultSpawn, Handlers, ThreadBuilder, ThreadSpawn};

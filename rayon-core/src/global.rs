@@ -4,8 +4,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
-use omp_engine::raw::arena::{Arena, HAS_THREADS, OwnedArena, Worker};
+use omp_engine::raw::arena::{Arena, OwnedArena, Worker};
 use omp_engine::raw::parts::{Published, relax_while};
+use omp_engine::raw::pool::HAS_THREADS;
 
 use crate::ThreadPoolBuilder;
 use crate::error::{Cause, ThreadPoolBuildError};

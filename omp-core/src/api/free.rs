@@ -84,7 +84,7 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) {
     current_thread();
     let site = Site { cfa: 0, ..body::here() };
     let run = move || body::without_unwinding(|| drop(body::call_as_child(current_thread(), site, job)));
-    if !raw::arena::HAS_THREADS {
+    if !raw::pool::HAS_THREADS {
         detached::run_on_caller(Box::new(run));
     } else if let Err(error) = agents::detach(Box::new(run)) {
         panic!("cannot create a thread for a spawned job: {error}");

@@ -18,7 +18,7 @@ use crate::team::shown::ShownRegion;
 use crate::thread::Thread;
 use crate::{lifecycle, mode, sys};
 
-struct OutsideCall {
+struct OutermostCall {
     region: Option<ShownRegion>,
     /// The slot of the thread that leads it, or the arena's size if that has none.
     leader: u32,
@@ -27,17 +27,17 @@ struct OutsideCall {
 /// A call that has not returned. It cannot before its jobs have ended, so any of those may keep this.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
-pub(super) struct CallRef(NonNull<OutsideCall>);
+pub(super) struct CallRef(NonNull<OutermostCall>);
 
-// SAFETY: it stands for an `&OutsideCall`, and that type is `Sync`.
+// SAFETY: it stands for an `&OutermostCall`, and that type is `Sync`.
 unsafe impl Send for CallRef {}
 // SAFETY: as above.
 unsafe impl Sync for CallRef {}
 
-const _: fn(&OutsideCall) -> &dyn Sync = |call| call;
+const _: fn(&OutermostCall) -> &dyn Sync = |call| call;
 
 impl CallRef {
-    fn get(&self) -> &OutsideCall {
+    fn get(&self) -> &OutermostCall {
         // SAFETY: the call has not returned.
         unsafe { self.0.as_ref() }
     }
@@ -50,7 +50,7 @@ impl CallRef {
     #[inline]
     pub fn begin(thread: &'static Thread, arena: &Arena, slot: Option<u32>, site: Site, body: &mut dyn FnMut(Self)) {
         let leader = slot.unwrap_or(arena.size());
-        let mut run = |region| body(Self(NonNull::from(&OutsideCall { region, leader })));
+        let mut run = |region| body(Self(NonNull::from(&OutermostCall { region, leader })));
         if mode::is_traced() && !thread.is_inside_tool() {
             let size = arena.size() + u32::from(slot.is_none());
             ShownRegion::lead(thread, size, site, &mut |region| run(Some(region)));
@@ -92,7 +92,7 @@ impl Worker {
     }
 
     #[cold]
-    fn attend(&self, call: &OutsideCall, body: &mut dyn FnMut()) {
+    fn attend(&self, call: &OutermostCall, body: &mut dyn FnMut()) {
         // The leader is thread 0, and an agent in the slot that it has lent comes after all others.
         let num = match self.handle.num {
             own if own == call.leader => self.arena().size(),
@@ -147,7 +147,7 @@ pub fn in_arena<R: Send>(default: fn() -> &'static Arena, body: impl FnOnce(&Wor
 
 #[cold]
 #[inline(never)]
-pub(super) fn in_new_call<F, R>(default: fn() -> &'static Arena, site: Site, body: &mut Option<F>) -> R
+fn in_new_call<F, R>(default: fn() -> &'static Arena, site: Site, body: &mut Option<F>) -> R
 where
     F: FnOnce(&Worker, bool) -> R + Send,
     R: Send,

@@ -4,10 +4,9 @@ use std::panic::resume_unwind;
 
 use omp_ompt::ThreadState;
 
-use super::call::in_new_call;
+use super::call::in_arena;
 use super::job::{JobRef, Latch, StackJob};
 use super::{Arena, Payload, Worker, catch};
-use crate::mode;
 use crate::sync::deque::Entry;
 use crate::sync::steal::TaskFilter;
 use crate::thread::backoff::Backoff;
@@ -22,14 +21,11 @@ pub fn join<A: Send, B: Send>(
     a: impl FnOnce(bool) -> A + Send,
     b: impl FnOnce(bool) -> B + Send,
 ) -> (A, B) {
-    // SAFETY: the worker outlasts this call.
-    match unsafe { Worker::current() } {
-        Some(worker) if worker.is_ready() => worker.join(false, a, b),
-        _ => {
-            let body = |worker: &Worker, has_moved| worker.join(has_moved, a, b);
-            in_new_call(default, mode::here(), &mut Some(body))
-        }
-    }
+    in_arena(
+        default,
+        #[inline(always)]
+        |worker, has_moved| worker.join(has_moved, a, b),
+    )
 }
 
 impl Worker {

@@ -8,9 +8,8 @@ use super::call::{CallRef, current_thread};
 use super::job::Latch;
 use super::worker::show_wait_in;
 use super::{Arena, IDLE_SPIN, Worker};
-use crate::sync::wait::{Waiter, wait};
-use crate::thread::Thread;
 use crate::thread::backoff::Backoff;
+use crate::thread::{Thread, wait};
 
 impl Arena {
     /// Waits for a latch of the calling thread's, which counts jobs of this arena. A thread in a slot runs its own arena's
@@ -29,31 +28,10 @@ impl Arena {
         let outer = thread.waiting.state();
         thread.waiting.set(Some(ThreadState::WaitTaskgroup));
         show_wait_in(thread, call, Endpoint::Begin);
-        let mut waiter = Outsider { thread, backoff: Backoff::new(&thread.spin_policy) };
-        waiter.backoff.set_limit(IDLE_SPIN);
-        wait(&mut waiter, || latch.is_open());
-        waiter.backoff.finish();
+        let (mut backoff, is_over) = (Backoff::new(&thread.spin_policy), || latch.is_open());
+        backoff.set_limit(IDLE_SPIN);
+        wait::idly(backoff, is_over, || _ = thread.parker.sleep_unless(None, is_over));
         show_wait_in(thread, call, Endpoint::End);
         thread.waiting.set(outer);
-    }
-}
-
-struct Outsider {
-    thread: &'static Thread,
-    backoff: Backoff<'static>,
-}
-
-impl Waiter for Outsider {
-    fn work(&mut self) -> bool {
-        false
-    }
-
-    fn spin(&mut self) -> bool {
-        self.backoff.spin()
-    }
-
-    fn sleep(&mut self, done: impl Fn() -> bool) {
-        self.backoff.next_timeout();
-        self.thread.parker.sleep_unless(None, done);
     }
 }

@@ -73,9 +73,16 @@ impl CpuSet {
 
     /// The CPUs, in rising order.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        (0..).zip(&self.words).filter(|(_, word)| **word != 0).flat_map(|(index, word)| {
-            (0..usize::BITS).filter(move |bit| word >> bit & 1 != 0).map(move |bit| index * usize::BITS + bit)
-        })
+        std::iter::successors(self.first_from(0), |cpu| self.first_from(cpu + 1))
+    }
+
+    fn first_from(&self, mut cpu: u32) -> Option<u32> {
+        loop {
+            match self.words.get(position(cpu).0)? >> (cpu % usize::BITS) {
+                0 => cpu = (cpu + 1).next_multiple_of(usize::BITS),
+                later => return Some(cpu + later.trailing_zeros()),
+            }
+        }
     }
 
     /// The CPUs that are in both sets.

@@ -7,12 +7,12 @@ mod acquire;
 mod inheritance;
 mod rest;
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::time::Duration;
 use std::{mem, ptr};
 
 use omp_ompt::ThreadState;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stack::Stacks;
 use super::wait::WaitSpec;
@@ -46,7 +46,7 @@ struct WorkerPool {
     /// Workers that have been told to end, and that nobody waits for. Each uses its record while its mailbox is busy.
     ending_workers: Vec<&'static SharedThread>,
     /// Those of all workers, by id, each with the size of its stack.
-    handles: BTreeMap<u32, (Handle, usize)>,
+    handles: FxHashMap<u32, (Handle, usize)>,
     stacks: Stacks,
     has_main_thread: bool,
     /// How many records a `fork` has left without a thread.
@@ -161,7 +161,7 @@ impl WorkerPool {
         spare_initial: Vec::new(),
         nested_teams: Vec::new(),
         ending_workers: Vec::new(),
-        handles: BTreeMap::new(),
+        handles: FxHashMap::with_hasher(FxBuildHasher),
         stacks: Stacks::NONE,
         has_main_thread: true,
         lost_in_fork: 0,

@@ -86,11 +86,12 @@ pub(crate) fn in_phase(thread: &'static Thread, what: WaitSpec, phase: u64, done
             return;
         }
     }
-    with_search(thread, what, phase, is_woken.get(), done);
+    with_search(thread, what, phase, is_woken.get(), &done);
 }
 
+/// It is large, so all waits share one copy.
 #[inline(never)]
-fn with_search(thread: &'static Thread, what: WaitSpec, phase: u64, is_woken: bool, done: impl Fn() -> bool) {
+fn with_search(thread: &'static Thread, what: WaitSpec, phase: u64, is_woken: bool, done: &dyn Fn() -> bool) {
     let (member, is_in_vain) = (thread.member(), Cell::new(false));
     let search = Constraint::of(thread, what.runs)
         .map(|constraint| member.search(phase, constraint, what.state == ThreadState::Idle).counted_if(is_woken));
@@ -129,6 +130,14 @@ fn may_wait_idly(thread: &Thread) -> bool {
 /// Only spins and sleeps. Most programs have no tasks, and the state of a search would double the cost of a wait.
 #[inline(always)]
 fn without_search(thread: &Thread, what: WaitSpec, is_over: impl Fn() -> bool, sleep: impl Fn()) {
+    let outer = thread.waiting.replace(Some(what));
+    idly(new_backoff(thread), is_over, sleep);
+    thread.waiting.set(outer);
+}
+
+/// Spins for as long as `backoff` says, and then calls `sleep` until the wait is over.
+#[inline(always)]
+pub(crate) fn idly(backoff: Backoff, is_over: impl Fn() -> bool, sleep: impl Fn()) {
     struct Idler<'a, S>(Backoff<'a>, S);
     impl<S: Fn()> Waiter for Idler<'_, S> {
         #[inline(always)]
@@ -147,10 +156,9 @@ fn without_search(thread: &Thread, what: WaitSpec, is_over: impl Fn() -> bool, s
             self.1();
         }
     }
-    let (outer, mut idler) = (thread.waiting.replace(Some(what)), Idler(new_backoff(thread), sleep));
+    let mut idler = Idler(backoff, sleep);
     wait(&mut idler, is_over);
     idler.0.finish_last();
-    thread.waiting.set(outer);
 }
 
 /// How long it may sleep, if it has an idle hook.

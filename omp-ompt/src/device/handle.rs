@@ -1,6 +1,5 @@
 //! A device as a tool sees it: the routines from its lookup function, and the buffers that they fill.
 
-use std::collections::BTreeMap;
 use std::ffi::{c_int, c_uint, c_void};
 use std::fmt;
 use std::mem::{MaybeUninit, transmute};
@@ -20,7 +19,7 @@ pub(super) type Complete = unsafe extern "C" fn(c_int, *mut u8, usize, u64, c_in
 type Buffer = MaybeUninit<[u64; 8192]>;
 
 /// The devices that have started a trace, since a full buffer comes with only a number.
-static TRACING: Mutex<BTreeMap<c_int, Device>> = Mutex::new(BTreeMap::new());
+static TRACING: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 /// A device, from its [`DeviceInitialize`](crate::DeviceInitialize) event. Any thread may use it until the device is
 /// finalized. A method gives `None` or `false` if the device does not offer it.
@@ -78,7 +77,10 @@ impl Device {
     /// Starts recording these of [`Events::OFFLOAD`]. The records arrive in batches, as [`DeviceTrace`] events.
     pub fn start_trace(&self, events: Events) -> bool {
         let Some(complete) = self.complete else { return false };
-        TRACING.lock().unwrap_or_else(PoisonError::into_inner).insert(self.number, *self);
+        let mut tracing = TRACING.lock().unwrap_or_else(PoisonError::into_inner);
+        tracing.retain(|device| device.number != self.number);
+        tracing.push(*self);
+        drop(tracing);
         for event in Events::OFFLOAD {
             let (enable, number) = (events.contains(event).into(), older_number(event) as c_uint);
             call!(self.ompt_set_trace_ompt(self.handle => usize, enable => c_uint, number => c_uint) -> c_uint);
@@ -114,7 +116,7 @@ unsafe extern "C" fn request(_device: c_int, buffer: &mut *mut u8, bytes: &mut u
 }
 
 unsafe extern "C" fn complete<R: Receiver>(number: c_int, buffer: *mut u8, bytes: usize, begin: u64, owned: c_int) {
-    let device = TRACING.lock().unwrap_or_else(PoisonError::into_inner).get(&number).copied();
+    let device = TRACING.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|it| it.number == number).copied();
     let mut records = Vec::new();
     if let Some(device) = device.filter(|_| bytes > 0) {
         let mut cursor = begin;
