@@ -13,7 +13,7 @@ use crate::sync::mailbox::CAPACITY;
 use crate::sync::shape::Shape;
 use crate::sync::tree;
 use crate::sys::FloatMode;
-use crate::thread::{Thread, debugger, report, worker};
+use crate::thread::{Thread, debugger, report, wait, worker};
 
 /// The clauses of a `parallel` construct.
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,6 +139,7 @@ pub(crate) fn serve(
     let phase = member.phase();
     thread.waiting.set(idle);
     if setup.traced {
+        wait::note_teammates(thread);
         worker::go_home(thread);
     }
     tree::finish(&member.shared, shape, &thread.mailbox, region);

@@ -118,8 +118,17 @@ pub(crate) fn together(thread: &Thread, what: WaitSpec, done: impl Fn() -> bool)
 
 #[inline(always)]
 fn new_backoff(thread: &Thread) -> Backoff<'_> {
-    thread.spin_policy.crowding.wait_among(std::ptr::from_ref(thread.team()).addr(), thread.team().size());
+    // Under a tool an idle worker is back in its team of one, but it still waits for the team that it has left.
+    if !(mode::is_traced() && thread.waiting.state() == Some(ThreadState::Idle)) {
+        note_teammates(thread);
+    }
     Backoff::new(&thread.spin_policy)
+}
+
+/// Makes the members of its present team those with whom it should not have to share a CPU.
+#[inline(always)]
+pub(crate) fn note_teammates(thread: &Thread) {
+    thread.spin_policy.crowding.wait_among(std::ptr::from_ref(thread.team()).addr(), thread.team().size());
 }
 
 #[inline(always)]
