@@ -8,7 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ._activate import TOOL_VARIABLE, put_in_place
@@ -35,11 +35,18 @@ def profile(*, show: bool = True) -> Iterator[Report]:
     """
     profiler = put_in_place(profiling=False)
     report, owner = Report(), os.getpid()
-    records = Path(tempfile.mkdtemp(prefix="omp-profile-"))
-    has_begun = False
-    try:
-        _begin(profiler, os.fsencode(records))
-        has_begun = True
+
+    def is_ours() -> bool:
+        # A child that was forked in the block leaves it too, but the records are its parent's.
+        return os.getpid() == owner and not sys.is_finalizing()
+
+    def complete(records: Path) -> None:
+        if is_ours():
+            report._complete(records)
+            if show:
+                _show_in_notebook(report)
+
+    with _folder(is_ours) as records, _recording(profiler, records, then=complete):
         # The time that the sampler takes to start and stop is not the block's.
         _control(_PAUSE)
         with sampling(records):
@@ -48,18 +55,27 @@ def profile(*, show: bool = True) -> Iterator[Report]:
                 yield report
             finally:
                 _control(_PAUSE)
+
+
+@contextlib.contextmanager
+def _folder(is_ours: Callable[[], bool]) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="omp-profile-"))
+    try:
+        yield folder
     finally:
-        if has_begun:
-            _control(_END)
-        # A child that was forked in the block leaves it too, but the records are its parent's.
-        if os.getpid() == owner and not sys.is_finalizing():
-            try:
-                if has_begun:
-                    report._complete(records)
-                    if show:
-                        _show_in_notebook(report)
-            finally:
-                shutil.rmtree(records, ignore_errors=True)
+        if is_ours():
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _recording(profiler: str, records: Path, then: Callable[[Path], None]) -> Iterator[None]:
+    """`then` is given the finished records, also if the block has raised."""
+    _begin(profiler, os.fsencode(records))
+    try:
+        yield
+    finally:
+        _control(_END)
+        then(records)
 
 
 def _begin(profiler: str, folder: bytes) -> None:
