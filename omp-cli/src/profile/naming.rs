@@ -119,8 +119,11 @@ impl Calls {
 fn own_python_line(calls: &[Place]) -> Option<(&Place, Option<String>)> {
     let is_import =
         |call: &Place| call.line.as_ref().is_some_and(|(file, _)| file.ends_with("<frozen importlib._bootstrap>"));
+    // Libraries generate code, such as a dataclass's methods. Only that of `python -c` is the user's.
+    let is_generated = |call: &Place| call.line.as_ref().is_some_and(|(file, _)| file.as_os_str() == "<string>");
+    let is_own = |call: &Place| call.is_own_line() && (!is_generated(call) || calls.last().is_some_and(is_generated));
     // A program that was installed as a package has no lines of its own but those that start it.
-    let index = calls.iter().position(Place::is_own_line).or(calls.len().checked_sub(1))?;
+    let index = calls.iter().position(is_own).or(calls.len().checked_sub(1))?;
     let inner = &calls[..index];
     let through = if inner.iter().any(is_import) { Some(IMPORT.into()) } else { inner.first().and_then(function_of) };
     Some((&calls[index], through))
@@ -139,4 +142,14 @@ pub fn is_mpi(call: &Place) -> bool {
     let (name, file) = (call.function.as_deref().unwrap_or_default(), call.module.file_name().unwrap_or_default());
     let is_in_mpi = file.as_encoded_bytes().starts_with(b"libmpi");
     is_in_mpi || ["MPI_", "PMPI_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+#[test]
+fn generated_python_is_the_user_s_only_in_a_program_from_the_command_line() {
+    let line_in = |files: [&str; 3]| {
+        let place = |(file, line): (&str, u32)| Place { line: Some((file.into(), line)), ..Place::default() };
+        Name::of_python(&Vec::from_iter(files.into_iter().zip(1..).map(place))).unwrap().place.to_string()
+    };
+    assert_eq!(line_in(["<string>", "/lib/python3/dataclasses.py", "train.py"]), "train.py:3");
+    assert_eq!(line_in(["<string>", "/lib/python3/functools.py", "<string>"]), "<string>:1");
 }

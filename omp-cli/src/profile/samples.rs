@@ -157,7 +157,8 @@ impl Log {
             process.mpi = mpi.values().sum();
             // A program that only starts an interpreter now and then is better told by its native functions.
             let python = python.serial(process);
-            let in_python = python.values().sum::<u64>();
+            let outside_python = (outside_python(), false);
+            let in_python = python.iter().filter(|(key, _)| **key != outside_python).map(|(_, time)| time).sum::<u64>();
             let is_python =
                 in_python > 0 && !process.regions_by_python_line.is_empty() || 2 * in_python > process.serial();
             let other = if is_python { scaled(python, process.serial()) } else { other };
@@ -204,11 +205,9 @@ struct PythonShares(HashMap<Name, (u64, u64)>);
 
 impl PythonShares {
     fn add(&mut self, calls: &[Place], phase: Phase, weights: &Weights) {
-        if let Some(name) = Name::of_python(calls) {
-            let (all, at_most) = self.0.entry(name).or_default();
-            *all += weights.all;
-            *at_most += if phase == Phase::Parallel { 0 } else { weights.serial };
-        }
+        let (all, at_most) = self.0.entry(Name::of_python(calls).unwrap_or_else(outside_python)).or_default();
+        *all += weights.all;
+        *at_most += if phase == Phase::Parallel { 0 } else { weights.serial };
     }
 
     /// Python's stack does not show whether a region is open. But each line's time in regions is known exactly.
@@ -219,6 +218,11 @@ impl PythonShares {
         };
         self.0.into_iter().map(serial).collect()
     }
+}
+
+/// Stands for an interpreter with no call under way, as while it frees its modules at the end.
+fn outside_python() -> Name {
+    Name { place: Place { function: Some("<outside Python>".into()), ..Place::default() }, ..Name::default() }
 }
 
 fn python_label(call: &Place) -> (String, String) {

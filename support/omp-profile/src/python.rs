@@ -47,7 +47,8 @@ impl Interpreter {
     pub fn stacks(&mut self) -> Option<Vec<Stack>> {
         let read = std::panic::AssertUnwindSafe(|| self.0.get_stack_traces().ok());
         let stacks = std::panic::catch_unwind(read).ok()??.into_iter().map(|trace| {
-            let frames = trace.frames.into_iter();
+            // From 3.13 on, the interpreter puts a frame of its own under a constructor's.
+            let frames = trace.frames.into_iter().filter(|frame| frame.filename != "__init__");
             let frames = frames.map(|it| Frame { file: it.filename, line: it.line.max(0) as u32, function: it.name });
             Stack { pthread: trace.thread_id, tid: trace.os_thread_id, frames: frames.collect() }
         });

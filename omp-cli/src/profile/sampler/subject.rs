@@ -220,7 +220,8 @@ impl Subject {
             self.threads.values_mut().for_each(|thread| thread.owed_in_python += weight);
         }
         let stacks = self.program.python_stacks(may_be_in_python, time).unwrap_or_default();
-        let (phase, count) = (self.phase(change), stacks.len());
+        // A region that has only just begun proves nothing: it may be waiting for the CPU that the sampler has taken.
+        let (phase, count) = (self.phase(last_change), stacks.len());
         for (index, stack) in stacks.into_iter().enumerate() {
             // Before Python 3.11, the first thread is known only by being the last in the list.
             let known = self.threads.iter().find(|(_, thread)| thread.pthread == Some(stack.pthread));
