@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-WORKLOADS = ["amdahl", "short_loop", "single_then_loop", "lock", "task_tree", "chains"]
+WORKLOADS = re.findall(r"^  CASE\((\w+)\);", (HERE / "sleepers.c").read_text(), re.MULTILINE)
 TOLERANCE = 0.15
 
 
@@ -18,13 +19,16 @@ def seconds(*command: object) -> float:
     return float(subprocess.run([str(word) for word in command], check=True, capture_output=True).stdout)
 
 
-def estimate(omp: Path, program: Path, workload: str) -> tuple[float, dict[int, float]]:
-    """The workload's time on one thread, and the speed-up that is predicted for each number of cores."""
+def compare(omp: Path, program: Path, workload: str) -> dict[int, tuple[float, float]]:
+    """For each number of cores, the estimated speed-up and the measured one."""
     trace = program.with_name(f"{workload}.json")
     seconds(omp, "profile", "--paused", "-n", 2, "-o", trace, program, workload)
     scaling = json.loads(trace.read_text())["metadata"]["scaling"]
-    predicted = dict(zip(scaling["cores"], scaling["speed_ups"], strict=True))
-    return seconds(omp, "run", "-n", 1, program, workload), predicted
+    alone = seconds(omp, "run", "-n", 1, program, workload)
+    return {
+        cores: (estimated, alone / seconds(omp, "run", "-n", cores, program, workload))
+        for cores, estimated in zip(scaling["cores"], scaling["speed_ups"], strict=True)
+    }
 
 
 def main() -> int:
@@ -32,16 +36,14 @@ def main() -> int:
     parser.add_argument("--omp", type=Path, default=HERE.parents[1] / "target/release/omp")
     parser.add_argument("--compiler", default="clang-22")
     options = parser.parse_args()
-    worst = 0.0
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(WORKLOADS)) as pool:
         program = Path(folder) / "sleepers"
         subprocess.run([options.compiler, "-O2", "-g", "-fopenmp", HERE / "sleepers.c", "-o", program], check=True)
-        estimates = list(pool.map(lambda workload: estimate(options.omp, program, workload), WORKLOADS))
-        print(f"{'estimated/measured':18}", *(f"{cores:>11}" for cores in estimates[0][1]))
-        for workload, (alone, predicted) in zip(WORKLOADS, estimates, strict=True):
-            measured = {n: alone / seconds(options.omp, "run", "-n", n, program, workload) for n in predicted}
-            print(f"{workload:18}", *(f"{predicted[n]:5.1f}/{measured[n]:<5.1f}" for n in predicted), flush=True)
-            worst = max(worst, *(abs(predicted[n] / measured[n] - 1) for n in predicted))
+        rows = list(pool.map(lambda workload: compare(options.omp, program, workload), WORKLOADS))
+    print(f"{'estimated/measured':18}", *(f"{cores:>11}" for cores in rows[0]))
+    for workload, row in zip(WORKLOADS, rows, strict=True):
+        print(f"{workload:18}", *(f"{estimated:5.1f}/{measured:<5.1f}" for estimated, measured in row.values()))
+    worst = max(abs(estimated / measured - 1) for row in rows for estimated, measured in row.values())
     print(f"The largest error is {worst:.0%}.")
     return 0 if worst <= TOLERANCE else 1
 

@@ -17,7 +17,7 @@
 //! | `sys` | System calls, and all the `unsafe` code |
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and the program would inherit both.
-#![no_main]
+#![cfg_attr(not(test), no_main)]
 
 mod cache;
 mod check;
@@ -38,7 +38,7 @@ mod symbols;
 mod sys;
 
 // SAFETY: under `no_main` nothing else defines this symbol.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn main() -> std::ffi::c_int {
     match commands::dispatch() {
         Ok(()) => std::process::exit(0),

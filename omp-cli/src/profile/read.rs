@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use omp_profile::record::{Key, Kind, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
+use omp_profile::record::{CallerId, Key, Kind, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
 use super::folder::{files_in, process_files};
 use super::naming::Name;
@@ -13,7 +13,7 @@ use super::progress::Progress;
 use super::regions::{Causes, Regions, net_work};
 use super::run::Run;
 use super::samples;
-use super::scaling::Model;
+use super::scaling::{Graph, Model, read_graphs};
 use super::units::share;
 use super::{Lane, Process, Profile, Site};
 use crate::symbols::Symbols;
@@ -175,11 +175,11 @@ impl Reader {
             self.profile.lost += thread.lost;
             self.add_lane(&thread, &sites);
         }
-        self.add_regions(&regions, &places);
+        self.add_regions(&regions, &places, &read_graphs(&file.with_extension("")));
         by_site
     }
 
-    fn add_regions(&mut self, regions: &Regions, places: &Places) {
+    fn add_regions(&mut self, regions: &Regions, places: &Places, graphs: &HashMap<CallerId, Vec<Graph>>) {
         let Profile { processes, sites, .. } = &mut self.profile;
         let process = processes.last_mut().expect("regions are read for their process");
         // For each region of several threads that lies in no other, the work of the threads that inner ones add.
@@ -207,7 +207,7 @@ impl Reader {
         }
         for (id, nested) in outermost {
             let region = &regions.0[&id];
-            process.models.extend(Model::of(region, nested));
+            process.models.extend(Model::of(region, nested, graphs.get(&id).map_or(&[], Vec::as_slice)));
             if let Some((line, own)) = places.python_line(id).zip(region.own()) {
                 *process.regions_by_python_line.entry(line).or_default() += own.totals.primary_time;
             }

@@ -4,10 +4,10 @@ use omp_testkit::{Compiler, Trial, trial};
 use serde_json::Value;
 
 use crate::report::{Report, build};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, stdout};
 
 /// A case of `advised.c`, what it must be told, and what it must not.
-const FAULTS: [(&str, &str, &str); 9] = [
+const FAULTS: [(&str, &str, &str); 13] = [
     ("static_loop", "try `schedule(dynamic)`", "chunks"),
     ("large_chunks", "its chunks have 10 iterations, so try smaller ones", "schedule(dynamic)"),
     ("guided", "its first chunks are too large", "smaller ones"),
@@ -17,6 +17,10 @@ const FAULTS: [(&str, &str, &str); 9] = [
     ("sections", "even out its 2 sections", "schedule(dynamic)"),
     ("critical", "move work out of it", "collapse"),
     ("few_tasks", "too few tasks", "schedule(dynamic)"),
+    ("lock", "give each part of the data its own", "critical"),
+    ("ordered", "for this ordered block", "reduction"),
+    ("taking_turns", "a different one has the most work each time", "collapse"),
+    ("long_task", "a few long tasks hold the others up", "schedule(dynamic)"),
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -26,8 +30,11 @@ pub fn trials() -> Vec<Trial> {
         trial("tiny_tasks_are_given_a_grainsize", true, tiny_tasks),
         trial("code_without_source_is_given_settings", true, without_source),
         trial("the_scaling_estimate_names_its_cap_and_stays_below_it", true, scaling),
+        trial("a_serial_part_is_named_until_it_is_shared_out", true, serial),
     ];
     for compiler in [Compiler::Gcc, Compiler::Clang] {
+        let name = format!("the_scaling_estimate_replays_the_tasks::{}", compiler.family());
+        trials.push(trial(name, compiler.is_installed(), move || replay(compiler)));
         trials.extend(FAULTS.map(|fault| {
             let name = format!("advice_is_true_and_helps::{}::{}", fault.0, compiler.family());
             trial(name, compiler.is_installed(), move || follow(compiler, fault))
@@ -105,6 +112,37 @@ fn without_source() {
     for case in ["static_loop", "critical", "empty_regions"] {
         assert_advises(&Report::of(&sandbox, &["./advised", case]), "lower OMP_NUM_THREADS", "`schedule");
     }
+}
+
+fn serial() {
+    let sandbox = advised(Compiler::Gcc, "-g");
+    let [faulty, fixed] =
+        [&["./advised", "serial"][..], &["./advised", "serial", "fixed"]].map(|words| Report::of(&sandbox, words));
+    assert_advises(&faulty, "of the run is serial", "--delay");
+    let share = |report: &Report| report.trace["metadata"]["serial_share"].as_f64().unwrap();
+    assert_eq!(advice(&fixed).contains("of the run is serial"), 0.75 * share(&fixed) >= 0.05, "{}", fixed.text);
+    assert!(share(&fixed) < share(&faulty), "{}{}", faulty.text, fixed.text);
+}
+
+/// Without the graphs, as in older records, the estimate comes from the work and the critical path alone.
+fn replay(compiler: Compiler) {
+    let sandbox = advised(compiler, "-g");
+    let with_and_without_graphs = |case: &str, column: usize| {
+        assert!(sandbox.omp(&["profile", "--records", case, "./advised", case]).output().unwrap().status.success());
+        let speed_up = || {
+            let report = Report::from_records(&sandbox, case);
+            report.trace["metadata"]["scaling"]["speed_ups"][column].as_f64().unwrap()
+        };
+        let with = speed_up();
+        stdout(sandbox.command("find").args([case, "-name", "*.graph", "-delete"]));
+        (with, speed_up())
+    };
+    // On 4 cores the tree takes 9 rounds or more, and not the 8 that its work would fill.
+    let (with, without) = with_and_without_graphs("tree", 0);
+    assert!(with < without, "{with} {without}");
+    // On 256 each iteration has a task of its own.
+    let (with, without) = with_and_without_graphs("taskloop", 6);
+    assert!(with > without, "{with} {without}");
 }
 
 fn scaling() {

@@ -86,6 +86,81 @@ static void few_tasks(void) {
   }
 }
 
+static void lock(void) {
+  omp_lock_t locks[4];
+  for (int i = 0; i < 4; i++) omp_init_lock(&locks[i]);
+#pragma omp parallel num_threads(4)
+  {
+    omp_lock_t *own = &locks[fixed ? omp_get_thread_num() : 0];
+    omp_set_lock(own);
+    nap(150);
+    omp_unset_lock(own);
+  }
+}
+
+static void ordered(void) {
+#pragma omp parallel for ordered schedule(static, 1) num_threads(4)
+  for (int i = 0; i < 4; i++) {
+    if (fixed) nap(150);
+#pragma omp ordered
+    if (!fixed) nap(150);
+  }
+}
+
+// Each time, another thread's share has all the work.
+static void taking_turns(void) {
+  omp_set_schedule(fixed ? omp_sched_dynamic : omp_sched_static, 0);
+#pragma omp parallel num_threads(4)
+  for (int turn = 0; turn < 4; turn++) {
+#pragma omp for schedule(runtime)
+    for (int i = 0; i < 32; i++) nap(i / 8 == turn ? 20 : 0);
+  }
+}
+
+// The other thread takes the first task, and this one then has none.
+static void long_task(void) {
+  static _Atomic int has_begun;
+#pragma omp parallel num_threads(2)
+#pragma omp masked
+  {
+    for (int i = 0; i < (fixed ? 50 : 1); i++) {
+#pragma omp task
+      has_begun = 1, nap(fixed ? 10 : 500);
+    }
+    while (!has_begun) nap(1);
+#pragma omp taskwait
+  }
+}
+
+static void serial(void) {
+  if (!fixed) nap(400);
+#pragma omp parallel num_threads(4)
+  nap(fixed ? 600 : 500);
+}
+
+// Each task makes two more, down to the fifth level: 31 in all.
+static void subtree(int depth) {
+  nap(30);
+  for (int i = 0; i < 2 && depth < 5; i++) {
+#pragma omp task
+    subtree(depth + 1);
+  }
+#pragma omp taskwait
+}
+
+static void tree(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  subtree(1);
+}
+
+static void taskloop(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskloop
+  for (int i = 0; i < 40; i++) nap(20);
+}
+
 static void empty_regions(void) {
   for (int i = 0; i < (fixed ? 1 : 20000); i++) {
 #pragma omp parallel num_threads(2)
@@ -149,5 +224,12 @@ int main(int argc, char **argv) {
   CASE(tiny_tasks);
   CASE(crowded);
   CASE(chains);
+  CASE(lock);
+  CASE(ordered);
+  CASE(taking_turns);
+  CASE(long_task);
+  CASE(serial);
+  CASE(tree);
+  CASE(taskloop);
   return 1;
 }

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         trial("a_library_s_regions_are_split_by_their_callers", true, library),
         trial("serial_time_is_split_by_function_without_privileges_or_signals", can_sample, serial),
+        trial("without_perf_events_sleeps_and_callers_are_still_named", true, refused),
         trial("python_s_lines_are_named_for_regions_and_serial_time", is_on_path("python3"), python),
         trial("omp_sample_adds_stacks_to_a_program_s_own_records", is_on_path("python3"), own_records),
         trial("a_template_s_name_fits_the_terminal", Compiler::Gxx.is_installed(), template),
@@ -76,6 +77,24 @@ fn serial() {
     report.assert_says(&["await_input", "serial", "epoll_wait"]);
 }
 
+fn refused() {
+    let sandbox = with_library();
+    sandbox.gcc("confined", include_str!("confined.c"), "");
+    let profile = |case: &[&str]| {
+        let mut command = sandbox.command("./confined");
+        Report::new(
+            &sandbox,
+            command.args([OMP, "profile", "-o", "out.json", "./callers"]).args(case).output().unwrap(),
+        )
+    };
+    let report = profile(&["serial"]);
+    assert_eq!((report.status, report.stdout.as_str()), (Some(0), "undisturbed"), "{}", report.text);
+    report.assert_says(&["sampled only where it slept", "perf_event_paranoid"]);
+    assert_serial(&report, "await_input", 300.0);
+    assert_serial(&report, "(unknown)", 300.0);
+    assert_eq!(profile(&[]).row("parallel", &marked("callers.c", CALLERS, "smooth"))["calls"], 10);
+}
+
 fn python() {
     let report = Report::of(&with_library(), &["python3", "model.py"]);
     for (mark, calls) in [("even", 20), ("uneven", 10)] {
@@ -116,7 +135,8 @@ fn fortran(compiler: Compiler) {
 fn teams(compiler: Compiler) {
     let source = "#include <unistd.h>\nint main(void) {\n#pragma omp teams num_teams(2)\nusleep(20000);\n\
                   #pragma omp target teams num_teams(2)\nusleep(20000);\n}";
-    let report = Report::of(&build(compiler, "teams.c", source, "-g -O0"), &["./teams"]);
+    let flags = if compiler == Compiler::Gcc { "-g -O0 -foffload=disable" } else { "-g -O0" };
+    let report = Report::of(&build(compiler, "teams.c", source, flags), &["./teams"]);
     let is_true = |row: &serde_json::Value| row["construct"] != "parallel" && row["where"] != "0x0";
     assert!(report.table("constructs").iter().all(is_true), "{}", report.text);
     report.assert_within(&report.row("teams", "teams.c:")["work"], 40.0 * MS..);

@@ -9,6 +9,7 @@
 //! | `recorder` | One thread's side: finds the row for each scope |
 //! | `callers` | Finds out who has called a region |
 //! | `path` | Follows the critical path through tasks |
+//! | `graph` | Writes down what each region's first tasks do |
 //! | `process` | Makes the files, anew after a `fork` |
 //! | [`record`] | What the files hold, and the arithmetic on it |
 //! | [`python`] | Reads a Python interpreter's stacks |
@@ -17,6 +18,7 @@
 
 mod callers;
 mod clock;
+mod graph;
 mod path;
 mod process;
 pub mod python;

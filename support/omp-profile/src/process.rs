@@ -16,7 +16,10 @@ use crossbeam_utils::CachePadded;
 use omp_ompt::Inquiry;
 use rustc_hash::FxHashMap;
 
-use crate::record::{CALLERS_FILE, Caller, CallerId, MAPS_FILE, Mapped, PROCESS_EXTENSION, Pauses, ProcessRecord};
+use crate::graph::{GraphWriter, Quotas};
+use crate::record::{
+    CALLERS_FILE, Caller, CallerId, GRAPH_EXTENSION, MAPS_FILE, Mapped, PROCESS_EXTENSION, Pauses, ProcessRecord,
+};
 use crate::recorder::Recorder;
 use crate::{FOLDER_VARIABLE, PAUSED, START_VARIABLE, sys};
 
@@ -53,6 +56,7 @@ pub struct Process {
     /// How often the record's pauses have changed. Relaxed: they are read under its lock.
     commands: AtomicU32,
     threads: AtomicUsize,
+    quotas: CachePadded<Quotas>,
     /// The recorders of threads that have ended.
     #[expect(clippy::vec_box, reason = "threads hold them by a pointer")]
     spare: Mutex<Vec<Box<Recorder>>>,
@@ -147,6 +151,7 @@ impl Process {
             record: Mutex::new(record).into(),
             commands: 1.into(),
             threads: 0.into(),
+            quotas: CachePadded::default(),
             spare: Mutex::default(),
             saved: Mutex::default(),
             callers: Mutex::new(Some(FxHashMap::default())),
@@ -204,7 +209,9 @@ impl Process {
         let spare = lock(&self.spare).pop();
         spare.or_else(|| {
             let file = self.folder.join(self.threads.fetch_add(1, Relaxed).to_string());
-            Some(Box::new(Recorder::new(self, or_warn(Mapped::create(&file), "thread", &self.folder)?)))
+            let record = or_warn(Mapped::create(&file), "thread", &self.folder)?;
+            let graph = GraphWriter::new(&self.quotas, file.with_extension(GRAPH_EXTENSION));
+            Some(Box::new(Recorder::new(self, record, graph)))
         })
     }
 

@@ -6,14 +6,15 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 
-use omp_ompt::{Data, Dependence, Inquiry, WaitId};
+use omp_ompt::{Data, Dependence, Endpoint, Inquiry, WaitId};
 use rustc_hash::FxHashMap;
 
 use crate::callers::{self, Callers};
 use crate::clock::Clock;
+use crate::graph::GraphWriter;
 use crate::path::{Path, Task};
 use crate::process::Process;
-use crate::record::{CallerId, Key, Kind, Mapped, Pauses, Role, Row, ThreadRecord};
+use crate::record::{Action, CallerId, Key, Kind, Mapped, Pauses, Role, Row, ThreadRecord};
 use crate::sys;
 
 /// A barrier that begins this soon after a worksharing construct is taken for its end. Runtimes are not always told:
@@ -77,7 +78,8 @@ pub fn retire() {
     if let Some(mut recorder) = OWN.with(|own| take(own)) {
         let now = recorder.now();
         recorder.record.close_all(Key::default(), now);
-        (recorder.record.tid, recorder.path, recorder.callers) = (0, Path::default(), Callers::new());
+        (recorder.record.tid, recorder.callers) = (0, Callers::new());
+        recorder.path.clear();
         recorder.process.return_recorder(recorder);
     }
     callers::forget_interpreter();
@@ -111,7 +113,7 @@ pub struct Part {
 }
 
 impl Recorder {
-    pub fn new(process: &'static Process, record: Mapped<ThreadRecord>) -> Self {
+    pub fn new(process: &'static Process, record: Mapped<ThreadRecord>, graph: GraphWriter) -> Self {
         Self {
             process,
             record,
@@ -121,7 +123,7 @@ impl Recorder {
             delay: 0,
             next_reading: 0,
             callers: Callers::new(),
-            path: Path::default(),
+            path: Path::new(graph),
             is_at_start: false,
             starts_open_team: false,
             just_left: None,
@@ -132,9 +134,11 @@ impl Recorder {
     /// The time on the clock of the records.
     #[inline]
     fn now(&mut self) -> u64 {
-        let now = self.clock.now();
+        let mut now = self.clock.now();
         if now >= self.next_reading || self.pauses.1 != self.process.commands() {
             self.catch_up(now);
+            // Asking the kernel can outlast `BARRIER_GAP`, and would then part a barrier from its construct.
+            now = self.clock.now();
         }
         self.pauses.0.recorded(now)
     }
@@ -303,7 +307,8 @@ impl Recorder {
 
     #[inline]
     fn end_stretch(&mut self, region: u32, ends_region: bool) {
-        if let Some(stretch) = self.path.end_stretch(ends_region, self.record.net_work()) {
+        let key = self.record.rows().get(region as usize).map(|row| row.key).filter(|_| self.record.is_paused == 0);
+        if let Some(stretch) = self.path.end_stretch(ends_region, key.map(Key::caller), self.record.net_work()) {
             self.record.update(region, |row| {
                 *if stretch.is_lone { &mut row.lone_path } else { &mut row.path } += stretch.length;
             });
@@ -389,7 +394,21 @@ impl Recorder {
     pub fn create_task(&mut self, address: u64, is_undeferred: bool) -> Task {
         let key = if self.record.is_in_scope() { self.key(address) } else { self.key_with_caller(address) };
         let work = self.work_now();
-        self.path.create_task(key, is_undeferred, work)
+        self.path.create_task(key, is_undeferred, self.recorded_region(), work)
+    }
+
+    /// The caller of the region that the thread is in, unless recording is paused.
+    #[inline]
+    fn recorded_region(&self) -> Option<CallerId> {
+        (self.record.is_paused == 0).then(|| self.caller())
+    }
+
+    pub fn mark_taskloop(&mut self, endpoint: Endpoint, iterations: u64) {
+        let action = match endpoint {
+            Endpoint::Begin => Action::BeginTaskloop,
+            _ => Action::EndTaskloop(iterations.try_into().unwrap_or(u32::MAX)),
+        };
+        self.path.mark(action, self.recorded_region());
     }
 
     pub fn add_dependences(&mut self, task: &Task, dependences: &[Dependence]) {

@@ -117,8 +117,11 @@ impl OmptTool for Profiler {
             WorkKind::Loop | WorkKind::Distribute | WorkKind::Workshare => Kind::Loop,
             WorkKind::Sections => Kind::Sections,
             WorkKind::SingleExecutor | WorkKind::SingleOther => Kind::Single,
-            // The tasks of a taskloop have its address, and a scope shares nothing out.
-            WorkKind::Taskloop | WorkKind::Scope => return,
+            // A taskloop has no row, since its tasks have its address.
+            WorkKind::Taskloop => {
+                return recorder::with(rt, |thread| thread.mark_taskloop(e.endpoint, e.count));
+            }
+            WorkKind::Scope => return,
         };
         recorder::with(rt, |thread| {
             if e.endpoint != Endpoint::End {

@@ -3,6 +3,8 @@
 //! A finding names a cause only if the records show it, and a change to the source only if there is one to change.
 
 mod constructs;
+#[cfg(test)]
+mod tests;
 mod whole_run;
 
 use std::cmp::Reverse;

@@ -1,5 +1,6 @@
 //! The files that a profiled process leaves. All times are in nanoseconds, on the clock of [`now`](crate::now) less the
-//! process's [`Pauses`]. Any change to what they hold needs a new [`VERSION`].
+//! process's [`Pauses`]. Any change to what a file holds needs a new [`VERSION`]. A new file that a report can do
+//! without does not.
 //!
 //! | File | Contents |
 //! |---|---|
@@ -8,8 +9,10 @@
 //! | `ID/callers` | A [`Caller`] on each line, as JSON |
 //! | `device-image-*` | A copy of code that was loaded from memory, to which `ID/maps` refers |
 //! | `ID/0`, `ID/1`, ... | A [`ThreadRecord`] each. A new thread takes over that of one that has ended |
+//! | `ID/0.graph`, ... | A [`GraphRecord`] each, if the thread has written any steps |
 
 mod caller;
+mod graph;
 mod mapped;
 mod pauses;
 mod process;
@@ -20,6 +23,7 @@ mod thread;
 mod timeline;
 
 pub use caller::{Caller, CallerId, Key};
+pub use graph::{Action, GraphRecord, Step, TaskNumber};
 pub(crate) use mapped::Mapped;
 pub use mapped::Snapshot;
 pub use pauses::Pauses;
@@ -34,5 +38,7 @@ pub const VERSION: u32 = 1;
 pub const CALLERS_FILE: &str = "callers";
 /// The extension of a [`ProcessRecord`]'s file.
 pub const PROCESS_EXTENSION: &str = "process";
+/// The extension of a [`GraphRecord`]'s file.
+pub const GRAPH_EXTENSION: &str = "graph";
 /// The name of the file of mappings.
 pub const MAPS_FILE: &str = "maps";

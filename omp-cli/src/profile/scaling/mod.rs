@@ -1,12 +1,18 @@
 //! Estimates the run's time on other numbers of cores, from each region's work and critical path.
 //!
 //! Serial time stays. A region's work divides, but loops and tasks only in whole iterations and tasks, and never below
-//! the critical path or the time for which a lock is held.
+//! the critical path or the time for which a lock is held. How long cores would lack a task is found by `replay`, from
+//! the `graph` of the region's first tasks.
+
+mod graph;
+mod replay;
 
 use std::collections::HashMap;
 
 use omp_profile::record::Kind::{self, *};
 
+pub use self::graph::{Graph, read_graphs};
+use self::replay::Idleness;
 use super::Profile;
 use super::regions::{Construct, Region, net_work};
 use super::units::{duration, percent, several, share};
@@ -16,6 +22,8 @@ pub const CORES: [u32; 7] = [4, 8, 16, 32, 64, 128, 256];
 const MOST_PER_BARRIER: f64 = 3000.0;
 /// A lock's site may stand for many locks. It is taken for one if threads wait this share of the time that it is held.
 const CONTENDED: f64 = 0.1;
+/// From this share of the best time on, a loss with more cores is pointed out.
+const SLOWER: f64 = 0.05;
 const LOOPS: &[Kind] = &[StaticLoop, DynamicLoop, GuidedLoop, BalancedLoop, Loop, Sections];
 
 /// Why some time does not shrink with more cores. The numbers are sites.
@@ -63,13 +71,17 @@ pub struct Model {
     /// The work in `single` and `masked`.
     lone: f64,
     path: f64,
+    /// `None` if its tasks were not recorded, or several members have made them at one time.
+    idleness: Option<Idleness>,
+    /// The work of a member that makes all the tasks in no construct, as in gcc's `masked`.
+    producer: f64,
     lock: Option<(f64, usize)>,
     barriers: f64,
 }
 
 impl Model {
     /// `nested` is the work of the threads that regions within it have added.
-    pub fn of(region: &Region, nested: u64) -> Option<Self> {
+    pub fn of(region: &Region, nested: u64, graphs: &[Graph]) -> Option<Self> {
         let own = region.own()?;
         let (team, calls) = (region.team(), own.totals.calls.max(1));
         let is_balanced = region.of_kind(&[BalancedLoop]).next().is_some();
@@ -90,6 +102,8 @@ impl Model {
             tasks: pieces(0, 0.0, own.site),
             lone: 0.0,
             path: 0.0,
+            idleness: None,
+            producer: 0.0,
             lock: lock.max_by_key(|it| it.totals.work).map(|it| (it.totals.work as f64, it.site)),
             barriers: 0.0,
         };
@@ -110,6 +124,14 @@ impl Model {
                 own.threads.iter().map(|(thread, row)| (*thread, outside_tasks(row))).collect();
             for (thread, row) in region.of_kind(LOOPS).chain(alone).flat_map(|it| &it.threads) {
                 rest.entry(*thread).and_modify(|work| *work = work.saturating_sub(outside_tasks(row)));
+            }
+            let producers: Vec<usize> = own.threads.iter().filter(|(_, row)| row.path > 0).map(|it| it.0).collect();
+            if producers.len() <= 1 && own.totals.tasks > 0 {
+                model.idleness = Idleness::of(graphs, team as u32);
+            }
+            if let [producer] = producers[..] {
+                let usual = rest.iter().filter(|it| *it.0 != producer).map(|it| *it.1).max().unwrap_or(0);
+                model.producer = rest.insert(producer, usual).unwrap_or(0).saturating_sub(usual) as f64;
             }
             let (sum, most) = (rest.values().sum(), rest.values().copied().max().unwrap_or(0));
             let unevenness = if rest.len() as u64 > team { 1.0 } else { (share(most, sum) * team as f64).max(1.0) };
@@ -132,7 +154,11 @@ impl Model {
     }
 
     fn task_time(&self, cores: f64) -> f64 {
-        self.lone + self.tasks.time(cores)
+        let Some(idleness) = &self.idleness else {
+            return (self.lone + self.tasks.time(cores)).max(self.path).max(self.producer);
+        };
+        let work = self.lone + self.producer + self.tasks.work;
+        (work / cores + idleness.on(cores as u32) * self.path).max(self.producer)
     }
 
     fn barrier_time(&self, cores: f64) -> f64 {
@@ -140,7 +166,7 @@ impl Model {
     }
 
     fn unlocked_time(&self, cores: f64) -> f64 {
-        self.shared.iter().map(|pieces| pieces.time(cores)).sum::<f64>() + self.task_time(cores).max(self.path)
+        self.shared.iter().map(|pieces| pieces.time(cores)).sum::<f64>() + self.task_time(cores)
     }
 
     fn time(&self, cores: f64) -> f64 {
@@ -153,7 +179,7 @@ impl Model {
             Some((held, site)) if held > self.unlocked_time(cores) => caps.push((Cap::Lock(site), held)),
             _ => {
                 caps.extend(self.shared.iter().filter_map(|pieces| pieces.cap(cores)));
-                caps.push((Cap::Path(self.site), self.path));
+                caps.push((Cap::Path(self.site), self.path.max(self.producer).min(self.task_time(cores))));
             }
         }
         caps
@@ -201,7 +227,11 @@ impl Scaling {
             Cap::Barriers(site) => (format!("the forks and barriers of the region at {}", at(site)), Some(site)),
         };
         let (part, left) = (percent(cost / time(most)), duration((time(most) / profile.processes.len() as f64) as u64));
-        let cap = format!("On {most} cores, {part} of the remaining {left} would go to {what}.");
+        let mut cap = format!("On {most} cores, {part} of the remaining {left} would go to {what}.");
+        let best = CORES.into_iter().map(f64::from).min_by(|one, other| time(*one).total_cmp(&time(*other)))?;
+        if time(most) > (1.0 + SLOWER) * time(best) {
+            cap += &format!(" Beyond {best} cores, forks and barriers would cost more than the cores bring.");
+        }
         Some(Self { speed_ups: CORES.map(|cores| time(1.0) / time(cores.into()).max(1.0)), cap, site })
     }
 }
