@@ -5,15 +5,40 @@
 
 #![forbid(unsafe_code)]
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, ThreadId};
 
 use crate::fork_safe::ForkSafe;
 
-/// The bytes in use. Blocks keep it alive, since they may be freed after their allocator is destroyed.
-type Account = Arc<AtomicUsize>;
+/// The bytes in use. Blocks may be freed after their allocator is destroyed, and to count references would double the
+/// contended updates. So an account is never freed, but used again once it is closed and empty.
+type Account = &'static AtomicUsize;
+
+static CLOSED: ForkSafe<ClosedAccounts> = ForkSafe::new(ClosedAccounts(VecDeque::new()));
+
+struct ClosedAccounts(VecDeque<Account>);
+
+impl ClosedAccounts {
+    fn open(&mut self) -> Account {
+        // One whose blocks have leaked must not hide those behind it.
+        self.take_oldest().or_else(|| self.take_oldest()).unwrap_or_else(|| Box::leak(Box::default()))
+    }
+
+    fn take_oldest(&mut self) -> Option<Account> {
+        let account = self.0.pop_front()?;
+        if is_empty(account) {
+            return Some(account);
+        }
+        self.0.push_back(account);
+        None
+    }
+}
+
+fn is_empty(account: Account) -> bool {
+    account.load(Relaxed) == 0
+}
 
 pub(super) struct Pool {
     limit: usize,
@@ -33,33 +58,43 @@ pub(super) struct Charge {
 
 impl Pool {
     pub fn new(limit: usize, per_thread: bool) -> Self {
-        let accounts =
-            if per_thread { Accounts::PerThread(ForkSafe::default()) } else { Accounts::Shared(Arc::default()) };
+        let accounts = match per_thread {
+            true => Accounts::PerThread(ForkSafe::default()),
+            false => Accounts::Shared(CLOSED.with(ClosedAccounts::open)),
+        };
         Self { limit, accounts }
     }
 
     /// Takes `bytes` if they fit, counting as free those of a block that the new one is `replacing`.
     pub fn charge(&self, bytes: usize, replacing: Option<&Charge>) -> Option<Charge> {
-        let account = self.account();
-        let credit = replacing.filter(|old| Arc::ptr_eq(&old.account, &account)).map_or(0, |old| old.bytes);
-        let add = |used: usize| used.checked_add(bytes).filter(|total| total - credit <= self.limit);
-        account.fetch_update(Relaxed, Relaxed, add).ok()?;
-        Some(Charge { account, bytes })
-    }
-
-    fn account(&self) -> Account {
+        let charge = |account: Account| {
+            let credit = replacing.filter(|old| std::ptr::eq(old.account, account)).map_or(0, |old| old.bytes);
+            let add = |used: usize| used.checked_add(bytes).filter(|total| total - credit <= self.limit);
+            account.fetch_update(Relaxed, Relaxed, add).ok().map(|_| Charge { account, bytes })
+        };
         let (accounts, me) = match &self.accounts {
-            Accounts::Shared(account) => return account.clone(),
+            Accounts::Shared(account) => return charge(account),
             Accounts::PerThread(accounts) => (accounts, thread::current().id()),
         };
-        accounts.with(|accounts| {
+        accounts.with_other(&CLOSED, |accounts, closed| {
             if let Some((_, account)) = accounts.iter().find(|(owner, _)| *owner == me) {
-                return account.clone();
+                return charge(account);
             }
-            // Forget the accounts that no block is charged to, or threads that come and go would fill the list.
-            accounts.retain(|(_, account)| Arc::strong_count(account) > 1);
-            accounts.push_mut((me, Account::default())).1.clone()
+            // Threads that come and go would otherwise fill the list.
+            closed.0.extend(accounts.extract_if(.., |(_, account)| is_empty(account)).map(|(_, account)| account));
+            charge(accounts.push_mut((me, closed.open())).1)
         })
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        match &self.accounts {
+            Accounts::Shared(account) => CLOSED.with(|closed| closed.0.push_back(account)),
+            Accounts::PerThread(accounts) => {
+                accounts.with_other(&CLOSED, |accounts, closed| closed.0.extend(accounts.iter().map(|it| it.1)));
+            }
+        }
     }
 }
 
