@@ -9,6 +9,10 @@ use crate::shim::clock::{Ticks, between};
 /// A member measures the pace once in this many of its own chunks, or less often after trials that failed.
 const FEWEST_CLAIMS: u32 = 16;
 const MOST_CLAIMS: u32 = 4096;
+/// A pause in which the loop stalls costs this many times its length, since the member must then revoke a lease.
+const COMEBACK: Ticks = 4;
+/// A member takes part for this many times what standing back has lost, so it can lose little in all.
+const PATIENCE: Ticks = 16;
 /// Each look takes the counter's line from the member that works.
 const LONGEST_PAUSE: Ticks = WAKE_UP / 2;
 /// A pace is the time that the team takes for this many chunks.
@@ -22,11 +26,22 @@ pub struct StandBack {
     total: u64,
     /// The last look at the loop: when, and how many chunks had gone out.
     seen: (Ticks, u64),
-    /// The pace with this member taking part.
+    /// The time and the chunks of its sample so far, while it takes part.
+    shared: (Ticks, u64),
+    /// A little better than the pace with this member taking part.
     to_beat: Ticks,
     /// The pace that it expects without; zero while it takes part.
     expected: Ticks,
     failures: u32,
+    /// What standing back has saved since it last failed.
+    gain: Ticks,
+    /// The time and the chunks of its last pause.
+    last: (Ticks, u64),
+    next_trial: Ticks,
+}
+
+fn pace_of(time: Ticks, chunks: u64) -> Ticks {
+    (time * UNIT).checked_div(chunks).unwrap_or(Ticks::MAX)
 }
 
 impl StandBack {
@@ -36,7 +51,8 @@ impl StandBack {
 
     /// How many chunks to take before [`Self::look`].
     pub fn claims(&self) -> u32 {
-        FEWEST_CLAIMS << self.failures
+        // Frequent looks would slow the pace that they measure, so a long loop gets fewer.
+        FEWEST_CLAIMS << self.failures.max(if self.total >= MOST_CLAIMS.into() && self.shared.0 > 0 { 3 } else { 0 })
     }
 
     /// A loop of `total` chunks starts. Returns how long to stand back, if the last was like it and that paid.
@@ -52,13 +68,23 @@ impl StandBack {
     /// series of `nowait` loops, `position` goes on counting through the later ones.
     pub fn look(&mut self, position: u64, is_in_series: bool, now: Ticks) -> Option<Ticks> {
         let (then, before) = std::mem::replace(&mut self.seen, (now, position));
-        let pace = (between(then, now) * UNIT).checked_div(position.saturating_sub(before)).unwrap_or(Ticks::MAX);
+        let (time, chunks) = (between(then, now), position.saturating_sub(before));
+        let pace = pace_of(time, chunks);
+        let time_to_beat = chunks.saturating_mul(self.to_beat) / UNIT;
         if !self.is_standing_back() {
-            self.to_beat = pace.max(UNBEATABLE);
-            self.expected = if pace < WORTH_A_TRIAL { pace * 3 / 4 + 1 } else { 0 };
-        } else if position >= self.total && before > 0 {
-            // The last few chunks say little.
+            // If nobody else has taken a chunk, the others are in long ones.
+            let has_company = chunks > self.claims().into() || before == 0;
+            self.note_shared_work(time, chunks, has_company && now >= self.next_trial);
+        } else if position >= self.total
+            && before > 0
+            && pace_of(time + self.last.0, chunks + self.last.1) <= self.to_beat
+        {
+            // Most of this pause may have come after the loop's end, so it counts only together with the one before.
         } else if pace > self.to_beat {
+            // A stall may have begun in the pause before.
+            let stall = if pace / 4 > self.to_beat { COMEBACK * (time + self.last.0).min(LONGEST_PAUSE) } else { 0 };
+            let loss = time.saturating_sub(time_to_beat).min(LONGEST_PAUSE).max(stall);
+            self.next_trial = now + PATIENCE * loss.saturating_sub(std::mem::take(&mut self.gain));
             self.failures += u32::from(self.claims() < MOST_CLAIMS);
             self.expected = 0;
         } else {
@@ -66,9 +92,21 @@ impl StandBack {
             // loop a cache miss.
             let bound = pace.min(self.expected);
             self.expected = if position >= self.total { bound - bound.div_ceil(32) } else { pace + pace / 8 }.max(1);
-            self.failures = 0;
+            self.gain = (self.gain + time_to_beat.saturating_sub(time)).min(COMEBACK * LONGEST_PAUSE);
+            (self.failures, self.last) = (0, (time, chunks));
         }
         self.pause(is_in_series)
+    }
+
+    /// Starts a trial, once it has measured the team's pace over as long as a pause. A few chunks would be no fair sample.
+    fn note_shared_work(&mut self, time: Ticks, chunks: u64, may_try: bool) {
+        self.shared = (self.shared.0 + time, self.shared.1.saturating_add(chunks));
+        if self.shared.0 >= LONGEST_PAUSE {
+            let (time, chunks) = std::mem::take(&mut self.shared);
+            let pace = pace_of(time, chunks);
+            (self.to_beat, self.last) = ((pace - pace / 8).max(UNBEATABLE), (0, 0));
+            self.expected = if may_try && pace < WORTH_A_TRIAL { pace * 3 / 4 + 1 } else { 0 };
+        }
     }
 
     /// Until the loop should be over.
@@ -119,8 +157,9 @@ mod tests {
     #[test]
     fn in_short_loops_it_learns_not_to_stay_away_much_longer_than_they_last() {
         let (mut policy, chunks, length, lateness) = (StandBack::default(), 100, nanos(300), nanos(60));
-        policy.begin(chunks, false, 0);
-        policy.look(chunks, false, 4 * length);
+        while policy.begin(chunks, false, 0).is_none() {
+            policy.look(chunks, false, 4 * length);
+        }
         let away = |_| {
             let (mut now, mut pause) = (0, policy.begin(chunks, false, 0));
             while let Some(pause_length) = pause {
@@ -131,6 +170,33 @@ mod tests {
         };
         let times: Vec<_> = (0..200).map(away).collect();
         assert!(times[100..].iter().all(|time| (length..2 * length).contains(time)), "{times:?}");
+    }
+
+    #[test]
+    fn long_chunks_that_keep_coming_make_it_stay() {
+        let (mut policy, mut now, mut position, mut away) = (StandBack::default(), 0, 0, 0);
+        policy.begin(u64::MAX, false, 0);
+        while now < micros(20_000) {
+            let chunks = 2 * u64::from(policy.claims());
+            (now, position) = (now + chunks * nanos(10), position + chunks);
+            // The first look finds the loop quick, and the second finds it held up.
+            for chunks in [500, 0] {
+                let Some(pause) = policy.look(position, false, now) else { break };
+                (now, position, away) = (now + pause, position + chunks, away + pause);
+            }
+            policy.look(position, false, now);
+        }
+        assert!((1..now / 15).contains(&away), "away for {away}");
+    }
+
+    #[test]
+    fn it_does_not_leave_the_loop_to_members_that_take_no_chunks() {
+        let mut policy = StandBack::default();
+        policy.begin(u64::MAX, false, 0);
+        assert_eq!(policy.look(1, false, micros(10)), None);
+        for look in 1..1000 {
+            assert_eq!(policy.look(1 + look * u64::from(policy.claims()), false, micros(10) + look * nanos(100)), None);
+        }
     }
 
     #[test]

@@ -15,8 +15,10 @@ use crate::thread::Thread;
 
 /// How many loops between two barriers get a [`Counter`]. Further ones share the team's cursor.
 pub(crate) const COUNTERS: usize = 4;
-/// The primary thread asks whether it is alone in a loop after this many chunks, which is about what a lease costs.
-const LEASE_INTERVAL: u32 = 16;
+/// A lease for fewer chunks gains less than it costs to revoke. The primary thread asks this often whether it is alone.
+const LEAST_LEASE: u32 = 128;
+/// It first asks sooner, since the others may stand back from the start.
+const FIRST_LEASE_INTERVAL: u32 = 16;
 /// A loop takes no more of the cursor, or that could come round to a construct that a slower member is still in. To hand
 /// out this many chunks would take centuries.
 const MOST_CHUNKS: u64 = 1 << 62;
@@ -103,7 +105,7 @@ impl InOrder {
         if chunk.is_some() && dispatch.source.get() == ChunkSource::Counter {
             let left = dispatch.chunks.get() - index.unwrap_or(0);
             let may_lease = thread.member().num == 0
-                && left > LEASE_INTERVAL.into()
+                && left > LEAST_LEASE.into()
                 && counter.absent_members() + 1 == thread.team().size();
             state.has_lease.set(may_lease && counter.lease(base, dispatch.chunks.get() - 1));
             dispatch.allow(Shortcut::Counter);
@@ -165,7 +167,8 @@ impl InOrder {
         let state = &thread.member().workshare.dispatch.in_order;
         let is_first = !state.has_claimed.replace(true);
         if !InOrder::may_stand_back(thread) {
-            state.claims_left.set(if state.counter.get().is_some() { LEASE_INTERVAL } else { u32::MAX });
+            let interval = |_| if is_first { FIRST_LEASE_INTERVAL } else { LEAST_LEASE };
+            state.claims_left.set(state.counter.get().map_or(u32::MAX, interval));
             return Some(());
         }
         let (mut policy, total, is_in_series) =
