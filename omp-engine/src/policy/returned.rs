@@ -1,7 +1,8 @@
 //! When a member may start one of gcc's tasks ahead of libgomp's order.
 //!
 //! That order funnels the team through one queue at a time. It matters only to tasks that wait for later ones, and a
-//! team can have fewer of those running than it has threads. So code that has returned again and again may go first.
+//! team can have fewer of those running than it has threads. libgomp gives the order up itself once its queue overflows. From
+//! then on, code that has returned again and again may go first.
 
 /// How many tasks with one function have to return.
 const ENOUGH: u8 = 8;
@@ -10,7 +11,7 @@ const FUNCTIONS: usize = 8;
 /// The functions of the tasks that a thread has run during one wait.
 #[derive(Default)]
 pub struct Returned {
-    /// The latest of them to have returned often enough. At first it is zero, which stands for code that is not gcc's.
+    /// The latest of them to have returned often enough.
     usual: usize,
     functions: [usize; FUNCTIONS],
     counts: [u8; FUNCTIONS],
@@ -18,8 +19,14 @@ pub struct Returned {
 }
 
 impl Returned {
+    /// Zero stands for code that is not gcc's.
     #[inline(always)]
-    pub fn is_used_to(&self, function: usize) -> bool {
+    pub fn may_go_first(&self, function: usize, has_overflowed: bool) -> bool {
+        function == 0 || (has_overflowed && self.is_used_to(function))
+    }
+
+    #[inline(always)]
+    fn is_used_to(&self, function: usize) -> bool {
         function == self.usual || self.position(function).is_some_and(|at| self.counts[at] >= ENOUGH)
     }
 
@@ -59,7 +66,8 @@ mod tests {
             assert!(!functions.clone().any(|function| returned.is_used_to(function)));
             functions.clone().for_each(|function| returned.note(function));
         }
-        assert!(functions.clone().all(|function| returned.is_used_to(function)));
+        assert!(functions.clone().all(|function| returned.may_go_first(function, true)));
+        assert!(!returned.may_go_first(1, false));
         returned.note(FUNCTIONS + 1);
         assert!(!returned.is_used_to(FUNCTIONS + 1));
     }

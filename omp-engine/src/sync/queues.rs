@@ -93,6 +93,8 @@ pub struct TeamQueues {
     pub(super) lanes: [MemberSet; LANES.len()],
     /// The latest phase in which it may have held as many tasks as make libgomp stop queueing. It is a hint.
     flooded_phase: AtomicU64,
+    /// The latest in which it certainly has.
+    overflowed_phase: AtomicU64,
     pub(super) demand: CachePadded<TeamDemand>,
     /// Those that sleep together here do so only while the phase has no tasks.
     pub sleepers: CachePadded<Sleepers>,
@@ -169,6 +171,14 @@ impl TeamQueues {
         if tasks >= PER_THREAD / 2 * size as usize && !self.has_had_flood(phase) {
             self.flooded_phase.store(phase, Relaxed);
         }
+        if tasks > PER_THREAD * size as usize && !self.has_overflowed(phase) {
+            self.overflowed_phase.store(phase, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn has_overflowed(&self, phase: u64) -> bool {
+        self.overflowed_phase.load(Relaxed) == phase
     }
 
     #[inline]
@@ -462,15 +472,13 @@ impl<T: QueueTeam> QueueHandle<T> {
     #[inline]
     pub(super) fn count_backlog(self, deque: &mut Locked<DequeState>) -> usize {
         let (backlog, part) = (&self.team.queues().demand.backlog, deque.len() / PER_THREAD * PER_THREAD);
-        match part.wrapping_sub(std::mem::replace(&mut deque.state().counted, part)) {
-            0 if part == 0 => 0,
+        let total = match part.wrapping_sub(std::mem::replace(&mut deque.state().counted, part)) {
+            0 if part == 0 => return 0,
             0 => backlog.load(Relaxed),
-            change => {
-                let total = backlog.fetch_add(change, Relaxed).wrapping_add(change);
-                self.team.queues().note_backlog(total, self.team.size(), self.phase);
-                total
-            }
-        }
+            change => backlog.fetch_add(change, Relaxed).wrapping_add(change),
+        };
+        self.team.queues().note_backlog(total + (deque.len() - part), self.team.size(), self.phase);
+        total
     }
 
     pub(super) fn unlist_if_idle(self, num: u32, deque: &mut Locked<DequeState>) {

@@ -4,7 +4,7 @@
 //!
 //! libgomp has one queue for a team, so there a thread's tasks all start before those of a thread that came later. To the
 //! same end, members that start the oldest first empty one deque together, the leader's, before they turn to the next.
-//! The lead passes on under that deque's lock, so never while its owner starts a task.
+//! The lead passes on under that deque's lock, so never while its owner starts a task; or to the leader's victim.
 
 use smallvec::SmallVec;
 
@@ -155,11 +155,13 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
         }
     }
 
-    /// The leader's oldest task, or this member's own if that is unlikely to wait for any other.
+    /// The leader's oldest task, or this member's own if libgomp would not have kept its order either.
     fn take_oldest(&mut self) -> Option<Entry> {
         let (handle, filter, leader) = (self.handle, self.filter, &self.handle.team.queues().demand.leader);
+        let has_overflowed = handle.team.queues().has_overflowed(handle.phase);
+        let may_go_first = |returned: &Returned, it| returned.may_go_first(filter.function(it), has_overflowed);
         let entry = loop {
-            let may_start = |it| self.returned.is_used_to(filter.function(it)) || leader.load(Relaxed) == handle.num;
+            let may_start = |it| may_go_first(&self.returned, it) || leader.load(Relaxed) == handle.num;
             // SAFETY: `is_owner` holds.
             let own = unsafe { handle.take_shared(End::Oldest, |it| filter.allows(it) && may_start(it)) };
             if own.is_some() || !handle.own().has_tasks() {
@@ -175,7 +177,7 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
                 }
             });
         };
-        self.is_in_tree = self.returned.is_used_to(filter.function(entry)) && filter.is_in_tree(entry);
+        self.is_in_tree = may_go_first(&self.returned, entry) && filter.is_in_tree(entry);
         // By the time that this counts, the task has returned.
         self.returned.note(filter.function(entry));
         Some(entry)
@@ -285,6 +287,11 @@ impl<T: QueueTeam, S: TaskFilter> Search<T, S> {
             left = self.take_more(num, deque, &mut loose, now);
             Some(entry)
         });
+        // Its own later tasks must not start before the rest of the victim's.
+        let leader = &handle.team.queues().demand.leader;
+        if entry.is_some() && self.filter.is_free() && leader.load(Relaxed) == handle.num {
+            _ = leader.compare_exchange(handle.num, num, Relaxed, Relaxed);
+        }
         for entry in loose {
             // SAFETY: only an owner takes loose tasks.
             unsafe { handle.push(entry) };

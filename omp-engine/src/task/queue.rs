@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
 
 use super::entry::Queued;
-use super::{OwnedTask, RunningTask, SharedTask, TaskRef, pool};
+use super::{Marks, OwnedTask, RunningTask, SharedTask, TaskRef, pool};
 use crate::policy::flood::DEEP;
 use crate::sync::deque::Entry;
 use crate::sync::queues::{self, Lane, MemberQueues, Parkers, QueueHandle, TeamQueues};
@@ -70,7 +70,10 @@ impl queues::QueueTeam for &'static Team {
 
     #[inline(always)]
     fn can_move(self, entry: Entry) -> bool {
-        matches!(Queued::of(entry), Queued::Task(_))
+        let Queued::Task(task) = Queued::of(entry) else { return false };
+        // A batch would break libgomp's order. Dependences have done so already.
+        let is_in_order = || task.has(Marks::AS_LIBGOMP) && task.group_and_node().1.is_none();
+        self.queues.has_overflowed(self.queues.phase()) || !is_in_order()
     }
 
     /// All regions of an open team have one phase.
