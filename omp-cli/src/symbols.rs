@@ -88,6 +88,13 @@ impl Symbols {
         own_call(self.calls_in_file(module, offset))
     }
 
+    /// The same, and the program's own calls that it is inlined into, the innermost first.
+    pub fn own_calls_in_file(&mut self, module: &Path, offset: u64) -> Vec<Place> {
+        let calls = self.calls_in_file(module, offset);
+        let own: Vec<Place> = calls.iter().filter(|call| call.owner() == Owner::Program).cloned().collect();
+        if own.is_empty() { vec![own_call(calls)] } else { own }
+    }
+
     /// The calls that are inlined at `address`, the innermost first, and the function that they are in.
     pub fn calls_in_process(&mut self, maps: &[u8], address: u64) -> Vec<Place> {
         mapping(maps, address).map(|(module, offset)| self.calls_in_file(module, offset)).unwrap_or_default()

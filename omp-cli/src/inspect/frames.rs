@@ -19,15 +19,18 @@ const ATTEMPTS: usize = 10;
 
 pub fn assign(snapshot: &mut Snapshot, process: &Process, images: &Images) {
     let (mut symbols, mut known) = (Symbols::default(), HashMap::new());
-    let mut place_of = |address: u64| match images.locate(address) {
-        Some((path, offset)) => Place { module: path.into(), ..symbols.in_file(&process.file(path), offset) },
-        None => Place { offset: address, ..Place::default() },
+    let mut places_of = |address: u64| match images.locate(address) {
+        Some((path, offset)) => {
+            let calls = symbols.own_calls_in_file(&process.file(path), offset);
+            calls.into_iter().map(|call| Place { module: path.into(), ..call }).collect()
+        }
+        None => vec![Place { offset: address, ..Place::default() }],
     };
     let has_python = images.iter().any(|image| is_interpreter(&image.path));
     let mut interpreter = has_python.then(|| Interpreter::of(process.pid)).flatten();
     let python = interpreter.as_mut().and_then(|it| (0..ATTEMPTS).find_map(|_| it.stacks())).unwrap_or_default();
     for thread in &mut snapshot.threads {
-        let frames = thread.stack.iter().map(|&at| known.entry(at).or_insert_with(|| place_of(at)).clone());
+        let frames = thread.stack.iter().flat_map(|&at| known.entry(at).or_insert_with(|| places_of(at)).clone());
         share(frames.map(|place| (place.owner(), place)).collect(), thread);
         let own = python.iter().filter(|stack| stack.pthread == thread.pthread);
         thread.python = own.flat_map(|stack| &stack.frames).map(Place::from).collect();

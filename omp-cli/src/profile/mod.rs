@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `run`, `sampler` | Run the program, note when it and each of its children ends, and sample their stacks |
 //! | `folder`, `journal` | Where the records are kept, and what `omp` adds to them |
-//! | `read`, `samples` | Merge the records and the samples into a [`Profile`] |
+//! | `execs`, `read`, `samples` | Merge the records and the samples into a [`Profile`] |
 //! | `places`, `naming` | Find a construct's source and its callers, and choose what to call it |
 //! | `regions`, `crowding`, `scaling` | Why threads wait, whether they have CPUs, and what more cores would bring |
 //! | `table`, `summary`, `advice` | What every report says |
@@ -14,6 +14,7 @@
 
 mod advice;
 mod crowding;
+mod execs;
 pub mod folder;
 mod journal;
 mod naming;
@@ -70,7 +71,7 @@ pub struct Profile {
 #[derive(Default)]
 struct Process {
     name: String,
-    id: samples::ProcessId,
+    id: execs::ProgramId,
     host: String,
     rank: Option<u32>,
     life: Range<u64>,
@@ -121,12 +122,14 @@ struct Site {
     totals: Row,
     /// The time of the thread that spent longest in it, summed over the processes.
     time: u64,
-    /// The work of the busiest thread and that of the average one, summed over the processes.
+    /// The work of the busiest thread and that of the average one, summed over the processes in which one team ran it.
     most_work: u64,
     mean_work: u64,
     /// The size of its largest team.
     team: u64,
     causes: regions::Causes,
+    /// For a loop whose iterations wait for each other in a team: its work, which includes those waits.
+    doacross_work: u64,
 }
 
 impl Profile {
@@ -142,6 +145,14 @@ impl Profile {
 
     fn widest_team(&self) -> u32 {
         self.processes.iter().map(|process| process.threads).max().unwrap_or(0)
+    }
+
+    /// The longest doacross loop, if such loops take a notable part of the threads' time. Their waits count as work.
+    fn main_doacross(&self) -> Option<usize> {
+        let loops = self.sites.iter().enumerate().filter(|(_, site)| site.doacross_work > 0);
+        let work = loops.clone().map(|(_, site)| site.doacross_work).sum();
+        let (longest, _) = loops.max_by_key(|(_, site)| site.doacross_work)?;
+        advice::is_worth_saying(work, self).then_some(longest)
     }
 
     fn mpi_share(&self) -> f64 {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use omp_profile::record::{CallerId, Key, Kind, ProcessRecord, Row, Snapshot, Span, ThreadRecord};
 
+use super::execs::Execs;
 use super::folder::{files_in, process_files};
 use super::naming::Name;
 use super::places::Places;
@@ -25,7 +26,9 @@ const MOST_LANES: usize = 1024;
 impl Profile {
     /// Reads the records in `folder`.
     pub fn read(folder: &Path) -> Self {
-        let mut reader = Reader { run: Run::read(folder), log: samples::Log::read(folder), ..Reader::default() };
+        let run = Run::read(folder);
+        let execs = Execs::read(folder, &run);
+        let mut reader = Reader { run, log: samples::Log::read(folder, &execs), execs, ..Reader::default() };
         let files: Vec<PathBuf> = process_files(folder).collect();
         for (index, file) in files.iter().enumerate() {
             reader.progress.at("process", index, files.len());
@@ -57,6 +60,7 @@ fn thread_files(process_file: &Path) -> Vec<PathBuf> {
 #[derive(Default)]
 struct Reader {
     run: Run,
+    execs: Execs,
     log: samples::Log,
     progress: Progress,
     profile: Profile,
@@ -77,11 +81,12 @@ struct Kept {
 
 impl Reader {
     fn add_process(&mut self, file: &Path, record: &ProcessRecord) {
-        let closed = file.file_name().and_then(|name| self.run.closed.get(name.to_str()?)).copied();
+        let closed = self.run.closing_of(file);
+        let (id, since, until) = self.execs.program_of(file, record);
+        let closed = until.or(closed);
         let is_alive = || omp_profile::start_ticks(&record.pid.to_string()) == Some(record.start_ticks);
         let is_running = record.end == 0 && closed.is_none() && record.host() == omp_profile::host() && is_alive();
         let seen = closed.or(self.run.end.map(|(time, _)| time)).or(is_running.then(omp_profile::now));
-        let id = (record.pid, record.start_ticks);
         let last_event = || {
             let sampled = self.log.last_time(id).map_or(record.start, |time| record.pauses.recorded(time));
             let threads = thread_files(file).into_iter().filter_map(|file| Snapshot::<ThreadRecord>::open(&file).ok());
@@ -90,6 +95,7 @@ impl Reader {
         let end = Some(record.end).filter(|&end| end != 0).or(seen.map(|time| record.pauses.recorded(time)));
         let end = end.unwrap_or_else(last_event);
         let start = record.start.max(self.run.start.filter(|_| !record.pauses.has_paused()).unwrap_or(0));
+        let start = start.max(since.map_or(0, |time| record.pauses.recorded(time)));
         let name = match record.rank() {
             Some(rank) => format!("rank {rank} on {}", record.host()),
             None => format!("{} (pid {})", record.name(), record.pid),
@@ -110,15 +116,21 @@ impl Reader {
             is_running,
             ..Process::default()
         });
-        let by_site = self.read_threads(file, record.last_region, end);
+        let mut by_site = self.read_threads(file, record.last_region, end);
         let process = self.profile.processes.last_mut().expect("just pushed");
         // The regions of free agents all draw on one pool.
         process.busiest = record.most_engaged.min(process.spent.len() as u32).max(process.threads);
-        process.lanes.sort_by_key(|lane| lane.number);
+        process.lanes.sort_by_key(|lane| (lane.number, lane.samples.first().map(|sample| sample.time)));
         // A free agent that stays away from one region may be at work in another, and is then not idle.
         let spent = process.spent.iter().map(|spent| spent.work + spent.wait + spent.lock_wait).sum();
         let idle = (process.parallel * u64::from(process.threads)).saturating_sub(spent);
         let idle_share = share(idle, by_site.values().map(|threads| absence(threads)).sum()).min(1.0);
+        // The first region has counted the serial time from the creation of the process.
+        if let Some(first) = by_site.values_mut().flatten().max_by_key(|row| row.serial_before)
+            && since.is_some()
+        {
+            first.serial_before = first.serial_before.saturating_sub(start.saturating_sub(record.start));
+        }
         for (site, threads) in by_site {
             let idle = (absence(&threads) as f64 * idle_share) as u64;
             self.profile.sites[site].add_process(&threads, record.widest_team as usize, idle);
@@ -189,6 +201,9 @@ impl Reader {
             for construct in region.constructs() {
                 let site = &mut sites[construct.site];
                 site.team = site.team.max(region.team());
+                if region.is_doacross(construct) {
+                    site.doacross_work += construct.totals.work;
+                }
                 if !is_balanced || construct.kind == Kind::Parallel {
                     site.causes.add(region.causes(construct));
                 }
@@ -218,7 +233,18 @@ impl Reader {
         let (name, has_source) = places.name(key, kind, &mut self.symbols);
         *self.sites.entry((name.key(), kind)).or_insert_with(|| {
             let (totals, causes) = (Row::default(), Causes::default());
-            let site = Site { name, has_source, kind, totals, time: 0, most_work: 0, mean_work: 0, team: 1, causes };
+            let site = Site {
+                name,
+                has_source,
+                kind,
+                totals,
+                time: 0,
+                most_work: 0,
+                mean_work: 0,
+                team: 1,
+                causes,
+                doacross_work: 0,
+            };
             self.profile.sites.push(site);
             self.profile.sites.len() - 1
         })
@@ -276,8 +302,11 @@ impl Site {
         // A thread that ran none of the tasks has no row for them, nor has a free agent that never came.
         let team =
             if self.kind == Kind::Task || totals.offered > 0 { threads.len().max(widest_team) } else { threads.len() };
-        self.most_work += most(|thread| thread.work);
-        self.mean_work += totals.work / team as u64;
+        // The threads of different teams cannot be compared.
+        if self.kind == Kind::Task || totals.offered > 0 || threads.len() as u64 <= self.team {
+            self.most_work += most(|thread| thread.work);
+            self.mean_work += totals.work / team as u64;
+        }
         // Only Rust has regions of free agents, and there the caller's source decides how the work is split.
         self.has_source |= totals.offered > 0 && self.name.library.is_none();
         self.totals.add(&totals);

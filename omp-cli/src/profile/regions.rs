@@ -6,6 +6,9 @@ use omp_profile::record::{CallerId, Key, Kind, Row};
 
 use super::units::share;
 
+/// A critical path is a chain if it is this many times longer than the longest task.
+const CHAIN: u64 = 3;
+
 /// The threads' rows for one construct.
 pub struct Construct {
     pub kind: Kind,
@@ -30,6 +33,9 @@ pub struct Causes {
     /// The waiting that can be put down to threads that had no CPU, or that started late.
     pub no_cpu: u64,
     pub late: u64,
+    /// The waiting for `masked` blocks, and for a critical path of many tasks.
+    pub masked: u64,
+    pub chain: u64,
 }
 
 impl Regions {
@@ -45,6 +51,10 @@ impl Construct {
     /// The work that is left on a machine with a CPU for every thread.
     pub fn net_work(&self) -> u64 {
         net_work(&self.totals)
+    }
+
+    fn key(&self) -> Key {
+        self.threads[0].1.key
     }
 
     fn most_net_work(&self) -> u64 {
@@ -86,6 +96,21 @@ impl Region {
         if is_sound { own.totals.lateness } else { 0 }
     }
 
+    /// The tasks' part of the critical path, unless the longest task is much of it.
+    fn chain(&self, own: &Construct) -> u64 {
+        let longest = self.of_kind(&[Kind::Task]).map(|task| task.totals.longest).max().unwrap_or(0);
+        let path = own.totals.lone_path + own.threads.iter().map(|(_, row)| row.path).max().unwrap_or(0);
+        let outside_tasks = own.threads.iter().map(|(_, row)| row.work.saturating_sub(row.task_work)).max();
+        let path = path.saturating_sub(outside_tasks.unwrap_or(0));
+        if path / own.totals.calls.max(1) > CHAIN.saturating_mul(longest) { path } else { 0 }
+    }
+
+    /// Whether `construct` is a loop whose iterations have waited for those of other threads.
+    pub fn is_doacross(&self, construct: &Construct) -> bool {
+        let sinks = self.0.get(&(construct.key(), Kind::Ordered)).map_or(0, |ordered| ordered.totals.amount);
+        sinks > 0 && self.team() > 1 && construct.kind.is_shared_out() && construct.kind != Kind::Parallel
+    }
+
     pub fn causes(&self, construct: &Construct) -> Causes {
         let (Some(own), team) = (self.own(), self.team()) else { return Causes::default() };
         let worker = if construct.totals.work > 0 && !construct.kind.is_wait() { construct } else { own };
@@ -98,6 +123,8 @@ impl Region {
             uneven,
             no_cpu: blame(own.totals.no_cpu) + (own.totals.wait_no_cpu as f64 * part) as u64,
             late: blame(self.lateness(own)),
+            masked: blame(self.of_kind(&[Kind::Masked]).map(Construct::net_work).sum()),
+            chain: blame(self.chain(own)),
         }
     }
 }
@@ -108,6 +135,8 @@ impl Causes {
             uneven: self.uneven + other.uneven,
             no_cpu: self.no_cpu + other.no_cpu,
             late: self.late + other.late,
+            masked: self.masked + other.masked,
+            chain: self.chain + other.chain,
         };
     }
 }

@@ -40,7 +40,7 @@ pub struct Run {
     pub start: Option<u64>,
     pub end: Option<(u64, Ending)>,
     /// When each record was let go of. That is the only trace of the moment at which a process was killed.
-    pub closed: HashMap<String, u64>,
+    closed: HashMap<String, u64>,
 }
 
 /// How the program ended.
@@ -79,6 +79,10 @@ impl Run {
             }
         }
         run
+    }
+
+    pub fn closing_of(&self, record: &Path) -> Option<u64> {
+        self.closed.get(record.file_name()?.to_str()?).copied()
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::execs::{Execs, ProgramId};
 use super::naming::{Name, function_of, is_mpi};
 use super::progress::Progress;
 use super::sampler::log::{Entry, Frame, Phase, SAMPLES_FILE};
@@ -17,14 +18,11 @@ const CHANCE: f64 = 0.1;
 /// Less time than this is an error of rounding.
 const SHORTEST: u64 = 1000;
 
-/// The process's id, and the tick at which it was created.
-pub type ProcessId = (u32, u64);
-
 /// The file of samples, with equal stacks added up.
 #[derive(Default)]
 pub struct Log {
     frames: Vec<Frame>,
-    processes: HashMap<ProcessId, Sampled>,
+    processes: HashMap<ProgramId, Sampled>,
     pub refusals: Vec<String>,
 }
 
@@ -100,14 +98,14 @@ pub struct Samples {
 }
 
 impl Log {
-    pub fn read(records: &Path) -> Self {
+    pub fn read(records: &Path, execs: &Execs) -> Self {
         let mut log = Self::default();
         for entry in journal::read(&records.join(SAMPLES_FILE)) {
             match entry {
                 Entry::Frame(frame) => log.frames.push(frame),
                 Entry::Refusal(sentence) => log.refusals.push(sentence),
                 Entry::Sample(sample) => {
-                    let process = log.processes.entry(sample.process).or_default();
+                    let process = log.processes.entry(execs.program_at(sample.process, sample.time)).or_default();
                     process.last_time = sample.time;
                     let stack = Stack { is_python: sample.is_python, phase: sample.phase, frames: sample.frames };
                     let weights = process.stacks.entry(stack).or_default();
@@ -120,7 +118,7 @@ impl Log {
     }
 
     /// When the process was last seen alive.
-    pub fn last_time(&self, id: ProcessId) -> Option<u64> {
+    pub fn last_time(&self, id: ProgramId) -> Option<u64> {
         self.processes.get(&id).map(|process| process.last_time)
     }
 
@@ -128,8 +126,7 @@ impl Log {
     pub fn analyse(mut self, processes: &mut [Process], symbols: &mut Symbols, progress: &mut Progress) -> Samples {
         let mut samples = Samples { refusals: self.refusals, ..Samples::default() };
         let (mut known, mut serial) = (HashMap::new(), HashMap::new());
-        // After an `exec` two have one id, and the later has the life of both.
-        for process in processes.iter_mut().rev() {
+        for process in processes {
             let Some(sampled) = self.processes.remove(&process.id) else { continue };
             let (mut native, mut python) = (Shares::default(), PythonShares::default());
             for (stack, weights) in sampled.stacks {
@@ -195,8 +192,13 @@ fn places_of(frame: Option<&Frame>, symbols: &mut Symbols) -> Vec<Place> {
 /// Where the phase changes faster than it can be read, the stack tells: a region's body is called by the runtime.
 /// One that breaks off in generated code tells nothing.
 fn is_outside_regions(calls: &[Place], phase: Phase) -> bool {
-    let is_telling = |call: &Place| call.owner() != Owner::Runtime && !call.module.as_os_str().is_empty();
-    phase == Phase::Mixed && calls.iter().all(is_telling)
+    // A routine such as `omp_get_wtime` opens no region.
+    let is_routine =
+        |call: &Place| call.function.as_ref().is_some_and(|name| name.starts_with("omp_") && !name.contains("::"));
+    let outermost = calls.iter().rfind(|call| call.owner() == Owner::Runtime);
+    phase == Phase::Mixed
+        && outermost.is_none_or(is_routine)
+        && calls.iter().all(|call| !call.module.as_os_str().is_empty())
 }
 
 /// For each line, the time of its samples: in all, and without those that are known to lie in regions.

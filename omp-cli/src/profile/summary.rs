@@ -12,7 +12,8 @@ use super::units::{count, duration, percent, several};
 impl Profile {
     /// What follows the command: `ran for 1.20 s on 4 threads`.
     pub(super) fn headline(&self) -> String {
-        let threads = match (self.processes.len(), several(self.widest_team().into(), "thread")) {
+        let busiest = self.processes.iter().map(|process| process.busiest).max().unwrap_or(0);
+        let threads = match (self.processes.len(), several(busiest.into(), "thread")) {
             (0, _) => String::new(),
             (1, threads) => format!(" on {threads}"),
             (processes, threads) => format!(" in {} processes of up to {threads}", count(processes as u64)),

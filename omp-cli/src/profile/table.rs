@@ -101,7 +101,7 @@ const SITE_COLUMNS: &[Recipe<Site>] = &[
     ),
     ("Construct", "What stands there", |site| Cell::Text(site.kind.name().into())),
     ("Calls", "How often it ran. What a team does together counts once", |site| Cell::Count(site.totals.calls)),
-    ("Time", "The time of the thread that spent longest in it", |site| Cell::Time(site.time)),
+    ("Time", "The time of the thread that spent longest in it, added up over the teams", |site| Cell::Time(site.time)),
     ("Work", "The time that threads ran the program in it, added up. For a lock, the time that it was held", |site| {
         Cell::Time(site.totals.work).if_any().only_if(!site.is_wait())
     }),

@@ -2,14 +2,28 @@
 
 /// What gcc puts in the name of a function that it makes of a directive's body.
 pub const GCC_BODY: &str = "._omp_fn";
+/// Stands for what LLVM puts around the name of a `target` construct's function.
+const KERNEL: &str = ".omp_offloading";
 /// What compilers add to a function's name for the parts that they take out of it.
-const PART_SUFFIXES: [&str; 7] =
-    [GCC_BODY, ".omp_outlined", "..omp_par", ".cold", " [clone ", "::{{closure}}", "::{closure#"];
+const PART_SUFFIXES: [&str; 8] =
+    [GCC_BODY, KERNEL, ".omp_outlined", "..omp_par", ".cold", " [clone ", "::{{closure}}", "::{closure#"];
 
 /// A symbol's name as its source has it. A C name such as `l` or `f` would also read as the mangled name of a type.
 pub fn demangle(name: &str) -> String {
     let general = || name.starts_with('_').then(|| addr2line::demangle_auto(name.into(), None).into_owned());
-    demangle_fortran(name).or_else(general).unwrap_or_else(|| name.into())
+    // glibc's debug information has the aliases by which it calls itself.
+    let in_glibc = || name.strip_prefix("__GI_").map(|alias| alias.trim_start_matches('_').into());
+    demangle_fortran(name)
+        .or_else(|| demangle_kernel(name))
+        .or_else(in_glibc)
+        .or_else(general)
+        .unwrap_or_else(|| name.into())
+}
+
+/// LLVM names the body of a `target` construct `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`.
+fn demangle_kernel(name: &str) -> Option<String> {
+    let (function, _) = name.strip_prefix("__omp_offloading_")?.splitn(3, '_').nth(2)?.rsplit_once("_l")?;
+    Some(demangle(function) + KERNEL)
 }
 
 /// Fortran's names are in lower case, so compilers mark the parts with capitals.
@@ -67,4 +81,15 @@ pub fn brief(function: &str) -> String {
     }
     let kept = kept.replace(" const", "").replace("operator ", "operator_");
     kept.split(" [").next().and_then(|name| name.rsplit(' ').next()).unwrap_or_default().into()
+}
+
+#[test]
+fn kernels_and_the_c_library_have_the_names_of_their_source() {
+    for (symbol, name) in [
+        ("__omp_offloading_fe00_990692_main_l123_debug__.omp_outlined", "main"),
+        ("__omp_offloading_2f_1c__Z9add_linesPdi_l7", "add_lines"),
+        ("__GI___wait4", "wait4"),
+    ] {
+        assert_eq!(whole_function(&demangle(symbol)), name);
+    }
 }

@@ -34,9 +34,10 @@ fn main() {
         trial("each_refusal_names_its_cause", true, refusals),
         trial("omp_run_puts_the_debugger_library_beside_the_runtime", true, library_is_unpacked),
     ];
-    let for_each_compiler: [(_, fn(_)); 6] = [
+    let for_each_compiler: [(_, fn(_)); 7] = [
         ("a_task_s_calls_stand_under_it_at_the_end_of_a_region", tasks_at_the_end),
         ("a_two_lock_deadlock_is_explained", two_locks),
+        ("an_inlined_call_is_shown_with_its_caller", inlined),
         ("a_mismatched_barrier_is_explained", mismatched_barrier),
         ("other_deadlocks_are_explained", other_deadlocks),
         ("nested_teams_and_tasks_are_shown_and_go_on", nested),
@@ -72,6 +73,14 @@ fn two_locks(compiler: Compiler) {
     assert_eq!((&primary["state"], &primary["lock"]["variable"]), (&json!("wait_lock"), &json!("checking")));
     assert_eq!(primary["waits_for"], json!([lwp(1)]));
     assert_eq!(primary["tasks"][1]["frames"][0]["function"], "transfer");
+}
+
+fn inlined(compiler: Compiler) {
+    let (sandbox, program) = (Sandbox::new(), build(compiler));
+    Subject::run(&sandbox, &program, "inlined").comes_to_show(&[
+        &format!("at {} in set_twice", marked("inlined lock")),
+        &format!("called from {} in inlined", marked("inlined call")),
+    ]);
 }
 
 fn mismatched_barrier(compiler: Compiler) {

@@ -52,6 +52,16 @@ CASE lock_across_barrier(void) {
   }
 }
 
+__attribute__((always_inline)) static inline void set_twice(omp_lock_t *lock) {
+  omp_set_lock(lock);
+  omp_set_lock(lock); // mark: inlined lock
+}
+
+CASE inlined(void) {
+  set_twice(&savings); // mark: inlined call
+  sink++;
+}
+
 CASE abandoned_lock(void) {
 #pragma omp parallel num_threads(2)
   if (omp_get_thread_num() == 1) omp_set_lock(&savings);
@@ -211,6 +221,7 @@ int main(int count, char **words) {
   if (IS(worker_skips_barrier)) mismatched_barrier(5, 12);
   if (IS(lock_across_barrier)) lock_across_barrier();
   if (IS(abandoned_lock)) abandoned_lock();
+  if (IS(inlined)) inlined();
   if (IS(task_wants_parents_section)) task_wants_parents_section();
   if (IS(task_elsewhere_wants_parents_lock)) task_elsewhere_wants_parents_lock();
   if (IS(nested_reader)) nested_reader();

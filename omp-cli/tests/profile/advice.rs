@@ -7,7 +7,7 @@ use crate::report::{Report, build};
 use crate::sandbox::{Sandbox, stdout};
 
 /// A case of `advised.c`, what it must be told, and what it must not.
-const FAULTS: [(&str, &str, &str); 13] = [
+const FAULTS: [(&str, &str, &str); 14] = [
     ("static_loop", "try `schedule(dynamic)`", "chunks"),
     ("large_chunks", "its chunks have 10 iterations, so try smaller ones", "schedule(dynamic)"),
     ("guided", "its first chunks are too large", "smaller ones"),
@@ -20,6 +20,7 @@ const FAULTS: [(&str, &str, &str); 13] = [
     ("lock", "give each part of the data its own", "critical"),
     ("ordered", "for this ordered block", "reduction"),
     ("taking_turns", "a different one has the most work each time", "collapse"),
+    ("chain", "its tasks form a long chain", "more and smaller"),
     ("long_task", "a few long tasks hold the others up", "schedule(dynamic)"),
 ];
 
@@ -31,10 +32,16 @@ pub fn trials() -> Vec<Trial> {
         trial("code_without_source_is_given_settings", true, without_source),
         trial("the_scaling_estimate_names_its_cap_and_stays_below_it", true, scaling),
         trial("a_serial_part_is_named_until_it_is_shared_out", true, serial),
+        // gcc does not tell the runtime of the construct.
+        trial("advice_is_true_and_helps::masked::clang", Compiler::Clang.is_installed(), || {
+            follow(Compiler::Clang, ("masked", "one runs a `masked` block", "schedule(dynamic)"))
+        }),
     ];
     for compiler in [Compiler::Gcc, Compiler::Clang] {
         let name = format!("the_scaling_estimate_replays_the_tasks::{}", compiler.family());
         trials.push(trial(name, compiler.is_installed(), move || replay(compiler)));
+        let name = format!("a_doacross_loop_is_not_said_to_scale::{}", compiler.family());
+        trials.push(trial(name, compiler.is_installed(), move || doacross(compiler)));
         trials.extend(FAULTS.map(|fault| {
             let name = format!("advice_is_true_and_helps::{}::{}", fault.0, compiler.family());
             trial(name, compiler.is_installed(), move || follow(compiler, fault))
@@ -114,6 +121,15 @@ fn without_source() {
     }
 }
 
+fn doacross(compiler: Compiler) {
+    let sandbox = advised(compiler, "-g");
+    let report = Report::of(&sandbox, &["./advised", "doacross"]);
+    assert_advises(&report, "this loop's iterations wait for each other", "memory bandwidth");
+    assert!(report.trace["metadata"]["scaling"].is_null(), "{}", report.text);
+    assert_eq!(report.row("ordered", "advised.c")["calls"], 19);
+    assert_advises(&Report::of(&sandbox, &["./advised", "ordered"]), "", "wait for each other");
+}
+
 fn serial() {
     let sandbox = advised(Compiler::Gcc, "-g");
     let [faulty, fixed] =
@@ -149,6 +165,10 @@ fn scaling() {
     let sandbox = advised(Compiler::Gcc, "-g");
     for (case, cap, most) in [
         ("few_iterations", "which has only 2 iterations", 2.0),
+        ("long_iteration", "the longest iteration of the loop at advised.c", 1.0),
+        ("large_chunks", "the longest chunk of the loop at advised.c", 1.0),
+        ("sections", "the longest section of the `sections` at advised.c", 1.0),
+        ("alone", "the critical path of the region at advised.c", 1.0),
         ("chains", "the critical path of the region at advised.c", 2.0),
         ("critical", "the lock at advised.c", 1.0),
     ] {

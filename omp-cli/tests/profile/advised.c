@@ -132,6 +132,44 @@ static void long_task(void) {
   }
 }
 
+static void chain(void) {
+  char links[40];
+#pragma omp parallel num_threads(4)
+#pragma omp single
+  for (int i = 0; i < 40; i++) {
+#pragma omp task depend(inout : links[fixed ? i : 0])
+    nap(20);
+  }
+}
+
+static void masked(void) {
+#pragma omp parallel num_threads(4)
+  {
+#pragma omp masked
+    nap(400);
+    if (!fixed) {
+#pragma omp barrier
+    }
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < 120; i++) nap(10);
+  }
+}
+
+static void alone(void) {
+#pragma omp parallel num_threads(4)
+#pragma omp masked
+  nap(600);
+}
+
+static void doacross(void) {
+#pragma omp parallel for ordered(1) schedule(static, 1) num_threads(4)
+  for (int i = 0; i < 20; i++) {
+#pragma omp ordered depend(sink : i - 1)
+    nap(20);
+#pragma omp ordered depend(source)
+  }
+}
+
 static void serial(void) {
   if (!fixed) nap(400);
 #pragma omp parallel num_threads(4)
@@ -228,6 +266,10 @@ int main(int argc, char **argv) {
   CASE(ordered);
   CASE(taking_turns);
   CASE(long_task);
+  CASE(chain);
+  CASE(masked);
+  CASE(alone);
+  CASE(doacross);
   CASE(serial);
   CASE(tree);
   CASE(taskloop);

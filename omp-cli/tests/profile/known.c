@@ -88,6 +88,48 @@ static void family(const char *program) {
   while (wait(NULL) > 0) {}
 }
 
+// One region of 300 ms, and then one in the program that it becomes.
+static void become(const char *program) {
+#pragma omp parallel num_threads(2)
+  nap(300);
+  execl(program, program, "region", NULL);
+}
+
+// gcc starts the team and its work in one call, which has no line.
+static void combined(void) {
+#pragma omp parallel for schedule(dynamic) num_threads(2) // [combined loop]
+  for (int i = 0; i < 4; i++) nap(10);
+#pragma omp parallel sections num_threads(2) // [combined sections]
+  {
+    nap(10);
+#pragma omp section
+    nap(10);
+  }
+}
+
+// One thread crashes in a critical section that the other waits for.
+static void die_in_critical(void) {
+#pragma omp parallel num_threads(2)
+  {
+#pragma omp barrier
+#pragma omp critical
+    nap(400), raise(9);
+  }
+}
+
+// Two teams run one region, and one of them twice.
+static void nested(void) {
+  omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+  {
+    int turns = 1 + omp_get_thread_num();
+    while (turns--) {
+#pragma omp parallel num_threads(2) // [inner]
+      nap(310);
+    }
+  }
+}
+
 static void *region_in_thread(void *unused) { return region(), unused; }
 
 // gcc's header and library lack the routine.
@@ -172,6 +214,10 @@ int main(int argc, char **argv) {
   CASE(serial);
   CASE(contention);
   CASE(narrow);
+  CASE(become, argv[0]);
+  CASE(combined);
+  CASE(die_in_critical);
+  CASE(nested);
   CASE(tasks);
   CASE(region);
   CASE(family, argv[0]);

@@ -38,17 +38,21 @@ pub fn line(name: &str) -> String {
 pub type Test = (&'static str, fn(&Known));
 
 pub fn trials() -> Vec<Trial> {
-    let with_both: [Test; 5] = [
+    let with_both: [Test; 6] = [
         ("an_uneven_loop_is_found", imbalance),
         ("the_serial_share_includes_the_time_before_openmp_starts", serial),
         ("a_contended_lock_is_told_from_a_free_one", contention),
         ("a_long_single_and_a_short_loop_get_their_own_advice", narrow),
+        ("combined_constructs_have_the_lines_of_their_directives", combined),
         ("tasks_are_counted_and_sized", tasks),
     ];
-    let with_gcc: [Test; 8] = [
+    let with_gcc: [Test; 11] = [
         ("children_are_covered_however_they_start_and_end", family),
         ("threads_that_come_and_go_share_records", churn),
+        ("the_time_before_an_exec_is_counted_once", exec),
+        ("nested_teams_are_counted_together_and_not_compared", nested),
         ("a_crash_leaves_a_report", crash),
+        ("a_lock_that_was_held_at_a_crash_is_given_no_time", crash_in_critical),
         ("a_crashed_child_is_not_counted_beyond_its_death", crashed_child),
         ("ctrl_c_and_kill_leave_a_report", interruption),
         ("a_flood_of_events_is_counted_in_bounded_space", flood),
@@ -129,6 +133,34 @@ fn family(known: &Known) {
     let report = known.profile(&["family"]);
     assert_eq!((report.table("processes").len(), &report.row("parallel", &line("shared"))["calls"]), (3, &json!(4)));
     assert_eq!(assert_spans_nest(&report)["region"], 8);
+}
+
+fn combined(known: &Known) {
+    let report = known.profile(&["combined"]);
+    for name in ["combined loop", "combined sections"] {
+        assert_eq!(report.row("parallel", &line(name))["calls"], 1);
+    }
+}
+
+fn exec(known: &Known) {
+    let start = std::time::Instant::now();
+    let report = known.profile(&["become"]);
+    let lives: Vec<f64> = report.table("processes").iter().map(|process| process["time"].as_f64().unwrap()).collect();
+    assert_eq!(lives.len(), 2, "{}", report.text);
+    report.assert_within(&json!(lives[0]), 300.0 * MS..);
+    report.assert_within(&json!(lives[0] + lives[1]), ..start.elapsed().as_nanos() as f64);
+    assert!(!report.text.contains("2 processes with"), "{}", report.text);
+}
+
+fn nested(known: &Known) {
+    let report = known.profile(&["nested"]);
+    report.assert_says(&["on 4 threads"]);
+    assert!(report.row("parallel", &line("inner"))["imbalance"].is_null(), "{}", report.text);
+}
+
+fn crash_in_critical(Known { sandbox, .. }: &Known) {
+    let done = report::command(sandbox, &["./known", "die_in_critical"]).output().unwrap();
+    Report::new(sandbox, done).assert_says(&["for this critical section, which has not been released"]);
 }
 
 fn churn(known: &Known) {

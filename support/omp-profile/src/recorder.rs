@@ -57,6 +57,25 @@ pub struct Recorder {
     just_left: Option<(u32, u64)>,
     /// Each lock that it holds, with the row that took it and the time.
     held: Vec<(WaitId, u32, u64)>,
+    /// The dynamic loops and `sections` that it is in, the innermost last.
+    pieces: Vec<Pieces>,
+}
+
+/// Finds the longest chunk or section in one run of a construct. No number of threads makes that run shorter.
+struct Pieces {
+    /// How many scopes are open while the construct's is the innermost.
+    depth: usize,
+    /// The thread's work when the present piece began.
+    since: u64,
+    longest: u64,
+}
+
+impl Pieces {
+    #[inline]
+    fn next(&mut self, work: u64) -> u64 {
+        (self.longest, self.since) = (self.longest.max(work.saturating_sub(self.since)), work);
+        self.longest
+    }
 }
 
 /// Calls `action` with the calling thread's recorder, unless there is none to be had.
@@ -128,6 +147,7 @@ impl Recorder {
             starts_open_team: false,
             just_left: None,
             held: Vec::new(),
+            pieces: Vec::new(),
         }
     }
 
@@ -327,11 +347,39 @@ impl Recorder {
         // Only Rust's combined loops balance themselves, and they have their region's address.
         let kind = if kind == Kind::BalancedLoop && address != region() { Kind::Loop } else { kind };
         let address = if address == 0 { region() } else { address };
+        // gcc's combined constructs begin before their body is called, and only the body tells their line.
+        self.is_at_start = self.region().is_some_and(|row| row.body == 0 && row.key.address() == address);
         self.open(Role::Construct, self.key(address), kind, self.record.is_primary(), iterations);
+        let depth = self.record.depth();
+        // A cancelled construct may have had no end.
+        while self.pieces.pop_if(|pieces| pieces.depth >= depth).is_some() {}
+        if matches!(kind, Kind::DynamicLoop | Kind::Sections) {
+            self.pieces.push(Pieces { depth, since: self.record.work_outside_tasks(), longest: 0 });
+        }
+    }
+
+    /// Begins a chunk or a section.
+    #[inline]
+    pub fn begin_piece(&mut self) {
+        if self.pieces.last().is_some_and(|pieces| pieces.depth == self.record.depth()) {
+            self.work_now();
+            self.pieces.last_mut().map(|pieces| pieces.next(self.record.work_outside_tasks()));
+        }
+    }
+
+    /// Counts an `ordered` that has waited for an earlier iteration. No event tells when the wait began.
+    pub fn pass_sink(&mut self) {
+        if let Some(key) = self.record.rows().get(self.record.innermost() as usize).map(|row| row.key)
+            && self.record.is_paused == 0
+        {
+            let row = self.row(key, Kind::Ordered);
+            self.record.update(row, |row| (row.calls, row.amount) = (row.calls + 1, row.amount + 1));
+        }
     }
 
     #[inline]
     pub fn begin_chunk(&mut self, iterations: u64) {
+        self.begin_piece();
         let row = self.record.innermost();
         self.record.update(row, |row| {
             if !matches!(row.kind(), Some(Kind::Parallel | Kind::Teams)) {
@@ -344,6 +392,12 @@ impl Recorder {
     pub fn end_worksharing(&mut self) {
         let now = self.now();
         self.just_left = self.record.close(Role::Construct, now).map(|row| (row, now));
+        if let Some((row, _)) = self.just_left
+            && let Some(mut pieces) = self.pieces.pop_if(|pieces| pieces.depth > self.record.depth())
+        {
+            let longest = pieces.next(self.record.work_outside_tasks());
+            self.record.update(row, |row| row.longest += longest);
+        }
     }
 
     /// The thread has just entered or left a block that it runs for its whole team.

@@ -137,8 +137,10 @@ impl OmptTool for Profiler {
     }
 
     fn dispatch(&self, rt: &Inquiry, e: &Dispatch) {
-        if let WorkItem::LoopChunk(chunk) = e.item {
-            recorder::with(rt, |thread| thread.begin_chunk(chunk.iterations));
+        match e.item {
+            WorkItem::LoopChunk(chunk) => recorder::with(rt, |thread| thread.begin_chunk(chunk.iterations)),
+            WorkItem::Section(_) => recorder::with(rt, |thread| thread.begin_piece()),
+            _ => {}
         }
     }
 
@@ -175,8 +177,10 @@ impl OmptTool for Profiler {
 
     fn dependences(&self, rt: &Inquiry, e: &Dependences) {
         // Those of a doacross loop are its iterations', and not the task's.
-        let is_doacross = |it: &Dependence| matches!(it.kind, DependenceKind::Source | DependenceKind::Sink);
-        if let Some(task) = Task::of(e.task).filter(|_| !e.dependences.iter().any(is_doacross)) {
+        let has = |kind| e.dependences.iter().any(|it| it.kind == kind);
+        if has(DependenceKind::Sink) {
+            recorder::with(rt, |thread| thread.pass_sink());
+        } else if let Some(task) = Task::of(e.task).filter(|_| !has(DependenceKind::Source)) {
             recorder::with(rt, |thread| thread.add_dependences(&task, e.dependences));
         }
     }

@@ -127,6 +127,17 @@ pub fn findings(profile: &Profile) -> (Vec<Finding>, HeldUp) {
     (findings, held_up)
 }
 
+/// Its cost is not known, so it comes after the findings that have one.
+pub fn doacross(profile: &Profile) -> Option<Finding> {
+    let site = profile.main_doacross()?;
+    let text = format!(
+        "{}: this loop's iterations wait for each other, which is counted as work, so there is no scaling estimate: \
+         time it on fewer threads to see what they bring.",
+        profile.sites[site].phrase()
+    );
+    Some(Finding { cost: (super::WORTH_SAYING * profile.capacity() as f64) as u64 + 1, text, site: Some(site) })
+}
+
 /// What is wrong with a construct at whose end no team waits.
 fn own_fault(site: &Site, profile: &Profile) -> Option<(u64, String)> {
     let (totals, name) = (&site.totals, site.kind.name());
@@ -141,11 +152,12 @@ fn own_fault(site: &Site, profile: &Profile) -> Option<(u64, String)> {
             };
             let remedy = or_setting(remedy, "more threads only lengthen the queue, so lower OMP_NUM_THREADS");
             let waiting = percent(share(totals.lock_wait, profile.capacity()));
-            let held = duration(totals.work / totals.calls.max(1));
-            (
-                totals.lock_wait,
-                format!("threads wait {waiting} of their time for this {what}, held {held} a time: {remedy}"),
-            )
+            // The time for which it is held is counted when it is released, and a crash may come first.
+            let held = match totals.work {
+                0 => "which has not been released".into(),
+                work => format!("held {} a time", duration(work / totals.calls.max(1))),
+            };
+            (totals.lock_wait, format!("threads wait {waiting} of their time for this {what}, {held}: {remedy}"))
         }
         Kind::Task if net_work(totals) < SMALL_TASK * totals.tasks => {
             let (tasks, mean) = (count(totals.tasks), duration(net_work(totals) / totals.tasks));
@@ -245,8 +257,14 @@ fn remedy(site: &Site, cause: Cause) -> String {
         Kind::BalancedLoop if has_few_pieces => collapse(),
         Kind::BalancedLoop => "it balances itself, so look for a few long iterations".into(),
         Kind::Taskwait | Kind::Taskgroup => "a few long tasks hold the others up, so split them".into(),
+        _ if site.totals.tasks > 0 && 2 * site.causes.chain >= site.totals.own_wait => {
+            "its tasks form a long chain, so let fewer of them depend on each other".into()
+        }
         _ if site.totals.tasks > 0 || site.totals.offered > 0 => {
             "there are too few tasks ready for them, so make more and smaller ones".into()
+        }
+        Kind::Barrier | Kind::Parallel if 2 * site.causes.masked >= site.totals.own_wait => {
+            "one runs a `masked` block meanwhile, so shorten that, or put a dynamic loop before the wait".into()
         }
         Kind::Single => "one runs the `single` block, so shorten it or add `nowait`".into(),
         Kind::Sections => format!("even out its {}, or use tasks", several(pieces, "section")),

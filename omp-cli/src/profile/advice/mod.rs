@@ -40,6 +40,7 @@ pub fn advice(profile: &Profile) -> Vec<Finding> {
         whole_run::serial(profile),
         whole_run::uneven_ranks(profile),
         whole_run::mpi(profile),
+        constructs::doacross(profile),
         whole_run::held_up(profile, &held_up),
     ];
     findings.extend(of_run.into_iter().flatten());
@@ -47,7 +48,7 @@ pub fn advice(profile: &Profile) -> Vec<Finding> {
     findings.sort_by_key(|finding| Reverse(finding.cost));
     findings.truncate(MOST_FINDINGS);
     if profile.total(|process| process.parallel) == 0 {
-        let text = "No region had more than one thread: see OMP_NUM_THREADS, and `omp info`.";
+        let text = "No region had more than one thread: see OMP_NUM_THREADS, the `if` clauses, and `omp info`.";
         findings.insert(0, Finding::general(0, text.into()));
     }
     if findings.is_empty() {
@@ -61,6 +62,6 @@ pub fn advice(profile: &Profile) -> Vec<Finding> {
     findings
 }
 
-fn is_worth_saying(cost: u64, profile: &Profile) -> bool {
+pub fn is_worth_saying(cost: u64, profile: &Profile) -> bool {
     share(cost, profile.capacity()) >= WORTH_SAYING
 }

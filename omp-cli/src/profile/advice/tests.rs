@@ -26,7 +26,7 @@ fn site(kind: Kind, calls: u64, wait: u64, causes: Causes) -> Site {
     (totals.calls, totals.work) = (calls, team * (1000 * MS - wait));
     (totals.wait, totals.own_wait) = (team * wait, team * wait);
     let (name, time) = (Name::default(), 1000 * MS);
-    Site { name, has_source: true, kind, totals, time, most_work: 0, mean_work: 0, team, causes }
+    Site { name, has_source: true, kind, totals, time, most_work: 0, mean_work: 0, team, causes, doacross_work: 0 }
 }
 
 fn uneven() -> Causes {

@@ -24,6 +24,10 @@ const MOST_PER_BARRIER: f64 = 3000.0;
 const CONTENDED: f64 = 0.1;
 /// From this share of the best time on, a loss with more cores is pointed out.
 const SLOWER: f64 = 0.05;
+/// A piece stands out from equal ones if it makes their time this much longer.
+const OUTSTANDING: f64 = 1.5;
+/// A member works alone if no other has this share of its work.
+const ALONE: f64 = 0.05;
 const LOOPS: &[Kind] = &[StaticLoop, DynamicLoop, GuidedLoop, BalancedLoop, Loop, Sections];
 
 /// Why some time does not shrink with more cores. The numbers are sites.
@@ -32,28 +36,38 @@ enum Cap {
     Serial,
     Mpi,
     Pieces(usize, u64),
+    LongestPiece(usize),
     Path(usize),
     Lock(usize),
     Barriers(usize),
 }
 
-/// Work that comes in so many equal pieces a time.
+/// Work that comes in so many pieces a time.
 #[derive(Clone, Copy)]
 struct Pieces {
     work: f64,
     count: f64,
     /// How much longer the busiest thread takes than it would with even shares.
     unevenness: f64,
+    /// The work of the longest piece of each time, or zero if that is not known. The others are taken to be equal.
+    longest: f64,
     site: usize,
 }
 
 impl Pieces {
     fn time(&self, cores: f64) -> f64 {
+        self.time_if_equal(cores).max(self.longest.min(self.work))
+    }
+
+    fn time_if_equal(&self, cores: f64) -> f64 {
         let in_rounds = if self.count >= 1.0 { (self.count / cores).ceil() / self.count } else { 0.0 };
         self.work * in_rounds.max(self.unevenness / cores).min(1.0)
     }
 
     fn cap(&self, cores: f64) -> Option<(Cap, f64)> {
+        if self.time(cores) > OUTSTANDING * self.time_if_equal(cores) {
+            return Some((Cap::LongestPiece(self.site), self.time(cores)));
+        }
         (1.0..cores)
             .contains(&self.count)
             .then(|| (Cap::Pieces(self.site, self.count.round() as u64), self.time(cores)))
@@ -87,7 +101,8 @@ impl Model {
         let is_balanced = region.of_kind(&[BalancedLoop]).next().is_some();
         let is_open = own.totals.offered > 0;
         let outside_tasks = |row: &omp_profile::record::Row| net_work(row).saturating_sub(row.task_work);
-        let pieces = |work: u64, count: f64, site| Pieces { work: work as f64, count, unevenness: 1.0, site };
+        let pieces =
+            |work: u64, count: f64, site| Pieces { work: work as f64, count, unevenness: 1.0, longest: 0.0, site };
         let per_call = |it: &Construct| it.totals.amount as f64 / it.totals.calls.max(1) as f64;
 
         let lock = region.of_kind(&[Critical, Atomic, Ordered, Lock]);
@@ -133,6 +148,17 @@ impl Model {
                 let usual = rest.iter().filter(|it| *it.0 != producer).map(|it| *it.1).max().unwrap_or(0);
                 model.producer = rest.insert(producer, usual).unwrap_or(0).saturating_sub(usual) as f64;
             }
+            // Nothing shows that work divides if one member has done it all, as in gcc's `masked`.
+            if let Some((&busiest, &most)) = rest.iter().max_by_key(|(_, work)| **work)
+                && let Some(usual) = rest.iter().filter(|it| *it.0 != busiest).map(|it| *it.1).max()
+                && own.totals.tasks == 0
+                && !is_open
+                && share(usual, most) < ALONE
+            {
+                rest.insert(busiest, usual);
+                model.lone += (most - usual) as f64;
+                model.path += (most - usual) as f64;
+            }
             let (sum, most) = (rest.values().sum(), rest.values().copied().max().unwrap_or(0));
             let unevenness = if rest.len() as u64 > team { 1.0 } else { (share(most, sum) * team as f64).max(1.0) };
             model.shared.extend((!is_open).then_some(Pieces { unevenness, ..pieces(sum, 0.0, own.site) }));
@@ -143,7 +169,11 @@ impl Model {
                 if construct.kind == StaticLoop && even.work > 0.0 {
                     even.unevenness = (busiest / even.time(team as f64)).max(1.0);
                 }
-                model.shared.push(even);
+                if construct.kind == DynamicLoop {
+                    even.count = (even.count / construct.totals.width.max(1) as f64).ceil();
+                }
+                let longest = construct.threads.iter().map(|(_, row)| row.longest.saturating_sub(row.no_cpu)).max();
+                model.shared.push(Pieces { longest: longest.unwrap_or(0) as f64, ..even });
             }
         }
         let barriers = barriers.map(|it| it.totals.calls).sum::<u64>().max(calls);
@@ -195,8 +225,11 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    /// `None` if no region had a second thread.
+    /// `None` if no region had a second thread, or if much of the work may be waiting.
     pub fn of(profile: &Profile) -> Option<Self> {
+        if profile.main_doacross().is_some() {
+            return None;
+        }
         // Regions that several threads have started may have run at one time.
         let weighted = profile.processes.iter().flat_map(|process| {
             let sum = process.models.iter().map(|model| model.measured).sum::<f64>();
@@ -216,11 +249,21 @@ impl Scaling {
         }
         let (cap, cost) = caps.into_iter().max_by(|one, other| one.1.total_cmp(&other.1))?;
         let at = |site: usize| profile.sites[site].phrase();
+        let construct = |site: usize| match &profile.sites[site] {
+            it if it.kind == Sections => ("the `sections`", "section"),
+            it if it.kind == DynamicLoop && it.totals.width > 1 => ("the loop", "chunk"),
+            _ => ("the loop", "iteration"),
+        };
         let (what, site) = match cap {
             Cap::Serial => ("the serial part".into(), None),
             Cap::Mpi => ("MPI".into(), None),
             Cap::Pieces(site, count) => {
-                (format!("the loop at {}, which has only {}", at(site), several(count, "iteration")), Some(site))
+                let (whole, piece) = construct(site);
+                (format!("{whole} at {}, which has only {}", at(site), several(count, piece)), Some(site))
+            }
+            Cap::LongestPiece(site) => {
+                let (whole, piece) = construct(site);
+                (format!("the longest {piece} of {whole} at {}", at(site)), Some(site))
             }
             Cap::Path(site) => (format!("the critical path of the region at {}", at(site)), Some(site)),
             Cap::Lock(site) => (format!("the lock at {}, which one thread holds at a time", at(site)), Some(site)),

@@ -1,6 +1,6 @@
 //! The files that a profiled process leaves. All times are in nanoseconds, on the clock of [`now`](crate::now) less the
 //! process's [`Pauses`]. Any change to what a file holds needs a new [`VERSION`]. A new file that a report can do
-//! without does not.
+//! without does not, nor does such a figure in a field that was zero.
 //!
 //! | File | Contents |
 //! |---|---|

@@ -88,9 +88,10 @@ pub struct Row {
     pub own_wait: u64,
     /// How many tasks ended within it.
     pub tasks: u64,
-    /// The work of its longest task.
+    /// The work of its longest task. For a dynamic loop or `sections`: that of its longest chunk or section, added up
+    /// over its runs.
     pub longest: u64,
-    /// Its iterations or sections, or the bytes that it copied.
+    /// Its iterations or sections, or the bytes that it copied. For `ordered`, how often it was a doacross sink.
     pub amount: u64,
     /// The serial time that came just before it.
     pub serial_before: u64,

@@ -151,6 +151,18 @@ impl ThreadRecord {
         self.totals.spent.work.saturating_sub(self.totals.no_cpu)
     }
 
+    /// Its work outside the tasks that have ended.
+    #[inline]
+    pub(crate) fn work_outside_tasks(&self) -> u64 {
+        self.totals.spent.work.saturating_sub(self.totals.task_work)
+    }
+
+    /// How many scopes are open.
+    #[inline]
+    pub(crate) fn depth(&self) -> usize {
+        self.scopes.len()
+    }
+
     /// The thread has lately waited for a CPU for `delay`. That is put down to what it was doing last, which is so for a
     /// long delay, and for short ones on average.
     pub(crate) fn add_delay(&mut self, delay: u64) {
