@@ -165,6 +165,8 @@ pub struct Stretch {
 #[derive(Default)]
 pub struct Path {
     stack: Vec<Running>,
+    /// How many implicit tasks above the stack have done nothing that bears on the path. Most never do.
+    unused: usize,
     work: u64,
     /// How many sets of [`Siblings`] it has made.
     sets: u32,
@@ -179,10 +181,20 @@ impl Path {
     /// Forgets the tasks of a thread that has ended.
     pub fn clear(&mut self) {
         self.stack.clear();
+        self.unused = 0;
+    }
+
+    /// Puts the unused implicit tasks on the stack.
+    #[inline]
+    fn fill_stack(&mut self) {
+        if self.unused > 0 {
+            self.stack.resize_with(self.stack.len() + take(&mut self.unused), Running::default);
+        }
     }
 
     #[inline]
     fn advance(&mut self, work: u64) -> Option<(&mut Running, &mut GraphWriter)> {
+        self.fill_stack();
         let elapsed = work.saturating_sub(self.work);
         self.work += elapsed;
         let running = self.stack.last_mut()?;
@@ -196,12 +208,28 @@ impl Path {
     #[inline]
     pub fn begin_region(&mut self, is_alone: bool, work: u64) {
         self.advance(work);
-        self.stack.push(Running { alone: is_alone.into(), has_been_alone: is_alone, ..Running::default() });
+        self.unused += 1;
+        if is_alone {
+            self.set_alone(true, work);
+        }
     }
 
     /// Ends an implicit task, or a barrier within it.
     #[inline]
-    pub fn end_stretch(&mut self, ends_region: bool, region: Option<CallerId>, work: u64) -> Option<Stretch> {
+    pub fn end_stretch(
+        &mut self,
+        ends_region: bool,
+        region: impl FnOnce() -> Option<CallerId>,
+        work: u64,
+    ) -> Option<Stretch> {
+        if self.unused > 0 {
+            (self.unused, self.work) = (self.unused - usize::from(ends_region), self.work.max(work));
+            return None;
+        }
+        self.end_used_stretch(ends_region, region(), work)
+    }
+
+    fn end_used_stretch(&mut self, ends_region: bool, region: Option<CallerId>, work: u64) -> Option<Stretch> {
         let (running, graph) = self.advance(work)?;
         let stretch = (running.has_been_alone || running.task.is_some()).then(|| {
             running.step(Action::Stop, graph);
@@ -251,6 +279,7 @@ impl Path {
 
     /// Records a step that has no bearing on the path.
     pub fn mark(&mut self, action: Action, region: Option<CallerId>) {
+        self.fill_stack();
         if let Some(running) = self.stack.last_mut() {
             running.shared(region, &mut self.graph);
             running.step(action, &mut self.graph);
@@ -258,6 +287,7 @@ impl Path {
     }
 
     pub fn add_dependences(&mut self, task: &Task, dependences: &[Dependence]) {
+        self.fill_stack();
         let Some(running) = self.stack.last_mut() else { return };
         if running.variables.len() > MOST_VARIABLES {
             running.variables.clear();
@@ -328,7 +358,7 @@ mod tests {
             work += length;
             path.end_task(work);
         }
-        path.end_stretch(true, None, work).unwrap().length
+        path.end_stretch(true, || None, work).unwrap().length
     }
 
     #[test]
@@ -348,6 +378,6 @@ mod tests {
             path.end_task(work + 1);
         }
         drop(next);
-        assert_eq!(path.end_stretch(true, None, 1_000_000).unwrap().length, 1_000_000);
+        assert_eq!(path.end_stretch(true, || None, 1_000_000).unwrap().length, 1_000_000);
     }
 }

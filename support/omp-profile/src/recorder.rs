@@ -152,19 +152,19 @@ impl Recorder {
     }
 
     /// The time on the clock of the records.
-    #[inline]
+    #[inline(always)]
     fn now(&mut self) -> u64 {
         let mut now = self.clock.now();
         if now >= self.next_reading || self.pauses.1 != self.process.commands() {
-            self.catch_up(now);
-            // Asking the kernel can outlast `BARRIER_GAP`, and would then part a barrier from its construct.
-            now = self.clock.now();
+            now = self.catch_up(now);
         }
         self.pauses.0.recorded(now)
     }
 
+    /// Gives the time afterwards: asking the kernel can outlast `BARRIER_GAP`, and would then part a barrier from its
+    /// construct.
     #[cold]
-    fn catch_up(&mut self, now: u64) {
+    fn catch_up(&mut self, now: u64) -> u64 {
         let commands = self.process.commands();
         let has_changed = commands != self.pauses.1;
         if has_changed {
@@ -177,6 +177,7 @@ impl Recorder {
             self.record.add_delay(added);
         }
         self.next_reading = (now + DELAY_PERIOD).min(self.pauses.0.end_of_delay(now));
+        self.clock.now()
     }
 
     /// Brings the totals up to date, and gives the work so far.
@@ -306,7 +307,7 @@ impl Recorder {
     #[inline]
     pub fn end_region(&mut self, part: Part) {
         let (role, now) = (self.role_in(part), self.now());
-        let before = self.region().map_or(0, |row| row.primary_time);
+        let before = self.region().filter(|_| part.is_open).map_or(0, |row| row.primary_time);
         self.just_left = None;
         // The records may have begun within the region.
         let Some(row) = self.record.close(role, now) else { return };
@@ -327,8 +328,10 @@ impl Recorder {
 
     #[inline]
     fn end_stretch(&mut self, region: u32, ends_region: bool) {
-        let key = self.record.rows().get(region as usize).map(|row| row.key).filter(|_| self.record.is_paused == 0);
-        if let Some(stretch) = self.path.end_stretch(ends_region, key.map(Key::caller), self.record.net_work()) {
+        let caller = || {
+            self.record.rows().get(region as usize).map(|row| row.key.caller()).filter(|_| self.record.is_paused == 0)
+        };
+        if let Some(stretch) = self.path.end_stretch(ends_region, caller, self.record.net_work()) {
             self.record.update(region, |row| {
                 *if stretch.is_lone { &mut row.lone_path } else { &mut row.path } += stretch.length;
             });

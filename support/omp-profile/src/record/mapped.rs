@@ -137,13 +137,20 @@ impl<T: Copy, const N: usize> List<T, N> {
     /// Returns false if the list or the disk is full.
     #[inline]
     pub fn push(&mut self, item: T) -> bool {
+        self.make_room() && self.push_into_room(item)
+    }
+
+    /// An item that is made after this need not be put aside while the list grows.
+    #[inline]
+    pub fn make_room(&mut self) -> bool {
+        self.len < self.reserved.min(N) || self.grow()
+    }
+
+    /// Follows a [`Self::make_room`] that has succeeded.
+    #[inline(always)]
+    pub fn push_into_room(&mut self, item: T) -> bool {
         let len = self.len;
-        let has_room = len < self.reserved.min(N) || self.grow();
-        if let Some(slot) = self.items.get_mut(len).filter(|_| has_room) {
-            *slot = item;
-            self.len = len + 1;
-        }
-        has_room
+        self.items.get_mut(len).map(|slot| (*slot, self.len) = (item, len + 1)).is_some()
     }
 
     #[cold]

@@ -85,6 +85,13 @@ struct Totals {
     wait_no_cpu: u64,
 }
 
+impl Totals {
+    #[inline]
+    fn sample(&self) -> Sample {
+        Sample { time: self.time, spent: self.spent }
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Scope {
@@ -137,7 +144,7 @@ impl ThreadRecord {
 
     /// The time of its last event, and its totals then.
     pub fn latest(&self) -> Sample {
-        Sample { time: self.totals.time, spent: self.totals.spent }
+        self.totals.sample()
     }
 
     /// The time for which it had work and no CPU.
@@ -210,11 +217,12 @@ impl ThreadRecord {
 
     #[inline(always)]
     pub(crate) fn open(&mut self, role: Role, row: u32, now: u64) {
-        self.advance(now);
+        let has_room = self.lost_and_open == 0 && self.scopes.make_room();
         let (region, is_worker) =
             if role.is_member() { (row, role == Role::Worker) } else { (self.region(), !self.is_primary()) };
-        let scope = Scope { opened: self.totals, row, region, role: role as u8, is_worker: is_worker.into() };
-        if self.lost_and_open > 0 || !self.scopes.push(scope) {
+        let opened = self.advanced(now);
+        let scope = Scope { opened, row, region, role: role as u8, is_worker: is_worker.into() };
+        if !(has_room && self.scopes.push_into_room(scope)) {
             self.lost += 1;
             self.lost_and_open += 1;
         } else if let Some(row) = self.rows.get_mut(row as usize) {
@@ -222,6 +230,7 @@ impl ThreadRecord {
         } else if row == NO_ROW {
             self.lost += 1;
         }
+        self.timeline.offer_sample(opened.sample());
     }
 
     /// Opens a worker's part of a region, whose row [`Self::name_region`] gives before anything else happens.
@@ -271,21 +280,22 @@ impl ThreadRecord {
 
     #[inline]
     fn close_down_to(&mut self, depth: usize, now: u64) {
-        self.advance(now);
+        let mut totals = self.advanced(now);
+        self.timeline.offer_sample(totals.sample());
         while self.scopes.len() > depth
             && let Some(scope) = self.scopes.pop()
         {
-            self.settle(&scope);
-            let time = scope.opened.time..self.totals.time;
+            self.settle(&scope, &mut totals);
+            let time = scope.opened.time..totals.time;
             if self.is_paused == 0 || !time.is_empty() {
                 self.timeline.add_span(Span::new(time, scope.row, scope.role, self.scopes.len()));
             }
         }
     }
 
-    #[inline]
-    fn settle(&mut self, scope: &Scope) {
-        let (totals, opened) = (&mut self.totals, &scope.opened);
+    #[inline(always)]
+    fn settle(&mut self, scope: &Scope, totals: &mut Totals) {
+        let opened = &scope.opened;
         let Some(row) = self.rows.get_mut(scope.row as usize) else { return };
         let spent = totals.spent.since(opened.spent);
         row.open = row.open.saturating_sub(1);
@@ -297,6 +307,7 @@ impl ThreadRecord {
             let counts = u64::from(self.is_paused == 0 || work > 0);
             totals.tasks += counts;
             totals.task_work += work;
+            (self.totals.tasks, self.totals.task_work) = (totals.tasks, totals.task_work);
             row.tasks += counts;
             row.work += work;
             row.no_cpu += totals.no_cpu.saturating_sub(opened.no_cpu).min(work);
@@ -318,19 +329,27 @@ impl ThreadRecord {
     /// Gives the time since the last event to the innermost scope.
     #[inline(always)]
     pub(crate) fn advance(&mut self, now: u64) {
-        let elapsed = now.saturating_sub(self.totals.time);
-        self.totals.time += elapsed;
+        let totals = self.advanced(now);
+        self.timeline.offer_sample(totals.sample());
+    }
+
+    /// Also gives a copy of the new totals. To read them back at once would stall on the writes.
+    #[inline(always)]
+    fn advanced(&mut self, now: u64) -> Totals {
+        let mut totals = self.totals;
+        let elapsed = now.saturating_sub(totals.time);
+        totals.time += elapsed;
         if let Some(&Scope { role, row, .. }) = self.scopes.last() {
-            let (spent, role) = (&mut self.totals.spent, Role::from_raw(role));
-            match role {
-                Role::Wait => spent.wait += elapsed,
-                Role::LockWait => spent.lock_wait += elapsed,
-                _ => spent.work += elapsed,
-            }
-            if matches!(role, Role::Wait | Role::LockWait) {
+            let (is_wait, is_lock_wait) = (role == Role::Wait as u8, role == Role::LockWait as u8);
+            let elapsed_if = |applies: bool| elapsed * u64::from(applies);
+            totals.spent.wait += elapsed_if(is_wait);
+            totals.spent.lock_wait += elapsed_if(is_lock_wait);
+            totals.spent.work += elapsed_if(!is_wait && !is_lock_wait);
+            if is_wait || is_lock_wait {
                 self.update(row, |row| row.own_wait += elapsed);
             }
         }
-        self.timeline.offer_sample(self.latest());
+        (self.totals.time, self.totals.spent) = (totals.time, totals.spent);
+        totals
     }
 }

@@ -134,12 +134,15 @@ impl Timeline {
     #[inline]
     pub(super) fn offer_sample(&mut self, sample: Sample) {
         if sample.time >= self.resolution.next_sample {
-            self.add_sample(sample);
+            self.add_sample(sample.time, sample.spent.work, sample.spent.wait, sample.spent.lock_wait);
         }
     }
 
+    /// Takes the parts, which stay in registers where it is not called.
     #[cold]
-    fn add_sample(&mut self, sample: Sample) {
+    #[inline(never)]
+    fn add_sample(&mut self, time: u64, work: u64, wait: u64, lock_wait: u64) {
+        let sample = Sample { time, spent: Spent { work, wait, lock_wait } };
         while !self.samples.push(sample) && self.samples.len() > 1 {
             self.resolution.coarsenings += 1;
             let bits = SAMPLE_BITS + self.resolution.coarsenings;
