@@ -43,6 +43,27 @@ static void lock(void) {
   }
 }
 
+static void long_iteration(void) {
+#pragma omp parallel for schedule(dynamic)
+  for (int i = 0; i < 256; i++) nap(i == 0 ? 400 : 10);
+}
+
+static void chunks(void) {
+#pragma omp parallel for schedule(dynamic, 16)
+  for (int i = 0; i < 384; i++) nap(10);
+}
+
+static void masked_then_loop(void) {
+#pragma omp parallel
+  {
+#pragma omp masked
+    nap(300);
+#pragma omp barrier
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < 256; i++) nap(10);
+  }
+}
+
 static void tree(int depth) {
   nap(40);
   if (depth == 0) return;
@@ -160,6 +181,9 @@ int main(int argc, char **argv) {
   CASE(amdahl);
   CASE(short_loop);
   CASE(single_then_loop);
+  CASE(long_iteration);
+  CASE(chunks);
+  CASE(masked_then_loop);
   CASE(lock);
   CASE(task_tree);
   CASE(chains);

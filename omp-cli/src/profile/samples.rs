@@ -58,6 +58,10 @@ impl Serial {
         self.name.place.function.is_some()
     }
 
+    pub fn is_outside_python(&self) -> bool {
+        self.name == outside_python()
+    }
+
     /// Its function, or else the file that it is in.
     pub fn function(&self) -> String {
         match self.name.place.module.file_name() {
@@ -223,7 +227,7 @@ impl PythonShares {
 }
 
 /// Stands for an interpreter with no call under way, as while it frees its modules at the end.
-fn outside_python() -> Name {
+pub fn outside_python() -> Name {
     Name { place: Place { function: Some("<outside Python>".into()), ..Place::default() }, ..Name::default() }
 }
 

@@ -30,9 +30,10 @@ impl Finding {
     }
 }
 
-/// The weightiest first. There is at least one if anything was recorded.
+/// The weightiest first. There is at least one if any construct was recorded.
 pub fn advice(profile: &Profile) -> Vec<Finding> {
-    if profile.total(|process| process.lifetime()) == 0 {
+    let has_constructs = !profile.sites.is_empty() || profile.total(|process| process.parallel) > 0;
+    if !has_constructs || profile.total(|process| process.lifetime()) == 0 {
         return Vec::new();
     }
     let (mut findings, held_up) = constructs::findings(profile);

@@ -1,10 +1,10 @@
 //! The advice that no program gets on every machine, on made-up runs where it is true and where it is not.
 
-use omp_profile::record::{Kind, Row};
+use omp_profile::record::{Kind, Row, Spent};
 
 use crate::profile::naming::{IMPORT, Name};
 use crate::profile::regions::Causes;
-use crate::profile::samples::Serial;
+use crate::profile::samples::{Serial, outside_python};
 use crate::profile::{Process, Profile, Site};
 
 const MS: u64 = 1_000_000;
@@ -139,4 +139,33 @@ fn without_source_a_smaller_team_is_suggested_only_if_much_of_it_idles() {
 fn memory_is_suspected_only_if_nothing_else_is_found() {
     let with = |wait| run([site(Kind::Parallel, 10, wait, uneven())]);
     assert_tells_apart("suspect memory bandwidth", with(10 * MS), with(500 * MS));
+}
+
+#[test]
+fn the_number_of_threads_is_blamed_only_if_a_region_was_recorded() {
+    let serial = |sites| Profile { processes: vec![Process { parallel: 0, ..process() }], ..run(sites) };
+    assert_tells_apart("OMP_NUM_THREADS", serial(Some(site(Kind::Parallel, 1, 0, Causes::default()))), serial(None));
+}
+
+#[test]
+fn smaller_jobs_are_suggested_only_if_many_threads_idle() {
+    let with = |parallel| {
+        let spent = vec![Spent { work: parallel, ..Spent::default() }; TEAM as usize];
+        Profile { processes: vec![Process { parallel, spent, ..process() }], ..run([]) }
+    };
+    assert_tells_apart("1.6 of 4 threads work", with(200 * MS), with(800 * MS));
+    assert_tells_apart("more jobs with fewer threads", with(200 * MS), with(800 * MS));
+}
+
+#[test]
+fn python_s_exit_does_not_hide_the_program_s_own_serial_line() {
+    let with = |exit: u64| {
+        let mut run = Profile { processes: vec![Process { parallel: 500 * MS, ..process() }], ..run([]) };
+        let mut own = Name::default();
+        own.place.function = Some("prepare".into());
+        let places = [(outside_python(), exit), (own, 60 * MS)];
+        run.samples.serial.extend(places.map(|(name, time)| Serial { name, is_mpi: false, time }));
+        run
+    };
+    assert_tells_apart("the interpreter's exit. 12% of the serial time is in `prepare`", with(400 * MS), with(MS));
 }

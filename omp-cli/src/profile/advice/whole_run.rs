@@ -4,11 +4,14 @@ use super::Finding;
 use super::constructs::HeldUp;
 use crate::profile::crowding::Crowd;
 use crate::profile::naming::IMPORT;
+use crate::profile::samples::Serial;
 use crate::profile::units::{count, duration, percent, several, share};
 use crate::profile::{Process, Profile};
 
 /// From this share of the serial time on, one place is named for it.
 const MAIN_PLACE: f64 = 0.15;
+/// If less than this share of the threads work, two jobs with half as many each get much more done.
+const MOSTLY_IDLE: f64 = 0.65;
 
 pub fn serial(profile: &Profile) -> Option<Finding> {
     let cost = profile.total(|process| process.serial() * u64::from(process.busiest - 1));
@@ -22,23 +25,47 @@ pub fn serial(profile: &Profile) -> Option<Finding> {
     let places = profile.samples.serial.iter().filter(|serial| !serial.is_mpi);
     let imports = places.clone().filter(|serial| serial.name.through.as_deref() == Some(IMPORT));
     let imports: u64 = imports.map(|serial| serial.time).sum();
-    let first = places.clone().find(|serial| serial.name.through.as_deref() != Some(IMPORT) && serial.is_named());
+    let outside_python: u64 =
+        places.clone().filter(|serial| serial.is_outside_python()).map(|serial| serial.time).sum();
+    let is_own = |serial: &&Serial| serial.name.through.as_deref() != Some(IMPORT) && !serial.is_outside_python();
+    let first = places.clone().filter(is_own).find(|serial| serial.is_named());
     if share(imports, all) >= MAIN_PLACE {
-        let (seconds, part) = (imports as f64 / 1e9 / profile.processes.len() as f64, of_it(imports));
+        // A delay counts from the start of the command, which may be a script.
+        let start = profile.processes.iter().map(|process| profile.since_start(process.life.start)).min().unwrap_or(0);
+        let tenths = (start + imports / profile.processes.len() as u64).div_ceil(100_000_000);
+        let (seconds, part) = (tenths as f64 / 10.0, of_it(imports));
         text +=
             &format!(" Python's imports take {part} of that: `--delay {seconds:.1}` leaves them out of the report.");
+    }
+    if share(outside_python, all) >= MAIN_PLACE {
+        text += &format!(" {} of it is outside Python's calls, as in the interpreter's exit.", of_it(outside_python));
     }
     let at_end = profile.total(|process| process.serial_at_end);
     let next = profile.sites.iter().enumerate().max_by_key(|(_, site)| site.totals.serial_before);
     let next = next.filter(|(_, site)| site.totals.serial_before > at_end);
-    if let Some(first) = first.filter(|first| share(first.time, all - imports.min(all)) >= MAIN_PLACE) {
+    if let Some(first) =
+        first.filter(|first| share(first.time, all.saturating_sub(imports + outside_python)) >= MAIN_PLACE)
+    {
         text += &format!(" {} of the serial time is in {}.", of_it(first.time), first.phrase());
     }
     if share(imports, all) < MAIN_PLACE {
         let (time, when) = next.map_or((at_end, "the end".into()), |(_, it)| (it.totals.serial_before, it.phrase()));
         text += &format!(" {} of it comes just before {when}.", of_it(time));
     }
+    text += &idle_threads(profile).unwrap_or_default();
     Some(Finding { cost, text, site: next.map(|(index, _)| index).filter(|_| share(imports, all) < MAIN_PLACE) })
+}
+
+/// What helps even where the serial part cannot be changed.
+fn idle_threads(profile: &Profile) -> Option<String> {
+    // Helpers that have had no team, such as a data loader's, do not count.
+    let with_teams: Vec<_> = profile.processes.iter().filter(|process| process.parallel > 0).collect();
+    let [process] = with_teams[..] else { return None };
+    let in_teams = process.spent.iter().map(|spent| spent.work).sum::<u64>().saturating_sub(process.lone_work);
+    let (busy, threads) = (share(in_teams + process.outside_regions(), process.lifetime()), process.busiest);
+    (threads > 1 && busy < MOSTLY_IDLE * f64::from(threads)).then(|| {
+        format!(" On average {busy:.1} of {threads} threads work, so more jobs with fewer threads each would use the CPUs better.")
+    })
 }
 
 /// Ranks wait for each other in MPI. Their time in regions shows who is waited for.
