@@ -6,6 +6,7 @@ pub use std::hint::spin_loop;
 pub use std::sync::atomic;
 use std::time::Duration;
 
+pub use crate::sys::sched::current_cpu;
 pub use crate::sys::{clock, futex, process_fence};
 
 /// `std`'s `UnsafeCell`, with loom's interface.

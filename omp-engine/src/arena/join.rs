@@ -89,7 +89,7 @@ impl Worker {
                 self.block.close();
             } else {
                 self.push(job);
-                self.lend_slot_until(&|| latch.is_open(), &mut Backoff::new(&self.thread.spin_policy));
+                self.lend_slot_until(&|| latch.is_open(), &mut Backoff::new(self.thread));
             }
         }
         false

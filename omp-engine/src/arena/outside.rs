@@ -28,9 +28,9 @@ impl Arena {
         let outer = thread.waiting.state();
         thread.waiting.set(Some(ThreadState::WaitTaskgroup));
         show_wait_in(thread, call, Endpoint::Begin);
-        let (mut backoff, is_over) = (Backoff::new(&thread.spin_policy), || latch.is_open());
+        let (mut backoff, is_over) = (Backoff::new(thread), || latch.is_open());
         backoff.set_limit(IDLE_SPIN);
-        wait::idly(backoff, is_over, || _ = thread.parker.sleep_unless(None, is_over));
+        wait::idly(backoff, is_over, || _ = thread.parker.sleep_unless(None, is_over)).finish_last();
         show_wait_in(thread, call, Endpoint::End);
         thread.waiting.set(outer);
     }

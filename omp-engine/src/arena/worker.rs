@@ -222,7 +222,7 @@ impl Worker {
         while !done() {
             self.refuse_if_lost();
             thread.spin_policy.crowding.wait_among(self.arena().id(), self.arena().size() + others);
-            let mut backoff = Backoff::new(&thread.spin_policy);
+            let mut backoff = Backoff::new(thread);
             if state == ThreadState::Idle {
                 backoff.set_limit(IDLE_SPIN);
             }

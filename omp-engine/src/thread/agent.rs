@@ -26,7 +26,7 @@ pub(super) fn run(thread: &'static Thread, agents: &'static Agents) {
     STARTING.fetch_sub(1, Release);
     agents.unpin(thread);
     thread.spin_policy.impose(None);
-    let (mut backoff, forks) = (Backoff::new(&thread.spin_policy), pool::forks());
+    let (mut backoff, forks) = (Backoff::new(thread), pool::forks());
     loop {
         let duty = thread.agent.take_summons().map(Duty::Post).or_else(|| agents.answer(thread));
         let stay = Stay { thread, agents, backoff: &mut backoff, called_since: None };

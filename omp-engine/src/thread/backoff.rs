@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::hint::spin_loop;
 use std::time::Duration;
 
+use super::Thread;
 use super::crowding::Crowding;
 use crate::policy::WAKE_UP;
 use crate::settings::{self, WaitPolicy};
@@ -100,21 +101,29 @@ impl SpinPolicy {
 
 /// The progress of one wait.
 pub(crate) struct Backoff<'a> {
-    spin_policy: &'a SpinPolicy,
+    thread: &'a Thread,
     /// The longest that it spins under the adaptive policy.
     limit: Ticks,
     spins: u32,
     start: Option<Ticks>,
     next_yield: Ticks,
     sleeps: u32,
-    /// Whether its last step was a yield that lost a time slice. That has done harm only if the wait is over.
-    has_lost_slice: bool,
+    last_step: Step,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    Plain,
+    /// A yield that lost a time slice. That has done harm only if the wait is over.
+    LostSlice,
+    /// A spin as the deputy of [its CPU's sleepers](super::residents).
+    StoodIn,
 }
 
 impl<'a> Backoff<'a> {
     #[inline]
-    pub fn new(spin_policy: &'a SpinPolicy) -> Self {
-        Self { spin_policy, limit: Ticks::MAX, spins: 0, start: None, next_yield: 0, sleeps: 0, has_lost_slice: false }
+    pub fn new(thread: &'a Thread) -> Self {
+        Self { thread, limit: Ticks::MAX, spins: 0, start: None, next_yield: 0, sleeps: 0, last_step: Step::Plain }
     }
 
     /// From now on it spins for no longer than this in a wait, unless the user has chosen a policy.
@@ -126,21 +135,21 @@ impl<'a> Backoff<'a> {
     /// Passes a moment. Returns false, with no delay, when it is time to sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
-        if self.spins < QUICK_SPINS && !self.spin_policy.is_crowded() {
+        if self.spins < QUICK_SPINS && !self.thread.spin_policy.is_crowded() {
             self.spins += 1;
             spin_loop();
             return true;
         }
         let chosen = settings::chosen_spin_time();
-        if chosen.unwrap_or(self.spin_policy.budget.get()) == 0 {
-            self.spin_policy.crowding.sign_in_before_sleep();
+        if chosen.unwrap_or(self.thread.spin_policy.budget.get()) == 0 {
+            self.thread.spin_policy.crowding.sign_in_before_sleep();
             return false;
         }
         self.spin_by_the_clock(chosen)
     }
 
     fn spin_by_the_clock(&mut self, chosen: Option<Ticks>) -> bool {
-        let (spin_policy, now) = (self.spin_policy, clock::now());
+        let (spin_policy, now) = (&self.thread.spin_policy, clock::now());
         let budget = chosen.unwrap_or_else(|| spin_policy.budget(self.limit));
         let start = *self.start.get_or_insert_with(|| {
             spin_policy.crowding.sign_in(false);
@@ -148,26 +157,40 @@ impl<'a> Backoff<'a> {
             now
         });
         let waited = clock::between(start, now);
-        self.has_lost_slice = false;
+        let hogs = spin_policy.crowding.hogs();
+        self.last_step = Step::Plain;
         if self.sleeps > 0 || waited >= budget {
-            spin_policy.crowding.offer_cpu(now);
+            hogs.note_wait(now);
             return false;
         }
         if now < self.next_yield {
             spin_loop();
             return true;
         }
-        if spin_policy.crowding.has_hog(now) {
-            spin_loop();
-            return !spin_policy.is_crowded() && waited < LEAST_BUDGET;
+        hogs.note_wait(now);
+        if hogs.forbids_yield(now) {
+            return waited < LEAST_BUDGET && self.spin_beside_hog(now);
         }
-        spin_policy.crowding.offer_cpu(now);
         std::thread::yield_now();
         let after = clock::now();
-        self.has_lost_slice = spin_policy.crowding.has_lost_slice(after);
+        if hogs.has_lost_slice(after) {
+            self.last_step = Step::LostSlice;
+        }
         spin_policy.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);
         spin_policy.crowding.try_to_move(after);
         self.next_yield = spin_policy.next_yield(after);
+        true
+    }
+
+    fn spin_beside_hog(&mut self, now: Ticks) -> bool {
+        let crowding = &self.thread.spin_policy.crowding;
+        if crowding.is_crowded() {
+            if !crowding.stand_in(self.thread, now) {
+                return false;
+            }
+            self.last_step = Step::StoodIn;
+        }
+        spin_loop();
         true
     }
 
@@ -185,33 +208,44 @@ impl<'a> Backoff<'a> {
     #[inline]
     pub fn finish(&mut self) {
         self.finish_last();
-        *self = Self { limit: self.limit, ..Self::new(self.spin_policy) };
+        *self = Self { limit: self.limit, ..Self::new(self.thread) };
     }
 
     /// Ends this wait, if no other will follow.
     #[inline]
     pub fn finish_last(&self) {
         if self.start.is_some() {
-            self.review();
+            self.review(false);
+        }
+    }
+
+    /// The same, where all of its team's waits of this kind end together, as at a barrier or a fork.
+    #[inline]
+    pub fn finish_for_all(&self) {
+        if self.start.is_some() {
+            self.review(true);
         }
     }
 
     #[inline(never)]
-    fn review(&self) {
-        if self.sleeps > 0 && self.spin_policy.adapts.get() && self.limit == Ticks::MAX {
+    fn review(&self, ends_for_all: bool) {
+        if self.sleeps > 0 && self.thread.spin_policy.adapts.get() && self.limit == Ticks::MAX {
             self.learn();
         }
-        if self.has_lost_slice {
-            self.spin_policy.crowding.note_hog();
+        let crowding = &self.thread.spin_policy.crowding;
+        match self.last_step {
+            Step::Plain => {}
+            Step::LostSlice => crowding.hogs().note_hog(clock::now()),
+            Step::StoodIn => crowding.step_down(self.thread, ends_for_all),
         }
     }
 
     #[cold]
     fn learn(&self) {
         let waited = self.start.map_or(0, |start| clock::between(start, clock::now()));
-        let (budget, is_brief) = (&self.spin_policy.budget, waited < LONG_WAIT);
+        let (budget, is_brief) = (&self.thread.spin_policy.budget, waited < LONG_WAIT);
         // One alone may be an accident, such as a thread that has lost its CPU for a moment.
-        if self.spin_policy.slept_briefly.replace(is_brief) && is_brief {
+        if self.thread.spin_policy.slept_briefly.replace(is_brief) && is_brief {
             budget.set(budget.get().max(2 * waited));
         } else if !is_brief {
             budget.set(LEAST_BUDGET.max(budget.get() / 4));

@@ -50,7 +50,7 @@ pub(crate) unsafe fn forget_waiters() {
 fn wait_for(thread: &'static Thread, lock: &WordLock, state: ThreadState) {
     let outer =
         thread.waiting.replace(Some(WaitSpec { id: std::ptr::from_ref(lock).addr(), ..WaitSpec::plain(state) }));
-    let (holder, backoff, is_taken) = (thread.task().id, Backoff::new(&thread.spin_policy), Cell::new(false));
+    let (holder, backoff, is_taken) = (thread.task().id, Backoff::new(thread), Cell::new(false));
     let mut waiter =
         Contender { thread, lock, state, holder, start: clock::now(), gap: 4, backoff, is_taken: &is_taken };
     wait(&mut waiter, || is_taken.get());

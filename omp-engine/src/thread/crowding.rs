@@ -7,32 +7,30 @@
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::Thread;
+use super::hog::HogWatch;
+use super::residents::{Resident, Residents, Room};
 use crate::machine;
-use crate::policy::abstinence::{Abstinence, BESIDE_HOG, between_moves};
+use crate::policy::abstinence::{Abstinence, between_moves};
 use crate::settings::{self, Settings};
 use crate::sync::wait_table::bucket_of;
-use crate::sys::clock::{self, Ticks, micros};
+use crate::sys::clock::{self, Ticks};
 
 /// After meeting another thread, this many waits or yields alone show that the CPU is no longer shared.
 const MEMORY: u32 = 4;
-/// A yield that takes longer has given a time slice away.
-const COSTLY_YIELD: Ticks = micros(600);
 const SLEEPS_PER_SIGNATURE: u32 = 8;
 
 /// The threads that have last waited on a CPU.
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Signature {
     last: AtomicUsize,
     its_team: AtomicUsize,
     before: AtomicUsize,
-    /// When the last one has offered the CPU to another.
-    offered_at: AtomicU64,
-    /// An [`Abstinence`].
-    no_yield_before: AtomicU64,
-    abstinence: AtomicU64,
+    hogs: HogWatch,
+    residents: Residents,
 }
 
 static SIGNATURES: [Signature; 1024] = [const { Signature::new() }; _];
@@ -64,6 +62,7 @@ pub(crate) struct Crowding {
     sleeps: Cell<u32>,
     /// The time since it has last slept in order to move.
     since_move: Cell<Abstinence>,
+    room: Cell<Option<&'static Room>>,
 }
 
 impl Signature {
@@ -72,9 +71,8 @@ impl Signature {
             last: AtomicUsize::new(0),
             its_team: AtomicUsize::new(0),
             before: AtomicUsize::new(0),
-            offered_at: AtomicU64::new(0),
-            no_yield_before: AtomicU64::new(0),
-            abstinence: AtomicU64::new(0),
+            hogs: HogWatch::new(),
+            residents: Residents::new(),
         }
     }
 
@@ -131,10 +129,29 @@ impl Crowding {
         &SIGNATURES[self.cpu.get() % SIGNATURES.len()]
     }
 
-    /// Whether its CPU has lately had a [hog](crate::policy::abstinence).
+    /// Those of its CPU.
     #[inline]
-    pub(super) fn has_hog(&self, now: Ticks) -> bool {
-        now < self.signature().no_yield_before.load(Relaxed)
+    pub(super) fn hogs(&self) -> &'static HogWatch {
+        &self.signature().hogs
+    }
+
+    /// Tells waits apart that differ in their team or their kind.
+    fn awaited(&self, thread: &Thread) -> Option<usize> {
+        thread.waiting.state().map(|state| self.team.get() ^ state as usize)
+    }
+
+    /// In a crowd beside a hog: spins for the sleepers on its CPU, or returns false if one of them wants that.
+    #[inline(never)]
+    pub(super) fn stand_in(&self, thread: &Thread, now: Ticks) -> bool {
+        let (residents, parker) = (&self.signature().residents, &thread.as_static().parker);
+        residents.check_in(Resident { parker, awaited: self.awaited(thread).unwrap_or(0) }, &self.room, now);
+        residents.stand_in(parker, self.cpu.get() as u32, now)
+    }
+
+    /// Its wait has ended while it stood in. `ends_for_all` says that any wait of its kind in its team has.
+    #[cold]
+    pub(super) fn step_down(&self, thread: &Thread, ends_for_all: bool) {
+        self.signature().residents.step_down(self.awaited(thread).filter(|_| ends_for_all), clock::now());
     }
 
     /// Now and then a thread that shares its CPU needlessly sleeps for a moment. The kernel wakes it on an idle CPU if it has
@@ -148,27 +165,6 @@ impl Crowding {
             let after = clock::now();
             self.since_move.update(|last| last.renewed(after, between_moves(clock::between(now, after))));
         }
-    }
-
-    /// It is about to yield or to sleep.
-    #[inline]
-    pub(super) fn offer_cpu(&self, now: Ticks) {
-        self.signature().offered_at.store(now, Relaxed);
-    }
-
-    /// After a yield: whether no thread of the runtime has waited on this CPU for a time slice.
-    #[inline]
-    pub(super) fn has_lost_slice(&self, now: Ticks) -> bool {
-        clock::between(self.signature().offered_at.load(Relaxed), now) >= COSTLY_YIELD
-    }
-
-    #[cold]
-    pub(super) fn note_hog(&self) {
-        let Signature { no_yield_before, abstinence, .. } = self.signature();
-        let next = Abstinence { until: no_yield_before.load(Relaxed), length: abstinence.load(Relaxed) }
-            .renewed(clock::now(), BESIDE_HOG);
-        no_yield_before.store(next.until, Relaxed);
-        abstinence.store(next.length, Relaxed);
     }
 
     #[inline]

@@ -122,7 +122,7 @@ fn new_backoff(thread: &Thread) -> Backoff<'_> {
     if !(mode::is_traced() && thread.waiting.state() == Some(ThreadState::Idle)) {
         note_teammates(thread);
     }
-    Backoff::new(&thread.spin_policy)
+    Backoff::new(thread)
 }
 
 /// Makes the members of its present team those with whom it should not have to share a CPU.
@@ -140,13 +140,13 @@ fn may_wait_idly(thread: &Thread) -> bool {
 #[inline(always)]
 fn without_search(thread: &Thread, what: WaitSpec, is_over: impl Fn() -> bool, sleep: impl Fn()) {
     let outer = thread.waiting.replace(Some(what));
-    idly(new_backoff(thread), is_over, sleep);
+    idly(new_backoff(thread), is_over, sleep).finish_for_all();
     thread.waiting.set(outer);
 }
 
 /// Spins for as long as `backoff` says, and then calls `sleep` until the wait is over.
 #[inline(always)]
-pub(crate) fn idly(backoff: Backoff, is_over: impl Fn() -> bool, sleep: impl Fn()) {
+pub(crate) fn idly<'a>(backoff: Backoff<'a>, is_over: impl Fn() -> bool, sleep: impl Fn()) -> Backoff<'a> {
     struct Idler<'a, S>(Backoff<'a>, S);
     impl<S: Fn()> Waiter for Idler<'_, S> {
         #[inline(always)]
@@ -167,7 +167,7 @@ pub(crate) fn idly(backoff: Backoff, is_over: impl Fn() -> bool, sleep: impl Fn(
     }
     let mut idler = Idler(backoff, sleep);
     wait(&mut idler, is_over);
-    idler.0.finish_last();
+    idler.0
 }
 
 /// How long it may sleep, if it has an idle hook.

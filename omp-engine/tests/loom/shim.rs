@@ -47,6 +47,10 @@ thread_local! {
     static FENCES: Cell<u64> = const { Cell::new(0) };
 }
 
+pub fn current_cpu() -> Option<u32> {
+    Some(0)
+}
+
 pub mod clock {
     use super::{TIME, WORLD};
 

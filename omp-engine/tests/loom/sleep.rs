@@ -21,6 +21,26 @@ fn a_wake_up_that_comes_late_does_not_swallow_the_next() {
     threads(3).explore(Default::default, run, |_| ());
 }
 
+#[test]
+fn a_sleeper_is_woken_whether_or_not_its_deputy_answers() {
+    let run = |num: usize, (parker, change): &'static (Parker, AtomicBool)| match num {
+        0 => {
+            parker.expect_deputy(1);
+            sleep_until(parker, || change.load(Relaxed));
+        }
+        1 => {
+            change.store(true, Relaxed);
+            fence_and_wake(parker);
+        }
+        _ => {
+            // The hint is not loom's, so this load is what lets the others run before it is read.
+            parker.is_asleep();
+            parker.wake_if_asked();
+        }
+    };
+    threads(3).explore(Default::default, run, |_| ());
+}
+
 /// The first push is shared, and the second is private unless the other has intervened.
 fn push_two_and_block(num: usize, team: &'static Team, allowed: Allowed) {
     let me = team.thread(num);
