@@ -55,8 +55,9 @@ pub(crate) fn widest_mask(counts_load_time: bool) -> CpuSet {
 
 /// If a copy of libgomp has pinned the calling thread, gives it back the CPUs of all that copy's places.
 ///
-/// A Python wheel brings a renamed libgomp, which is loaded even though its calls come to us. If the environment asks
-/// for binding, its constructor pins the loading thread to one place, and that would pass for the program's whole mask.
+/// A Python wheel brings a renamed libgomp, which is loaded even though its calls come to us. So is a program's own, under
+/// a bare `LD_PRELOAD`. If the environment asks for binding, its constructor pins the loading thread to one place, and that
+/// would pass for the program's whole mask.
 pub(crate) fn undo_foreign_binding() {
     let (lists, mask) = (foreign_runtimes::place_lists(), CpuSet::of_current_thread());
     if lists.iter().filter_map(|places| places.first()).any(|first| first.iter().copied().collect::<CpuSet>() == mask) {

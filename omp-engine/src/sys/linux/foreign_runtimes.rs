@@ -13,7 +13,7 @@ fn copies_of_libgomp() -> Vec<CString> {
     unsafe extern "C" fn note(library: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
         // SAFETY: the loader passes a library's description, and the vector from below.
         let (path, paths) = unsafe { (CStr::from_ptr((*library).dlpi_name), &mut *paths.cast::<Vec<CString>>()) };
-        if path.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"libgomp-")) {
+        if path.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"libgomp")) {
             paths.push(path.into());
         }
         0
@@ -35,7 +35,9 @@ fn places_of(path: &CStr) -> Option<Vec<Vec<u32>>> {
         let count = transmute::<*mut c_void, Option<NumPlaces>>(symbol(c"omp_get_num_places"));
         let len = transmute::<*mut c_void, Option<PlaceNumProcs>>(symbol(c"omp_get_place_num_procs"));
         let fill = transmute::<*mut c_void, Option<PlaceProcIds>>(symbol(c"omp_get_place_proc_ids"));
-        let places = count.zip(len).zip(fill).map(|((count, len), fill)| {
+        // This runtime and libomp also go by libgomp's name, and asking either would start it.
+        let is_libgomp = symbol(c"__kmpc_fork_call").is_null();
+        let places = count.filter(|_| is_libgomp).zip(len).zip(fill).map(|((count, len), fill)| {
             let cpus_of = |place| {
                 let mut cpus = vec![0u32; len(place).max(0) as usize];
                 fill(place, cpus.as_mut_ptr().cast());
