@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::Thread;
 use super::hog::HogWatch;
-use super::residents::{Resident, Residents, Room};
+use super::residents::{NOTHING, Resident, Residents, Room};
 use crate::machine;
 use crate::policy::abstinence::{Abstinence, between_moves};
 use crate::settings::{self, Settings};
@@ -129,7 +129,7 @@ impl Crowding {
         &SIGNATURES[self.cpu.get() % SIGNATURES.len()]
     }
 
-    /// Those of its CPU.
+    /// What is known of hogs on its CPU.
     #[inline]
     pub(super) fn hogs(&self) -> &'static HogWatch {
         &self.signature().hogs
@@ -144,7 +144,7 @@ impl Crowding {
     #[inline(never)]
     pub(super) fn stand_in(&self, thread: &Thread, now: Ticks) -> bool {
         let (residents, parker) = (&self.signature().residents, &thread.as_static().parker);
-        residents.check_in(Resident { parker, awaited: self.awaited(thread).unwrap_or(0) }, &self.room, now);
+        residents.check_in(Resident { parker, awaited: self.awaited(thread).unwrap_or(NOTHING) }, &self.room, now);
         residents.stand_in(parker, self.cpu.get() as u32, now)
     }
 

@@ -15,6 +15,8 @@ use crossbeam_utils::atomic::AtomicCell;
 use crate::sync::parker::Parker;
 use crate::sys::clock::{Ticks, between, micros};
 
+/// What a thread awaits if no other shares its wait.
+pub(super) const NOTHING: usize = 0;
 const ROOMS: usize = 8;
 /// A thread that has not waited here for this long is taken to have left.
 const TENANCY: Ticks = micros(100_000);
@@ -41,7 +43,7 @@ pub(super) struct Resident {
 
 impl Room {
     const fn new() -> Self {
-        Self { parker: AtomicCell::new(None), awaited: AtomicUsize::new(0), waited_at: AtomicU64::new(0) }
+        Self { parker: AtomicCell::new(None), awaited: AtomicUsize::new(NOTHING), waited_at: AtomicU64::new(0) }
     }
 
     fn tenant(&self, now: Ticks) -> Option<&'static Parker> {
@@ -89,7 +91,11 @@ impl Residents {
     pub fn step_down(&self, awaited: Option<usize>, now: Ticks) {
         for room in &self.rooms {
             match room.tenant(now) {
-                Some(parker) if awaited == Some(room.awaited.load(Relaxed)) => parker.wake_directly(),
+                Some(parker) if awaited == Some(room.awaited.load(Relaxed)) => {
+                    // Once only: the thread may have been left out of the next region.
+                    room.awaited.store(NOTHING, Relaxed);
+                    parker.wake_directly();
+                }
                 Some(parker) => parker.wake_if_asked(),
                 None => {}
             }
@@ -160,6 +166,10 @@ mod tests {
             assert!(alike.parker.is_asleep());
             cpu.step_down(Some(1), NOW);
             assert!(!alike.parker.is_asleep() && unlike.parker.is_asleep());
+        });
+        while_asleep(&[alike], &mut || {
+            cpu.step_down(Some(1), NOW);
+            assert!(alike.parker.is_asleep());
         });
     }
 }
