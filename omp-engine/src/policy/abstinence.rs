@@ -56,6 +56,14 @@ mod tests {
     }
 
     #[test]
+    fn a_lasting_hog_brings_the_longest_term_within_four_tries() {
+        for terms in [BESIDE_HOG, BETWEEN_REPRIEVES] {
+            let retry = |last: Abstinence, _| last.renewed(last.until + RELAPSE / 2, terms);
+            assert_eq!((0..4).fold(Abstinence::default(), retry).length, terms.longest);
+        }
+    }
+
+    #[test]
     fn passers_by_and_other_threads_reports_do_not_add_up() {
         let first = Abstinence::default().renewed(RELAPSE, BESIDE_HOG);
         assert_eq!(first.renewed(first.until - 1, BESIDE_HOG).until, first.until);

@@ -7,6 +7,8 @@
 
 /// The largest team that is one flat group.
 pub const FLAT: u32 = 8;
+/// With up to this many threads on each CPU, a team gains by waking its members one by one, each from its own CPU.
+pub const FEW_PER_CPU: u32 = 2;
 const TREE_BITS: u32 = 2;
 
 /// The tree for a team of one size.
@@ -93,6 +95,13 @@ impl Shape {
     }
 }
 
+/// Whether a barrier uses one counter and one futex. On a few CPUs a tree gains nothing, and one wake-up for all
+/// is cheaper than many.
+#[inline(always)]
+pub fn sleeps_together(threads: u32, cpus: u32) -> bool {
+    cpus <= FLAT && threads > FLAT.min(FEW_PER_CPU * cpus)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -104,6 +113,12 @@ mod tests {
             assert!(num == 0 || shape.may_have_children(num));
             subtree(shape, child, members);
         });
+    }
+
+    #[test]
+    fn only_a_crowd_on_a_few_cpus_sleeps_together() {
+        let smallest = |cpus| (1..=1024).find(|&threads| sleeps_together(threads, cpus));
+        assert_eq!([1, 2, 4, 8, 9].map(smallest), [Some(3), Some(5), Some(9), Some(9), None]);
     }
 
     #[test]

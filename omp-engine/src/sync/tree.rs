@@ -1,6 +1,6 @@
 //! A team's barrier, fork and join, on the tree that [`Shape`] gives. [`ArrivalCounter`] and [`Mailbox`] have the protocols.
 //!
-//! A large team on a few CPUs gains nothing from a tree, so all its members arrive at the root ([`pass_flat`]).
+//! A team that far outnumbers its few CPUs gains nothing from a tree, so all its members arrive at the root ([`pass_flat`]).
 //! 1. While there are no tasks they sleep on the team's [`SharedParker`], which the last arrival wakes. So do a
 //!    cancellation, and the first task of a phase.
 //! 2. A member that goes on to wait on its own parker first raises `apart` to the phase. Its sleep then fences.

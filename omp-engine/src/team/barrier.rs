@@ -13,7 +13,7 @@ use super::{Cancellable, SharedMember, Team, cancel};
 use crate::mode;
 use crate::site::Site;
 use crate::sync::mailbox::Mailbox;
-use crate::sync::shape::{FLAT, Shape};
+use crate::sync::shape::{Shape, sleeps_together};
 use crate::sync::tree::{self, BarrierNode, Tree};
 use crate::thread::wait::{self, WaitSpec};
 use crate::thread::{Thread, report};
@@ -121,7 +121,7 @@ pub(super) fn meet(thread: &'static Thread, kind: SyncKind) -> bool {
         && match team.size() {
             1 => true,
             // With a tool the tree is kept, so that a small machine can show what a large one does.
-            size if size > FLAT && team.has_few_cpus && !team.setup().traced => meet_flat(thread, wait.state),
+            size if sleeps_together(size, team.usable_cpus) && !team.setup().traced => meet_flat(thread, wait.state),
             _ => tree::pass(&member.shared, &(thread, wait)),
         };
     if passed {

@@ -16,7 +16,6 @@ use crate::sync::loop_ranges::LoopState;
 use crate::sync::member_set::MemberSet;
 use crate::sync::parker::Parker;
 use crate::sync::queues::TeamQueues;
-use crate::sync::shape::FLAT;
 use crate::sync::wait_table::WaitTable;
 use crate::sync::word_lock::WordLock;
 use crate::workshare::{COUNTERS, OrderedTurns, SharedStates};
@@ -47,8 +46,8 @@ pub struct Team {
     listed: (Option<u32>, Option<ProcBind>),
     /// Whether it is inside another region, of any kind. It then keeps its workers only on loan.
     pub(super) is_nested: bool,
-    /// Whether no more of its members can run at one time than a flat team has.
-    pub(super) has_few_cpus: bool,
+    /// How many of its members can run at one time. It never changes, so all of them choose the same protocols by it.
+    pub(crate) usable_cpus: u32,
 
     // Written only when they change, so that they stay in every member's cache.
     pub(crate) size: AtomicU32,
@@ -139,7 +138,7 @@ impl Team {
                 settings.proc_bind.get(level as usize).copied(),
             ),
             is_nested: parent.is_some_and(|member| member.team.parent.is_some() || member.num > 0),
-            has_few_cpus: settings.usable_cpus <= FLAT,
+            usable_cpus: settings.usable_cpus,
             size: AtomicU32::new(1),
             seats_end: AtomicU32::new(0),
             is_open: AtomicBool::new(false),

@@ -6,6 +6,8 @@ use std::cell::Cell;
 use std::hint::spin_loop;
 use std::time::Duration;
 
+use omp_ompt::ThreadState;
+
 use super::Thread;
 use super::crowding::Crowding;
 use crate::policy::WAKE_UP;
@@ -173,7 +175,9 @@ impl<'a> Backoff<'a> {
         }
         std::thread::yield_now();
         let after = clock::now();
-        if hogs.has_lost_slice(after) {
+        // Of the threads that wait for their turns, the first to get the CPU back is seldom the one whose turn has come.
+        let takes_turns = self.thread.waiting.state() == Some(ThreadState::WaitOrdered);
+        if hogs.has_lost_slice(after) || (takes_turns && hogs.was_disturbed_after(now)) {
             self.last_step = Step::LostSlice;
         }
         spin_policy.crowding.sign_in(clock::between(now, after) >= BUSY_YIELD);

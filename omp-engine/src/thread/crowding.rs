@@ -16,6 +16,7 @@ use super::residents::{NOTHING, Resident, Residents, Room};
 use crate::machine;
 use crate::policy::abstinence::{Abstinence, between_moves};
 use crate::settings::{self, Settings};
+use crate::sync::shape::FEW_PER_CPU;
 use crate::sync::wait_table::bucket_of;
 use crate::sys::clock::{self, Ticks};
 
@@ -55,6 +56,8 @@ pub(crate) struct Crowding {
     threads: Cell<u32>,
     /// Whether that has more threads than the process has CPUs.
     is_oversubscribed: Cell<bool>,
+    /// Whether it has more than [`FEW_PER_CPU`]. Its threads then do best to leave a hog's CPU, and for that they must sleep.
+    is_packed: Cell<bool>,
     /// Whether it has more than the cgroup's quota keeps running. Spinning then uses up time that work could have had.
     is_rationed: Cell<bool>,
     /// Where it has last signed in.
@@ -113,6 +116,7 @@ impl Crowding {
         let Settings { cpu_count, usable_cpus, .. } = *settings::get();
         self.threads.set(threads);
         self.is_oversubscribed.set(threads > cpu_count);
+        self.is_packed.set(threads > FEW_PER_CPU * cpu_count);
         self.is_rationed.set(threads.min(cpu_count) > usable_cpus);
         if self.is_oversubscribed.get() {
             self.expect();
@@ -143,6 +147,9 @@ impl Crowding {
     /// In a crowd beside a hog: spins for the sleepers on its CPU, or returns false if one of them wants that.
     #[inline(never)]
     pub(super) fn stand_in(&self, thread: &Thread, now: Ticks) -> bool {
+        if self.is_packed.get() {
+            return false;
+        }
         let (residents, parker) = (&self.signature().residents, &thread.as_static().parker);
         residents.check_in(Resident { parker, awaited: self.awaited(thread).unwrap_or(NOTHING) }, &self.room, now);
         residents.stand_in(parker, self.cpu.get() as u32, now)

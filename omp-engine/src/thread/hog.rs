@@ -71,6 +71,12 @@ impl HogWatch {
         between(self.waited_at.load(Relaxed), now) >= LOST_SLICE
     }
 
+    /// Whether another thread has found a slice lost since then.
+    #[inline]
+    pub fn was_disturbed_after(&self, time: Ticks) -> bool {
+        self.undisturbed_since.load(Relaxed) > time
+    }
+
     /// A yield has lost a slice while its thread had work to do.
     pub fn note_hog(&self, now: Ticks) {
         self.from_yields.renew(now, BESIDE_HOG);

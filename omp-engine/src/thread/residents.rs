@@ -13,11 +13,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use crossbeam_utils::atomic::AtomicCell;
 
 use crate::sync::parker::Parker;
+use crate::sync::shape::FEW_PER_CPU;
 use crate::sys::clock::{Ticks, between, micros};
 
 /// What a thread awaits if no other shares its wait.
 pub(super) const NOTHING: usize = 0;
-const ROOMS: usize = 8;
+const ROOMS: usize = 2 * FEW_PER_CPU as usize;
 /// A thread that has not waited here for this long is taken to have left.
 const TENANCY: Ticks = micros(100_000);
 

@@ -2,8 +2,9 @@
 //!
 //! The team counts the iterations, over all ordered loops of the region, that have had their turn. A member whose
 //! chunk starts at that count (Acquire) has the turn, and passes it on by storing the chunk's end (Release). In a
-//! large team each count has one of several words, so that the waiters do not all poll one line. There most of them
-//! sleep, so a fence follows the store. In a small team that would add a third to each turn, and sleeps have a timeout instead.
+//! large team each count has one of several words, so that the waiters do not all poll one line. There, and in a
+//! team with more threads than CPUs, members often sleep, so a fence follows the store. In other teams that would add a
+//! third to each turn, and sleeps have a timeout instead.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +20,7 @@ use crate::site::Site;
 use crate::sync::cursor::FIRST_UNIT;
 use crate::sync::shape::FLAT;
 use crate::sync::wait_table::bucket_of;
+use crate::team::Team;
 use crate::thread::wait::{self, WaitSpec};
 use crate::thread::{Thread, report};
 
@@ -102,7 +104,7 @@ impl Ordered {
     #[inline]
     fn wait_for_turn(thread: &'static Thread) {
         let (team, (start, _)) = (thread.team(), thread.member().workshare.ordered.chunk.get());
-        let wait_for = if team.size() <= FLAT { WaitSpec::for_signal } else { WaitSpec::for_turn };
+        let wait_for = if Ordered::fences(team) { WaitSpec::for_turn } else { WaitSpec::for_signal };
         let wait = wait_for(ThreadState::WaitOrdered, Ordered::wait_id(thread).0 as usize, start);
         let word = team.ordered.word(start, team.size());
         wait::until(thread, wait, || word.load(Acquire) == start || team.is_cancelled());
@@ -112,10 +114,15 @@ impl Ordered {
     fn pass_turn(thread: &Thread) {
         let (team, (_, end)) = (thread.team(), thread.member().workshare.ordered.chunk.get());
         team.ordered.word(end, team.size()).store(end, Release);
-        if team.size() > FLAT {
+        if Ordered::fences(team) {
             fence(SeqCst);
         }
         team.signal(end);
+    }
+
+    #[inline]
+    fn fences(team: &Team) -> bool {
+        team.size() > FLAT.min(team.usable_cpus)
     }
 
     fn wait_id(thread: &Thread) -> WaitId {
