@@ -113,8 +113,10 @@ impl Ordered {
     #[inline]
     fn pass_turn(thread: &Thread) {
         let (team, (_, end)) = (thread.team(), thread.member().workshare.ordered.chunk.get());
+        // Asked after the store, this makes a turn a fifth slower.
+        let fences = Ordered::fences(team);
         team.ordered.word(end, team.size()).store(end, Release);
-        if Ordered::fences(team) {
+        if fences {
             fence(SeqCst);
         }
         team.signal(end);
