@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::Thread;
 use super::hog::HogWatch;
-use super::residents::{NOTHING, Resident, Residents, Room};
+use super::residents::{CpuRoom, NOTHING, Resident, Residents};
 use crate::machine;
 use crate::policy::abstinence::{Abstinence, between_moves};
 use crate::settings::{self, Settings};
@@ -65,7 +65,7 @@ pub(crate) struct Crowding {
     sleeps: Cell<u32>,
     /// The time since it has last slept in order to move.
     since_move: Cell<Abstinence>,
-    room: Cell<Option<&'static Room>>,
+    room: Cell<Option<&'static CpuRoom>>,
 }
 
 impl Signature {

@@ -23,12 +23,12 @@ const ROOMS: usize = 2 * FEW_PER_CPU as usize;
 const TENANCY: Ticks = micros(100_000);
 
 pub(super) struct Residents {
-    rooms: [Room; ROOMS],
+    rooms: [CpuRoom; ROOMS],
     /// Until then some thread has no room, so nobody knows that it is the last one awake.
     overfull_until: AtomicU64,
 }
 
-pub(super) struct Room {
+pub(super) struct CpuRoom {
     parker: AtomicCell<Option<&'static Parker>>,
     /// The same for threads that wait for the same thing, such as one barrier.
     awaited: AtomicUsize,
@@ -42,7 +42,7 @@ pub(super) struct Resident {
     pub awaited: usize,
 }
 
-impl Room {
+impl CpuRoom {
     const fn new() -> Self {
         Self { parker: AtomicCell::new(None), awaited: AtomicUsize::new(NOTHING), waited_at: AtomicU64::new(0) }
     }
@@ -58,11 +58,11 @@ impl Room {
 
 impl Residents {
     pub const fn new() -> Self {
-        Self { rooms: [const { Room::new() }; _], overfull_until: AtomicU64::new(0) }
+        Self { rooms: [const { CpuRoom::new() }; _], overfull_until: AtomicU64::new(0) }
     }
 
     /// Lists the thread here, and no longer in the room that it had.
-    pub fn check_in(&'static self, resident: Resident, own_room: &Cell<Option<&'static Room>>, now: Ticks) {
+    pub fn check_in(&'static self, resident: Resident, own_room: &Cell<Option<&'static CpuRoom>>, now: Ticks) {
         let mut room = own_room.get().filter(|room| room.is_let_to(resident.parker));
         if !room.is_some_and(|room| self.rooms.as_ptr_range().contains(&std::ptr::from_ref(room))) {
             room.inspect(|room| room.parker.store(None));
@@ -114,7 +114,7 @@ mod tests {
         Box::leak(Box::new(Residents::new()))
     }
 
-    fn arrive(cpu: &'static Residents, awaited: usize) -> (Resident, Cell<Option<&'static Room>>) {
+    fn arrive(cpu: &'static Residents, awaited: usize) -> (Resident, Cell<Option<&'static CpuRoom>>) {
         let (resident, room) = (Resident { parker: Box::leak(Box::default()), awaited }, Cell::default());
         cpu.check_in(resident, &room, NOW);
         (resident, room)
