@@ -47,6 +47,17 @@ impl Abstinence {
 mod tests {
     use super::*;
 
+    const SLICE: Ticks = micros(4000);
+
+    #[test]
+    fn a_lasting_hog_costs_under_a_hundredth_of_the_time() {
+        let mut ends = std::iter::successors(Some(Abstinence::default()), |last| {
+            Some(last.renewed(last.until + SLICE, BESIDE_HOG))
+        });
+        let lost_slices = ends.position(|it| it.until > micros(10_000_000)).unwrap() as Ticks;
+        assert!(lost_slices * SLICE < micros(100_000));
+    }
+
     #[test]
     fn tries_to_move_come_to_cost_little_however_long_a_sleep_takes() {
         for cost in [micros(55), micros(15_000)] {
