@@ -35,9 +35,8 @@ macro_rules! define_events {
             $($($(#[doc = $doc])* fn $method(&self, rt: &Inquiry, e: &$name) {})*)*
         }
 
-        bitflags::bitflags! {
+        crate::flags::flag_sets! {
             /// A set of events. An event's bit is its number in `ompt_callbacks_t`.
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
             pub struct Events: u64 {
                 $($($(#[doc = $doc])* const $bit = 1 << $number;)*)*
             }

@@ -2,13 +2,33 @@
 
 #![forbid(unsafe_code)]
 
-use bitflags::bitflags;
-
 use crate::TaskKind;
 
-bitflags! {
+/// As `bitflags!`, but without the parser that it would build for each type.
+macro_rules! flag_sets {
+    ($($(#[doc = $doc:literal])* pub struct $name:ident: $bits:ty { $($flags:tt)* })*) => {$(
+        $(#[doc = $doc])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        pub struct $name($bits);
+
+        bitflags::bitflags! { impl $name: $bits { $($flags)* } }
+
+        impl std::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                let names = |f: &mut std::fmt::Formatter| match self.0 {
+                    0 => f.write_str("0x0"),
+                    _ => bitflags::parser::to_writer(self, f),
+                };
+                f.debug_tuple(stringify!($name)).field(&std::fmt::from_fn(names)).finish()
+            }
+        }
+    )*};
+}
+pub(crate) use flag_sets;
+
+flag_sets! {
     /// A task's kind and properties (`ompt_task_flag_t`).
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct TaskFlags: u32 {
         /// The task that a thread starts with.
         const INITIAL = TaskKind::Initial as u32;
@@ -33,7 +53,6 @@ bitflags! {
     }
 
     /// A parallel region's properties (`ompt_parallel_flag_t`).
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct ParallelFlags: u32 {
         /// The program calls the primary thread's body itself.
         const INVOKER_PROGRAM = 0x1;
@@ -49,7 +68,6 @@ bitflags! {
     }
 
     /// What is cancelled, and what happened (`ompt_cancel_flag_t`).
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct CancelFlags: u32 {
         /// A parallel region.
         const PARALLEL = 0x01;
@@ -68,7 +86,6 @@ bitflags! {
     }
 
     /// A map item's type and modifiers (`ompt_target_map_flag_t`).
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct MapFlags: u32 {
         /// `to`, or half of `tofrom`.
         const TO = 0x01;
@@ -93,7 +110,6 @@ bitflags! {
     }
 
     /// The program's hint for a lock or critical section (`omp_sync_hint_t`).
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct SyncHint: u32 {
         /// Threads seldom compete for it.
         const UNCONTENDED = 0x1;
@@ -121,5 +137,17 @@ impl From<TaskKind> for TaskFlags {
     #[inline]
     fn from(kind: TaskKind) -> Self {
         Self::from_bits_retain(kind as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_prints_its_names_and_any_other_bits() {
+        let sets = [SyncHint::empty(), SyncHint::CONTENDED | SyncHint::SPECULATIVE, SyncHint::from_bits_retain(0x11)];
+        let expected = "[SyncHint(0x0), SyncHint(CONTENDED | SPECULATIVE), SyncHint(UNCONTENDED | 0x10)]";
+        assert_eq!(format!("{sets:?}"), expected);
     }
 }

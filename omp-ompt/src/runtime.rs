@@ -9,8 +9,8 @@ use std::ops::Range;
 pub use crate::abi::StartResult;
 pub use crate::c_tool::{CTool, STATES, Search, discover, has_thread_sanitizer};
 #[cfg(feature = "offload")]
-pub use crate::device::{Connect, OffloadHost, ToolLink, Tracer, accept_offload_library};
-pub use crate::device::{Receiver, SendToC, TargetActivity};
+pub use crate::device::{Connect, OffloadHost, SendToC, ToolLink, Tracer, accept_offload_library};
+pub use crate::device::{Receiver, TargetActivity};
 pub use crate::guard::Guarded;
 use crate::{Data, Delivery, Events, Inquiry, OmptTool, ParallelInfo, TargetInfo, TaskInfo, ThreadState, WaitId};
 

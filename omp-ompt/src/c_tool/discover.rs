@@ -4,8 +4,6 @@ use std::fmt::Arguments;
 use std::io::Write;
 use std::ptr::NonNull;
 
-use smallvec::SmallVec;
-
 use super::{CTool, loader};
 use crate::Runtime;
 use crate::abi::{StartResult, StartTool};
@@ -33,7 +31,7 @@ pub struct Search<'a> {
 /// Call it once, at first use. It runs the tools' own code, which may call OpenMP routines. The tool that it returns
 /// has yet to be initialized.
 pub fn discover(search: Search, runtime: &'static dyn Runtime) -> Option<CTool> {
-    let mut finder = Finder { search, asked: SmallVec::new() };
+    let mut finder = Finder { search, asked: Vec::new() };
     if !finder.search.enabled {
         finder.log(format_args!("OMP_TOOL is disabled, so no tool is looked for."));
         return None;
@@ -49,7 +47,7 @@ pub fn discover(search: Search, runtime: &'static dyn Runtime) -> Option<CTool> 
 struct Finder<'a> {
     search: Search<'a>,
     /// A function can be reached in several ways, but is asked once.
-    asked: SmallVec<[usize; 4]>,
+    asked: Vec<usize>,
 }
 
 impl Finder<'_> {

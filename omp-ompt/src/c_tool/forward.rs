@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 
 use super::{entry_points, registry};
 use crate::abi::{StartResult, ToC, callback_number, signature};
+#[cfg(feature = "offload")]
 use crate::device::send::{Callbacks, SendToC};
 use crate::runtime::Event;
 use crate::table::event_table;
@@ -53,6 +54,8 @@ macro_rules! forward_events {
             }
         )*
         $(
+            // Without that feature no offload library can connect, so these never happen.
+            #[cfg(feature = "offload")]
             fn $device_method(&self, rt: &Inquiry, e: &$device_event) {
                 e.send(Callbacks { get: &registry::callback, unique_id: &|| rt.unique_id() });
             }

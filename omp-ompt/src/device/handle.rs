@@ -60,21 +60,25 @@ impl Device {
     }
 
     /// The number of its processors.
+    #[inline]
     pub fn num_procs(&self) -> Option<usize> {
         call!(self.ompt_get_device_num_procs(self.handle => usize) -> c_int)?.try_into().ok()
     }
 
     /// The time on its clock.
+    #[inline]
     pub fn time(&self) -> Option<u64> {
         call!(self.ompt_get_device_time(self.handle => usize) -> u64)
     }
 
     /// A time on its clock, as `omp_get_wtime` would have given it.
+    #[inline]
     pub fn seconds(&self, time: u64) -> Option<f64> {
         call!(self.ompt_translate_time(self.handle => usize, time => u64) -> f64)
     }
 
     /// Starts recording these of [`Events::OFFLOAD`]. The records arrive in batches, as [`DeviceTrace`] events.
+    #[inline]
     pub fn start_trace(&self, events: Events) -> bool {
         let Some(complete) = self.complete else { return false };
         let mut tracing = TRACING.lock().unwrap_or_else(PoisonError::into_inner);
@@ -89,16 +93,19 @@ impl Device {
     }
 
     /// Pauses the trace, or resumes it.
+    #[inline]
     pub fn pause_trace(&self, paused: bool) -> bool {
         call!(self.ompt_pause_trace(self.handle => usize, paused.into() => c_int) -> c_int) == Some(1)
     }
 
     /// Delivers the records so far.
+    #[inline]
     pub fn flush_trace(&self) -> bool {
         call!(self.ompt_flush_trace(self.handle => usize) -> c_int) == Some(1)
     }
 
     /// Delivers the records so far, and makes no more.
+    #[inline]
     pub fn stop_trace(&self) -> bool {
         call!(self.ompt_stop_trace(self.handle => usize) -> c_int) == Some(1)
     }

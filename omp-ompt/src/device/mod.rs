@@ -13,7 +13,9 @@ mod handle;
 mod link;
 pub(crate) mod receive;
 mod record;
+#[cfg(feature = "offload")]
 pub(crate) mod send;
+mod signature;
 #[cfg(feature = "offload")]
 mod tracer;
 mod values;
@@ -23,6 +25,7 @@ pub use handle::Device;
 pub use link::{Connect, OffloadHost, ToolLink, accept_offload_library};
 pub use receive::Receiver;
 pub use record::{TraceRecord, Traced};
+#[cfg(feature = "offload")]
 pub use send::SendToC;
 #[cfg(feature = "offload")]
 pub use tracer::Tracer;

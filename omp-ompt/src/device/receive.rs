@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use smallvec::SmallVec;
 
-use super::send::signature;
+use super::signature;
 use super::values::MapArrays;
 use crate::abi::{FnAddress, Lookup};
 use crate::runtime::Event;
