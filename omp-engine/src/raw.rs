@@ -4,7 +4,7 @@
 
 #![forbid(unsafe_code)]
 
-pub use crate::lifecycle::amend::set_default_size;
+pub use crate::lifecycle::amend::{amend_settings, set_default_size};
 pub use crate::lifecycle::current_thread;
 pub use crate::lock::Lock;
 pub use crate::sync::shape;
@@ -18,8 +18,8 @@ pub use crate::tool::TooLate;
 pub use crate::workshare::{Dimension, Dispatch, Doacross, Loop, LoopSchedule, Ordered, Workshare, partition};
 #[cfg(feature = "c-abi")]
 pub use crate::{
-    lifecycle::{amend::amend_settings, current_thread_fast, pause::Pause, pause::pause},
-    lock::{ATOMIC_LOCK, NestLock, UNNAMED_CRITICAL, flush},
+    lifecycle::{current_thread_fast, pause::Pause, pause::pause},
+    lock::{ATOMIC_LOCK, UNNAMED_CRITICAL, flush, nest::NestLock},
     task::{Copies, Operations, PAYLOAD_ALIGN, ReductionItem},
     team::{League, NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses, ThreadCounts, UNASSIGNED_THREAD},
     workshare::SharedStates,

@@ -14,6 +14,7 @@ thread_local! {
 
 /// Runs `job`, which must not unwind. One that a job has spawned waits for that job's end, so that jobs start in order and
 /// a chain of them needs no stack.
+#[inline]
 pub fn run_on_caller(job: DetachedJob) {
     let is_outermost = WAITING.with_borrow_mut(|waiting| {
         let is_outermost = waiting.is_none();

@@ -8,7 +8,7 @@ use super::call::{CallRef, current_thread};
 use super::job::Latch;
 use super::worker::show_wait_in;
 use super::{Arena, IDLE_SPIN, Worker};
-use crate::thread::backoff::Backoff;
+use crate::thread::backoff::{Backoff, WaitEnd};
 use crate::thread::{Thread, wait};
 
 impl Arena {
@@ -30,7 +30,7 @@ impl Arena {
         show_wait_in(thread, call, Endpoint::Begin);
         let (mut backoff, is_over) = (Backoff::new(thread), || latch.is_open());
         backoff.set_limit(IDLE_SPIN);
-        wait::idly(backoff, is_over, || _ = thread.parker.sleep_unless(None, is_over)).finish_last();
+        wait::idly(backoff, WaitEnd::Alone, is_over, || _ = thread.parker.sleep_unless(None, is_over));
         show_wait_in(thread, call, Endpoint::End);
         thread.waiting.set(outer);
     }

@@ -22,10 +22,15 @@ pub(super) fn publish(resolve: bool) {
     }
     let loaded = process::own_file();
     let resolved = resolve.then(|| loaded.as_ref().map_or_else(std::env::current_exe, std::fs::canonicalize).ok());
-    let paths = [resolved.flatten(), loaded].into_iter().flatten().map(|file| file.with_file_name(LIBRARY));
-    let strings =
-        paths.chain([LIBRARY.into()]).flat_map(|path| CString::new(path.into_os_string().into_encoded_bytes()));
-    let list: Vec<_> = strings.map(CString::into_raw).chain([null_mut()]).collect();
+    let mut list = Vec::new();
+    for file in [resolved.flatten(), loaded, Some(LIBRARY.into())] {
+        if let Some(file) = file
+            && let Ok(path) = CString::new(file.with_file_name(LIBRARY).into_os_string().into_encoded_bytes())
+        {
+            list.push(path.into_raw());
+        }
+    }
+    list.push(null_mut());
     LOCATIONS.store(list.leak().as_mut_ptr(), Release);
     // Only a debugger reads it, so the compiler must not take it for unused.
     std::hint::black_box(&LOCATIONS);

@@ -2,6 +2,7 @@
 
 pub(crate) mod amend;
 mod fork;
+#[cfg(feature = "c-abi")]
 pub(crate) mod pause;
 
 use std::sync::Once;

@@ -5,7 +5,7 @@ use std::{fmt, io};
 use crate::sys::sched;
 
 /// A set of CPUs, by the operating system's numbers. It prints as `0-3,8`.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CpuSet {
     /// A bit per CPU, in the kernel's layout. The last word is never zero, so equal sets have equal words.
     words: Vec<usize>,

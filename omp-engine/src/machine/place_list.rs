@@ -1,5 +1,6 @@
 //! Turns a description of places into sets of CPUs.
 
+use super::topology::sorted;
 use super::{CpuSet, Level, Topology};
 
 /// The places that the user asked for.
@@ -46,16 +47,18 @@ fn permuted(topology: &Topology, granularity: Level, permute: u32, offset: u32) 
     let sockets = topology.ranks(None, Level::Socket);
     let cores = topology.ranks(Some(Level::Socket), Level::Core);
     let threads = topology.ranks(Some(Level::Core), Level::Thread);
-    let key = |cpu: usize| match permute {
-        0 => [sockets[cpu], cores[cpu], threads[cpu], cpu as u32],
-        1 => [threads[cpu], sockets[cpu], cores[cpu], cpu as u32],
-        _ => [threads[cpu], cores[cpu], sockets[cpu], cpu as u32],
-    };
-    let mut order: Vec<_> = (0..threads.len()).map(key).collect();
-    order.sort_unstable();
-    order.rotate_left(offset as usize % threads.len().max(1));
     let (units, unit_of) = (topology.units(granularity), topology.ranks(None, granularity));
-    order.into_iter().map(|[.., cpu]| units[unit_of[cpu as usize] as usize].clone()).collect()
+    let key = |cpu: usize| match permute {
+        0 => [sockets[cpu], cores[cpu], threads[cpu], cpu as u32, unit_of[cpu]],
+        1 => [threads[cpu], sockets[cpu], cores[cpu], cpu as u32, unit_of[cpu]],
+        _ => [threads[cpu], cores[cpu], sockets[cpu], cpu as u32, unit_of[cpu]],
+    };
+    let order = sorted((0..threads.len()).map(key).collect());
+    let place = |position: usize| {
+        let [.., unit] = order[(position + offset as usize) % order.len()];
+        units[unit as usize].clone()
+    };
+    (0..order.len()).map(place).collect()
 }
 
 /// `KMP_HW_SUBSET`: the part of the machine to use, outermost layer first. No layers means all of it.

@@ -1,6 +1,6 @@
 //! How CPUs are grouped into cores, caches, NUMA domains and sockets.
 
-use std::collections::HashMap;
+use std::collections::BinaryHeap;
 use std::fs;
 use std::path::Path;
 
@@ -54,13 +54,11 @@ impl Topology {
         let cores = units(|cpu| read_mask(&cpu.join("topology/thread_siblings")));
         let (nodes, caches) = (read_nodes(&root.join("node"), cpus), units(read_last_cache));
         let describe = |cpu| {
-            let unit = |units: &Option<Units>, otherwise| units.as_ref().map_or(otherwise, |units| units[&cpu]);
-            let socket = sockets[&cpu];
+            let unit = |units: &Option<Units>, otherwise| units.as_ref().map_or(otherwise, |units| units[cpu as usize]);
+            let socket = sockets[cpu as usize];
             [socket, unit(&nodes, socket), unit(&caches, socket), unit(&cores, cpu), cpu]
         };
-        let mut cpus: Vec<Cpu> = cpus.iter().map(describe).collect();
-        cpus.sort_unstable();
-        Self { cpus }
+        Self { cpus: sorted(cpus.iter().map(describe).collect()) }
     }
 
     /// The CPUs of each unit of `level`, neighbours next to each other.
@@ -80,27 +78,45 @@ impl Topology {
 
     /// For each of [`cpus`](Self::cpus), the position of its `level` unit in its `parent` unit, or in the machine.
     pub fn ranks(&self, parent: Option<Level>, level: Level) -> Vec<u32> {
-        let mut parents = vec![HashMap::new(); self.cpus().max().map_or(0, |last| last as usize + 1)];
+        // For each parent, its units so far and their positions, in the order of their numbers.
+        let mut parents = vec![Vec::<(u32, u32)>::new(); self.cpus().max().map_or(0, |last| last as usize + 1)];
         let rank = |cpu: &Cpu| {
             let siblings = &mut parents[parent.map_or(0, |parent| cpu[parent as usize] as usize)];
-            let next = siblings.len() as u32;
-            *siblings.entry(cpu[level as usize]).or_insert(next)
+            let unit = cpu[level as usize];
+            let index = siblings.partition_point(|&(sibling, _)| sibling < unit);
+            if index == siblings.len() || siblings[index].0 != unit {
+                siblings.insert(index, (unit, siblings.len() as u32));
+            }
+            siblings[index].1
         };
         self.cpus.iter().map(rank).collect()
     }
 }
 
-/// Maps each CPU to the lowest CPU in its unit.
-type Units = HashMap<u32, u32>;
+/// A heap sorts a machine's CPUs quickly enough, with a tenth of the code to build.
+pub(super) fn sorted(keys: Vec<[u32; 5]>) -> Vec<[u32; 5]> {
+    BinaryHeap::from(keys).into_sorted_vec()
+}
+
+/// By CPU number, the lowest CPU in its unit.
+type Units = Vec<u32>;
+
+const UNKNOWN: u32 = u32::MAX;
+
+fn unknown_units(cpus: &CpuSet) -> Units {
+    vec![UNKNOWN; cpus.words().len() * usize::BITS as usize]
+}
 
 /// Calls `list` on the folder of one CPU in each unit: a large machine has far fewer units than CPUs.
 fn read_units(root: &Path, cpus: &CpuSet, list: fn(&Path) -> Option<CpuSet>) -> Option<Units> {
-    let mut units = Units::new();
+    let mut units = unknown_units(cpus);
     for cpu in cpus.iter() {
-        if !units.contains_key(&cpu) {
+        if units[cpu as usize] == UNKNOWN {
             let members = list(&root.join(format!("cpu/cpu{cpu}"))).filter(|members| members.contains(cpu))?;
             let lowest = members.iter().next()?;
-            units.extend(members.iter().map(|member| (member, lowest)));
+            for member in members.intersection(cpus).iter() {
+                units[member as usize] = lowest;
+            }
         }
     }
     Some(units)
@@ -110,33 +126,40 @@ fn read_units(root: &Path, cpus: &CpuSet, list: fn(&Path) -> Option<CpuSet>) -> 
 fn read_mask(file: &Path) -> Option<CpuSet> {
     let mut cpus = CpuSet::default();
     // Some kernels write a zero byte after the line.
-    for (word, first) in fs::read_to_string(file).ok()?.lines().next()?.rsplit(',').zip((0..).step_by(32)) {
+    for (index, word) in fs::read_to_string(file).ok()?.lines().next()?.rsplit(',').enumerate() {
         let word = u32::from_str_radix(word, 16).ok()?;
-        (0..32).filter(|bit| word >> bit & 1 == 1).for_each(|bit| cpus.insert(first + bit));
+        for bit in 0..32 {
+            if word >> bit & 1 == 1 {
+                cpus.insert(32 * index as u32 + bit);
+            }
+        }
     }
     Some(cpus)
 }
 
 /// The entries of `folder` that are named `prefix` and a number.
-fn numbered(folder: &Path, prefix: &str) -> impl Iterator<Item = u32> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(move |entry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok())
+fn numbered(folder: &Path, prefix: &str) -> Vec<u32> {
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()).collect()
 }
 
 /// A node that only adds memory can repeat the CPUs of others, so a CPU belongs to the smallest that has it.
 fn read_nodes(folder: &Path, cpus: &CpuSet) -> Option<Units> {
-    let mask = |node| read_mask(&folder.join(format!("node{node}/cpumap")));
-    let nodes: Vec<_> = numbered(folder, "node").filter_map(mask).collect();
-    let mut units = Units::new();
-    for cpu in cpus.iter() {
-        let smallest = nodes.iter().filter(|node| node.contains(cpu)).min_by_key(|node| node.len())?;
-        units.insert(cpu, smallest.iter().next()?);
+    let (mut units, mut sizes) = (unknown_units(cpus), unknown_units(cpus));
+    for node in numbered(folder, "node") {
+        let Some(members) = read_mask(&folder.join(format!("node{node}/cpumap"))) else { continue };
+        let (size, lowest) = (members.len(), members.iter().next());
+        for cpu in members.intersection(cpus).iter() {
+            if size < sizes[cpu as usize] {
+                (units[cpu as usize], sizes[cpu as usize]) = (lowest?, size);
+            }
+        }
     }
-    Some(units)
+    cpus.iter().all(|cpu| units[cpu as usize] != UNKNOWN).then_some(units)
 }
 
 /// The kernel numbers a CPU's caches from the nearest to the farthest.
 fn read_last_cache(cpu: &Path) -> Option<CpuSet> {
-    let index = numbered(&cpu.join("cache"), "index").max()?;
+    let index = numbered(&cpu.join("cache"), "index").into_iter().max()?;
     read_mask(&cpu.join(format!("cache/index{index}/shared_cpu_map")))
 }

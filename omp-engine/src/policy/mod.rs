@@ -7,6 +7,7 @@
 pub mod abstinence;
 pub mod batch;
 pub mod flood;
+#[cfg(feature = "arena")]
 pub mod head_start;
 pub mod lookahead;
 pub mod retention;

@@ -273,12 +273,13 @@ impl Settings {
     }
 
     fn from_environment() -> Self {
-        if !process::variables(|name| matches!(name, "OMP_PROC_BIND" | "OMP_PLACES" | "GOMP_CPU_AFFINITY")).is_empty() {
-            machine::undo_foreign_binding();
-        }
         // A privileged program must not load libraries or write files that its caller names.
         let trusted = |name: &str| !(name.starts_with("OMP_TOOL_") && process::is_privileged());
-        Self::parse(process::variables(|name| Variable::row(name).is_some() && trusted(name)), Host::of_process())
+        let variables = process::variables(|name| Variable::row(name).is_some() && trusted(name));
+        if variables.iter().any(|(name, _)| matches!(&**name, "OMP_PROC_BIND" | "OMP_PLACES" | "GOMP_CPU_AFFINITY")) {
+            machine::undo_foreign_binding();
+        }
+        Self::parse(variables, Host::of_process())
     }
 
     /// Prints the warnings and the display, leaving out those that `earlier` settings have printed.

@@ -88,10 +88,13 @@ impl<'a> CpuListParser<'a> {
 
     /// `place[:length[:stride]],!place,...`.
     fn omp_list(mut self) -> Option<Vec<CpuSet>> {
-        let (mut places, mut excluded) = (Vec::new(), std::collections::HashSet::new());
+        let (mut places, mut excluded) = (Vec::new(), Vec::new());
         loop {
             if self.eat('!') {
-                excluded.insert(self.place()?);
+                let place = self.place()?;
+                if let Err(index) = excluded.binary_search(&place) {
+                    excluded.insert(index, place);
+                }
             } else {
                 let cpus: Vec<u32> = self.place()?.iter().collect();
                 for offset in self.repeats(cpus.len() as u32)? {
@@ -99,7 +102,7 @@ impl<'a> CpuListParser<'a> {
                 }
             }
             if !self.eat(',') {
-                places.retain(|place| !excluded.contains(place));
+                places.retain(|place| excluded.binary_search(place).is_err());
                 return self.at_end().then_some(places);
             }
         }
@@ -169,7 +172,7 @@ pub(super) fn kmp_affinity(text: &str) -> Option<KmpAffinity> {
     };
     let (mut kind, mut granularity, mut verbose, mut numbers) = ("none", Level::Core, false, Vec::new());
     let mut reset = false;
-    let text = [before, after].concat();
+    let text = format!("{before}{after}");
     for item in text.split(',') {
         match item.split_once('=').map_or((item.trim(), None), |(name, value)| (name.trim(), Some(value.trim()))) {
             ("granularity" | "gran", Some(level)) => granularity = word(level, LEVELS)?,

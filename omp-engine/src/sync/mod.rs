@@ -26,6 +26,7 @@ pub mod shared_parker;
 pub mod spin_lock;
 pub mod steal;
 pub mod tree;
+#[cfg(feature = "arena")]
 pub mod vacancy;
 pub mod wait;
 pub mod wait_table;

@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -33,6 +33,8 @@ pub struct ReductionItem {
     /// Without these, the program itself initializes and combines the copies.
     pub operations: Option<Operations>,
 }
+
+pub(super) type CopiesSlot = OnceLock<Arc<Copies>>;
 
 /// The blocks of all threads, side by side and zeroed. Clones share the memory.
 #[derive(Clone)]

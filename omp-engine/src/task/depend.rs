@@ -129,6 +129,7 @@ pub(super) fn submit(thread: &'static Thread, task: OwnedTask, start: Start, dep
         if graph.lookahead.must_pause(unfinished) {
             pause_creator(thread, graph);
         } else if unfinished as usize >= DEEP && thread.member().queues.has_tiny_tasks() {
+            #[cfg(feature = "c-abi")]
             work_off_tiny_flood(thread, unfinished as usize);
         }
     });
@@ -199,6 +200,7 @@ fn wait_for_earlier(thread: &'static Thread, dependences: &[Dependence]) {
     }
     parent.with_graph(|graph| {
         // libgomp runs the awaited tasks before other children, which might wait for what comes next.
+        #[cfg(feature = "c-abi")]
         if thread.member().counters.follows_libgomp.get() {
             graph.for_each_before(dependences, |node| {
                 node.value.task.filter(|_| node.is_ready()).inspect(|&task| run::child_if_queued_here(thread, task));

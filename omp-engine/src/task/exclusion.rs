@@ -18,7 +18,7 @@ type Taken = FxHashMap<u64, VecDeque<TaskNode>>;
 #[derive(Default)]
 pub(super) struct Exclusions(SpinLock<Taken>);
 
-/// The addresses that one task needs to itself.
+/// The addresses that one task needs to itself. It does no harm if one is repeated.
 pub(super) struct ExclusiveClaim {
     exclusions: Arc<Exclusions>,
     addresses: SmallVec<[u64; 4]>,
@@ -26,10 +26,7 @@ pub(super) struct ExclusiveClaim {
 
 impl ExclusiveClaim {
     pub fn new(exclusions: &Arc<Exclusions>, addresses: impl Iterator<Item = u64>) -> Box<Self> {
-        let mut addresses: SmallVec<_> = addresses.collect();
-        addresses.sort_unstable();
-        addresses.dedup();
-        Box::new(Self { exclusions: exclusions.clone(), addresses })
+        Box::new(Self { exclusions: exclusions.clone(), addresses: addresses.collect() })
     }
 
     /// Returns whether the task of `node`, whose claim this is, may run now. Otherwise a `release` will return it.

@@ -3,11 +3,10 @@
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::*};
-use std::sync::{Arc, OnceLock};
 
 use omp_ompt::{Endpoint, SyncKind, ThreadState};
 
-use super::{Copies, LocalTask, TaskRef, libgomp, taskwait};
+use super::{LocalTask, TaskRef, libgomp, taskwait};
 use crate::site::Site;
 use crate::sync::children::Children;
 use crate::thread::wait::{Runs, WaitSpec};
@@ -25,7 +24,8 @@ pub struct Taskgroup {
     /// Whether its owner had no incomplete child when it began.
     has_all_children: bool,
     /// Set before the group's first task is created.
-    pub(super) copies: OnceLock<Arc<Copies>>,
+    #[cfg(feature = "c-abi")]
+    pub(super) copies: super::copies::CopiesSlot,
     pub(super) children: Children,
     /// Under a tool, the worksharing construct that was open when it began.
     outer_work: Option<OpenWork>,
@@ -114,6 +114,7 @@ impl Taskgroup {
     }
 
     /// Starts the taskgroup that a worksharing construct's task reduction implies.
+    #[cfg(feature = "c-abi")]
     pub fn begin_for_reduction(thread: &Thread, site: Site) {
         Taskgroup::open(thread, true, site);
     }
@@ -127,7 +128,8 @@ impl Taskgroup {
             cancelled: AtomicBool::new(false),
             is_unwritten,
             has_all_children: task.children.incomplete() == 0,
-            copies: OnceLock::new(),
+            #[cfg(feature = "c-abi")]
+            copies: Default::default(),
             children: Children::default(),
             outer_work: Workshare::suspend(thread),
         };
@@ -162,6 +164,7 @@ impl Taskgroup {
             task.end_awaiting_all();
         }
         report::sync_wait(thread, SyncKind::Taskgroup, Endpoint::End, site);
+        #[cfg(feature = "c-abi")]
         if let Some(copies) = group.copies.get() {
             report::reduction(thread, Endpoint::Begin, site);
             copies.combine();

@@ -76,7 +76,7 @@ pub(super) fn wait(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> b
     let may_need_child = wait.runs == Runs::Group && task.has_graph();
     // The pushes that make a flood of its descendants wake it.
     let may_need_more = || wait.waker == Waker::Direct && (may_need_child || thread.team().queues.has_had_flood(phase));
-    wait::in_phase(thread, wait, phase, || done() || may_need_more());
+    wait::at_once(thread, wait, || done() || may_need_more());
     if may_need_more() {
         wait_and_reconsider(thread, wait, &done);
     }
@@ -105,7 +105,7 @@ fn wait_and_reconsider(thread: &'static Thread, wait: WaitSpec, done: &dyn Fn() 
         widens.get()
     };
     loop {
-        wait::in_phase(thread, WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, phase, || done() || must_widen());
+        wait::at_once(thread, WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, || done() || must_widen());
         if !widens.take() {
             return;
         }

@@ -14,6 +14,7 @@
 
 pub(crate) mod complete;
 mod constraint;
+#[cfg(feature = "c-abi")]
 mod copies;
 pub(crate) mod depend;
 mod entry;
@@ -38,10 +39,12 @@ pub(crate) mod spawn;
 mod taskloop;
 pub(crate) mod taskwait;
 pub(crate) mod taskyield;
+#[cfg(feature = "c-abi")]
 pub(crate) mod undeferred;
 
 pub(crate) use complete::PendingCompletions;
 pub(crate) use constraint::Constraint;
+#[cfg(feature = "c-abi")]
 pub use copies::{Copies, Operations, ReductionItem};
 pub(crate) use graph::SpareGraph;
 pub use group::{GroupRef, Taskgroup};

@@ -25,8 +25,11 @@ pub(super) const BOTH: TaskFlags = FOR_POOL.union(WITH_DESCENDANTS);
 #[inline(never)]
 pub fn flag_for(thread: &Thread, work: PoolWork) -> TaskFlags {
     // A reduction has copies only for the threads that its team had when it began.
-    let is_reduced = || thread.task().groups().any(|group| group.copies.get().is_some());
-    if thread.is_in_final() || thread.inside_tool.get() || is_reduced() || !guests::admit(thread, work) {
+    #[cfg(feature = "c-abi")]
+    if thread.task().groups().any(|group| group.copies.get().is_some()) {
+        return TaskFlags::empty();
+    }
+    if thread.is_in_final() || thread.inside_tool.get() || !guests::admit(thread, work) {
         return TaskFlags::empty();
     }
     static IS_AWAITED: AtomicBool = AtomicBool::new(false);

@@ -60,10 +60,12 @@ pub(super) enum TaskState {
     Finished,
 }
 
+/// What the scheduler knows of a task, besides its state.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Marks(u8);
+
 bitflags::bitflags! {
-    /// What the scheduler knows of a task, besides its state.
-    #[derive(Clone, Copy, Default, PartialEq)]
-    pub(super) struct Marks: u8 {
+    impl Marks: u8 {
         /// Its parent's `taskwait` does not wait for it: it has replaced a finished parent in the chain, or is a half.
         const NOT_A_CHILD = 1;
         /// A team of one queues it.

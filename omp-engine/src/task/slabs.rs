@@ -109,9 +109,9 @@ pub(crate) fn free_all(thread: &Thread) {
     let own = &thread.free_records;
     let mut free: Vec<_> =
         own.lists.iter().flat_map(|list| std::iter::from_fn(|| FreeRecords::pop_from(list))).collect();
-    let mut slabs = own.slabs.take();
+    // A second sort would add more to the build than it could save here.
+    let mut slabs = std::collections::BinaryHeap::from(own.slabs.take()).into_sorted_vec();
     free.sort_unstable_by_key(|task| std::cmp::Reverse(task.share()));
-    slabs.sort_unstable();
     slabs.retain(|&slab| {
         let records = free.split_off(free.partition_point(|task| task.share().as_raw().addr() >= slab.addr() + SLAB));
         let is_used = records.first().is_none_or(|task| records.len() * (SMALLEST << task.size_class()) < SLAB);

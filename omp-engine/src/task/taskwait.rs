@@ -78,8 +78,9 @@ pub(super) fn for_descendants(thread: &'static Thread, wait: WaitSpec, done: imp
                 run::entry(thread, entry);
                 complete::flush(thread);
             }
+            #[cfg(feature = "c-abi")]
             None if thread.member().counters.follows_libgomp.get() => return libgomp::wait(thread, wait, done),
-            None => return wait::in_phase(thread, wait, thread.member().phase(), done),
+            None => return wait::at_once(thread, wait, done),
         }
     }
 }

@@ -67,7 +67,7 @@ impl tree::BarrierWait for (&'static Thread, WaitSpec) {
     #[inline(always)]
     fn until(&self, node: &'static BarrierNode, done: impl Fn() -> bool) {
         // The id tells a debugger that this member has arrived.
-        wait::until(self.0, WaitSpec { id: std::ptr::from_ref(node).addr(), ..self.1 }, done);
+        wait::for_members(self.0, WaitSpec { id: std::ptr::from_ref(node).addr(), ..self.1 }, done);
     }
 }
 
@@ -101,7 +101,7 @@ pub(super) fn meet_at_end(thread: &'static Thread, kind: SyncKind) {
         if team.sync_line.root.stragglers.fetch_add(1, AcqRel) + 1 == team.size() {
             team.wake_all();
         }
-        wait::until(thread, wait, || team.sync_line.root.stragglers.load(Acquire) == team.size());
+        wait::for_members(thread, wait, || team.sync_line.root.stragglers.load(Acquire) == team.size());
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use omp_ompt::{Endpoint, ImplicitTask, ParallelEnd, SyncKind, TaskFlags, ThreadState};
 
-use super::{Counters, League, LocalMember, Team, TeamKind, barrier, placement};
+use super::{Counters, LocalMember, Team, TeamKind, barrier, placement};
 use crate::mode;
 use crate::site::Site;
 use crate::sync::cursor::FIRST_UNIT;
@@ -51,8 +51,9 @@ pub(super) fn close_traced_region(thread: &'static Thread) {
     task.frame.clear_exit();
     debugger::after_body(thread);
     Workshare::close(thread);
+    #[cfg(feature = "c-abi")]
     if member.team.league().is_some() {
-        return League::close_traced(thread, site);
+        return super::League::close_traced(thread, site);
     }
     closing_barrier(thread, SyncKind::BarrierImplicitParallel, site);
     report::send(

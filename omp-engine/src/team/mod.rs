@@ -9,9 +9,11 @@ pub(crate) mod barrier;
 pub(crate) mod cancel;
 mod closure;
 mod counters;
+#[cfg(feature = "c-abi")]
 pub(crate) mod error;
 pub(crate) mod fork;
 pub(crate) mod guests;
+#[cfg(feature = "c-abi")]
 pub(crate) mod initial;
 mod job;
 pub(crate) mod join;
@@ -24,7 +26,9 @@ mod record;
 pub(crate) mod reduction;
 mod result_slot;
 mod setup;
+#[cfg(feature = "arena")]
 pub(crate) mod shown;
+#[cfg(feature = "c-abi")]
 mod thread_counts;
 mod workers;
 
@@ -33,10 +37,13 @@ pub use closure::WorkerClosure;
 use counters::Counters;
 pub use fork::ParallelClauses;
 pub use job::Job;
-pub use league::{League, NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT, TeamsClauses};
+#[cfg(feature = "c-abi")]
+pub use league::run::TeamsClauses;
+pub use league::{League, NUM_TEAMS, Rank, TEAMS_THREAD_LIMIT};
 pub use member::{LocalMember, SharedMember, UNASSIGNED_THREAD};
 pub use record::Team;
 pub(crate) use record::{MemberList, PrimaryOnly, TeamKind};
 pub use result_slot::ResultSlot;
 use setup::Setup;
+#[cfg(feature = "c-abi")]
 pub use thread_counts::ThreadCounts;

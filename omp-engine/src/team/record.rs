@@ -7,7 +7,7 @@ use omp_ompt::Data;
 
 use super::guests::Guests;
 use super::setup::SetupCell;
-use super::{LocalMember, Rank, SharedMember, barrier, thread_counts};
+use super::{LocalMember, Rank, SharedMember, barrier};
 use crate::cells::FrozenCell;
 use crate::icv::{Icvs, ProcBind};
 use crate::sync::counter::Counter;
@@ -83,7 +83,8 @@ pub struct Team {
     pub(super) reduction_lock: WordLock,
     /// In a league's carrier: how many teams have started to reduce, or have ended.
     pub(super) arrived_teams: AtomicU32,
-    pub(super) inner_sizes: thread_counts::InnerSizes,
+    #[cfg(feature = "c-abi")]
+    pub(super) inner_sizes: super::thread_counts::InnerSizes,
     pub(crate) guests: Guests,
     pub(crate) data: Data,
 }
@@ -161,7 +162,8 @@ impl Team {
             busy_workers: AtomicU32::new(0),
             reduction_lock: WordLock::default(),
             arrived_teams: AtomicU32::new(0),
-            inner_sizes: thread_counts::InnerSizes::default(),
+            #[cfg(feature = "c-abi")]
+            inner_sizes: Default::default(),
             guests: Guests::default(),
             data: Data::new(),
         }));
@@ -257,8 +259,10 @@ impl Team {
     pub(super) fn inherit(&self, mut icvs: Icvs) -> Icvs {
         let has_counts = mode::any(mode::THREAD_COUNTS);
         if has_counts || self.listed != (None, None) {
-            let from_clause = has_counts.then(|| self.apply_thread_counts(icvs.num_threads)).flatten();
-            icvs.num_threads = from_clause.or(self.listed.0).unwrap_or(icvs.num_threads);
+            let size = self.listed.0;
+            #[cfg(feature = "c-abi")]
+            let size = has_counts.then(|| self.apply_thread_counts(icvs.num_threads)).flatten().or(size);
+            icvs.num_threads = size.unwrap_or(icvs.num_threads);
             icvs.proc_bind = self.listed.1.unwrap_or(icvs.proc_bind);
         }
         icvs

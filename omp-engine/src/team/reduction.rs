@@ -33,6 +33,7 @@ const TAKEN: usize = 1;
 
 enum Method {
     Alone,
+    #[cfg(feature = "c-abi")]
     League,
     Pair,
     Tree,
@@ -44,6 +45,7 @@ impl Team {
     #[inline]
     fn reduction_method(&self) -> Method {
         match self.size() {
+            #[cfg(feature = "c-abi")]
             1 if self.shares_league() => Method::League,
             1 => Method::Alone,
             _ if mode::any(mode::FORKED_IN_REGION) && self.has_lost_members() => Method::Alone,
@@ -56,6 +58,7 @@ impl Team {
     #[inline]
     fn lock_for(&self, method: Method) -> Option<&WordLock> {
         match method {
+            #[cfg(feature = "c-abi")]
             Method::League => Some(self.league_lock()),
             Method::TreeWithLock => Some(&self.reduction_lock),
             _ => None,
@@ -93,6 +96,7 @@ pub unsafe fn begin(thread: &'static Thread, part: *mut c_void, combine: Combine
     let (_entered, member, team) = (report::enter(thread, site), thread.member(), thread.team());
     match team.reduction_method() {
         Method::Alone => {}
+        #[cfg(feature = "c-abi")]
         Method::League => await_league(thread),
         Method::Pair => {
             let turns = &member.counters.reduction_turns;
@@ -139,7 +143,7 @@ pub fn combine_in_tree<P>(thread: &'static Thread, part: *mut P, mut absorb: imp
     let is_cancelled = || team.is_cancelled() || team.has_cancelled_loop(phase);
     shape.for_each_child(member.num, true, |num| {
         let child = team.member(num);
-        wait::until(thread, WAIT, || child.offer.load(Acquire) != NO_OFFER || is_cancelled());
+        wait::for_members(thread, WAIT, || child.offer.load(Acquire) != NO_OFFER || is_cancelled());
         // An offer that is seen after a cancellation may be for another reduction.
         let offer = child.offer.load(Acquire);
         if offer > TAKEN && !is_cancelled() && child.offer.compare_exchange(offer, TAKEN, Acquire, Relaxed).is_ok() {
@@ -152,7 +156,7 @@ pub fn combine_in_tree<P>(thread: &'static Thread, part: *mut P, mut absorb: imp
     }
     let (offer, is_cleared) = (part.expose_provenance(), || member.offer.load(Acquire) == NO_OFFER);
     member.set_offer(offer, shape.parent(member.num));
-    wait::until(thread, WAIT, || is_cleared() || is_cancelled());
+    wait::for_members(thread, WAIT, || is_cleared() || is_cancelled());
     let is_withdrawn = !is_cleared() && member.offer.compare_exchange(offer, NO_OFFER, Relaxed, Relaxed).is_ok();
     wait::until(thread, WAIT, is_cleared);
     is_withdrawn
@@ -175,6 +179,6 @@ pub(super) fn arrive_in_league(thread: &Thread) -> Option<&'static Team> {
 fn await_league(thread: &'static Thread) {
     if let Some(carrier) = arrive_in_league(thread) {
         let has_lost_members = || mode::any(mode::FORKED_IN_REGION) && carrier.has_lost_members();
-        wait::until(thread, WAIT, || carrier.arrived_teams.load(Acquire) == carrier.size() || has_lost_members());
+        wait::for_members(thread, WAIT, || carrier.arrived_teams.load(Acquire) == carrier.size() || has_lost_members());
     }
 }

@@ -113,6 +113,14 @@ pub(crate) struct Backoff<'a> {
     last_step: Step,
 }
 
+/// Whose waits end with a thread's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WaitEnd {
+    Alone,
+    /// All of its team's waits of this kind, as at a barrier or a fork.
+    ForAll,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Step {
     Plain,
@@ -211,28 +219,20 @@ impl<'a> Backoff<'a> {
     /// Ends this wait, so that another may begin.
     #[inline]
     pub fn finish(&mut self) {
-        self.finish_last();
+        self.finish_last(WaitEnd::Alone);
         *self = Self { limit: self.limit, ..Self::new(self.thread) };
     }
 
     /// Ends this wait, if no other will follow.
     #[inline]
-    pub fn finish_last(&self) {
+    pub fn finish_last(&self, end: WaitEnd) {
         if self.start.is_some() {
-            self.review(false);
-        }
-    }
-
-    /// The same, where all of its team's waits of this kind end together, as at a barrier or a fork.
-    #[inline]
-    pub fn finish_for_all(&self) {
-        if self.start.is_some() {
-            self.review(true);
+            self.review(end);
         }
     }
 
     #[inline(never)]
-    fn review(&self, ends_for_all: bool) {
+    fn review(&self, end: WaitEnd) {
         if self.sleeps > 0 && self.thread.spin_policy.adapts.get() && self.limit == Ticks::MAX {
             self.learn();
         }
@@ -240,7 +240,7 @@ impl<'a> Backoff<'a> {
         match self.last_step {
             Step::Plain => {}
             Step::LostSlice => crowding.hogs().note_hog(clock::now()),
-            Step::StoodIn => crowding.step_down(self.thread, ends_for_all),
+            Step::StoodIn => crowding.step_down(self.thread, end == WaitEnd::ForAll),
         }
     }
 

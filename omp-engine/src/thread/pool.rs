@@ -12,7 +12,6 @@ use std::time::Duration;
 use std::{mem, ptr};
 
 use omp_ompt::ThreadState;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stack::Stacks;
 use super::wait::WaitSpec;
@@ -45,8 +44,10 @@ struct WorkerPool {
     nested_teams: Vec<&'static Team>,
     /// Workers that have been told to end, and that nobody waits for. Each uses its record while its mailbox is busy.
     ending_workers: Vec<&'static SharedThread>,
-    /// Those of all workers, by id, each with the size of its stack.
-    handles: FxHashMap<u32, (Handle, usize)>,
+    /// By a record's id: its worker, if it has one, and the size of that one's stack.
+    handles: Vec<Option<(Handle, usize)>>,
+    /// How many of those there are.
+    workers: usize,
     stacks: Stacks,
     has_main_thread: bool,
     /// How many records a `fork` has left without a thread.
@@ -125,7 +126,7 @@ pub(super) fn take_back_workers(thread: &'static Thread) {
         for worker in &pool.idle_workers[known..] {
             // Its regions may have pinned or demoted them.
             worker.inheritance.doubt_scheduling();
-            if pool.handles.len() > kept {
+            if pool.workers > kept {
                 worker::order(worker, Order::Rest);
             }
         }
@@ -161,7 +162,8 @@ impl WorkerPool {
         spare_initial: Vec::new(),
         nested_teams: Vec::new(),
         ending_workers: Vec::new(),
-        handles: FxHashMap::with_hasher(FxBuildHasher),
+        handles: Vec::new(),
+        workers: 0,
         stacks: Stacks::NONE,
         has_main_thread: true,
         lost_in_fork: 0,
@@ -188,9 +190,17 @@ impl WorkerPool {
         mem::take(&mut self.idle_workers)
     }
 
+    fn add_worker(&mut self, worker: &SharedThread, handle: Handle, stack_bytes: usize) {
+        let id = worker.id as usize;
+        self.handles.resize_with(self.handles.len().max(id + 1), || None);
+        self.handles[id] = Some((handle, stack_bytes));
+        self.workers += 1;
+    }
+
     /// Strikes off a worker that is about to be told to end.
     fn remove_worker(&mut self, worker: &SharedThread) -> Option<Handle> {
-        let (handle, stack_bytes) = self.handles.remove(&worker.id)?;
+        let (handle, stack_bytes) = self.handles.get_mut(worker.id as usize)?.take()?;
+        self.workers -= 1;
         self.stacks.release(stack_bytes);
         Some(handle)
     }

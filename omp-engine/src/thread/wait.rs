@@ -9,7 +9,7 @@ use std::time::Duration;
 use omp_ompt::ThreadState;
 
 use super::Thread;
-use super::backoff::Backoff;
+use super::backoff::{Backoff, WaitEnd};
 pub(crate) use super::wait_spec::{Runs, WaitSpec, Waiting, Waker};
 use crate::mode;
 use crate::sync::deque::Entry;
@@ -36,10 +36,25 @@ pub(crate) enum Polling {
 /// Returns once `done`.
 #[inline(always)]
 pub(crate) fn until(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
+    let phase = (wait.runs != Runs::Nothing).then_some(thread.member().phase());
+    if !spin_briefly(thread, Polling::Gentle, phase, &done) {
+        at_once(thread, wait, done);
+    }
+}
+
+/// [`until`] without its first spins.
+#[inline(never)]
+pub(crate) fn at_once(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
+    with_search(thread, wait, thread.member().phase(), false, &done);
+}
+
+/// Like [`until`], in a barrier or the like. It is quicker while the team has no tasks, but each use is a copy of the code.
+#[inline(always)]
+pub(crate) fn for_members(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     poll_then_wait(thread, Polling::Gentle, wait, done);
 }
 
-/// Like [`until`], where one store by one other thread ends the wait.
+/// Like [`for_members`], where one store by one other thread ends the wait.
 #[inline(always)]
 pub(crate) fn for_handover(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     poll_then_wait(thread, Polling::Eager, wait, done);
@@ -100,7 +115,7 @@ fn with_search(thread: &'static Thread, what: WaitSpec, phase: u64, is_woken: bo
     let mut waiter = ThreadWaiter { thread, member, what, backoff, is_in_vain: &is_in_vain };
     wait_with_tasks(&mut waiter, search, || done() || is_in_vain.get());
     complete::flush(thread);
-    waiter.backoff.finish_last();
+    waiter.backoff.finish_last(WaitEnd::Alone);
     thread.waiting.set(outer);
 }
 
@@ -140,13 +155,13 @@ fn may_wait_idly(thread: &Thread) -> bool {
 #[inline(always)]
 fn without_search(thread: &Thread, what: WaitSpec, is_over: impl Fn() -> bool, sleep: impl Fn()) {
     let outer = thread.waiting.replace(Some(what));
-    idly(new_backoff(thread), is_over, sleep).finish_for_all();
+    idly(new_backoff(thread), WaitEnd::ForAll, is_over, sleep);
     thread.waiting.set(outer);
 }
 
 /// Spins for as long as `backoff` says, and then calls `sleep` until the wait is over.
 #[inline(always)]
-pub(crate) fn idly<'a>(backoff: Backoff<'a>, is_over: impl Fn() -> bool, sleep: impl Fn()) -> Backoff<'a> {
+pub(crate) fn idly(backoff: Backoff, end: WaitEnd, is_over: impl Fn() -> bool, sleep: impl Fn()) {
     struct Idler<'a, S>(Backoff<'a>, S);
     impl<S: Fn()> Waiter for Idler<'_, S> {
         #[inline(always)]
@@ -167,7 +182,7 @@ pub(crate) fn idly<'a>(backoff: Backoff<'a>, is_over: impl Fn() -> bool, sleep: 
     }
     let mut idler = Idler(backoff, sleep);
     wait(&mut idler, is_over);
-    idler.0
+    idler.0.finish_last(end);
 }
 
 /// How long it may sleep, if it has an idle hook.

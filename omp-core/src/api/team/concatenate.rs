@@ -37,7 +37,8 @@ pub fn concatenate<T>(team: TeamBuilder, runs: &mut [Vec<T>]) -> Vec<T> {
     all
 }
 
-/// It is not generic, so that a program has one copy of this loop.
+/// It is not generic, so that a program has one copy of this loop; and inline, so that it has none unless it collects.
+#[inline]
 #[track_caller]
 fn copy_bytes(team: TeamBuilder, mut to: &mut RawBytes, from: Vec<&RawBytes>) {
     let mut copies: Vec<_> = (from.iter().flat_map(|run| run.chunks(CHUNK_BYTES)))

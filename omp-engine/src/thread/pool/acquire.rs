@@ -136,6 +136,9 @@ fn spawn_worker(creator: Option<&Thread>, plan: &StackPlan) -> io::Result<&'stat
         spawned = spawned.or_else(|_| Ok((sys::thread::spawn(size, worker)?, size)));
     }
     let (handle, size) = spawned.inspect_err(|_| return_workers_record(worker))?;
-    POOL.with(|pool| pool.handles.insert(worker.id, (handle, pool.stacks.commit(plan, size))));
+    POOL.with(|pool| {
+        let stack_bytes = pool.stacks.commit(plan, size);
+        pool.add_worker(worker, handle, stack_bytes);
+    });
     Ok(worker)
 }

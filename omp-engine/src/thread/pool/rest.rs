@@ -51,7 +51,7 @@ pub(super) fn default_size() -> usize {
 
 impl WorkerPool {
     pub(super) fn has_surplus(&self, kept: usize) -> bool {
-        self.handles.len() > kept || !self.has_main_thread
+        self.workers > kept || !self.has_main_thread
     }
 
     /// Tells a worker that is in no list to end, and does not wait: its destructors may want a lock that the caller holds.
