@@ -13,7 +13,7 @@ pub fn trials() -> Vec<Trial> {
         trial("graphicsmagick_draws_the_same_picture", is_on_path("gm"), graphicsmagick),
         trial("xtb_finds_the_same_energy", is_on_path("xtb"), xtb),
         trial("threadpoolctl_finds_and_limits_us", has_threadpoolctl.is_ok_and(|done| done.status.success()), limits),
-        trial("a_renamed_copy_does_not_narrow_our_mask", true, beside_a_binding_copy),
+        trial("a_libgomp_that_binds_does_not_narrow_our_mask", true, beside_a_binding_libgomp),
     ]
 }
 
@@ -51,8 +51,9 @@ print(threads())";
     assert_eq!(stdout(&mut with_three_threads(&Sandbox::new(), &["python3", "-c", script])), "3\n2\n3\n");
 }
 
-/// libgomp's constructor pins the thread that loads it, if the environment asks for binding.
-fn beside_a_binding_copy() {
+/// libgomp's constructor pins the thread that loads it, if the environment asks for binding. Here it is a wheel's
+/// renamed copy, and then the program's own under a bare `LD_PRELOAD`.
+fn beside_a_binding_libgomp() {
     let sandbox = Sandbox::new();
     bundle_libgomp(&sandbox, "libgomp-a.so");
     let source =
@@ -60,5 +61,10 @@ fn beside_a_binding_copy() {
     sandbox.library("extension.so", source, "lib/libgomp-a.so -Wl,--disable-new-dtags,-rpath,$ORIGIN/lib");
     sandbox.gcc("host", HOST, "-ldl");
     let count = |bind| stdout(sandbox.run(&["./host", "./extension.so", "count"]).env("OMP_PROC_BIND", bind));
+    assert_eq!(count("true"), count("false"));
+
+    sandbox.gcc("program", &source.replace("count", "main"), "-fopenmp");
+    let ours = format!("{}/libomp.so", our_folder(&sandbox));
+    let count = |bind| stdout(sandbox.command("./program").env("LD_PRELOAD", &ours).env("OMP_PROC_BIND", bind));
     assert_eq!(count("true"), count("false"));
 }

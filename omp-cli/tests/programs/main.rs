@@ -22,7 +22,6 @@ fn main() {
         }),
         trial("we_win_over_a_runtime_in_the_rpath", true, over_rpath),
         trial("we_win_over_a_renamed_copy_in_a_wheel", true, over_renamed_copy),
-        trial("a_bare_preload_keeps_all_cpus_when_libgomp_binds", true, bare_preload_with_binding),
         trial("dlsym_finds_us_under_every_name", true, by_every_name),
         trial("cpu_images_get_our_offload_library_and_amd_images_keep_llvms", offload_is_installed(), offloading),
         trial("a_system_library_counts_primes_on_us", is_on_path("primecount"), primecount),
@@ -70,15 +69,6 @@ fn over_rpath() {
     bundle_libgomp(&sandbox, "libgomp.so.1");
     sandbox.gcc("program", TEAM, "-fopenmp -fPIE -pie -ldl -Wl,--disable-new-dtags,-rpath,$ORIGIN/lib");
     assert_swapped(&sandbox, &["./program"]);
-}
-
-fn bare_preload_with_binding() {
-    let sandbox = Sandbox::new();
-    let source = "#include <omp.h>\n#include <stdio.h>\nint main(void) { printf(\"%d\", omp_get_num_procs()); }";
-    sandbox.gcc("program", source, "-fopenmp");
-    let ours = format!("{}/libomp.so", our_folder(&sandbox));
-    let count = |bind| stdout(sandbox.command("./program").env("LD_PRELOAD", &ours).env("OMP_PROC_BIND", bind));
-    assert_eq!(count("true"), count("false"));
 }
 
 fn over_renamed_copy() {
