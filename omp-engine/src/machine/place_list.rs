@@ -48,6 +48,7 @@ fn permuted(topology: &Topology, granularity: Level, permute: u32, offset: u32) 
     let cores = topology.ranks(Some(Level::Socket), Level::Core);
     let threads = topology.ranks(Some(Level::Core), Level::Thread);
     let (units, unit_of) = (topology.units(granularity), topology.ranks(None, granularity));
+    // The CPU settles any tie, so its unit is only carried along.
     let key = |cpu: usize| match permute {
         0 => [sockets[cpu], cores[cpu], threads[cpu], cpu as u32, unit_of[cpu]],
         1 => [threads[cpu], sockets[cpu], cores[cpu], cpu as u32, unit_of[cpu]],

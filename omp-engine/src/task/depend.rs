@@ -126,10 +126,12 @@ pub(super) fn submit(thread: &'static Thread, task: OwnedTask, start: Start, dep
         }
         run::drain_if_outside_regions(thread);
         let unfinished = parent.children.incomplete();
-        if graph.lookahead.must_pause(unfinished) {
+        let pauses = graph.lookahead.must_pause(unfinished);
+        if pauses {
             pause_creator(thread, graph);
-        } else if unfinished as usize >= DEEP && thread.member().queues.has_tiny_tasks() {
-            #[cfg(feature = "c-abi")]
+        }
+        #[cfg(feature = "c-abi")]
+        if !pauses && unfinished as usize >= DEEP && thread.member().queues.has_tiny_tasks() {
             work_off_tiny_flood(thread, unfinished as usize);
         }
     });
@@ -137,6 +139,7 @@ pub(super) fn submit(thread: &'static Thread, task: OwnedTask, start: Start, dep
 
 /// Tiny tasks run fastest on the core that has made them. libgomp's creator runs tasks too, by the time that it has
 /// this many; libomp's does not.
+#[cfg(feature = "c-abi")]
 #[inline(never)]
 fn work_off_tiny_flood(thread: &'static Thread, unfinished: usize) {
     let member = thread.member();

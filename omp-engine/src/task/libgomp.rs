@@ -70,18 +70,20 @@ pub(super) fn begin_awaiting_all(thread: &Thread, task: RunningTask) -> bool {
 }
 
 /// The rest of a wait for descendants, once this thread has none of its own to run.
+#[cfg(feature = "c-abi")]
 #[inline(never)]
 pub(super) fn wait(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     let (task, phase) = (thread.task(), thread.member().phase());
     let may_need_child = wait.runs == Runs::Group && task.has_graph();
     // The pushes that make a flood of its descendants wake it.
     let may_need_more = || wait.waker == Waker::Direct && (may_need_child || thread.team().queues.has_had_flood(phase));
-    wait::at_once(thread, wait, || done() || may_need_more());
+    wait::in_shared_routine(thread, wait, || done() || may_need_more());
     if may_need_more() {
         wait_and_reconsider(thread, wait, &done);
     }
 }
 
+#[cfg(feature = "c-abi")]
 #[inline(never)]
 fn wait_and_reconsider(thread: &'static Thread, wait: WaitSpec, done: &dyn Fn() -> bool) {
     let (task, team, phase) = (thread.task(), thread.team(), thread.member().phase());
@@ -105,7 +107,9 @@ fn wait_and_reconsider(thread: &'static Thread, wait: WaitSpec, done: &dyn Fn() 
         widens.get()
     };
     loop {
-        wait::at_once(thread, WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, || done() || must_widen());
+        wait::in_shared_routine(thread, WaitSpec { waker: Waker::Timer(RECONSIDER), ..wait }, || {
+            done() || must_widen()
+        });
         if !widens.take() {
             return;
         }

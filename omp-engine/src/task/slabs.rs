@@ -109,7 +109,7 @@ pub(crate) fn free_all(thread: &Thread) {
     let own = &thread.free_records;
     let mut free: Vec<_> =
         own.lists.iter().flat_map(|list| std::iter::from_fn(|| FreeRecords::pop_from(list))).collect();
-    // A second sort would add more to the build than it could save here.
+    // The slabs are few, and a heap takes less time to compile than another instance of `sort_unstable`.
     let mut slabs = std::collections::BinaryHeap::from(own.slabs.take()).into_sorted_vec();
     free.sort_unstable_by_key(|task| std::cmp::Reverse(task.share()));
     slabs.retain(|&slab| {

@@ -80,7 +80,7 @@ pub(super) fn for_descendants(thread: &'static Thread, wait: WaitSpec, done: imp
             }
             #[cfg(feature = "c-abi")]
             None if thread.member().counters.follows_libgomp.get() => return libgomp::wait(thread, wait, done),
-            None => return wait::at_once(thread, wait, done),
+            None => return wait::in_shared_routine(thread, wait, done),
         }
     }
 }

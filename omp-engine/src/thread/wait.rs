@@ -33,22 +33,23 @@ pub(crate) enum Polling {
     Eager,
 }
 
-/// Returns once `done`.
+/// Returns once `done`. After a few spins it goes on in the routine that all waits share.
 #[inline(always)]
 pub(crate) fn until(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     let phase = (wait.runs != Runs::Nothing).then_some(thread.member().phase());
     if !spin_briefly(thread, Polling::Gentle, phase, &done) {
-        at_once(thread, wait, done);
+        in_shared_routine(thread, wait, done);
     }
 }
 
-/// [`until`] without its first spins.
+/// [`until`], for a caller that has done its own first looks.
 #[inline(never)]
-pub(crate) fn at_once(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
+pub(crate) fn in_shared_routine(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     with_search(thread, wait, thread.member().phase(), false, &done);
 }
 
-/// Like [`until`], in a barrier or the like. It is quicker while the team has no tasks, but each use is a copy of the code.
+/// Like [`until`], in a barrier or the like. While the team has no tasks it waits in a quicker routine, of which each
+/// caller gets a copy.
 #[inline(always)]
 pub(crate) fn for_members(thread: &'static Thread, wait: WaitSpec, done: impl Fn() -> bool) {
     poll_then_wait(thread, Polling::Gentle, wait, done);
