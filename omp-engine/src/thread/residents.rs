@@ -106,16 +106,26 @@ impl Residents {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Mutex;
+
     use super::*;
 
     const NOW: Ticks = 10 * TENANCY;
 
+    /// Like the real records it is never freed, and stays reachable, as a leak checker demands.
+    fn lasting<T: Sync>(value: T) -> &'static T {
+        static ALL: Mutex<Vec<&'static dyn Sync>> = Mutex::new(Vec::new());
+        let value = Box::leak(Box::new(value));
+        ALL.lock().unwrap().push(value);
+        value
+    }
+
     fn cpu() -> &'static Residents {
-        Box::leak(Box::new(Residents::new()))
+        lasting(Residents::new())
     }
 
     fn arrive(cpu: &'static Residents, awaited: usize) -> (Resident, Cell<Option<&'static CpuRoom>>) {
-        let (resident, room) = (Resident { parker: Box::leak(Box::default()), awaited }, Cell::default());
+        let (resident, room) = (Resident { parker: lasting(Parker::default()), awaited }, Cell::default());
         cpu.check_in(resident, &room, NOW);
         (resident, room)
     }
