@@ -88,6 +88,7 @@ pub fn findings(profile: &Profile) -> (Vec<Finding>, HeldUp) {
                     continue;
                 }
                 Cause::Short if site.has_source => (wait, too_short(site)),
+                Cause::Uneven | Cause::Varying | Cause::Unknown if waits_for_nobody(site) => continue,
                 cause if site.has_source => (wait, format!("{}: {}", waiting(site, profile), remedy(site, cause))),
                 _ if share(wait, site.totals.time()) < NOTICEABLE => continue,
                 Cause::Short if site.is_wait() => continue,
@@ -182,6 +183,12 @@ fn own_fault(site: &Site, profile: &Profile) -> Option<(u64, String)> {
 
 fn team(site: &Site) -> u64 {
     site.team.max(1)
+}
+
+/// A thread on its own spends time in a barrier only if it loses its CPU there.
+fn waits_for_nobody(site: &Site) -> bool {
+    let has_tasks = site.totals.tasks > 0 || site.totals.offered > 0;
+    team(site) == 1 && !has_tasks && !matches!(site.kind, Kind::Taskwait | Kind::Taskgroup)
 }
 
 fn cause(site: &Site) -> Cause {
